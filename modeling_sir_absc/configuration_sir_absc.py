@@ -1,0 +1,124 @@
+"""The configuration of SIR-ABSC and of its sentence-pair baseline."""
+
+from typing import Any, Literal
+
+from huggingface_hub.dataclasses import strict
+from transformers import RobertaConfig
+
+FORMAT_VERSION = 1
+BACKBONE_TYPES = ("roberta", "xlm-roberta", "bert")
+DEFAULT_LABELS = ("negative", "neutral", "positive")
+VDC_PRESETS = {
+    "increasing": [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3],
+    "constant": [2] * 12,
+    "decreasing": [3, 3, 3, 2, 2, 2, 1, 1, 1, 0, 0, 0],
+}
+
+
+@strict
+class SirAbscConfig(RobertaConfig):
+    """RoBERTa's fields, and one for each part of the paper. The defaults give the paper's full model.
+
+    Args:
+        kind: `"sir"`, or `"baseline"` for the plain sentence-pair model, which uses none of the syntax fields.
+        backbone_type: The family of the pretrained weights. It decides how positions are numbered.
+        g_token: Where [g]'s embedding comes from. `"cls"`: its own, started from [s]. `"aspect"`: the mean of the
+            aspect's embeddings (Table 4, variant 2). `"none"`: the trailing aspect pieces stand in (Appendix F).
+        vdc: How far [g] sees. `"auto"` (Auto-VDC), a preset (`"increasing"`, `"constant"`, `"decreasing"`) or a list
+            of radii. A schedule is stretched or squeezed to the number of layers.
+        auto_vdc_radius: The paper's k. Auto-VDC mixes the radii 0 to k.
+        distance: Count hops in the dependency tree (`"syntactic"`) or words in the text (`"surface"`).
+        daa: Dependency-aware aggregation: `"full"`, its ablations `"no_label"` and `"no_direction"`, or `"none"`.
+        relations: The paths that `relation_ids` stand for, as in `processor.relations`.
+        relation_size: The width of a path's embedding.
+        pooling: How the last [s] and [g] are joined: `"attention"`, `"average"` or `"max"`.
+        s_g_interaction: `False` stops [s] and [g] from attending to each other (Table 4, variant 1).
+    """
+
+    model_type = "sir-absc"
+    _auto_class = "AutoConfig"
+    keys_to_ignore_at_inference = ["hidden_states", "attentions", "g_attentions", "vdc_weights"]
+
+    format_version: int = FORMAT_VERSION
+    kind: Literal["sir", "baseline"] = "sir"
+    backbone_type: Literal["roberta", "xlm-roberta", "bert"] = "roberta"
+    g_token: Literal["cls", "aspect", "none"] = "cls"
+    vdc: str | list[int] = "auto"
+    auto_vdc_radius: int = 3
+    distance: Literal["syntactic", "surface"] = "syntactic"
+    daa: Literal["full", "no_label", "no_direction", "none"] = "full"
+    relations: list[str] | None = None
+    relation_size: int = 300
+    pooling: Literal["attention", "average", "max"] = "attention"
+    s_g_interaction: bool = True
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        found = kwargs.pop("model_type", self.model_type)
+        if found != self.model_type:
+            raise ValueError(
+                f"This is a {found!r} checkpoint, not a SIR-ABSC one. To start from a plain backbone, call "
+                "SirAbscForSequenceClassification.from_backbone(name)."
+            )
+        if self.id2label is None and kwargs.get("num_labels", len(DEFAULT_LABELS)) == len(DEFAULT_LABELS):  # type: ignore[has-type]
+            self.id2label = dict(enumerate(DEFAULT_LABELS))
+        super().__post_init__(**kwargs)
+        self.label2id = {label: index for index, label in self.id2label.items()}
+        # A save records only the saved class, so the whole map is written here.
+        self.auto_map = {
+            "AutoConfig": "configuration_sir_absc.SirAbscConfig",
+            "AutoModel": "modeling_sir_absc.SirAbscModel",
+            "AutoModelForSequenceClassification": "modeling_sir_absc.SirAbscForSequenceClassification",
+        }
+        self.custom_pipelines = {
+            "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
+        }
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        # Before the fields are checked: a newer format may hold values that this one does not know.
+        if config_dict.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {config_dict['format_version']}, and this code reads up to "
+                f"{FORMAT_VERSION}. Upgrade syntax-absc, or load it through AutoModel with trust_remote_code=True."
+            )
+        return super().from_dict(config_dict, **kwargs)
+
+    def validate_syntax_fields(self) -> None:
+        if isinstance(self.vdc, str):
+            valid = self.vdc == "auto" or self.vdc in VDC_PRESETS
+        else:
+            valid = bool(self.vdc) and min(self.vdc) >= 0
+        if not valid:
+            raise ValueError(
+                f"vdc={self.vdc!r} is not valid. Use auto, {', '.join(VDC_PRESETS)}, or a list of radii of 0 or more."
+            )
+        for name in ("auto_vdc_radius", "relation_size"):
+            if getattr(self, name) < 1:
+                raise ValueError(f"{name}={getattr(self, name)} is not valid. Use 1 or more.")
+        if self.is_decoder or self.add_cross_attention:
+            raise ValueError("SIR-ABSC is an encoder. Leave is_decoder and add_cross_attention off.")
+
+    @property
+    def layout(self) -> str:
+        """The layout that the processor must make for this model."""
+        if self.kind == "baseline":
+            return "pair"
+        return "pair_distances" if self.g_token == "none" else "g"
+
+    @property
+    def first_position(self) -> int:
+        """RoBERTa numbers positions from just after its padding id, and BERT from 0."""
+        return 0 if self.backbone_type == "bert" else self.pad_token_id + 1
+
+    @property
+    def max_pieces(self) -> int:
+        """The longest input, special tokens included."""
+        return self.max_position_embeddings - self.first_position
+
+    def radii(self, layer: int) -> list[int]:
+        """The radii that [g] uses in a layer: one from a fixed schedule, or every candidate of Auto-VDC."""
+        if self.vdc == "auto":
+            return list(range(self.auto_vdc_radius + 1))
+        schedule = VDC_PRESETS[self.vdc] if isinstance(self.vdc, str) else self.vdc
+        # The entry that lies at the middle of this layer's share of the depth.
+        return [schedule[(2 * layer + 1) * len(schedule) // (2 * self.num_hidden_layers)]]
