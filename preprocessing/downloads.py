@@ -1,0 +1,24 @@
+"""The user's cache, and downloads into it."""
+
+import os
+import urllib.request
+from http.client import HTTPException
+from pathlib import Path
+
+TIMEOUT_SECONDS = 15
+
+
+def cache_folder(name: str) -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "syntax-absc"
+    folder = Path(os.environ.get("ABSC_CACHE_DIR") or default) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def download(url: str) -> bytes:
+    """One attempt, so that a machine without a network finds out at once. Every failure is an OSError."""
+    try:
+        with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+            return response.read()
+    except HTTPException as error:
+        raise OSError(f"the transfer broke off: {error!r}") from error

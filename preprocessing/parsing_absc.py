@@ -1,0 +1,85 @@
+"""A spaCy pipeline that travels inside a checkpoint as flat files."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from .errors_absc import InputError
+from .text_absc import Traced, tidy
+from .trees_absc import Parse
+
+CONFIG_FILE = "parser.cfg"
+WEIGHTS_FILE = "parser.msgpack"
+NOTICE_FILE = "PARSER_LICENSE.txt"
+
+
+class Parser:
+    """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time."""
+
+    def __init__(self, config: str, weights: bytes, notice: str) -> None:
+        self.config, self.weights, self.notice = config, weights, notice
+
+    @classmethod
+    def from_spacy(cls, nlp: Language) -> Self:
+        name = f"{nlp.meta['lang']}_{nlp.meta['name']} {nlp.meta['version']}"
+        if "parser" not in nlp.pipe_names:
+            raise InputError(f"The spaCy pipeline {name} has no dependency parser. Use one such as en_core_web_sm.")
+        notice = (
+            f"{CONFIG_FILE} and {WEIGHTS_FILE} hold the pipeline {name}, saved with spaCy {spacy.about.__version__}.\n"
+            f"Author: {nlp.meta.get('author') or 'not stated'}. Licence: {nlp.meta.get('license') or 'not stated'}.\n"
+        )
+        for licence in sorted(nlp.path.glob("LICENSE*")) if nlp.path else ():
+            notice += f"\n{licence.read_text(encoding='utf-8')}"
+        return cls(nlp.config.to_str(), nlp.to_bytes(), notice)
+
+    @classmethod
+    def load(cls, fetch: Callable[[str], Path]) -> Self:
+        """`fetch` gives the local path of one of the checkpoint's files."""
+        return cls(
+            fetch(CONFIG_FILE).read_text(encoding="utf-8"),
+            fetch(WEIGHTS_FILE).read_bytes(),
+            fetch(NOTICE_FILE).read_text(encoding="utf-8"),
+        )
+
+    def save(self, folder: Path) -> None:
+        (folder / CONFIG_FILE).write_text(self.config, encoding="utf-8")
+        (folder / WEIGHTS_FILE).write_bytes(self.weights)
+        (folder / NOTICE_FILE).write_text(self.notice, encoding="utf-8")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"config": self.config, "weights": self.weights, "notice": self.notice}
+
+    @cached_property
+    def nlp(self) -> Language:
+        config = spacy.util.load_config_from_str(self.config)
+        return spacy.util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(self.weights)
+
+    @property
+    def relations(self) -> list[str]:
+        return list(self.nlp.pipe_labels["parser"])
+
+    def __call__(self, texts: Iterable[str]) -> list[Parse]:
+        """One parse for each text. Equal texts are parsed once."""
+        texts = list(texts)
+        tidied = {text: tidy(text) for text in dict.fromkeys(texts)}
+        docs = self.nlp.pipe(traced.text for traced in tidied.values())
+        parses = {text: read_doc(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
+        return [parses[text] for text in texts]
+
+
+def read_doc(doc: Doc, traced: Traced) -> Parse:
+    spans = [traced.origin(token.idx, token.idx + len(token)) for token in doc]
+    return Parse(
+        words=[token.text for token in doc],
+        starts=[start for start, _ in spans],
+        ends=[end for _, end in spans],
+        heads=[-1 if token.head.i == token.i else token.head.i for token in doc],
+        relations=[token.dep_ for token in doc],
+        tags=[token.tag_ for token in doc],
+        sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
+    )

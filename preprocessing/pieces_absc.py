@@ -1,0 +1,45 @@
+"""From words to the tokenizer's pieces, and the special tokens around them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from transformers import PreTrainedTokenizerBase
+
+from .errors_absc import InputError
+
+
+class Frame(NamedTuple):
+    """The special tokens of a sentence pair: `opening sentence middle aspect closing`."""
+
+    opening: list[int]
+    middle: list[int]
+    closing: list[int]
+    aspect_type: int  # the token type of the aspect and the closing tokens
+
+
+def read_frame(tokenizer: PreTrainedTokenizerBase) -> Frame:
+    if not tokenizer.is_fast:
+        raise InputError(f"{type(tokenizer).__name__} has no tokenizer.json. Use a backbone with a fast tokenizer.")
+    pair = tokenizer("a", "a", return_token_type_ids=True)
+    ids, sides = pair["input_ids"], pair.sequence_ids()
+    first, second = ([index for index, side in enumerate(sides) if side == wanted] for wanted in (0, 1))
+    return Frame(
+        ids[: first[0]], ids[first[-1] + 1 : second[0]], ids[second[-1] + 1 :], pair["token_type_ids"][second[0]]
+    )
+
+
+def split_words(tokenizer: PreTrainedTokenizerBase, words: Iterable[str]) -> dict[str, list[int]]:
+    """The pieces of each distinct word, at least one, and never a special token other than the unknown one."""
+
+    def encode(strings: list[str]) -> list[list[int]]:
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        return tokenizer(strings, return_attention_mask=False, **options)["input_ids"] if strings else []
+
+    distinct = list(dict.fromkeys(words))
+    special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+    pieces = {}
+    for word, ids in zip(distinct, encode(distinct), strict=True):
+        if not special.isdisjoint(ids):  # XLM-R's vocabulary matches `<s>` whatever the options say
+            ids = [piece for character in encode(list(word.strip())) for piece in character if piece not in special]
+        pieces[word] = ids or [tokenizer.unk_token_id]
+    return pieces

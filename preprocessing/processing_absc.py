@@ -1,0 +1,168 @@
+"""The processor: raw text and aspects in, model inputs out."""
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from spacy.language import Language
+from transformers import AutoTokenizer, BatchFeature, PreTrainedConfig, PreTrainedTokenizerBase, ProcessorMixin
+from transformers.utils import PROCESSOR_NAME, cached_file
+
+from .errors_absc import InputError, excerpt, located
+from .layouts_absc import INPUT_NAMES, PADDING, Encoded, Layout, Query, lay_out
+from .parsing_absc import Parser
+from .pieces_absc import read_frame, split_words
+from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
+from .spans_absc import Aspect, is_whole_number, resolve_aspects
+from .text_absc import check_text
+from .trees_absc import path_vocabulary
+
+FORMAT_VERSION = 1
+MIN_LENGTH = 12
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+OPTIONS = ("layout", "max_length", "relations")
+
+
+class AbscProcessor(ProcessorMixin):
+    """Carries a tokenizer and a spaCy pipeline, and turns texts and their aspects into per-token features.
+
+    Args:
+        tokenizer: The backbone's tokenizer.
+        parser: A spaCy pipeline with a dependency parser. It is saved with the processor.
+        layout: The model's `config.layout`.
+        max_length: The most pieces in an input. A longer text is cut to a window around the aspect.
+        relations: The dependency paths that have ids. By default, the parser's single relations.
+    """
+
+    _auto_class = "AutoProcessor"
+
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        parser: Language | Parser,
+        layout: Layout = "g",
+        max_length: int = 512,
+        relations: Sequence[str] | None = None,
+    ) -> None:
+        if layout not in INPUT_NAMES:
+            raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(INPUT_NAMES)}.")
+        if max_length < MIN_LENGTH:
+            raise InputError(f"max_length={max_length} leaves no room for words. Use {MIN_LENGTH} or more.")
+        super().__init__(tokenizer)
+        self.parser = Parser.from_spacy(parser) if isinstance(parser, Language) else parser
+        self.layout = layout
+        self.max_length = max_length
+        self.relations = path_vocabulary(self.parser.relations) if relations is None else list(relations)
+        # A tokenizer's first call changes its state. Making it here keeps the hash that `datasets.map` takes steady.
+        self._frame = read_frame(tokenizer)
+        split_words(tokenizer, ["a"])
+
+    @property
+    def model_input_names(self) -> list[str]:
+        return list(INPUT_NAMES[self.layout])
+
+    def __call__(
+        self,
+        text: str | Sequence[str],
+        aspect: Aspect | Sequence[Aspect | Sequence[Aspect]],
+        return_tensors: str | None = None,
+    ) -> BatchFeature:
+        """Make one row of features for each aspect.
+
+        Args:
+            text: A text, or a list of them.
+            aspect: For each text, an aspect or a list of them. An aspect is a string, `{"start": i, "end": j}`,
+                `{"aspect": string, "occurrence": n}` or `{"spans": [[i, j], ...]}`.
+            return_tensors: `"pt"` or `"np"` pads the rows into a batch. `None` leaves plain lists, for `datasets.map`.
+        """
+        single = isinstance(text, str) or not isinstance(text, Sequence)
+        texts: Sequence[Any] = [text] if single else text
+        aspects: Any = [aspect] if single else aspect
+        if isinstance(aspects, str) or not isinstance(aspects, Sequence) or len(aspects) != len(texts):
+            raise InputError(f"There are {len(texts)} texts, and aspect is {excerpt(aspect)}. Give one entry a text.")
+        rows = [row.features for row in self._encode([q for found in self._queries(texts, aspects) for q in found])]
+        if return_tensors is not None:
+            return BatchFeature(self.collate(rows), tensor_type=return_tensors)
+        if single and not isinstance(aspect, list | tuple):
+            return BatchFeature(rows[0])
+        return BatchFeature({name: [row[name] for row in rows] for name in self.model_input_names})
+
+    def _queries(self, texts: Sequence[Any], aspects: Sequence[Any], first: int = 0) -> list[list[Query]]:
+        """Check and parse the texts, and find each one's aspects. Errors number the texts from `first`."""
+        spans = []
+        for number, (text, wanted) in enumerate(zip(texts, aspects, strict=True), first):
+            with located(f"Text {number}"):
+                spans.append(resolve_aspects(check_text(text), wanted))
+        parsed = zip(texts, self.parser(texts), spans, strict=True)
+        return [[Query(text, parse, mentions) for mentions in found] for text, parse, found in parsed]
+
+    def _encode(self, queries: Sequence[Query]) -> list[Encoded]:
+        words = (word for query in queries for word in (*query.sentence_words(), *query.aspect_words()))
+        pieces = split_words(self.tokenizer, words)
+        ids = {path: index for index, path in enumerate(self.relations)}
+        return [lay_out(query, pieces, self._frame, self.layout, self.max_length, ids) for query in queries]
+
+    def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
+        """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`."""
+        if not rows:
+            raise InputError("There is no aspect to put in the batch. Give at least one.")
+        padding = {"input_ids": self.tokenizer.pad_token_id, **PADDING}
+        batch = {}
+        for name in self.model_input_names:
+            if name not in rows[0]:
+                raise InputError(f"The rows have no {name}. Make them with this processor ({self.layout!r} layout).")
+            vectors = [torch.as_tensor(row[name], dtype=torch.long) for row in rows]
+            batch[name] = torch.nn.utils.rnn.pad_sequence(vectors, batch_first=True, padding_value=padding.get(name, 0))
+        if key := next((key for key in ("labels", "label") if key in rows[0]), None):
+            labels = [row[key].item() if torch.is_tensor(row[key]) else row[key] for row in rows]
+            if wrong := [label for label in labels if not is_whole_number(label)]:
+                raise InputError(f"The label {excerpt(wrong[0])} is no class id. Map it with model.config.label2id.")
+            batch["labels"] = torch.tensor(labels)
+        return batch
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "processor_class": type(self).__name__,
+            "auto_map": {"AutoProcessor": "processing_absc.AbscProcessor"},
+            "format_version": FORMAT_VERSION,
+            **{name: getattr(self, name) for name in OPTIONS},
+        }
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> Any:
+        if push_to_hub:  # the base class would upload only the files that it wrote itself
+            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
+        files = super().save_pretrained(os.fspath(save_directory))
+        self.parser.save(Path(save_directory))
+        return files
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> Self:
+        """Load from a folder or the Hub. The constructor's options, such as `max_length`, replace the saved ones."""
+        source = os.fspath(pretrained_model_name_or_path)
+        hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
+
+        def fetch(name: str) -> Path:
+            path = cached_file(source, name, **hub)
+            if path is None:
+                raise OSError(f"{source} has no {name}. Use a checkpoint that was saved together with its processor.")
+            return Path(path)
+
+        saved = json.loads(fetch(PROCESSOR_NAME).read_text(encoding="utf-8"))
+        if saved["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{source} has a processor of format version {saved['format_version']}, and this code reads up to "
+                f"{FORMAT_VERSION}. Upgrade syntax-absc, or load it through AutoProcessor with trust_remote_code=True."
+            )
+        # The blank config keeps AutoTokenizer from reading the model's, and asking on stdin whether to run its code.
+        tokenizer = AutoTokenizer.from_pretrained(source, config=PreTrainedConfig(), trust_remote_code=False, **hub)
+        options = {name: value for name, value in (saved | kwargs).items() if name in OPTIONS}
+        return cls(tokenizer, Parser.load(fetch), **options)
+
+
+# As remote code this module is not bound on its parent package, and `datasets.map` then fails to hash the processor.
+setattr(importlib.import_module(__package__), __name__.rpartition(".")[2], sys.modules[__name__])
