@@ -1,0 +1,29 @@
+"""Aspect-based sentiment with syntax-aware transformers.
+
+>>> pipe = absc.load("outputs/demo")
+>>> pipe({"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]})
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from absc.models import load
+    from absc_preprocessing.pipeline_absc import AbscPipeline
+    from absc_preprocessing.processing_absc import AbscProcessor
+
+__version__ = "0.1.0"
+__all__ = ["AbscPipeline", "AbscProcessor", "load"]
+
+# Imported on first use, so that `absc --help` and `absc convert` start without torch.
+_HOMES = {
+    "AbscPipeline": "absc_preprocessing.pipeline_absc",
+    "AbscProcessor": "absc_preprocessing.processing_absc",
+    "load": "absc.models",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'absc' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

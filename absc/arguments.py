@@ -1,0 +1,69 @@
+"""Trainer's arguments, with defaults that make a working recipe."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import torch
+from transformers import HfArgumentParser, TrainingArguments
+
+from absc_preprocessing.errors_absc import InputError
+
+RECIPE = {
+    "num_train_epochs": 4,
+    "per_device_train_batch_size": 16,
+    "per_device_eval_batch_size": 32,
+    "warmup_steps": 0.1,
+    "weight_decay": 0.01,
+    "train_sampling_strategy": "group_by_length",
+    "logging_strategy": "epoch",
+    "save_strategy": "epoch",
+    "save_total_limit": 1,
+    "ddp_find_unused_parameters": False,
+    "disable_tqdm": False,
+}
+
+
+class FlagParser(HfArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `absc train --help`, and transformers.TrainingArguments for its flags.")
+
+
+def default_learning_rate(hidden_size: int) -> float:
+    """Narrow encoders such as MiniLM need a higher rate than base ones, and large ones a lower."""
+    return 1.5e-4 if hidden_size < 768 else 3e-5 if hidden_size == 768 else 1e-5
+
+
+def parse_training_flags(flags: Sequence[str], output_dir: str, selecting: bool) -> TrainingArguments:
+    """The learning rate stays None unless the user gave one: its default depends on the backbone."""
+    parser = FlagParser(TrainingArguments, allow_abbrev=False)
+    parser.set_defaults(**RECIPE, learning_rate=None, dataloader_pin_memory=torch.cuda.is_available())
+    if selecting:
+        parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")
+    values = vars(parser.parse_args([*flags, "--output_dir", output_dir]))
+    named = {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
+    if selecting:
+        align_schedules(values, named)
+    try:
+        arguments = TrainingArguments(**values)
+    except ValueError as error:
+        raise InputError(f"Training flags: {error}") from None
+    for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "num_train_epochs", "learning_rate"):
+        if values[name] is not None and values[name] <= 0:
+            raise InputError(f"--{name} {values[name]} is not valid. Use a number above 0.")
+    return arguments
+
+
+def align_schedules(values: dict[str, object], named: set[str]) -> None:
+    """Keeping the best checkpoint needs saves where there are evaluations. A flag for one moves the other too."""
+    for side, other in (("eval", "save"), ("save", "eval")):
+        if f"{side}_steps" in named and f"{side}_strategy" not in named:
+            values[f"{side}_strategy"] = "steps"
+        if f"{side}_steps" in named and f"{other}_steps" not in named:
+            values[f"{other}_steps"] = values[f"{side}_steps"]
+    for side, other in (("eval", "save"), ("save", "eval")):
+        if values[f"{side}_strategy"] == "no":
+            raise InputError(f"--{side}_strategy no leaves no checkpoint to select. Add --select_on last.")
+        if values[f"{side}_strategy"] == "steps" and f"{other}_strategy" not in named:
+            values[f"{other}_strategy"] = "steps"
+            if named.isdisjoint({"eval_steps", "save_steps"}):
+                values["eval_steps"] = values["save_steps"]

@@ -1,0 +1,110 @@
+"""The `absc` command. Results go to stdout, and progress and warnings to stderr.
+
+Each command imports what it needs itself, so that `--help` and `convert` start without torch.
+"""
+
+import json
+import logging
+import os
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from absc.flags import build_parser
+from absc.recipes import recipe_flags
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.readers import read_file
+from absc_preprocessing.readers.labels import Labeller
+from absc_preprocessing.spans_absc import resolve_aspects
+from absc_preprocessing.text_absc import check_text
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        with messages_on_stderr():
+            run(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(f"absc: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+@contextmanager
+def messages_on_stderr() -> Iterator[None]:
+    handler = logging.StreamHandler()
+    loggers = [logging.getLogger(name) for name in ("absc", "absc_preprocessing")]
+    for logger in loggers:
+        logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.WARNING)
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+
+
+def run(argv: list[str]) -> None:
+    command = shlex.join(["absc", *argv])
+    if argv[:1] == ["train"] and argv[1:] and not argv[1].startswith("-"):
+        argv = ["train", *recipe_flags(argv[1]), *argv[2:]]
+    parser = build_parser()
+    options, others = parser.parse_known_args(argv)
+    if options.command == "train":
+        from absc.training import train
+
+        if record := train(options, others, command):
+            print(json.dumps(record, indent=2))
+    elif others:
+        raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
+    else:
+        {"evaluate": evaluate, "predict": predict, "convert": convert}[options.command](options)
+
+
+def evaluate(options: Namespace) -> None:
+    from absc import evaluation
+
+    scores = evaluation.evaluate(options)
+    if options.json:
+        print(json.dumps(scores))
+    else:
+        print(f"accuracy      {scores['accuracy']:.4f}\nmacro_f1      {scores['macro_f1']:.4f}")
+        print(f"num_examples  {scores['num_examples']}")
+
+
+def predict(options: Namespace) -> None:
+    resolve_aspects(check_text(options.text), options.aspect)  # before the slow imports
+    from absc.models import load
+
+    results = load(options.checkpoint, batch_size=options.batch_size)({"text": options.text, "aspects": options.aspect})
+    print(json.dumps(results, ensure_ascii=False) if options.json else format_results(results))
+
+
+def format_results(results: Sequence[dict[str, Any]]) -> str:
+    width = max(len(result["aspect"]) for result in results)
+    return "\n".join(
+        f"{result['aspect']:{width}}  {result['label']:8}  {result['score']:.2f}"
+        + ("  (from a window of the text)" if result["windowed"] else "")
+        for result in results
+    )
+
+
+def convert(options: Namespace) -> None:
+    examples = Labeller(options.labels, options.label_map, options.keep_conflict)(read_file(options.file))
+    lines = "".join(json.dumps(example.to_row(), ensure_ascii=False) + "\n" for example in examples).encode()
+    if options.output_file is None:
+        sys.stdout.buffer.write(lines)  # UTF-8, whatever the terminal's encoding
+        sys.stdout.flush()
+        return
+    target = Path(options.output_file)
+    if target.exists() and target.samefile(options.file):
+        raise InputError(f"--output_file {target} is the input file. Choose another name.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(lines)

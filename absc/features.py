@@ -1,0 +1,98 @@
+"""Examples -> parses -> features, each step a cached, batched `datasets.map`."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import spacy
+from datasets import Dataset
+from datasets.fingerprint import Hasher
+
+import absc_preprocessing
+from absc_preprocessing.downloads import cache_folder
+from absc_preprocessing.errors_absc import InputError, located
+from absc_preprocessing.layouts_absc import Query
+from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.readers import Example
+from absc_preprocessing.trees_absc import Parse, path_vocabulary, walk_tree
+
+Batch = Mapping[str, list[Any]]
+
+
+def code_digest() -> str:
+    """Changes with the code that makes features, so that an upgrade never reads an older version's cache."""
+    files = [*sorted(Path(absc_preprocessing.__file__).parent.glob("*_absc.py")), Path(__file__)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def cached_map(
+    columns: Batch, function: Callable[[Batch], Batch], settings: object, description: str, num_proc: int | None
+) -> Dataset:
+    """Map `function` over the columns. `settings` stands for all else that its result depends on."""
+    fingerprint = Hasher.hash([json.dumps(columns), settings, code_digest()])
+    return Dataset.from_dict(columns).map(
+        function,
+        batched=True,
+        batch_size=256,
+        remove_columns=list(columns),
+        num_proc=num_proc if num_proc and num_proc > 1 else None,
+        new_fingerprint=fingerprint,
+        cache_file_name=str(cache_folder("features") / f"{fingerprint}.arrow"),
+        desc=description,
+    )
+
+
+def parse_texts(examples: Iterable[Example], parser: Parser, num_proc: int | None = None) -> dict[str, Parse]:
+    """The parse of each distinct text."""
+
+    def parse(batch: Batch) -> Batch:
+        return dict(zip(Parse._fields, map(list, zip(*parser(batch["text"]), strict=True)), strict=True))
+
+    texts = list(dict.fromkeys(example.text for example in examples))
+    parsed = cached_map({"text": texts}, parse, (parser, spacy.about.__version__), "Parsing", num_proc)
+    return {text: Parse(**row) for text, row in zip(texts, parsed.to_list(), strict=True)}
+
+
+def collect_paths(examples: Iterable[Example], parses: Mapping[str, Parse], parser: Parser) -> list[str]:
+    """The vocabulary of DAA, with the two-step paths that these examples have."""
+    seen: set[str] = set()
+    for example in examples:
+        parse = parses[example.text]
+        seen.update(walk_tree(parse.heads, parse.relations, parse.covering_all(example.spans))[1])
+    return path_vocabulary(parser.relations, seen)
+
+
+def featurize(
+    examples: Sequence[Example],
+    parses: Mapping[str, Parse],
+    processor: AbscProcessor,
+    classes: Sequence[str],
+    num_proc: int | None = None,
+) -> Dataset:
+    """One row for each example: the model's inputs, `label` and `windowed`."""
+
+    def encode(batch: Batch) -> Batch:
+        rows = zip(batch["text"], batch["parse"], batch["spans"], strict=True)
+        queries = [Query(text, Parse(**parse), spans) for text, parse, spans in rows]
+        try:
+            encoded = processor._encode(queries)
+        except InputError:
+            for query, place in zip(queries, batch["place"], strict=True):  # find the row, to name it
+                with located(place):
+                    processor._encode([query])
+            raise
+        features = {name: [row.features[name] for row in encoded] for name in processor.model_input_names}
+        return {**features, "label": batch["class"], "windowed": [row.windowed for row in encoded]}
+
+    columns: Batch = {
+        "text": [example.text for example in examples],
+        "parse": [parses[example.text]._asdict() for example in examples],
+        "spans": [[list(span) for span in example.spans] for example in examples],
+        "class": [classes.index(example.label) for example in examples],
+        "place": [example.place for example in examples],
+    }
+    settings = (processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
+    return cached_map(columns, encode, settings, "Encoding", num_proc)

@@ -1,0 +1,35 @@
+"""The folder that a training run writes to."""
+
+import os
+import shutil
+from pathlib import Path
+
+from absc_preprocessing.errors_absc import InputError
+
+
+def check_output_folder(folder: Path, overwrite: bool, resume_from: str | None) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"--output_dir {folder}: {nearest} is not a folder that you can write to. Choose another.")
+    if resume_from is not None and not (Path(resume_from) / "trainer_state.json").is_file():
+        raise InputError(
+            f"--resume_from_checkpoint {resume_from} has no trainer_state.json. Give a checkpoint-N folder."
+        )
+    if overwrite or not folder.exists() or not any(folder.iterdir()):
+        return
+    if (folder / "config.json").exists():
+        raise InputError(
+            f"{folder} holds a finished model. Choose another --output_dir, or add --overwrite_output_dir."
+        )
+    if resume_from is None:
+        raise InputError(
+            f"{folder} is not empty. Choose another --output_dir, add --overwrite_output_dir, or go on from an "
+            f"unfinished run with --resume_from_checkpoint {folder / 'checkpoint-N'}."
+        )
+
+
+def clear_checkpoints(folder: Path) -> None:
+    """Remove an earlier run's checkpoint-N folders, which Trainer would take for its own."""
+    for checkpoint in folder.glob("checkpoint-*"):
+        if checkpoint.is_dir() and checkpoint.name.removeprefix("checkpoint-").isdecimal():
+            shutil.rmtree(checkpoint)

@@ -1,0 +1,71 @@
+"""The labelled examples of a run: training, validation and test."""
+
+import logging
+import random
+from argparse import Namespace
+from collections.abc import Sequence
+
+from absc import named_sets
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.readers import Example, Reading, read_file
+from absc_preprocessing.readers.labels import Labeller, check_labels, order_classes
+
+logger = logging.getLogger(__name__)
+
+Splits = dict[str, list[Example]]
+
+VALIDATION_SHARE = 0.1
+SPLIT_SEED = 0  # apart from --seed, so that runs with different seeds are judged on the same texts
+
+
+def text_key(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def hold_out(examples: Sequence[Example], seed: int = SPLIT_SEED) -> tuple[list[Example], list[Example]]:
+    """Set a tenth of the texts aside. All examples of a text stay together, whitespace and case aside."""
+    keys = sorted({text_key(example.text) for example in examples})
+    if len(keys) < 2:
+        raise InputError("The training data has one text, so none can be held out. Add more, or use --select_on last.")
+    held = set(random.Random(seed).sample(keys, max(1, round(len(keys) * VALIDATION_SHARE))))
+    return (
+        [example for example in examples if text_key(example.text) not in held],
+        [example for example in examples if text_key(example.text) in held],
+    )
+
+
+def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
+    examples = labeller(reading)
+    if not examples:
+        raise InputError(f"{reading.name}: every example was left out. Add others, or pass --keep_conflict.")
+    check_labels(examples)
+    return examples
+
+
+def load_splits(options: Namespace) -> tuple[Splits, list[str]]:
+    """The splits that `absc train` was asked for, and the class names."""
+    files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
+    if options.dataset:
+        if any(files.values()):
+            raise InputError("--dataset brings its own splits. Drop it, or drop --validation_file and --test_file.")
+        readings = {
+            name: named_sets.read_split(options.dataset, name) for name in named_sets.splits_of(options.dataset)
+        }
+    else:
+        readings = {name: read_file(file) for name, file in files.items() if file}
+    if options.select_on == "test" and "test" not in readings:
+        raise InputError("--select_on test needs a test split. Give --test_file, or select on validation.")
+    if options.skip_test:
+        if options.select_on == "test":
+            raise InputError("--select_on test and --skip_test contradict each other. Drop one.")
+        readings.pop("test", None)
+
+    labeller = Labeller(options.labels, options.label_map, options.keep_conflict)
+    splits = {"train": read_labelled(readings["train"], labeller)}
+    labeller.classes = classes = options.labels or order_classes(splits["train"])
+    if len(classes) < 2:
+        raise InputError(f"{readings['train'].name}: every label is {classes[0]!r}. Add examples of another class.")
+    if options.select_on == "validation" and "validation" not in readings:
+        splits["train"], splits["validation"] = hold_out(splits["train"])
+    splits |= {name: read_labelled(reading, labeller) for name, reading in readings.items() if name != "train"}
+    return splits, classes

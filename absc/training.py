@@ -1,0 +1,111 @@
+"""`absc train`."""
+
+import json
+import logging
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from transformers import EvalPrediction, Trainer, set_seed
+
+from absc import models
+from absc.arguments import default_learning_rate, parse_training_flags
+from absc.features import collect_paths, featurize, parse_texts
+from absc.metrics import score
+from absc.output_folder import check_output_folder, clear_checkpoints
+from absc.provenance import current_commit, describe_hardware
+from absc.splits import Splits, load_splits
+from absc_preprocessing.installing import load_parser
+from absc_preprocessing.trees_absc import Parse
+
+logger = logging.getLogger(__name__)
+
+RESULTS_FILE = "results.json"
+
+
+def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
+    return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())
+
+
+def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Parse]) -> None:
+    for name, examples in splits.items():
+        counts = Counter(example.label for example in examples)
+        logger.info(
+            "%s: %d examples in %d texts; %s; %d with several sentences",
+            name,
+            len(examples),
+            len({example.text for example in examples}),
+            ", ".join(f"{counts[label]} {label}" for label in classes),
+            sum(parses[example.text].sentences[-1] > 0 for example in examples),
+        )
+
+
+def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, Any] | None:
+    """Train, save and score. Returns the run's record, in the main process only."""
+    folder = Path(options.output_dir)
+    arguments = parse_training_flags(flags, options.output_dir, selecting=options.select_on != "last")
+    check_output_folder(folder, options.overwrite_output_dir, arguments.resume_from_checkpoint)
+    settings = models.read_settings(options.model, options.config_overrides)
+
+    with arguments.main_process_first():  # the others then find the parser and the features in the cache
+        splits, classes = load_splits(options)
+        parser = load_parser(options.parser)
+        parses: dict[str, Parse] = {}
+        for examples in splits.values():
+            parses |= parse_texts(examples, parser, options.num_proc)
+        report_splits(splits, classes, parses)
+        relations = collect_paths(splits["train"], parses, parser)
+        set_seed(arguments.seed)
+        model, processor = models.build(
+            options.model, options.backbone, settings, classes, parser, relations, options.max_length
+        )
+        data = {name: featurize(rows, parses, processor, classes, options.num_proc) for name, rows in splits.items()}
+    for name, dataset in data.items():
+        if windowed := sum(dataset["windowed"]):
+            logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
+
+    if arguments.learning_rate is None:
+        arguments.learning_rate = default_learning_rate(model.config.hidden_size)
+    trainer = Trainer(
+        model,
+        arguments,
+        data_collator=processor.collate,
+        train_dataset=data["train"],
+        eval_dataset=data.get("test" if options.select_on == "test" else "validation"),
+        processing_class=processor,
+        compute_metrics=compute_metrics,
+    )
+    if arguments.should_save and arguments.resume_from_checkpoint is None:
+        clear_checkpoints(folder)
+    with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
+        seconds = trainer.train(arguments.resume_from_checkpoint).metrics["train_runtime"]
+        trainer.save_model()
+        scores = {name: trainer.predict(data[name]).metrics for name in data if name != "train"}
+    if not arguments.should_save:
+        return None
+    (folder / "training_args.bin").unlink(missing_ok=True)  # a pickle, which nothing needs
+
+    record = {
+        "model": options.model,
+        "variant": options.config_overrides or None,
+        "backbone": options.backbone,
+        "dataset": options.dataset or Path(options.train_file).name,
+        "seed": arguments.seed,
+        "accuracy": scores.get("test", {}).get("test_accuracy"),
+        "macro_f1": scores.get("test", {}).get("test_macro_f1"),
+        "num_examples": len(splits.get("test", ())),
+        "validation_accuracy": scores.get("validation", {}).get("test_accuracy"),
+        "validation_macro_f1": scores.get("validation", {}).get("test_macro_f1"),
+        "selected_on": options.select_on,
+        "train_seconds": round(seconds),
+        "command": command,
+        "commit": current_commit(),
+        "hardware": describe_hardware(arguments.device, arguments.world_size),
+    }
+    (folder / RESULTS_FILE).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    logger.info("Saved the model and %s in %s", RESULTS_FILE, folder)
+    return record
