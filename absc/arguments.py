@@ -8,6 +8,7 @@ from transformers import HfArgumentParser, TrainingArguments
 
 from absc_preprocessing.errors_absc import InputError
 
+METRICS = ("accuracy", "macro_f1", "loss")
 RECIPE = {
     "num_train_epochs": 4,
     "per_device_train_batch_size": 16,
@@ -50,6 +51,9 @@ def parse_training_flags(flags: Sequence[str], output_dir: str, selecting: bool)
     for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "num_train_epochs", "learning_rate"):
         if values[name] is not None and values[name] <= 0:
             raise InputError(f"--{name} {values[name]} is not valid. Use a number above 0.")
+    metric = arguments.metric_for_best_model
+    if metric is not None and metric.removeprefix("eval_") not in METRICS:
+        raise InputError(f"--metric_for_best_model {metric!r} is not measured. Use one of {', '.join(METRICS)}.")
     return arguments
 
 

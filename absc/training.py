@@ -19,6 +19,7 @@ from absc.metrics import score
 from absc.output_folder import check_output_folder, clear_checkpoints
 from absc.provenance import current_commit, describe_hardware
 from absc.splits import Splits, load_splits
+from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.installing import load_parser
 from absc_preprocessing.trees_absc import Parse
 
@@ -53,6 +54,9 @@ def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, A
 
     with arguments.main_process_first():  # the others then find the parser and the features in the cache
         splits, classes = load_splits(options)
+        judged_on = "test" if options.select_on == "test" else "validation"
+        if arguments.eval_strategy != "no" and judged_on not in splits:
+            raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
         parser = load_parser(options.parser)
         parses: dict[str, Parse] = {}
         for examples in splits.values():
@@ -75,7 +79,7 @@ def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, A
         arguments,
         data_collator=processor.collate,
         train_dataset=data["train"],
-        eval_dataset=data.get("test" if options.select_on == "test" else "validation"),
+        eval_dataset=data.get(judged_on),
         processing_class=processor,
         compute_metrics=compute_metrics,
     )

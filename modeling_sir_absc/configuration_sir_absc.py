@@ -99,7 +99,7 @@ class SirAbscConfig(RobertaConfig):
             raise ValueError("SIR-ABSC is an encoder. Leave is_decoder and add_cross_attention off.")
 
     @property
-    def layout(self) -> str:
+    def layout(self) -> Literal["g", "pair", "pair_distances"]:
         """The layout that the processor must make for this model."""
         if self.kind == "baseline":
             return "pair"

@@ -141,7 +141,7 @@ class RelationEmbeddings(nn.Module):
         return self.table(relation_ids if self.rows is None else relation_ids.new_tensor(self.rows)[relation_ids])
 
 
-class AttentionMixer(nn.Module):
+class Mixer(nn.Module):
     """Weighs N vectors by their dot product with a transform of their mean. Auto-VDC and the pooler both do this."""
 
     def __init__(self, size: int) -> None:
@@ -163,7 +163,7 @@ class SirAbscSelfAttention(RobertaSelfAttention):
         self.relation = nn.Linear(config.relation_size, size) if syntax and config.daa != "none" else None  # W_dep
         auto = syntax and config.vdc == "auto"
         self.radius_queries = nn.Linear(size, len(self.radii) * size) if auto else None  # W_0 ... W_k, stacked
-        self.radius_mixer = AttentionMixer(size) if auto else None
+        self.radius_mixer = Mixer(size) if auto else None
 
     def forward(
         self,
@@ -234,7 +234,7 @@ class SirAbscPooler(nn.Module):
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__()
         self.pooling = config.pooling
-        self.mixer = AttentionMixer(config.hidden_size) if config.pooling == "attention" else None
+        self.mixer = Mixer(config.hidden_size) if config.pooling == "attention" else None
 
     def forward(self, s: Tensor, g: Tensor) -> Tensor:
         if self.mixer is not None:
