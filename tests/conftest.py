@@ -1,0 +1,57 @@
+import os
+from functools import cache
+
+import pytest
+from helpers import MODELS, TRAINING_ROWS, run_cli, write_jsonl
+from tiny_backbones import save_backbone
+
+from absc_preprocessing.installing import load_parser, locate_pipeline
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests out of the user's cache, but for the parser, which is installed there once."""
+    parser = locate_pipeline("en_core_web_sm")
+    folder = tmp_path_factory.mktemp("cache")
+    if not isinstance(parser, str):
+        (folder / "parsers").mkdir()
+        (folder / "parsers" / parser.name).symlink_to(parser)
+    os.environ["ABSC_CACHE_DIR"] = str(folder)
+    os.environ["HF_MODULES_CACHE"] = str(folder / "modules")
+
+
+@pytest.fixture(scope="session")
+def parser():
+    return load_parser("en_core_web_sm")
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """family -> the folder of a tiny random encoder with its tokenizer."""
+    return cache(lambda family: save_backbone(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="session")
+def train_file(tmp_path_factory):
+    return write_jsonl(tmp_path_factory.mktemp("data") / "train.jsonl", TRAINING_ROWS)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, backbone, train_file):
+    """A name in MODELS -> the output folder of a short `absc train`."""
+
+    @cache
+    def train(name):
+        family, flags = MODELS[name]
+        folder = tmp_path_factory.mktemp(name) / "model"
+        files = ["--backbone", backbone(family), "--train_file", train_file, "--test_file", train_file]
+        result = run_cli("train", *files, "--output_dir", folder, "--num_train_epochs", 2, *flags)
+        assert result.code == 0, result.err
+        return folder
+
+    return train
+
+
+@pytest.fixture(params=MODELS)
+def checkpoint(request, trained):
+    return trained(request.param)

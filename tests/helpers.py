@@ -1,0 +1,71 @@
+import io
+import json
+import threading
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+from absc.cli import main
+from absc.named_sets import read_split
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = read_split("sample", "train").examples
+TRAINING_ROWS = [example.to_row() for example in SAMPLE[::30]]
+
+# Each is trained once, and goes through every checkpoint test: name -> (backbone family, flags).
+MODELS = {
+    "sir": ("roberta", ["--model", "sir"]),
+    "sir-without-g": ("xlm-roberta", ["--config_overrides", "g_token=none,vdc=[1,2],daa=no_label"]),
+    "baseline": ("bert", ["--model", "baseline"]),
+}
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+def run_cli(*arguments):
+    out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        code = main([str(argument) for argument in arguments])
+    out.seek(0)
+    return Result(code, out.read(), err.getvalue())
+
+
+def assert_refused(result, *fragments):
+    """Exit code 2, nothing on stdout, and one message that has every fragment."""
+    assert (result.code, result.out) == (2, "")
+    assert "Traceback" not in result.err
+    _, message = result.err.split("absc: error: ")
+    for fragment in fragments:
+        assert str(fragment) in message
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+@contextmanager
+def serve(folder):
+    """The address of a loopback server for a folder's files."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def random_forest(rng, size, trees=1):
+    """The head of each word, -1 for a root. Edges may cross, and a head may follow its dependent."""
+    order = rng.sample(range(size), size)
+    heads = [-1] * size
+    for rank in range(min(trees, size), size):
+        heads[order[rank]] = order[rng.randrange(rank)]
+    return heads

@@ -1,0 +1,201 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, TRAINING_ROWS, Result, assert_refused, run_cli, serve, write_jsonl
+from safetensors.torch import load_file
+from torch.testing import assert_close
+from transformers import GPT2Config, Trainer
+
+import absc
+
+
+@pytest.fixture
+def train(backbone, train_file, tmp_path):
+    """`absc train` into tmp_path / "out". Later flags win."""
+    files = ["--backbone", backbone("bert"), "--train_file", train_file, "--output_dir", tmp_path / "out"]
+    return lambda *flags: run_cli("train", *files, "--num_train_epochs", 1, *flags)
+
+
+def test_training_reports_its_data_first_and_its_record_on_stdout(train, train_file, tmp_path):
+    result = train("--test_file", train_file, "--config_overrides", "vdc=[0,2],pooling=max,s_g_interaction=False")
+    record = json.loads(result.out)
+    assert record == json.loads((tmp_path / "out" / "results.json").read_text())
+    assert (record["selected_on"], record["num_examples"]) == ("validation", len(TRAINING_ROWS))
+    assert result.err.index("with several sentences") < result.err.index("eval_accuracy")
+    assert all(f"{split}: " in result.err for split in ("train", "validation", "test"))
+    config = absc.load(tmp_path / "out").model.config
+    assert (config.vdc, config.pooling, config.s_g_interaction) == ([0, 2], "max", False)
+    assert not list((tmp_path / "out").glob("*.bin"))
+
+
+def test_evaluate_gives_the_scores_that_training_gave(checkpoint, train_file):
+    record = json.loads((checkpoint / "results.json").read_text())
+    scores = json.loads(run_cli("evaluate", checkpoint, "--test_file", train_file, "--json").out)
+    assert scores == pytest.approx({name: record[name] for name in ("accuracy", "macro_f1", "num_examples")})
+
+
+def test_predict_prints_what_the_pipeline_gives(checkpoint):
+    flags = ["--text", "Sharp screen, mushy keys.", "--aspect", "screen", "--aspect", "keys"]
+    expected = absc.load(checkpoint)({"text": flags[1], "aspects": ["screen", "keys"]})
+    assert json.loads(run_cli("predict", checkpoint, *flags, "--json").out) == expected
+    table = [line.split()[:2] for line in run_cli("predict", checkpoint, *flags).out.splitlines()]
+    assert table == [[result["aspect"], result["label"]] for result in expected]
+
+
+def test_the_saved_model_is_the_best_on_validation(train, tmp_path):
+    result = train("--eval_steps", 1, "--learning_rate", 0.05, "--save_total_limit", 9)
+    state = json.loads((max((tmp_path / "out").glob("checkpoint-*")) / "trainer_state.json").read_text())
+    accuracies = [entry["eval_accuracy"] for entry in state["log_history"] if "eval_accuracy" in entry]
+    assert len(accuracies) == state["global_step"] == 3
+    assert json.loads(result.out)["validation_accuracy"] == max(accuracies)
+    best = Path(state["best_model_checkpoint"])
+    assert_close(load_file(tmp_path / "out" / "model.safetensors"), load_file(best / "model.safetensors"))
+
+
+def test_accumulated_steps_equal_one_large_batch(train, tmp_path):
+    flags = ["--select_on", "last", "--max_steps", 1, "--warmup_steps", 0, "--optim", "sgd", "--learning_rate", 0.1]
+    flags += ["--max_grad_norm", 0, "--train_sampling_strategy", "sequential"]
+    flags += ["--config_overrides", "hidden_dropout_prob=0,attention_probs_dropout_prob=0"]
+    train(*flags, "--output_dir", tmp_path / "one")
+    train(
+        *flags, "--output_dir", tmp_path / "two", "--per_device_train_batch_size", 8, "--gradient_accumulation_steps", 2
+    )
+    assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")))
+
+
+def test_five_classes_keep_their_names(train, tmp_path):
+    names = ["awful", "poor", "okay", "good", "superb"]
+    file = write_jsonl(tmp_path / "five", [{**row, "label": names[n % 5]} for n, row in enumerate(TRAINING_ROWS)])
+    assert train("--train_file", file, "--labels", ",".join(names)).code == 0
+    assert list(absc.load(tmp_path / "out")({"text": "Good tea.", "aspects": ["tea"]})[0]["scores"]) == names
+    assert json.loads(run_cli("evaluate", tmp_path / "out", "--test_file", file, "--json").out)["num_examples"] == len(
+        TRAINING_ROWS
+    )
+
+
+def test_a_recipe_gives_flags_that_the_command_line_can_replace(backbone, train_file, tmp_path):
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text(
+        f"backbone: {backbone('bert')}\ntrain_file: {train_file}\nseed: 1\nmax_steps: 1\nlearning_rate: 1e-3\n"
+        "select_on: last\nsave_strategy: no\nskip_test: true\nconfig_overrides:\n  vdc: [1, 2]\n  daa: none\n"
+    )
+    record = json.loads(run_cli("train", recipe, "--output_dir", tmp_path / "out", "--seed", 2).out)
+    assert (record["seed"], record["selected_on"], record["variant"]) == (2, "last", "vdc=[1,2],daa=none")
+    assert record["validation_accuracy"] is None
+
+
+def test_a_finished_folder_is_overwritten_only_on_request(train, tmp_path):
+    weights = tmp_path / "out" / "model.safetensors"
+    train()
+    (tmp_path / "out" / "notes.txt").write_text("mine")
+    before = weights.read_bytes()
+    assert_refused(train("--seed", 1), "finished model", "--overwrite_output_dir")
+    assert_refused(train("--overwrite_output_dir", "--config_overrides", "vdc=up"), "vdc")
+    assert weights.read_bytes() == before
+    assert train("--overwrite_output_dir", "--max_steps", 1).code == 0
+    assert weights.read_bytes() != before
+    assert [path.name for path in (tmp_path / "out").glob("checkpoint-*")] == ["checkpoint-1"]
+    assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("flags", "fragments"),
+    [
+        (["--train_file", "absent.jsonl"], ["absent.jsonl", "No such file"]),
+        (["--test_file", "unlabelled"], ["unlabelled, line 1", "no label"]),
+        (["--test_file", "strange"], ["strange, line 1", "'meh'", "negative, neutral, positive"]),
+        (["--train_file", "strange"], ["every label is 'meh'"]),
+        (["--config_overrides", "pooling=sum"], ["pooling", "average"]),
+        (["--config_overrides", "vdc=0,1"], ["vdc=[0,1,2]"]),
+        (["--config_overrides", "polling=max"], ["'polling'", "pooling"]),
+        (["--config_overrides", "hidden_dropout_prob=2"], ["hidden_dropout_prob", "below 1"]),
+        (["--model", "baseline", "--config_overrides", "daa=none"], ["no setting 'daa'"]),
+        (["--backbone", "gpt2"], ["'gpt2' model", "roberta, xlm-roberta, bert"]),
+        (["--backbone", "./absent"], ["./absent", "no such folder"]),
+        (["--parser", "nonsense"], ["nonsense", "en_core_web_sm"]),
+        (["--max_length", 9999], ["Use 128 or less"]),
+        (["--max_length", 12], ["train.jsonl, line", "does not fit"]),
+        (["--select_on", "test"], ["needs a test split"]),
+        (["--epochs", 3], ["--epochs"]),
+        (["--learning_rate", "fast"], ["--learning_rate", "'fast'"]),
+        (["--per_device_train_batch_size", 0], ["above 0"]),
+        (["--metric_for_best_model", "auc"], ["'auc'", "macro_f1"]),
+        (["--save_strategy", "no"], ["--select_on last"]),
+        (["--select_on", "last", "--eval_strategy", "epoch"], ["--validation_file"]),
+        (["--output_dir", "strange/out"], ["not a folder"]),
+        (["--output_dir", "gpt2/.."], ["not empty"]),
+    ],
+    ids=lambda value: " ".join(map(str, value)),
+)
+def test_a_mistake_is_refused_before_training(train, tmp_path, monkeypatch, flags, fragments):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Trainer, "train", None)
+    write_jsonl(tmp_path / "unlabelled", [{"text": "Tea.", "aspect": "tea"}])
+    write_jsonl(tmp_path / "strange", [{"text": "Tea.", "aspect": "tea", "label": "meh"}])
+    GPT2Config().save_pretrained(tmp_path / "gpt2")
+    assert_refused(train(*flags), *fragments)
+    assert not (tmp_path / "out").exists()
+
+
+def test_predict_refuses_a_wrong_aspect_or_checkpoint(trained, backbone, tmp_path):
+    tea = ["--text", "Good tea.", "--aspect", "tea"]
+    assert_refused(run_cli("predict", trained("sir"), *tea, "--aspect", "price"), "'price' is not in the text")
+    assert_refused(run_cli("predict", backbone("bert"), *tea), "'bert' model", "absc train")
+    assert_refused(run_cli("predict", tmp_path, *tea), tmp_path)
+    absc.load(trained("sir")).model.save_pretrained(tmp_path)
+    assert_refused(run_cli("predict", tmp_path, *tea), "processor_config.json")
+
+
+def test_without_a_network_a_hub_backbone_gets_one_message(train_file, tmp_path):
+    with serve(tmp_path) as closed_address:
+        environment = {**os.environ, "HF_ENDPOINT": closed_address, "HF_HOME": str(tmp_path / "home")}
+    command = [
+        sys.executable,
+        ROOT / "run_absc.py",
+        "train",
+        "--train_file",
+        train_file,
+        "--output_dir",
+        tmp_path / "out",
+    ]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert_refused(Result(done.returncode, done.stdout, done.stderr), "roberta-base", "network")
+
+
+def test_help_and_convert_do_not_import_torch(train_file):
+    script = "import sys; sys.modules['torch'] = None; from absc.cli import main; sys.exit(main())"
+    for arguments in (["--help"], ["train", "--help"], ["convert", train_file]):
+        done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+        assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
+
+
+def test_a_real_backbone_learns_to_tell_two_aspects_apart(tmp_path):
+    things = ["soup", "screen", "room", "staff", "battery", "bread", "seat", "music"]
+    verdicts = [("great", "positive", "awful", "negative"), ("terrible", "negative", "lovely", "positive")]
+    rows = [
+        {
+            "text": f"The {a} was {x} but the {b} was {y}.",
+            "aspects": [{"aspect": a, "label": p}, {"aspect": b, "label": q}],
+        }
+        for n, a in enumerate(things)
+        for b in things[n + 1 : n + 4]
+        for x, p, y, q in verdicts
+    ]
+    flags = ["--backbone", "sentence-transformers/all-MiniLM-L6-v2", "--select_on", "last", "--save_strategy", "no"]
+    flags += [
+        "--train_file",
+        write_jsonl(tmp_path / "rows", rows),
+        "--num_train_epochs",
+        8,
+        "--output_dir",
+        tmp_path / "out",
+    ]
+    assert run_cli("train", *flags).code == 0
+    results = absc.load(tmp_path / "out")(
+        {"text": "The tea was awful but the cake was great.", "aspects": ["tea", "cake"]}
+    )
+    assert [result["label"] for result in results] == ["negative", "positive"]

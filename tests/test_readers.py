@@ -1,0 +1,137 @@
+import json
+
+import pytest
+from helpers import assert_refused, run_cli
+
+MARKED = "The $T$ -LRB- hot -RRB- was good .\nsoup\n1\n$T$ again , always $T$\nfish pie\n-1\n"
+XML_14 = """<?xml version="1.0" encoding="UTF-8"?>
+<sentences>
+  <sentence><text>Fish &amp; chips, odd tea.</text><aspectTerms>
+    <aspectTerm term="Fish &amp; chips" polarity="positive" from="0" to="12"/>
+    <aspectTerm term="tea" polarity="conflict" from="18" to="21"/>
+  </aspectTerms></sentence>
+  <sentence><text>We left.</text></sentence>
+</sentences>"""
+XML_16 = """<Reviews><Review><sentences><sentence><text>Cold tea, warm tea.</text><Opinions>
+<Opinion target="NULL" polarity="negative" from="0" to="0"/>
+<Opinion target="tea" polarity="positive" from="14" to="17"/>
+</Opinions></sentence></sentences></Review></Reviews>"""
+JSONL = '{"text": "Très bon thé.", "aspect": "thé", "label": "positive"}\n'
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def convert(content, *flags):
+        (tmp_path / "data").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return run_cli("convert", tmp_path / "data", *flags)
+
+    return convert
+
+
+def rows(result):
+    assert result.code == 0, result.err
+    return [json.loads(line) for line in result.out.splitlines()]
+
+
+def labelled(*labels):
+    return "".join(json.dumps({"text": "Some tea.", "aspect": "tea", "label": label}) + "\n" for label in labels)
+
+
+def test_marked_lines(convert):
+    result = convert(MARKED)
+    assert rows(result) == [
+        {"text": "The soup ( hot ) was good .", "aspect": "soup", "start": 4, "end": 8, "label": "positive"},
+        {
+            "text": "fish pie again , always fish pie",
+            "aspect": "fish pie",
+            "start": 0,
+            "end": 8,
+            "spans": [[0, 8], [24, 32]],
+            "label": "negative",
+        },
+    ]
+    assert "-1 = negative, 1 = positive" in result.err
+
+
+def test_semeval_14_counts_what_it_leaves_out(convert):
+    result = convert(XML_14)
+    assert [(row["aspect"], row["label"]) for row in rows(result)] == [("Fish & chips", "positive")]
+    assert "1 conflict labels left out" in result.err
+    assert "1 sentences without an aspect" in result.err
+    assert [row["label"] for row in rows(convert(XML_14, "--keep_conflict"))] == ["positive", "conflict"]
+
+
+def test_semeval_16_drops_null_targets_and_moves_wrong_offsets(convert):
+    result = convert(XML_16)
+    assert [(row["start"], row["end"]) for row in rows(result)] == [(15, 18)]
+    assert "1 NULL targets left out" in result.err
+    assert "1 offsets moved" in result.err
+
+
+def test_json_lines_in_every_shape(convert):
+    lines = [
+        {"Text": "Tea or tea?", "Aspect": "tea", "Label": "neutral"},
+        {"text": "Tea or tea?", "start": "0", "end": 3.0},
+        {"text": "tea\u2028or tea?", "aspects": ["or", {"aspect": "tea", "occurrence": 1, "label": "NEG"}]},
+    ]
+    result = convert("\n\n".join(json.dumps(line, ensure_ascii=False) for line in lines))
+    found = [json.loads(line) for line in result.out.rstrip("\n").split("\n")]
+    assert [(row["start"], row["label"]) for row in found] == [(7, "neutral"), (0, None), (4, None), (7, "negative")]
+
+
+@pytest.mark.parametrize("content", [MARKED, XML_14, JSONL], ids=["marked", "xml", "jsonl"])
+def test_a_file_reads_alike_however_it_was_saved_and_after_converting(convert, content):
+    clean = convert(content)
+    for saved in (
+        content.encode("utf-8-sig"),
+        content.encode("utf-16"),
+        f"\n{content}\n\n".replace("\n", "\r\n"),
+        clean.out,
+    ):
+        assert rows(convert(saved)) == rows(clean)
+
+
+@pytest.mark.parametrize(
+    "labels", [(-1, 0, 1), (0, 1, 2), ("-1", "0", "+1"), (0.0, 1.0, 2.0), ("NEG", "neu", "Positive ")], ids=str
+)
+def test_every_spelling_gives_the_same_classes(convert, labels):
+    assert [row["label"] for row in rows(convert(labelled(*labels)))] == ["negative", "neutral", "positive"]
+
+
+def test_other_labels_are_kept_or_mapped_on_request(convert):
+    assert [row["label"] for row in rows(convert(labelled("Good", "poor", "good")))] == ["Good", "poor", "Good"]
+    assert [row["label"] for row in rows(convert(labelled(1, 0), "--label_map", "0=bad,1=fine"))] == ["fine", "bad"]
+    assert [row["label"] for row in rows(convert(labelled(1, 5), "--labels", "1,2,3,4,5"))] == ["1", "5"]
+
+
+@pytest.mark.parametrize(
+    ("content", "fragments"),
+    [
+        ("", ["is empty"]),
+        ("text,aspect\nGood tea,tea\n", ["format"]),
+        (JSONL.encode("cp1252"), ["line 1", "Save the file as UTF-8"]),
+        (MARKED + "No mark here\ntea\n1\n", ["line 7", "has no $T$"]),
+        ("The $T$ .\nsoup\n" + MARKED, ["line 1", "label line"]),
+        (MARKED + "The $T$ .\nsoup\n", ["line 7", "label line"]),
+        (MARKED + "The $T$ .\nsoup\n7\n", ["line 7", "'7' is unknown"]),
+        (XML_14.replace("</aspectTerms>", ""), ["line 6", "mismatched tag"]),
+        (XML_14.replace('term="tea"', 'term="pie"'), ["line 5", "'pie'"]),
+        ('<!DOCTYPE s [<!ENTITY a "aaa">]><sentences>&a;</sentences>', ["line 1", "entity 'a'"]),
+        ("<html></html>", ["holds no aspect"]),
+        (JSONL + '{"text": "Tea",\n', ["line 2", "not JSON"]),
+        (JSONL + '{"review": "Tea", "topic": "Tea"}', ["line 2", "['review', 'topic']"]),
+        (JSONL + '{"text": "Cost me a fortune.", "aspect": "price"}', ["line 2", "'price' is not in the text"]),
+        (labelled(0, 1), ["could be on the scale", "--label_map"]),
+        (labelled("positive", "postive"), ["line 2", "'postive' is unknown"]),
+        (labelled(["positive"]), ["line 1", "one name or number"]),
+    ],
+)
+def test_a_bad_file_gets_one_message_with_its_place(convert, tmp_path, content, fragments):
+    assert_refused(convert(content), tmp_path / "data", *fragments)
+
+
+def test_output_goes_to_a_file_but_never_over_the_input(convert, tmp_path):
+    assert convert(JSONL, "--output_file", tmp_path / "new" / "out.jsonl").out == ""
+    assert (tmp_path / "new" / "out.jsonl").read_text(encoding="utf-8") == convert(JSONL).out
+    assert_refused(convert(MARKED, "--output_file", tmp_path / "data"), "is the input file")
+    assert (tmp_path / "data").read_text() == MARKED

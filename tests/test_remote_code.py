@@ -1,0 +1,107 @@
+import ast
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import MODELS, ROOT
+from torch.testing import assert_close
+
+import absc
+
+REQUESTS = [{"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]}, {"text": "Tea!", "aspects": ["tea"]}]
+OLDEST = ROOT / ".venv" / "oldest"
+SHIPPED = [*ROOT.glob("modeling_*/[!_]*.py"), *ROOT.glob("preprocessing/*_absc.py")]
+
+
+def load_elsewhere(checkpoints, folder, **variables):
+    """In a process with an empty cache, no network, no standard input, and none of our packages."""
+    empty = {name: str(folder / name) for name in ("HF_HOME", "HF_MODULES_CACHE", "ABSC_CACHE_DIR")}
+    script, output = shutil.copy(ROOT / "tests" / "load_without_package.py", folder), folder / "found.json"
+    done = subprocess.run(
+        [sys.executable, script, json.dumps(REQUESTS), output, *checkpoints],
+        env={**os.environ, **empty, "HF_HUB_OFFLINE": "1", **variables},
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-4000:]
+    return json.loads(output.read_text())
+
+
+def assert_same_as_local(found, checkpoint):
+    pipe = absc.load(checkpoint)
+    batch = pipe.processor([r["text"] for r in REQUESTS], [r["aspects"] for r in REQUESTS], return_tensors="pt")
+    logits = pipe.model(**batch).logits
+    assert all(module.startswith("transformers_modules.") for module in found["modules"])
+    assert found["complaints"] == []
+    assert found["labels"] == ["negative", "neutral", "positive"]
+    assert found["tokens"] == pipe.processor.tokenizer("good tea")["input_ids"]
+    assert_close(torch.tensor(found["hidden"]), pipe.model.base_model(**batch).last_hidden_state)
+    assert_close(torch.tensor(found["logits"]), logits)
+    scores = [list(result["scores"].values()) for results in found["results"] for result in results]
+    assert_close(torch.tensor(scores), logits.softmax(-1))
+
+
+@pytest.fixture(scope="module")
+def moved(trained, tmp_path_factory):
+    """Each model's final and intermediate checkpoint, copied away from where they were written."""
+    folder, copies = tmp_path_factory.mktemp("moved"), {}
+    for name in MODELS:
+        sources = {"final": trained(name), "intermediate": min(trained(name).glob("checkpoint-*"))}
+        for stage, source in sources.items():
+            skipped = shutil.ignore_patterns("checkpoint-*", "*.bin", "*.pt", "*.pth")  # no pickle is needed
+            copies[name, stage] = str(shutil.copytree(source, folder / f"{name}-{stage}", ignore=skipped))
+    return copies
+
+
+@pytest.fixture(scope="module")
+def remote(moved, tmp_path_factory):
+    return load_elsewhere(moved.values(), tmp_path_factory.mktemp("remote"))
+
+
+@pytest.mark.parametrize("stage", ["final", "intermediate"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
+    found = remote[moved[name, stage]]
+    assert_same_as_local(found, moved[name, stage])
+    assert_same_as_local(found, found["copy"])
+
+
+@pytest.mark.skipif(not OLDEST.is_dir(), reason="`make test` installs the oldest supported transformers")
+def test_checkpoints_pass_between_the_oldest_and_the_newest_transformers(moved, tmp_path_factory):
+    finals = [moved[name, "final"] for name in MODELS]
+    old = load_elsewhere(finals, tmp_path_factory.mktemp("old"), PYTHONPATH=str(OLDEST))
+    new = load_elsewhere([old[final]["copy"] for final in finals], tmp_path_factory.mktemp("new"))
+    for final in finals:
+        assert old[final]["version"] == "5.17.0"
+        assert_same_as_local(old[final], final)
+        assert_same_as_local(new[old[final]["copy"]], final)
+
+
+def test_shipped_files_have_unique_names():
+    names = [
+        path.name
+        for path in ROOT.glob("[!.]*/**/*.py")
+        if path.parts[len(ROOT.parts)] not in ("typings", "outputs", "build")
+    ]
+    assert SHIPPED
+    assert all(names.count(path.name) == 1 for path in SHIPPED)
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
+def test_shipped_files_import_only_siblings_and_what_a_user_has(path):
+    allowed = {"torch", "transformers", "huggingface_hub", *sys.stdlib_module_names}
+    if path.parent.name == "preprocessing":
+        allowed.add("spacy")
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            assert node.level == 1
+            assert path.with_name(f"{node.module}.py") in SHIPPED
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            modules = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+            assert {module.partition(".")[0] for module in modules} <= allowed
