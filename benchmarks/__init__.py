@@ -1,0 +1,1 @@
+"""Measurements, and the tables that are made from them."""

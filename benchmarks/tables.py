@@ -1,0 +1,61 @@
+"""Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
+
+A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `commands` or a model's name.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+SELECTION = {"validation": "best on validation", "last": "last step", "test": "**best on test**"}
+
+Record = dict[str, Any]
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def name(record: Record) -> str:
+    return f"`{record['model']}`" + (f" with `{record['variant']}`" if record["variant"] else "")
+
+
+def render(view: str, records: Sequence[Record]) -> str:
+    if view == "commands":
+        rows = ((f"`{record['command']}`", record["commit"], record["hardware"]) for record in records)
+        return markdown_table(("Command", "Commit", "Hardware"), rows)
+    return markdown_table(
+        ("Model", "Backbone", "Test set", "Accuracy", "Macro-F1", "Checkpoint", "Seed"),
+        (
+            (
+                name(record),
+                record["backbone"].rpartition("/")[2],
+                record["dataset"],
+                f"{100 * record['accuracy']:.1f}",
+                f"{100 * record['macro_f1']:.1f}",
+                SELECTION[record["selected_on"]],
+                record["seed"],
+            )
+            for record in records
+            if view in ("all", record["model"])
+        ),
+    )
+
+
+def current_pages() -> dict[Path, str]:
+    """Each page as it should read."""
+    records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/results/*.json"))]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("model_cards/*.md")]
+    return {
+        page: BLOCK.sub(lambda block: block[1] + render(block[2], records) + block[3], page.read_text(encoding="utf-8"))
+        for page in pages
+    }
+
+
+if __name__ == "__main__":
+    for page, text in current_pages().items():
+        page.write_text(text, encoding="utf-8")
