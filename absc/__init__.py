@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from absc.models import load
+    from absc.loading import load
     from absc_preprocessing.pipeline_absc import AbscPipeline
     from absc_preprocessing.processing_absc import AbscProcessor
 
@@ -19,7 +19,7 @@ __all__ = ["AbscPipeline", "AbscProcessor", "load"]
 _HOMES = {
     "AbscPipeline": "absc_preprocessing.pipeline_absc",
     "AbscProcessor": "absc_preprocessing.processing_absc",
-    "load": "absc.models",
+    "load": "absc.loading",
 }
 
 

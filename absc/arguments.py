@@ -1,5 +1,6 @@
 """Trainer's arguments, with defaults that make a working recipe."""
 
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -20,8 +21,10 @@ RECIPE = {
     "save_strategy": "epoch",
     "save_total_limit": 1,
     "ddp_find_unused_parameters": False,
+    "ddp_broadcast_buffers": False,
     "disable_tqdm": False,
 }
+VECTOR_RECIPE = {"num_train_epochs": 50, "learning_rate": 1e-3, "weight_decay": 1e-4, "warmup_steps": 0.04}
 
 
 class FlagParser(HfArgumentParser):
@@ -34,13 +37,16 @@ def default_learning_rate(hidden_size: int) -> float:
     return 1.5e-4 if hidden_size < 768 else 3e-5 if hidden_size == 768 else 1e-5
 
 
-def parse_training_flags(flags: Sequence[str], output_dir: str, selecting: bool) -> TrainingArguments:
+def parse_training_flags(flags: Sequence[str], options: Namespace) -> TrainingArguments:
     """The learning rate stays None unless the user gave one: its default depends on the backbone."""
     parser = FlagParser(TrainingArguments, allow_abbrev=False)
     parser.set_defaults(**RECIPE, learning_rate=None, dataloader_pin_memory=torch.cuda.is_available())
+    if options.vectors:
+        parser.set_defaults(**VECTOR_RECIPE)
+    selecting = options.select_on != "last"
     if selecting:
         parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")
-    values = vars(parser.parse_args([*flags, "--output_dir", output_dir]))
+    values = vars(parser.parse_args([*flags, "--output_dir", options.output_dir]))
     named = {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
     if selecting:
         align_schedules(values, named)

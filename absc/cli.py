@@ -8,13 +8,14 @@ import logging
 import os
 import shlex
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from absc.flags import build_parser
+from absc.flags import build_parser, settle_train_options
 from absc.recipes import recipe_flags
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.readers import read_file
@@ -45,7 +46,9 @@ def messages_on_stderr() -> Iterator[None]:
         logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.WARNING)
         logger.addHandler(handler)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"absc: warning: {message}", file=sys.stderr)
+            yield
     finally:
         for logger in loggers:
             logger.removeHandler(handler)
@@ -53,14 +56,17 @@ def messages_on_stderr() -> Iterator[None]:
 
 def run(argv: list[str]) -> None:
     command = shlex.join(["absc", *argv])
-    if argv[:1] == ["train"] and argv[1:] and not argv[1].startswith("-"):
-        argv = ["train", *recipe_flags(argv[1]), *argv[2:]]
-    parser = build_parser()
-    options, others = parser.parse_known_args(argv)
+    recipe = argv.pop(1) if argv[:1] == ["train"] and argv[1:] and not argv[1].startswith("-") else None
+    inherited = [] if recipe is None else recipe_flags(recipe, argv)
+    options, others = build_parser().parse_known_args([*argv[:1], *inherited, *argv[1:]])
     if options.command == "train":
+        # A run's variant is its recipe's name, and the overrides that came from the command line.
+        own = options.config_overrides[sum(flag.startswith("--config_overrides") for flag in inherited) :]
+        variant = ",".join(own if recipe is None else [Path(recipe).stem, *own]) or None
+        settle_train_options(options)
         from absc.training import train
 
-        if record := train(options, others, command):
+        if record := train(options, others, command, variant):
             print(json.dumps(record, indent=2))
     elif others:
         raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
@@ -81,7 +87,7 @@ def evaluate(options: Namespace) -> None:
 
 def predict(options: Namespace) -> None:
     resolve_aspects(check_text(options.text), options.aspect)  # before the slow imports
-    from absc.models import load
+    from absc.loading import load
 
     results = load(options.checkpoint, batch_size=options.batch_size)({"text": options.text, "aspects": options.aspect})
     print(json.dumps(results, ensure_ascii=False) if options.json else format_results(results))

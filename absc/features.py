@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,14 @@ from datasets import Dataset
 from datasets.fingerprint import Hasher
 
 import absc_preprocessing
+from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.downloads import cache_folder
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.layouts_absc import Query
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import AbscProcessor
 from absc_preprocessing.readers import Example
-from absc_preprocessing.trees_absc import Parse, path_vocabulary, walk_tree
+from absc_preprocessing.trees_absc import Parse
 
 Batch = Mapping[str, list[Any]]
 
@@ -45,29 +46,22 @@ def cached_map(
     )
 
 
-def parse_texts(examples: Iterable[Example], parser: Parser, num_proc: int | None = None) -> dict[str, Parse]:
-    """The parse of each distinct text."""
+def parse_examples(examples: Sequence[Example], parser: Parser, num_proc: int | None = None) -> list[Parse]:
+    """Each example's parse: its file's own, or else spaCy's, made once for each distinct text."""
 
     def parse(batch: Batch) -> Batch:
         return dict(zip(Parse._fields, map(list, zip(*parser(batch["text"]), strict=True)), strict=True))
 
-    texts = list(dict.fromkeys(example.text for example in examples))
-    parsed = cached_map({"text": texts}, parse, (parser, spacy.about.__version__), "Parsing", num_proc)
-    return {text: Parse(**row) for text, row in zip(texts, parsed.to_list(), strict=True)}
-
-
-def collect_paths(examples: Iterable[Example], parses: Mapping[str, Parse], parser: Parser) -> list[str]:
-    """The vocabulary of DAA, with the two-step paths that these examples have."""
-    seen: set[str] = set()
-    for example in examples:
-        parse = parses[example.text]
-        seen.update(walk_tree(parse.heads, parse.relations, parse.covering_all(example.spans))[1])
-    return path_vocabulary(parser.relations, seen)
+    parses = {}
+    if texts := list(dict.fromkeys(example.text for example in examples if example.parse is None)):
+        parsed = cached_map({"text": texts}, parse, (parser, spacy.about.__version__), "Parsing", num_proc)
+        parses = {text: Parse(**row) for text, row in zip(texts, parsed.to_list(), strict=True)}
+    return [parses[e.text] if e.parse is None else read_conllu(e.text, e.parse) for e in examples]
 
 
 def featurize(
     examples: Sequence[Example],
-    parses: Mapping[str, Parse],
+    parses: Sequence[Parse],
     processor: AbscProcessor,
     classes: Sequence[str],
     num_proc: int | None = None,
@@ -87,9 +81,10 @@ def featurize(
         features = {name: [row.features[name] for row in encoded] for name in processor.model_input_names}
         return {**features, "label": batch["class"], "windowed": [row.windowed for row in encoded]}
 
+    processor._warn_of_other_parser([example.parse for example in examples])
     columns: Batch = {
         "text": [example.text for example in examples],
-        "parse": [parses[example.text]._asdict() for example in examples],
+        "parse": [parse._asdict() for parse in parses],
         "spans": [[list(span) for span in example.spans] for example in examples],
         "class": [classes.index(example.label) for example in examples],
         "place": [example.place for example in examples],

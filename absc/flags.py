@@ -1,10 +1,18 @@
 """The command line's flags. Nothing here imports torch."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import NoReturn
 
 from absc import __version__, named_sets
+from absc.recipes import SHIPPED
 from absc_preprocessing.errors_absc import InputError
+
+BACKBONES = {
+    "sir": "FacebookAI/roberta-base",
+    "baseline": "FacebookAI/roberta-base",
+    "textgt": "google-bert/bert-base-uncased",
+}
+TEXTGT_NEW_LEARNING_RATE = 1e-3
 
 
 class CommandParser(ArgumentParser):
@@ -16,6 +24,16 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def count(text: str) -> int:
+    return 0 if text == "0" else positive(text)
+
+
+def rate(text: str) -> float:
+    if not 0 <= float(text) < float("inf"):
+        raise ArgumentTypeError(f"{text!r} is not a number from 0")
+    return float(text)
 
 
 def label_list(text: str) -> list[str]:
@@ -42,19 +60,36 @@ def add_label_flags(parser: ArgumentParser, classes_are_open: bool = True) -> No
 def add_train_flags(parser: ArgumentParser) -> None:
     parser.epilog = (
         "Any flag of transformers.TrainingArguments works too, such as --num_train_epochs, --learning_rate, "
-        "--per_device_train_batch_size and --seed. `absc train recipe.yaml [flags]` reads flags from a file first."
+        "--per_device_train_batch_size and --seed. `absc train RECIPE [flags]` reads flags first from a YAML "
+        f"file, or from one of the package's recipes: {', '.join(SHIPPED)}."
     )
     add = parser.add_argument
-    add("--model", choices=("sir", "baseline"), default="sir", help="default: %(default)s")
-    add("--backbone", default="FacebookAI/roberta-base", help="a Hub name or a folder (default: %(default)s)")
+    add("--model", choices=list(BACKBONES), default="sir", help="default: %(default)s")
+    weights = parser.add_mutually_exclusive_group()
+    weights.add_argument("--backbone", help="a Hub name or a folder (default: roberta-base; for textgt, BERT)")
+    weights.add_argument(
+        "--vectors", help="for textgt: a text file of word vectors, glove.840B.300d, or a spaCy pipeline"
+    )
+    add(
+        "--extra_words",
+        type=count,
+        default=50_000,
+        help="vectors kept beyond the training words (default: %(default)s)",
+    )
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--dataset", choices=named_sets.NAMES, help="a named set")
-    source.add_argument("--train_file", help="JSON Lines, SemEval XML or $T$ lines")
+    source.add_argument("--dataset", choices=named_sets.TRAINABLE, help="a named set")
+    source.add_argument("--train_file", help="JSON Lines, SemEval XML, CoreNLP JSON or $T$ lines")
     add("--validation_file", help="default: a tenth of the training texts")
     add("--test_file", help="scored once, at the end")
     add("--output_dir", required=True, help="where the checkpoint goes")
     add("--overwrite_output_dir", action="store_true", help="replace the model that is there")
-    add("--config_overrides", default="", metavar="K=V,...", help="model settings, as in vdc=increasing,daa=none")
+    add(
+        "--config_overrides",
+        action="append",
+        default=[],
+        metavar="K=V,...",
+        help="model settings, as in vdc=increasing,daa=none",
+    )
     add(
         "--select_on",
         choices=("validation", "last", "test"),
@@ -62,10 +97,28 @@ def add_train_flags(parser: ArgumentParser) -> None:
         help="keep the checkpoint that is best on this split, or the last one (default: %(default)s)",
     )
     add("--skip_test", action="store_true", help="leave the test split unscored, as when tuning")
+    add("--new_learning_rate", type=rate, help="for the layers that the backbone does not bring")
+    add("--new_weight_decay", type=rate, help="for the same layers")
+    add("--coupled_weight_decay", action=BooleanOptionalAction, help="Adam with an L2 penalty, in place of AdamW")
+    add("--balanced_loss", action=BooleanOptionalAction, help="weigh each class by the inverse of its count")
     add("--parser", default="en_core_web_sm", help="a spaCy pipeline's name or folder (default: %(default)s)")
     add("--max_length", type=positive, help="the most pieces in an input (default: the backbone's limit)")
     add("--num_proc", type=positive, help="processes for parsing and encoding")
     add_label_flags(parser)
+
+
+def settle_train_options(options: Namespace) -> None:
+    """Fill in the defaults that depend on other flags."""
+    options.config_overrides = ",".join(options.config_overrides)
+    if options.vectors:
+        if options.model != "textgt":
+            raise InputError(f"--model {options.model} cannot use --vectors. Give --backbone, or use --model textgt.")
+        if options.coupled_weight_decay is None:
+            options.coupled_weight_decay = True
+        return
+    options.backbone = options.backbone or BACKBONES[options.model]
+    if options.model == "textgt" and options.new_learning_rate is None:
+        options.new_learning_rate = TEXTGT_NEW_LEARNING_RATE
 
 
 def add_checkpoint_flags(parser: ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -12,10 +13,11 @@ from typing import Any
 
 from transformers import EvalPrediction, Trainer, set_seed
 
-from absc import models
 from absc.arguments import default_learning_rate, parse_training_flags
-from absc.features import collect_paths, featurize, parse_texts
+from absc.building import PRETRAINED, build, read_settings
+from absc.features import featurize, parse_examples
 from absc.metrics import score
+from absc.optimization import balanced_loss, configure_optimizer
 from absc.output_folder import check_output_folder, clear_checkpoints
 from absc.provenance import current_commit, describe_hardware
 from absc.splits import Splits, load_splits
@@ -32,7 +34,7 @@ def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
     return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())
 
 
-def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Parse]) -> None:
+def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
     for name, examples in splits.items():
         counts = Counter(example.label for example in examples)
         logger.info(
@@ -41,16 +43,16 @@ def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, P
             len(examples),
             len({example.text for example in examples}),
             ", ".join(f"{counts[label]} {label}" for label in classes),
-            sum(parses[example.text].sentences[-1] > 0 for example in examples),
+            sum(parse.heads.count(-1) > 1 for parse in parses[name]),
         )
 
 
-def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, Any] | None:
+def train(options: Namespace, flags: Sequence[str], command: str, variant: str | None) -> dict[str, Any] | None:
     """Train, save and score. Returns the run's record, in the main process only."""
     folder = Path(options.output_dir)
-    arguments = parse_training_flags(flags, options.output_dir, selecting=options.select_on != "last")
+    arguments = parse_training_flags(flags, options)
     check_output_folder(folder, options.overwrite_output_dir, arguments.resume_from_checkpoint)
-    settings = models.read_settings(options.model, options.config_overrides)
+    settings = read_settings(options.model, options.config_overrides)
 
     with arguments.main_process_first():  # the others then find the parser and the features in the cache
         splits, classes = load_splits(options)
@@ -58,22 +60,21 @@ def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, A
         if arguments.eval_strategy != "no" and judged_on not in splits:
             raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
         parser = load_parser(options.parser)
-        parses: dict[str, Parse] = {}
-        for examples in splits.values():
-            parses |= parse_texts(examples, parser, options.num_proc)
+        parses = {name: parse_examples(examples, parser, options.num_proc) for name, examples in splits.items()}
         report_splits(splits, classes, parses)
-        relations = collect_paths(splits["train"], parses, parser)
         set_seed(arguments.seed)
-        model, processor = models.build(
-            options.model, options.backbone, settings, classes, parser, relations, options.max_length
-        )
-        data = {name: featurize(rows, parses, processor, classes, options.num_proc) for name, rows in splits.items()}
+        model, processor = build(options, settings, classes, parser, splits["train"], parses["train"])
+        data = {name: featurize(splits[name], parses[name], processor, classes, options.num_proc) for name in splits}
     for name, dataset in data.items():
         if windowed := sum(dataset["windowed"]):
             logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
 
+    logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
     if arguments.learning_rate is None:
-        arguments.learning_rate = default_learning_rate(model.config.hidden_size)
+        arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
+    loss = None
+    if options.balanced_loss:
+        loss = balanced_loss(data["train"]["label"], len(classes), arguments.label_smoothing_factor)
     trainer = Trainer(
         model,
         arguments,
@@ -81,7 +82,16 @@ def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, A
         train_dataset=data["train"],
         eval_dataset=data.get(judged_on),
         processing_class=processor,
+        compute_loss_func=loss,
         compute_metrics=compute_metrics,
+    )
+    pretrained = re.compile(PRETRAINED[model.config.model_type])
+    configure_optimizer(
+        trainer,
+        is_new=lambda name: not pretrained.match(name),
+        new_learning_rate=options.new_learning_rate,
+        new_weight_decay=options.new_weight_decay,
+        coupled=options.coupled_weight_decay,
     )
     if arguments.should_save and arguments.resume_from_checkpoint is None:
         clear_checkpoints(folder)
@@ -95,8 +105,8 @@ def train(options: Namespace, flags: Sequence[str], command: str) -> dict[str, A
 
     record = {
         "model": options.model,
-        "variant": options.config_overrides or None,
-        "backbone": options.backbone,
+        "variant": variant,
+        "backbone": options.vectors or options.backbone,
         "dataset": options.dataset or Path(options.train_file).name,
         "seed": arguments.seed,
         "accuracy": scores.get("test", {}).get("test_accuracy"),

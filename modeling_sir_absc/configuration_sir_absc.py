@@ -22,6 +22,7 @@ class SirAbscConfig(RobertaConfig):
     Args:
         kind: `"sir"`, or `"baseline"` for the plain sentence-pair model, which uses none of the syntax fields.
         backbone_type: The family of the pretrained weights. It decides how positions are numbered.
+        cls_token_id: The id of [s]. Not `bos_token_id`, which Trainer clears for BERT.
         g_token: Where [g]'s embedding comes from. `"cls"`: its own, started from [s]. `"aspect"`: the mean of the
             aspect's embeddings (Table 4, variant 2). `"none"`: the trailing aspect pieces stand in (Appendix F).
         vdc: How far [g] sees. `"auto"` (Auto-VDC), a preset (`"increasing"`, `"constant"`, `"decreasing"`) or a list
@@ -42,6 +43,7 @@ class SirAbscConfig(RobertaConfig):
     format_version: int = FORMAT_VERSION
     kind: Literal["sir", "baseline"] = "sir"
     backbone_type: Literal["roberta", "xlm-roberta", "bert"] = "roberta"
+    cls_token_id: int = 0
     g_token: Literal["cls", "aspect", "none"] = "cls"
     vdc: str | list[int] = "auto"
     auto_vdc_radius: int = 3

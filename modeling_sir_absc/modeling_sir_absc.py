@@ -1,4 +1,4 @@
-"""SIR-ABSC (Cho, Jung and Hockenmaier, 2023: "SIR-ABSC: Incorporating Syntax into RoBERTa-based Sentiment Analysis
+"""SIR-ABSC (Cho, Jung and Hockenmaier, "SIR-ABSC: Incorporating Syntax into RoBERTa-based Sentiment Analysis
 Models with a Special Aggregator Token"), section 3.
 
 The input is `[s] [g] sentence [/s] [/s] [g] aspect [/s]`. Every token is updated as in RoBERTa, except the first [g],
@@ -255,7 +255,7 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
         if isinstance(module, SirAbscEmbeddings) and module.g_embedding is not None:
-            init.copy_(module.g_embedding, module.word_embeddings.weight[self.config.bos_token_id])
+            init.copy_(module.g_embedding, module.word_embeddings.weight[self.config.cls_token_id])
 
     @classmethod
     def from_backbone(cls, backbone: str, **fields: Any) -> Self:
@@ -278,7 +278,7 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
             raise ValueError(f"{backbone} lacks weights such as {min(report['missing_keys'])}. Use a whole encoder.")
         cls_token_id = AutoTokenizer.from_pretrained(backbone).cls_token_id  # BERT's config does not hold it
         inherited = {name: getattr(source.config, name) for name in BACKBONE_FIELDS}
-        model = cls(SirAbscConfig(**inherited | fields, backbone_type=found, bos_token_id=cls_token_id))
+        model = cls(SirAbscConfig(**inherited | fields, backbone_type=found, cls_token_id=cls_token_id))
         model.base_model.load_state_dict(source.state_dict(), strict=False)
         embeddings = model.base_model.embeddings
         if embeddings.g_embedding is not None:

@@ -3,28 +3,46 @@
 pair            [s] sentence [/s] [/s] aspect [/s]
 pair_distances  the same, with distances and paths
 g               [s] [g] sentence [/s] [/s] [g] aspect [/s], with distances and paths
+graph           [s] sentence [/s] [/s] aspect [/s], with the tree
+word_graph      the sentence alone, with the tree
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .errors_absc import InputError, excerpt
 from .pieces_absc import Frame
 from .text_absc import Span, compose
-from .trees_absc import Parse, path_id, surface_distances, walk_tree
+from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_tree
 from .windows_absc import choose_window
 
-Layout = Literal["g", "pair", "pair_distances"]
+Layout = Literal["g", "pair", "pair_distances", "graph", "word_graph"]
 
-OUTSIDE = -1  # the distance of a token that is no part of the sentence
+OUTSIDE = -1  # the distance, word and head of a token that is no part of the sentence
+UNKNOWN = 1  # the id of a relation or tag that the graph's vocabulary lacks
 PAIR_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
-SYNTAX_INPUTS = (*PAIR_INPUTS, "distances", "surface_distances", "relation_ids", "aspect_mask")
+DISTANCE_INPUTS = ("distances", "surface_distances", "relation_ids", "aspect_mask")
+GRAPH_INPUTS = ("word_index", "head_index", "relation_ids", "tag_ids", "aspect_offsets")
 INPUT_NAMES: dict[Layout, tuple[str, ...]] = {
-    "g": (*SYNTAX_INPUTS, "g_mask"),
+    "g": (*PAIR_INPUTS, *DISTANCE_INPUTS, "g_mask"),
     "pair": PAIR_INPUTS,
-    "pair_distances": SYNTAX_INPUTS,
+    "pair_distances": (*PAIR_INPUTS, *DISTANCE_INPUTS),
+    "graph": (*PAIR_INPUTS, *GRAPH_INPUTS),
+    "word_graph": ("input_ids", "attention_mask", *GRAPH_INPUTS),
 }
-PADDING = {"distances": OUTSIDE, "surface_distances": OUTSIDE}  # all else but input_ids pads with 0
+GRAPH_LAYOUTS = ("graph", "word_graph")
+# What a feature holds outside the sentence and in padding, where that is not 0.
+PADDING = dict.fromkeys(("distances", "surface_distances", "word_index", "head_index"), OUTSIDE)
+
+
+def name_vocabulary(names: Iterable[str]) -> list[str]:
+    return ["<padding>", "<unknown>", *sorted(set(names))]
+
+
+def relation_vocabulary(layout: Layout, relations: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
+    """What `relation_ids` stand for: a word's own relation in a graph, and else its path from the aspect."""
+    return name_vocabulary(relations) if layout in GRAPH_LAYOUTS else path_vocabulary(relations, paths)
 
 
 class Query(NamedTuple):
@@ -41,8 +59,8 @@ class Query(NamedTuple):
     def aspect_words(self) -> list[str]:
         """The first mention's words. A span that ends inside a word takes only its own part of it."""
         (start, end), parse = self.spans[0], self.parse
-        parts = (self.text[max(start, parse.starts[i]) : min(end, parse.ends[i])] for i in parse.covering((start, end)))
-        return [f" {compose(part).text}" for part in parts]
+        parts = {(max(start, parse.starts[i]), min(end, parse.ends[i])) for i in parse.covering((start, end))}
+        return [f" {compose(self.text[slice(*part)]).text}" for part in sorted(parts)]
 
 
 class Encoded(NamedTuple):
@@ -50,50 +68,67 @@ class Encoded(NamedTuple):
     windowed: bool
 
 
-def lay_out(
-    query: Query,
-    pieces: Mapping[str, list[int]],
-    frame: Frame,
-    layout: Layout,
-    max_length: int,
-    relation_ids: dict[str, int],
-) -> Encoded:
-    parse = query.parse
-    words = [pieces[word] for word in query.sentence_words()]
-    aspect = [piece for word in query.aspect_words() for piece in pieces[word]]
-    g = frame.opening[:1] if layout == "g" else []  # [g] borrows the id of [s], and g_mask tells them apart
-    head, tail = frame.opening + g, frame.middle + g + aspect + frame.closing
+@dataclass
+class Arranger:
+    layout: Layout
+    frame: Frame
+    max_length: int
+    pieces: Mapping[str, list[int]]  # of every word that the queries have
+    relation_ids: dict[str, int]
+    tag_ids: dict[str, int]
 
-    mentions = [parse.covering(span) for span in query.spans]
-    budget = max_length - len(head) - len(tail)
-    if sum(len(words[word]) for word in mentions[0]) > budget:
-        raise InputError(
-            f"the aspect {excerpt(query.text[slice(*query.spans[0])])} does not fit in the {max_length} pieces that "
-            "the model takes. Choose a shorter span."
-        )
-    window = choose_window([len(word) for word in words], parse.sentences, mentions, budget)
-    owners = [word for word in window for _ in words[word]]
-    input_ids = head + [piece for word in window for piece in words[word]] + tail
-    second = len(head) + len(owners) + len(frame.middle)  # where the second segment starts
+    def __call__(self, query: Query) -> Encoded:
+        parse, frame = query.parse, self.frame
+        words = [self.pieces[word] for word in query.sentence_words()]
+        aspect = [piece for word in query.aspect_words() for piece in self.pieces[word]]
+        g = frame.opening[:1] if self.layout == "g" else []  # [g] borrows the id of [s], and g_mask tells them apart
+        head, tail = frame.opening + g, frame.middle + g + aspect + frame.closing
+        if self.layout == "word_graph":
+            head, tail = [], []
 
-    def spread(values: Sequence[int], outside: int) -> list[int]:
-        return [outside] * len(head) + [values[word] for word in owners] + [outside] * len(tail)
+        mentions = [parse.covering(span) for span in query.spans]
+        budget = self.max_length - len(head) - len(tail)
+        if sum(len(words[word]) for word in mentions[0]) > budget:
+            raise InputError(
+                f"the aspect {excerpt(query.text[slice(*query.spans[0])])} does not fit in the {self.max_length} "
+                "pieces that the model takes. Choose a shorter span."
+            )
+        window = choose_window([len(word) for word in words], parse.sentences, mentions, budget)
+        owners = [word for word in window for _ in words[word]]
+        input_ids = head + [piece for word in window for piece in words[word]] + tail
+        second = len(head) + len(owners) + len(frame.middle)  # where the second segment starts
 
-    def mark(places: Sequence[int], value: int = 1) -> list[int]:
-        return [value if place in places else 0 for place in range(len(input_ids))]
+        def mark(places: Sequence[int], value: int = 1) -> list[int]:
+            return [value if place in places else 0 for place in range(len(input_ids))]
 
-    features = {
-        "input_ids": input_ids,
-        "attention_mask": [1] * len(input_ids),
-        "token_type_ids": mark(range(second, len(input_ids)), frame.aspect_type),
-    }
-    if layout != "pair":
-        anchors = parse.covering_all(query.spans)
-        hops, paths = walk_tree(parse.heads, parse.relations, anchors)
-        features["distances"] = spread(hops, OUTSIDE)
-        features["surface_distances"] = spread(surface_distances(len(words), anchors), OUTSIDE)
-        features["relation_ids"] = spread([path_id(path, relation_ids) for path in paths], 0)
-        features["aspect_mask"] = mark(range(second + len(g), second + len(g) + len(aspect)))
-    if g:
-        features["g_mask"] = mark((len(frame.opening), second))
-    return Encoded(features, windowed=len(window) < len(words))
+        features = {
+            "input_ids": input_ids,
+            "attention_mask": [1] * len(input_ids),
+            "token_type_ids": mark(range(second, len(input_ids)), frame.aspect_type),
+            "aspect_mask": mark(range(second + len(g), second + len(g) + len(aspect))),
+            "g_mask": mark((len(frame.opening), second)),
+        }
+        for name, values in self.word_features(parse, parse.covering_all(query.spans), window).items():
+            outside = [PADDING.get(name, 0)]
+            features[name] = outside * len(head) + [values[word] for word in owners] + outside * len(tail)
+        return Encoded({name: features[name] for name in INPUT_NAMES[self.layout]}, len(window) < len(words))
+
+    def word_features(self, parse: Parse, aspect: list[int], window: range) -> dict[str, Sequence[int]]:
+        """The features that a word's pieces inherit, with an entry for each word of the whole text."""
+        if self.layout == "pair":
+            return {}
+        offsets = surface_offsets(len(parse.words), aspect)
+        if self.layout in GRAPH_LAYOUTS:
+            return {
+                "word_index": range(-window.start, window.stop - window.start),
+                "head_index": [head - window.start if head in window else OUTSIDE for head in parse.heads],
+                "relation_ids": [self.relation_ids.get(relation, UNKNOWN) for relation in parse.relations],
+                "tag_ids": [self.tag_ids.get(tag, UNKNOWN) for tag in parse.tags],
+                "aspect_offsets": offsets,
+            }
+        hops, paths = walk_tree(parse.heads, parse.relations, aspect)
+        return {
+            "distances": hops,
+            "surface_distances": [abs(offset) for offset in offsets],
+            "relation_ids": [path_id(path, self.relation_ids) for path in paths],
+        }

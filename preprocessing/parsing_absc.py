@@ -63,6 +63,10 @@ class Parser:
     def relations(self) -> list[str]:
         return list(self.nlp.pipe_labels["parser"])
 
+    @property
+    def tags(self) -> list[str]:
+        return list(self.nlp.pipe_labels.get("tagger", ()))
+
     def __call__(self, texts: Iterable[str]) -> list[Parse]:
         """One parse for each text. Equal texts are parsed once."""
         texts = list(texts)
@@ -80,6 +84,6 @@ def read_doc(doc: Doc, traced: Traced) -> Parse:
         ends=[end for _, end in spans],
         heads=[-1 if token.head.i == token.i else token.head.i for token in doc],
         relations=[token.dep_ for token in doc],
-        tags=[token.tag_ for token in doc],
+        tags=[token.tag_ or token.pos_ for token in doc],
         sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
     )

@@ -75,8 +75,8 @@ class AbscPipeline(Pipeline):
                     f"Text {number}: the request is {excerpt(request)}. "
                     'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}.'
                 )
-        texts, aspects = ([request[key] for request in requests] for key in ("text", "aspects"))
-        return self.processor._queries(texts, aspects, first)
+        columns = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
+        return self.processor._queries(*columns, first)
 
     def _score(self, rows: Sequence[Encoded], batch_size: int) -> list[list[float]]:
         """Each row's class probabilities, in the rows' order."""

@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,19 +14,30 @@ from spacy.language import Language
 from transformers import AutoTokenizer, BatchFeature, PreTrainedConfig, PreTrainedTokenizerBase, ProcessorMixin
 from transformers.utils import PROCESSOR_NAME, cached_file
 
+from .conllu_absc import read_conllu
 from .errors_absc import InputError, excerpt, located
-from .layouts_absc import INPUT_NAMES, PADDING, Encoded, Layout, Query, lay_out
+from .layouts_absc import (
+    GRAPH_LAYOUTS,
+    INPUT_NAMES,
+    PADDING,
+    Arranger,
+    Encoded,
+    Layout,
+    Query,
+    name_vocabulary,
+    relation_vocabulary,
+)
 from .parsing_absc import Parser
 from .pieces_absc import read_frame, split_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .spans_absc import Aspect, is_whole_number, resolve_aspects
 from .text_absc import check_text
-from .trees_absc import path_vocabulary
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 12
+DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
-OPTIONS = ("layout", "max_length", "relations")
+OPTIONS = ("layout", "max_length", "relations", "tags", "supplied_parses")
 
 
 class AbscProcessor(ProcessorMixin):
@@ -36,7 +48,9 @@ class AbscProcessor(ProcessorMixin):
         parser: A spaCy pipeline with a dependency parser. It is saved with the processor.
         layout: The model's `config.layout`.
         max_length: The most pieces in an input. A longer text is cut to a window around the aspect.
-        relations: The dependency paths that have ids. By default, the parser's single relations.
+        relations: The dependency relations, or paths, that have ids. By default, the parser's single relations.
+        tags: The parts of speech that have ids, in a graph layout. By default, the parser's.
+        supplied_parses: The model learned from another parser's trees, so raw text gets a warning.
     """
 
     _auto_class = "AutoProcessor"
@@ -46,8 +60,10 @@ class AbscProcessor(ProcessorMixin):
         tokenizer: PreTrainedTokenizerBase,
         parser: Language | Parser,
         layout: Layout = "g",
-        max_length: int = 512,
+        max_length: int = DEFAULT_LENGTH,
         relations: Sequence[str] | None = None,
+        tags: Sequence[str] | None = None,
+        supplied_parses: bool = False,
     ) -> None:
         if layout not in INPUT_NAMES:
             raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(INPUT_NAMES)}.")
@@ -57,7 +73,11 @@ class AbscProcessor(ProcessorMixin):
         self.parser = Parser.from_spacy(parser) if isinstance(parser, Language) else parser
         self.layout = layout
         self.max_length = max_length
-        self.relations = path_vocabulary(self.parser.relations) if relations is None else list(relations)
+        self.relations = relation_vocabulary(layout, self.parser.relations) if relations is None else list(relations)
+        if tags is None:
+            tags = name_vocabulary(self.parser.tags) if layout in GRAPH_LAYOUTS else []
+        self.tags = list(tags)
+        self.supplied_parses = supplied_parses
         # A tokenizer's first call changes its state. Making it here keeps the hash that `datasets.map` takes steady.
         self._frame = read_frame(tokenizer)
         split_words(tokenizer, ["a"])
@@ -71,6 +91,8 @@ class AbscProcessor(ProcessorMixin):
         text: str | Sequence[str],
         aspect: Aspect | Sequence[Aspect | Sequence[Aspect]],
         return_tensors: str | None = None,
+        *,
+        parse: str | Sequence[str | None] | None = None,
     ) -> BatchFeature:
         """Make one row of features for each aspect.
 
@@ -79,33 +101,60 @@ class AbscProcessor(ProcessorMixin):
             aspect: For each text, an aspect or a list of them. An aspect is a string, `{"start": i, "end": j}`,
                 `{"aspect": string, "occurrence": n}` or `{"spans": [[i, j], ...]}`.
             return_tensors: `"pt"` or `"np"` pads the rows into a batch. `None` leaves plain lists, for `datasets.map`.
+            parse: For each text, its parse as CoNLL-U, to be used in place of spaCy's.
         """
         single = isinstance(text, str) or not isinstance(text, Sequence)
         texts: Sequence[Any] = [text] if single else text
         aspects: Any = [aspect] if single else aspect
-        if isinstance(aspects, str) or not isinstance(aspects, Sequence) or len(aspects) != len(texts):
-            raise InputError(f"There are {len(texts)} texts, and aspect is {excerpt(aspect)}. Give one entry a text.")
-        rows = [row.features for row in self._encode([q for found in self._queries(texts, aspects) for q in found])]
+        parses: Any = [parse] * len(texts) if single or parse is None else parse
+        for name, entries in (("aspect", aspects), ("parse", parses)):
+            if isinstance(entries, str) or not isinstance(entries, Sequence) or len(entries) != len(texts):
+                raise InputError(
+                    f"There are {len(texts)} texts, and {name} is {excerpt(entries)}. Give one entry a text."
+                )
+        queries = [query for found in self._queries(texts, aspects, parses) for query in found]
+        rows = [row.features for row in self._encode(queries)]
         if return_tensors is not None:
             return BatchFeature(self.collate(rows), tensor_type=return_tensors)
         if single and not isinstance(aspect, list | tuple):
             return BatchFeature(rows[0])
         return BatchFeature({name: [row[name] for row in rows] for name in self.model_input_names})
 
-    def _queries(self, texts: Sequence[Any], aspects: Sequence[Any], first: int = 0) -> list[list[Query]]:
+    def _queries(
+        self, texts: Sequence[Any], aspects: Sequence[Any], parses: Sequence[Any], first: int = 0
+    ) -> list[list[Query]]:
         """Check and parse the texts, and find each one's aspects. Errors number the texts from `first`."""
-        spans = []
-        for number, (text, wanted) in enumerate(zip(texts, aspects, strict=True), first):
-            with located(f"Text {number}"):
+        spans, trees = [], {}
+        for index, (text, wanted, parse) in enumerate(zip(texts, aspects, parses, strict=True)):
+            with located(f"Text {first + index}"):
                 spans.append(resolve_aspects(check_text(text), wanted))
-        parsed = zip(texts, self.parser(texts), spans, strict=True)
-        return [[Query(text, parse, mentions) for mentions in found] for text, parse, found in parsed]
+                if parse is not None:
+                    trees[index] = read_conllu(text, parse)
+        self._warn_of_other_parser(parses)
+        if raw := [index for index in range(len(texts)) if index not in trees]:
+            trees |= zip(raw, self.parser(texts[index] for index in raw), strict=True)
+        return [
+            [Query(texts[index], trees[index], mentions) for mentions in found] for index, found in enumerate(spans)
+        ]
+
+    def _warn_of_other_parser(self, parses: Sequence[Any]) -> None:
+        if self.layout == "pair" or all((parse is not None) == self.supplied_parses for parse in parses):
+            return
+        if self.supplied_parses:
+            message = (
+                "was trained on supplied parses, and is given raw text. spaCy parses it, but spaCy's relations differ"
+            )
+            fix = "Pass each text's parse as CoNLL-U"
+        else:
+            message = "was trained on spaCy's parses, and is given supplied ones, whose relations may differ"
+            fix = "Leave the parses out"
+        warnings.warn(f"This model {message}, which costs accuracy. {fix}.", stacklevel=1)
 
     def _encode(self, queries: Sequence[Query]) -> list[Encoded]:
         words = (word for query in queries for word in (*query.sentence_words(), *query.aspect_words()))
-        pieces = split_words(self.tokenizer, words)
-        ids = {path: index for index, path in enumerate(self.relations)}
-        return [lay_out(query, pieces, self._frame, self.layout, self.max_length, ids) for query in queries]
+        ids = ({name: index for index, name in enumerate(names)} for names in (self.relations, self.tags))
+        arrange = Arranger(self.layout, self._frame, self.max_length, split_words(self.tokenizer, words), *ids)
+        return [arrange(query) for query in queries]
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
         """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`."""

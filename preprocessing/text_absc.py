@@ -10,6 +10,7 @@ from .errors_absc import InputError, excerpt
 Span = tuple[int, int]
 
 MAX_CHARACTERS = 100_000
+BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 # Whitespace that the parser should not see: at the ends, all but the first of a run, and what a tokenizer leaves
 # before closing punctuation and clitics or after an opening bracket.
 SPARE_SPACE = re.compile(
@@ -38,6 +39,11 @@ def check_text(text: object) -> str:
     if broken := re.search("[\ud800-\udfff]", text):
         raise InputError(f"the text has a broken character at offset {broken.start()}. Remove it, or save as UTF-8.")
     return text
+
+
+def restore_brackets(text: str) -> str:
+    """Undo the Penn Treebank's names for brackets."""
+    return re.sub("|".join(BRACKETS), lambda match: BRACKETS[match[0].upper()], text, flags=re.IGNORECASE)
 
 
 def compose(text: str) -> Traced:

@@ -64,16 +64,13 @@ def walk_tree(heads: Sequence[int], relations: Sequence[str], aspect: Sequence[i
     return hops[:root], paths[:root]
 
 
-def surface_distances(length: int, aspect: Sequence[int]) -> list[int]:
-    """Each word's distance, in words, from the nearest aspect word."""
-    distances = [length] * length
-    for word in aspect:
-        distances[word] = 0
-    for word in range(1, length):
-        distances[word] = min(distances[word], distances[word - 1] + 1)
-    for word in reversed(range(length - 1)):
-        distances[word] = min(distances[word], distances[word + 1] + 1)
-    return distances
+def surface_offsets(length: int, aspect: Sequence[int]) -> list[int]:
+    """Each word's offset from the nearest of the sorted aspect words: negative before it, and positive on a tie."""
+    offsets = []
+    for word in range(length):
+        after = bisect_left(aspect, word)
+        offsets.append(min((word - anchor for anchor in aspect[max(after - 1, 0) : after + 1]), key=abs))
+    return offsets
 
 
 def path_vocabulary(relations: Iterable[str], seen: Iterable[str] = ()) -> list[str]:

@@ -4,8 +4,8 @@ import runpy
 import pytest
 from helpers import ROOT
 
+from absc.building import SETTINGS
 from absc.flags import build_parser
-from absc.models import SETTINGS
 
 PAGES = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["current_pages"]()
 DOCS = "".join(PAGES.values())

@@ -9,7 +9,7 @@ from helpers import SAMPLE
 from transformers import AutoTokenizer, ProcessorMixin
 
 from absc import AbscProcessor
-from absc.features import featurize, parse_texts
+from absc.features import featurize, parse_examples
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.trees_absc import walk_tree
 
@@ -153,7 +153,7 @@ def test_features_are_cached_and_the_same_from_several_processes(tiny, parser, t
     examples, processor = SAMPLE[:40], tiny()
 
     def features(processor, num_proc=None):
-        return featurize(examples, parse_texts(examples, parser, num_proc), processor, CLASSES, num_proc).to_dict()
+        return featurize(examples, parse_examples(examples, parser, num_proc), processor, CLASSES, num_proc).to_dict()
 
     parallel = features(processor, num_proc=2)
     monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path))
@@ -167,7 +167,7 @@ def test_features_are_cached_and_the_same_from_several_processes(tiny, parser, t
     monkeypatch.setattr(AbscProcessor, "_encode", None)
     assert features(processor) == parallel
     assert len(parsed) == len(set(parsed))
-    parse_texts(examples, Parser(parser.config + "\n", parser.weights, parser.notice))
+    parse_examples(examples, Parser(parser.config + "\n", parser.weights, parser.notice))
     assert len(parsed) == 2 * len(set(parsed))
 
 

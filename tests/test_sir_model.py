@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import torch
 from huggingface_hub.errors import StrictDataclassError
@@ -7,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.models.roberta.modeling_roberta import RobertaSelfAttention
 
 from absc import AbscProcessor
-from absc.features import collect_paths
+from absc.building import PRETRAINED, collect_relations
 from absc_preprocessing.readers import Example
 from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
 
@@ -39,7 +41,7 @@ VARIANTS = {
 def make(backbone, parser):
     """A model with the given fields, its processor, and a padded batch."""
     examples = [Example(t, ((t.index(a), t.index(a) + len(a)),), None, "") for t, a in zip(TEXTS, ASPECTS, strict=True)]
-    relations = collect_paths(examples, dict(zip(TEXTS, parser(TEXTS), strict=True)), parser)
+    relations = collect_relations("g", examples, parser(TEXTS))
 
     def make(family="roberta", attention="eager", **fields):
         torch.manual_seed(0)
@@ -154,6 +156,14 @@ def test_g_starts_from_s_and_keeps_what_it_learns(make, family, tmp_path):
     embeddings.g_embedding.data += 1
     model.save_pretrained(tmp_path)
     assert_close(SirAbscForSequenceClassification.from_pretrained(tmp_path).state_dict(), model.state_dict())
+
+
+def test_the_new_layers_are_those_that_the_backbone_lacks(make, backbone):
+    names = {name for name, _ in make()[0].named_parameters()}
+    stock = {
+        f"sir.{name}" for name in AutoModel.from_pretrained(backbone("roberta"), add_pooling_layer=False).state_dict()
+    }
+    assert {name for name in names if re.match(PRETRAINED["sir-absc"], name)} == stock
 
 
 def test_it_runs_under_autocast(make):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import random_forest
 
-from absc_preprocessing.trees_absc import path_id, path_vocabulary, surface_distances, walk_tree
+from absc_preprocessing.trees_absc import path_id, path_vocabulary, surface_offsets, walk_tree
 from absc_preprocessing.windows_absc import choose_window
 
 
@@ -16,7 +16,7 @@ def test_distances_and_paths_on_the_papers_sentence(parser):
     assert paths[:4] == [">det", "self", "<nsubj", "<nsubj >acomp"]
     assert paths[9:11] == ["4", "3"]
     assert walk_tree(parse.heads, parse.relations, [6])[0] == [4, 3, 2, 3, 3, 3, 0, 1, 2, 3, 2, 2]
-    assert surface_distances(12, [6]) == [6, 5, 4, 3, 2, 1, 0, 1, 2, 3, 4, 5]
+    assert surface_offsets(12, [6]) == [-6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5]
 
 
 def test_the_heads_of_sentences_are_two_hops_apart():
@@ -39,7 +39,7 @@ def test_distances_on_random_forests_equal_floyd_warshall(seed):
 
     hops, paths = walk_tree(heads, [f"r{word}" for word in range(size)], aspect)
     assert hops == table[aspect, :size].min(0).tolist()
-    assert surface_distances(size, aspect) == [min(abs(word - a) for a in aspect) for word in range(size)]
+    assert surface_offsets(size, aspect) == [min((word - a for a in aspect), key=abs) for word in range(size)]
     for word in (word for word in range(size) if hops[word] == 1):
         ways = [f"<r{a}" for a in aspect if heads[a] == word] + [f">r{word}"] * (heads[word] in aspect)
         assert paths[word] in ways

@@ -1,10 +1,12 @@
 """Files -> examples. The format is told from the content."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from ..errors_absc import InputError
+from .corenlp import read_corenlp
 from .examples import Example, Reading
 from .jsonl import read_jsonl
 from .marked import MARK, read_marked
@@ -44,6 +46,10 @@ def choose_reader(content: str, name: str) -> Callable[[str, Reading], None]:
         return read_jsonl
     if first.startswith("<") and (MARK not in first or "<sentence" in first):
         return read_semeval
+    if re.match(r'\s*\[\s*\{\s*"', content):
+        return read_corenlp
     if MARK in content:
         return read_marked
-    raise InputError(f"{name}: the format is not one that absc reads. Use JSON Lines, SemEval XML, or {MARK} lines.")
+    raise InputError(
+        f"{name}: the format is not one that absc reads. Use JSON Lines, SemEval XML, CoreNLP JSON or {MARK} lines."
+    )

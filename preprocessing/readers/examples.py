@@ -6,21 +6,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..conllu_absc import read_conllu
 from ..errors_absc import InputError, excerpt, located
 from ..spans_absc import describe_aspect, find_mentions, is_whole_number, resolve_aspect
 from ..text_absc import Span, check_text
 
 
 class Example(NamedTuple):
-    """One aspect of one text. `place` is its file and line, for messages."""
+    """One aspect of one text. `place` is its file and line, for messages, and `parse` is the file's own CoNLL-U."""
 
     text: str
     spans: tuple[Span, ...]
     label: str | None
     place: str
+    parse: str | None = None
 
     def to_row(self) -> dict[str, Any]:
-        return {"text": self.text, **describe_aspect(self.text, self.spans), "label": self.label}
+        row = {"text": self.text, **describe_aspect(self.text, self.spans), "label": self.label}
+        return row if self.parse is None else {**row, "parse": self.parse}
 
 
 @dataclass
@@ -34,12 +37,14 @@ class Reading:
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def add(self, line: int, text: object, aspect: Mapping[str, Any], label: object) -> None:
+    def add(self, line: int, text: object, aspect: Mapping[str, Any], label: object, parse: Any = None) -> None:
         """Check one aspect, given as the pipeline takes it, and keep it."""
         with located(self.place(line)):
             text = check_text(text)
             spans = self._locate(text, aspect)
-            self.examples.append(Example(text, spans, read_label(label), self.place(line)))
+            if parse is not None:
+                read_conllu(text, parse)
+            self.examples.append(Example(text, spans, read_label(label), self.place(line), parse))
 
     def _locate(self, text: str, aspect: Mapping[str, Any]) -> tuple[Span, ...]:
         try:

@@ -38,4 +38,4 @@ def read_jsonl(content: str, reading: Reading) -> None:
         for entry in aspects:
             aspect = read_keys(entry) if isinstance(entry, dict) else {"aspect": entry}
             aspect |= {key: read_offset(aspect.get(key)) for key in NUMBERS}
-            reading.add(number, row["text"], aspect, aspect.get("label", row.get("label")))
+            reading.add(number, row["text"], aspect, aspect.get("label", row.get("label")), row.get("parse"))

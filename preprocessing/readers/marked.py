@@ -1,16 +1,10 @@
 """The three-line format: a sentence with `$T$` in place of the aspect, the aspect, and the label."""
 
-import re
-
 from ..errors_absc import InputError, excerpt
+from ..text_absc import restore_brackets
 from .examples import Reading
 
 MARK = "$T$"
-BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-
-
-def restore_brackets(text: str) -> str:
-    return re.sub("|".join(BRACKETS), lambda match: BRACKETS[match[0].upper()], text, flags=re.IGNORECASE)
 
 
 def read_marked(content: str, reading: Reading) -> None:

@@ -1,0 +1,17 @@
+# The TextGT authors' settings for Laptop with BERT.
+model: textgt
+backbone: google-bert/bert-base-uncased
+dataset: laptop14_corenlp
+config_overrides:
+  num_hidden_layers: 3
+  attention_dropout: 0.2
+num_train_epochs: 15
+learning_rate: 2e-5
+weight_decay: 0.01
+new_learning_rate: 1e-3
+new_weight_decay: 1e-4
+lr_scheduler_type: constant
+warmup_steps: 0
+max_grad_norm: 0
+balanced_loss: true
+seed: 1000

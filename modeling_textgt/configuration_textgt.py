@@ -1,0 +1,154 @@
+"""The configuration of TextGT."""
+
+from typing import Any, Literal
+
+from huggingface_hub.dataclasses import strict
+from transformers import PreTrainedConfig
+
+FORMAT_VERSION = 1
+BACKBONE_TYPES = ("bert", "roberta", "xlm-roberta", "modernbert")
+DEFAULT_LABELS = ("negative", "neutral", "positive")
+SIZES = (
+    "hidden_size",
+    "num_hidden_layers",
+    "num_attention_heads",
+    "gat_heads",
+    "lstm_size",
+    "relation_size",
+    "tag_size",
+    "offset_size",
+    "max_offset",
+)
+
+
+@strict
+class TextGtConfig(PreTrainedConfig):
+    """The defaults are the authors' Laptop model with word vectors. `from_backbone` has its own.
+
+    Args:
+        encoder: Frozen word vectors into a `"linear"` layer or a `"bilstm"`, or a pretrained `"transformer"`.
+        encoder_config: The pretrained transformer's config, as a dict.
+        encoder_features: Give the transformer POS and position embeddings too, as the paper's text does.
+        vocab_size: The number of word vectors.
+        vector_size: Their width.
+        lstm_size: The BiLSTM's width in each direction.
+        relations: The relations that `relation_ids` stand for, as in `processor.relations`.
+        tags: The parts of speech that `tag_ids` stand for, as in `processor.tags`.
+        relation_size: The width of an edge's embedding. Under `edge_update` or `"gin_paper"` it is `hidden_size`.
+        tag_size: The width of a part of speech's embedding.
+        offset_size: The width of the embedding of a word's position relative to the aspect.
+        max_offset: That position is clipped to this many words on either side.
+        hidden_size: The width of the blocks.
+        num_hidden_layers: The number of blocks.
+        num_attention_heads: The heads of each Transformer layer.
+        block: The paper's block, an ablation, or another construction. See `blocks_textgt.py`.
+        conv: `"gin"` as in the authors' code, `"gin_paper"` as in equations 10 and 11, `"gcn"` or `"gat"`.
+        gat_heads: The heads of `"gat"`.
+        edge_update: Keep a state on each edge, and update it after each convolution (equation 12).
+        input_dropout: On the embeddings of words, or on the transformer's outputs.
+        lstm_dropout: On the BiLSTM's outputs.
+        dropout: In the middle layer and the Transformer layer.
+        attention_dropout: On the Transformer layer's attention weights.
+    """
+
+    model_type = "textgt"
+    _auto_class = "AutoConfig"
+    keys_to_ignore_at_inference = ["hidden_states", "attentions"]
+
+    format_version: int = FORMAT_VERSION
+    encoder: Literal["linear", "bilstm", "transformer"] = "linear"
+    encoder_config: dict | None = None
+    encoder_features: bool = False
+    vocab_size: int = 2
+    vector_size: int = 300
+    lstm_size: int = 60
+    relations: list[str] | None = None
+    tags: list[str] | None = None
+    relation_size: int = 30
+    tag_size: int = 30
+    offset_size: int = 60
+    max_offset: int = 9
+    hidden_size: int = 60
+    num_hidden_layers: int = 5
+    num_attention_heads: int = 4
+    block: Literal[
+        "textgt",
+        "graph_only",
+        "transformer_only",
+        "no_middle",
+        "transformer_first",
+        "parallel",
+        "graph_then_transformer",
+        "transformer_then_graph",
+    ] = "textgt"
+    conv: Literal["gin", "gin_paper", "gcn", "gat"] = "gin"
+    gat_heads: int = 4
+    edge_update: bool = False
+    input_dropout: float | int = 0.7
+    lstm_dropout: float | int = 0.1
+    dropout: float | int = 0.4
+    attention_dropout: float | int = 0.1
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        found = kwargs.pop("model_type", self.model_type)
+        if found != self.model_type:
+            raise ValueError(
+                f"This is a {found!r} checkpoint, not a TextGT one. To start from a plain backbone, call "
+                "TextGtForSequenceClassification.from_backbone(name)."
+            )
+        if self.id2label is None and kwargs.get("num_labels", len(DEFAULT_LABELS)) == len(DEFAULT_LABELS):  # type: ignore[has-type]
+            self.id2label = dict(enumerate(DEFAULT_LABELS))
+        super().__post_init__(**kwargs)
+        self.label2id = {label: index for index, label in self.id2label.items()}
+        # A save records only the saved class, so the whole map is written here.
+        self.auto_map = {
+            "AutoConfig": "configuration_textgt.TextGtConfig",
+            "AutoModel": "modeling_textgt.TextGtModel",
+            "AutoModelForSequenceClassification": "modeling_textgt.TextGtForSequenceClassification",
+        }
+        self.custom_pipelines = {
+            "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
+        }
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        # Before the fields are checked: a newer format may hold values that this one does not know.
+        if config_dict.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format version {config_dict['format_version']}, and this code reads up to "
+                f"{FORMAT_VERSION}. Upgrade syntax-absc, or load it through AutoModel with trust_remote_code=True."
+            )
+        return super().from_dict(config_dict, **kwargs)
+
+    def validate_textgt_fields(self) -> None:
+        for name in SIZES:
+            if getattr(self, name) < 1:
+                raise ValueError(f"{name}={getattr(self, name)} is not valid. Use 1 or more.")
+        heads = ["num_attention_heads"] * (self.block != "graph_only") + ["gat_heads"] * (self.conv == "gat")
+        for name in heads:
+            if self.hidden_size % getattr(self, name):
+                raise ValueError(
+                    f"{name}={getattr(self, name)} does not divide hidden_size={self.hidden_size}. Change either."
+                )
+        if (self.encoder == "transformer") != (self.encoder_config is not None):
+            raise ValueError(
+                f"encoder={self.encoder!r} does not fit the weights. A pretrained backbone goes with 'transformer', "
+                "and word vectors go with 'linear' or 'bilstm'."
+            )
+
+    @property
+    def layout(self) -> Literal["graph", "word_graph"]:
+        """The layout that the processor must make for this model."""
+        return "word_graph" if self.encoder_config is None else "graph"
+
+    @property
+    def max_pieces(self) -> int | None:
+        """The longest input, special tokens included. Word vectors set no limit."""
+        if self.encoder_config is None:
+            return None
+        skipped = self.encoder_config["pad_token_id"] + 1 if "roberta" in self.encoder_config["model_type"] else 0
+        return self.encoder_config["max_position_embeddings"] - skipped
+
+    @property
+    def edge_size(self) -> int:
+        return self.hidden_size if self.edge_update or self.conv == "gin_paper" else self.relation_size

@@ -1,0 +1,145 @@
+"""The piece graph as a list of edges, and the three convolutions over it.
+
+The paper writes each convolution over a batch x n x n x d tensor. A tree has n - 1 edges, so the same functions are
+computed here edge by edge. Shapes: B examples, L tokens, N nodes in the whole batch, E edges, D hidden size.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_textgt import TextGtConfig
+
+
+class Graph(NamedTuple):
+    """A batch's sentence pieces as the nodes of one graph. Special tokens and padding are no nodes."""
+
+    mask: Tensor  # (B, L) bool: the tokens that are nodes
+    places: Tensor  # (N,) each node's index among the B * L tokens
+    sources: Tensor  # (E,) node indices
+    targets: Tensor  # (E,)
+    labels: Tensor  # (E,) each edge's row in the tensor of edge features
+
+    def pack(self, states: Tensor) -> Tensor:
+        """(B, L, X) -> (N, X)."""
+        return states.flatten(0, 1).index_select(0, self.places)
+
+    def unpack(self, nodes: Tensor) -> Tensor:
+        """(N, X) -> (B, L, X), with zeros off the graph."""
+        flat = nodes.new_zeros(self.mask.numel(), nodes.shape[1]).index_copy(0, self.places, nodes)
+        return flat.unflatten(0, self.mask.shape)
+
+    def collect(self, messages: Tensor) -> Tensor:
+        """(E, ...) -> (N, ...): the sum of each node's incoming messages."""
+        return messages.new_zeros(self.places.shape[0], *messages.shape[1:]).index_add(0, self.targets, messages)
+
+
+def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, self_loop: int) -> Graph:
+    """Link two pieces, both ways, when their words are linked. The pieces of one word, and each piece with itself,
+    are linked by the label `self_loop`. The cost is linear in the tokens and the edges.
+
+    Args:
+        word_index: (B, L) each piece's word, and -1 off the graph. A word's pieces are adjacent.
+        head_index: (B, L) the head of that word, or -1.
+        relation_ids: (B, L) the word's relation to its head.
+    """
+    mask = word_index >= 0
+    places = mask.flatten().nonzero()[:, 0]
+    row_start = places - places % mask.shape[1]  # makes the word numbers of different examples distinct
+    words, heads = word_index.flatten()[places] + row_start, head_index.flatten()[places]
+    sizes = words.new_zeros(mask.numel()).index_add(0, words, torch.ones_like(words))
+    firsts = sizes.cumsum(0) - sizes  # each word's first node
+
+    def to_pieces(linked_words: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+        """Pair node i with the `counts[i]` pieces of `linked_words[i]`."""
+        nodes = torch.repeat_interleave(counts)
+        rank = torch.arange(nodes.shape[0], device=nodes.device) - (counts.cumsum(0) - counts)[nodes]
+        return nodes, firsts[linked_words[nodes]] + rank
+
+    pieces, siblings = to_pieces(words, sizes[words])
+    head_words = heads.clamp(min=0) + row_start
+    dependents, governors = to_pieces(head_words, sizes[head_words] * (heads >= 0))
+    relations = relation_ids.flatten()[places][dependents]
+    return Graph(
+        mask,
+        places,
+        sources=torch.cat([siblings, dependents, governors]),
+        targets=torch.cat([pieces, governors, dependents]),
+        labels=torch.cat([torch.full_like(pieces, self_loop), relations, relations]),
+    )
+
+
+def two_layers(size: int, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(size, 2 * size), nn.ReLU(), nn.Dropout(dropout), nn.Linear(2 * size, size))
+
+
+# Each convolution maps (N, D) nodes to (N, D). `edges` is the table of relations, or one state for each edge, and is
+# projected before it is spread over the edges.
+
+
+class TextGINConv(nn.Module):
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__()
+        self.edge = None if config.conv == "gin_paper" else nn.Linear(config.edge_size, config.hidden_size)
+        self.mlp = two_layers(config.hidden_size)
+
+    def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> Tensor:
+        neighbours = nodes.index_select(0, graph.sources)
+        if self.edge is None:
+            return self.mlp(graph.collect(neighbours + edges.index_select(0, graph.labels)))  # equations 10 and 11
+        messages = (neighbours + self.edge(edges).index_select(0, graph.labels)).relu()
+        return self.mlp(nodes + graph.collect(messages))
+
+
+class TextGCNConv(nn.Module):
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__()
+        self.node = nn.Linear(config.hidden_size, config.hidden_size)
+        self.edge = nn.Linear(config.edge_size, config.hidden_size)
+
+    def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> Tensor:
+        messages = self.node(nodes).index_select(0, graph.sources) + self.edge(edges).index_select(0, graph.labels)
+        degrees = graph.collect(torch.ones_like(graph.targets))
+        scale = (degrees[graph.sources] * degrees[graph.targets]).to(messages.dtype).rsqrt()
+        return graph.collect(messages.relu() * scale[:, None])
+
+
+class GlorotLinear(nn.Linear):
+    def reset_parameters(self) -> None:
+        nn.init.xavier_uniform_(self.weight)
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+
+class TextGATConv(nn.Module):
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__()
+        size, self.heads = config.hidden_size, config.gat_heads
+        self.node = GlorotLinear(size, size, bias=False)
+        self.edge = GlorotLinear(config.edge_size, size, bias=False)
+        self.scorers = nn.Parameter(torch.empty(3, self.heads, size // self.heads))  # target, source, edge
+        self.output = nn.Sequential(GlorotLinear(size, size), nn.LayerNorm(size), nn.ReLU(), nn.Dropout(config.dropout))
+
+    def reset_parameters(self) -> None:
+        bound = (6 / sum(self.scorers.shape[1:])) ** 0.5  # Glorot, for each of the three
+        nn.init.uniform_(self.scorers, -bound, bound)
+
+    def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> Tensor:
+        values = self.node(nodes).unflatten(1, (self.heads, -1))
+        edges = self.edge(edges).unflatten(1, (self.heads, -1))
+        as_target, as_source, as_edge = (
+            (x * a).sum(-1) for x, a in zip((values, values, edges), self.scorers, strict=True)
+        )
+        scores = as_target[graph.targets] + as_source[graph.sources] + as_edge[graph.labels]
+        scores = nn.functional.leaky_relu(scores, 0.2)  # (E, heads)
+
+        # A softmax over each node's incoming edges.
+        slots = graph.targets[:, None].expand_as(scores)
+        highest = torch.full_like(as_target, -torch.inf).scatter_reduce(0, slots, scores.detach(), "amax")
+        weights = (scores - highest[graph.targets]).exp()
+        weights = weights / graph.collect(weights)[graph.targets]
+        return self.output(graph.collect(weights[..., None] * values.index_select(0, graph.sources)).flatten(1))
+
+
+CONVOLUTIONS = {"gin": TextGINConv, "gin_paper": TextGINConv, "gcn": TextGCNConv, "gat": TextGATConv}

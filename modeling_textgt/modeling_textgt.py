@@ -1,0 +1,316 @@
+"""TextGT (Yin and Zhong, "TextGT: A Double-View Graph Transformer on Text for Aspect-Based Sentiment Analysis").
+
+An encoder gives each piece a state, blocks of graph convolution and self-attention refine the sentence's pieces, and
+the classifier reads the mean of the aspect's. Shapes: B examples, L tokens, N sentence pieces in all, D hidden size.
+"""
+
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import initialization as init
+from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput
+from transformers.utils import can_return_tuple
+
+from .blocks_textgt import build_blocks
+from .configuration_textgt import BACKBONE_TYPES, TextGtConfig
+from .graph_textgt import Graph, build_graph
+
+
+class WordFeatures(nn.Module):
+    """The embeddings of a word's part of speech and of its clipped position relative to the aspect."""
+
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__()
+        if not config.tags:
+            raise ValueError("TextGT needs the processor's parts of speech. Pass tags=processor.tags.")
+        self.max_offset, self.size = config.max_offset, config.tag_size + config.offset_size
+        self.tags = nn.Embedding(len(config.tags), config.tag_size, padding_idx=0)
+        self.offsets = nn.Embedding(2 * config.max_offset + 2, config.offset_size, padding_idx=0)
+
+    def forward(self, tag_ids: Tensor, aspect_offsets: Tensor, graph: Graph) -> Tensor:
+        rows = (aspect_offsets.clamp(-self.max_offset, self.max_offset) + self.max_offset + 1) * graph.mask
+        return torch.cat([self.tags(tag_ids), self.offsets(rows)], -1)
+
+
+class VectorEncoder(nn.Module):
+    """Equations 1 and 2."""
+
+    vectors: Tensor
+
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__()
+        # A buffer, so that no optimizer or reload can unfreeze it.
+        self.register_buffer("vectors", torch.empty(config.vocab_size, config.vector_size))
+        self.features = WordFeatures(config)
+        self.dropout = nn.Dropout(config.input_dropout)
+        size, self.lstm = config.vector_size + self.features.size, None
+        if config.encoder == "bilstm":
+            self.lstm = nn.LSTM(size, config.lstm_size, batch_first=True, bidirectional=True)
+            self.lstm_dropout = nn.Dropout(config.lstm_dropout)
+            size = 2 * config.lstm_size
+        self.projection = nn.Linear(size, config.hidden_size)
+
+    def forward(
+        self, graph: Graph, input_ids: Tensor, tag_ids: Tensor, aspect_offsets: Tensor, **_: Any
+    ) -> tuple[Tensor, None]:
+        states = torch.cat([self.vectors[input_ids], self.features(tag_ids, aspect_offsets, graph)], -1)
+        nodes = self.dropout(graph.pack(states))
+        if self.lstm is not None:
+            # Packed, so that the backward direction starts at the last word and not in the padding.
+            lengths = graph.mask.sum(1).cpu()
+            packed = pack_padded_sequence(graph.unpack(nodes), lengths, batch_first=True, enforce_sorted=False)
+            states, _lengths = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.shape[1])
+            nodes = self.lstm_dropout(graph.pack(states))
+        return self.projection(nodes), None
+
+
+class QuietLinear(nn.Linear):
+    """Starts near zero, so that its output does not drown the pretrained embeddings that it is added to."""
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=1e-3)
+
+
+class TransformerEncoder(nn.Module):
+    """Equation 3, over `[CLS] sentence [SEP] aspect [SEP]`."""
+
+    def __init__(self, config: TextGtConfig, fields: dict[str, Any]) -> None:
+        super().__init__()
+        self.backbone = AutoModel.from_config(
+            AutoConfig.for_model(**fields), attn_implementation=config._attn_implementation
+        )
+        self.backbone.pooler = None  # ModernBERT has none, so the pooler is ours for every family
+        size = self.backbone.config.hidden_size
+        self.features = WordFeatures(config) if config.encoder_features else None
+        if self.features is not None:
+            self.feature_projection = QuietLinear(self.features.size, size, bias=False)
+        self.dropout = nn.Dropout(config.input_dropout)
+        self.pooler = nn.Linear(size, size)
+        self.projection = nn.Linear(size, config.hidden_size)
+
+    def forward(
+        self,
+        graph: Graph,
+        input_ids: Tensor,
+        tag_ids: Tensor,
+        aspect_offsets: Tensor,
+        attention_mask: Tensor | None,
+        token_type_ids: Tensor,
+    ) -> tuple[Tensor, Tensor]:
+        inputs = {"token_type_ids": token_type_ids} if self.backbone.config.model_type == "bert" else {}
+        if self.features is None:
+            inputs["input_ids"] = input_ids
+        else:
+            # The backbone's width is fixed, so the features are projected and added, which equals joining them to
+            # the word's embedding and mapping the whole back to that width.
+            features = self.feature_projection(self.features(tag_ids, aspect_offsets, graph))
+            inputs["inputs_embeds"] = self.backbone.get_input_embeddings()(input_ids) + features
+        states = self.backbone(**inputs, attention_mask=attention_mask).last_hidden_state
+        return self.projection(self.dropout(graph.pack(states))), self.dropout(self.pooler(states[:, 0]).tanh())
+
+
+class TextGtPreTrainedModel(PreTrainedModel):
+    config: TextGtConfig
+    config_class = TextGtConfig
+    base_model_prefix = "textgt"
+    supports_gradient_checkpointing = True
+    _no_split_modules = ["TextGtBlock"]
+    _supports_sdpa = True
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """PyTorch's defaults, as in the authors' code. The backbone initialises itself."""
+        if isinstance(module, VectorEncoder):
+            init.zeros_(module.vectors)
+        elif callable(reset := getattr(module, "reset_parameters", None)):
+            reset()
+
+    def get_input_embeddings(self) -> nn.Module:
+        """The first trained embedding: the backbone's words, or the parts of speech beside frozen vectors."""
+        encoder = self.base_model.encoder
+        return encoder.features.tags if isinstance(encoder, VectorEncoder) else encoder.backbone.get_input_embeddings()
+
+    @classmethod
+    def from_vectors(cls, vectors: Tensor, **fields: Any) -> Self:
+        """Start a model from frozen word vectors.
+
+        Args:
+            vectors: One row for each id of the processor's tokenizer.
+            fields: Any fields of `TextGtConfig`, with `relations=processor.relations` and `tags=processor.tags`.
+        """
+        model = cls(TextGtConfig(**fields, vocab_size=vectors.shape[0], vector_size=vectors.shape[1]))
+        model.base_model.encoder.vectors.copy_(vectors)
+        return model.eval()
+
+    @classmethod
+    def from_backbone(cls, backbone: str, **fields: Any) -> Self:
+        """Start a model from a pretrained BERT, RoBERTa, XLM-R or ModernBERT, with the authors' Laptop settings.
+
+        Args:
+            backbone: A Hub name or a folder.
+            fields: Any fields of `TextGtConfig`, with `relations=processor.relations` and `tags=processor.tags`.
+        """
+        found = PreTrainedConfig.get_config_dict(backbone)[0].get("model_type")
+        if found not in BACKBONE_TYPES:
+            raise ValueError(
+                f"{backbone} is a {found!r} model, and TextGT runs on the families {', '.join(BACKBONE_TYPES)}. "
+                "Choose a backbone such as google-bert/bert-base-uncased."
+            )
+        source, report = AutoModel.from_pretrained(backbone, dtype=torch.float32, output_loading_info=True)
+        if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+            raise ValueError(f"{backbone} lacks weights such as {min(missing)}. Use a whole encoder.")
+        size = source.config.hidden_size
+        defaults = {
+            "encoder": "transformer",
+            "encoder_config": {
+                k: v for k, v in source.config.to_diff_dict().items() if k not in ("dtype", "architectures")
+            },
+            "hidden_size": size,
+            "num_hidden_layers": 3,
+            "num_attention_heads": source.config.num_attention_heads if size % 6 else 6,
+            "input_dropout": 0.5,
+            "dropout": 0.5,
+            "attention_dropout": 0.2,
+        }
+        model = cls(TextGtConfig(**defaults | fields))
+        encoder, pooler = model.base_model.encoder, getattr(source, "pooler", None)
+        encoder.backbone.load_state_dict(source.state_dict(), strict=False)
+        if pooler is not None and not report["missing_keys"]:
+            encoder.pooler.load_state_dict(pooler.dense.state_dict())
+        return model.eval()
+
+
+class TextGtModel(TextGtPreTrainedModel):
+    """The encoder, the blocks and the pooling. Its inputs come from `AbscProcessor`."""
+
+    _auto_class = "AutoModel"
+    _keys_to_ignore_on_load_unexpected = [r"^classifier\."]
+
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__(config)
+        config.validate()  # from_pretrained sets its keyword arguments after the config has checked itself
+        if not config.relations:
+            raise ValueError("TextGT needs the processor's relations. Pass relations=processor.relations.")
+        fields = config.encoder_config
+        self.encoder = VectorEncoder(config) if fields is None else TransformerEncoder(config, fields)
+        self.self_loop = len(config.relations)  # the table's last row
+        uses_edges = config.block != "transformer_only"
+        self.edge_embeddings = nn.Embedding(self.self_loop + 1, config.edge_size, padding_idx=0) if uses_edges else None
+        self.blocks = build_blocks(config)
+        self.pooled_size = config.hidden_size + (0 if fields is None else fields["hidden_size"])
+        self.post_init()
+
+    def check_layout(self, given: dict[str, Tensor | None], others: dict[str, Any]) -> dict[str, Tensor]:
+        """The tensors of this model's layout. Only the layout with a second segment has token types."""
+        if self.config.layout == "word_graph":
+            others = {**others, "token_type_ids": given.pop("token_type_ids")}
+        faults = [f"{name} is missing" for name, value in given.items() if value is None]
+        faults += [f"{name} does not belong" for name, value in others.items() if value is not None]
+        if faults:
+            raise ValueError(
+                f"This model takes the {self.config.layout!r} layout, but {', '.join(faults)}. Make the inputs with "
+                "the checkpoint's own AutoProcessor, not a bare tokenizer or another model's processor."
+            )
+        return {name: value for name, value in given.items() if value is not None}
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        word_index: Tensor | None = None,
+        head_index: Tensor | None = None,
+        relation_ids: Tensor | None = None,
+        tag_ids: Tensor | None = None,
+        aspect_offsets: Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+        **others: Any,
+    ) -> BaseModelOutputWithPooling:
+        """All tensors are (B, L), padded on the right.
+
+        Hidden states are (B, L, D), and attentions (B, heads, L, L), one for each Transformer layer of the blocks.
+        Both are zero outside the sentence.
+        """
+        given = {
+            "input_ids": input_ids,
+            "token_type_ids": token_type_ids,
+            "word_index": word_index,
+            "head_index": head_index,
+            "relation_ids": relation_ids,
+            "tag_ids": tag_ids,
+            "aspect_offsets": aspect_offsets,
+        }
+        inputs = self.check_layout(given, others)
+        keep_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
+        keep_attentions = self.config.output_attentions if output_attentions is None else output_attentions
+
+        graph = build_graph(
+            inputs.pop("word_index"), inputs.pop("head_index"), inputs.pop("relation_ids"), self.self_loop
+        )
+        nodes, cls = self.encoder(graph, **inputs, attention_mask=attention_mask)
+        edges = None
+        if self.edge_embeddings is not None:  # equation 9
+            edges = self.edge_embeddings(torch.arange(self.self_loop + 1, device=nodes.device))
+            if self.config.edge_update:  # from one row for each relation to one for each edge
+                edges = edges.index_select(0, graph.labels)
+                graph = graph._replace(labels=torch.arange(edges.shape[0], device=edges.device))
+
+        history = [nodes]
+        attentions: list[Tensor] = []
+        eager = bool(keep_attentions) or self.config._attn_implementation == "eager"
+        for block in self.blocks:
+            nodes, edges, *weights = block(nodes, edges, graph, eager)
+            history += [nodes] if keep_states else []
+            attentions += weights if keep_attentions else []
+
+        states = graph.unpack(nodes)
+        aspect = (graph.mask & (inputs["aspect_offsets"] == 0))[..., None]
+        pooled = (states * aspect).sum(1) / aspect.sum(1)  # equation 8
+        return BaseModelOutputWithPooling(
+            last_hidden_state=states,
+            pooler_output=pooled if cls is None else torch.cat([pooled, cls], -1),
+            hidden_states=tuple(map(graph.unpack, history)) if keep_states else None,
+            attentions=tuple(attentions) if keep_attentions else None,
+        )
+
+
+class TextGtForSequenceClassification(TextGtPreTrainedModel):
+    """TextGT with its classifier: one row of logits for each aspect."""
+
+    _auto_class = "AutoModelForSequenceClassification"
+    accepts_loss_kwargs = False  # the loss is a mean, which Trainer must scale for accumulation itself
+
+    def __init__(self, config: TextGtConfig) -> None:
+        super().__init__(config)
+        self.textgt = TextGtModel(config)
+        self.classifier = nn.Linear(self.textgt.pooled_size, config.num_labels)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        word_index: Tensor | None = None,
+        head_index: Tensor | None = None,
+        relation_ids: Tensor | None = None,
+        tag_ids: Tensor | None = None,
+        aspect_offsets: Tensor | None = None,
+        labels: Tensor | None = None,
+        **options: Any,
+    ) -> SequenceClassifierOutput:
+        """Takes the arguments of `TextGtModel`, and (B,) `labels`. Trainer keeps only the columns named here."""
+        features = (word_index, head_index, relation_ids, tag_ids, aspect_offsets)
+        outputs = self.textgt(input_ids, attention_mask, token_type_ids, *features, return_dict=True, **options)
+        logits = self.classifier(outputs.pooler_output)
+        return SequenceClassifierOutput(
+            loss=None if labels is None else nn.functional.cross_entropy(logits.float(), labels),
+            logits=logits,
+            hidden_states=outputs.hidden_states,
+            attentions=outputs.attentions,
+        )
