@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import logging
 import zipfile
 import zlib
@@ -141,8 +142,10 @@ def read_text_vectors(path: Path) -> Iterator[Entry]:
     width, count, promised = 0, 0, None
     try:
         with open_bytes(path) as file:
+            encoding = json.detect_encoding(file.read(4))
+            file.seek(0)
             # word2vec cuts long words in the middle of a character. They become words that no text has.
-            for number, line in enumerate(io.TextIOWrapper(file, "utf-8-sig", errors="replace"), 1):
+            for number, line in enumerate(io.TextIOWrapper(file, encoding, errors="replace"), 1):
                 line = line.replace("\t", " ").strip(" \n")
                 if not line:
                     continue

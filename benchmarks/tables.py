@@ -1,6 +1,7 @@
 """Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
 
-A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `commands` or a model's name.
+A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `commands`, `convolution` or a
+model's name.
 """
 
 import json
@@ -24,12 +25,27 @@ def name(record: Record) -> str:
     return f"`{record['model']}`" + (f" with `{record['variant']}`" if record["variant"] else "")
 
 
+def convolution_table() -> str:
+    record = json.loads((ROOT / "benchmarks" / "convolution.json").read_text())
+    rows = []
+    for row in record["rows"]:
+        cells = [f"`{row['conv']}`", row["pieces"]]
+        for unit in ("ms", "mb"):
+            edges, dense = row[f"edges_{unit}"], row.get(f"dense_{unit}")
+            cells += [f"{edges:,}", f"{dense:,} ({dense / edges:.1f}x)" if dense else ""]
+        rows.append(cells)
+    table = markdown_table(("Convolution", "Pieces", "Edges, ms", "Dense, ms", "Edges, MB", "Dense, MB"), rows)
+    return f"{table}\nTexts of {record['dataset']}; {record['hardware']}; commit {record['commit']}.\n"
+
+
 def render(view: str, records: Sequence[Record]) -> str:
+    if view == "convolution":
+        return convolution_table()
     if view == "commands":
         rows = ((f"`{record['command']}`", record["commit"], record["hardware"]) for record in records)
         return markdown_table(("Command", "Commit", "Hardware"), rows)
     return markdown_table(
-        ("Model", "Backbone", "Test set", "Accuracy", "Macro-F1", "Checkpoint", "Seed"),
+        ("Model", "Backbone or vectors", "Test set", "Accuracy", "Macro-F1", "Checkpoint", "Seed"),
         (
             (
                 name(record),

@@ -85,6 +85,8 @@ def read_conllu(text: str, conllu: object) -> Parse:
         spans: list[Span] = []
         for row in rows:
             first, _, last = row[0].partition("-")
+            if not int(first) <= int(last or first) <= len(words):
+                raise InputError(f"the token {row[0]} covers words that sentence {number + 1} lacks. Correct its IDs.")
             if int(first) > len(spans):
                 parts = [word[1] for word in words[int(first) - 1 : int(last or first)]]
                 # "don't" is spelled by its words, but the words "de" and "el" both stand at all of "del".

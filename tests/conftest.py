@@ -1,8 +1,10 @@
 import os
+import random
+import re
 from functools import cache
 
 import pytest
-from helpers import MODELS, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
 from absc_preprocessing.installing import load_parser, locate_pipeline
@@ -37,14 +39,25 @@ def train_file(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, backbone, train_file):
+def vectors_file(tmp_path_factory):
+    """Random vectors for the sample's words, in GloVe's format."""
+    rng, path = random.Random(0), tmp_path_factory.mktemp("vectors") / "vectors.txt"
+    words = dict.fromkeys(word for example in SAMPLE for word in re.findall(r"\w+|\S", example.text))
+    lines = (" ".join([word, *(f"{rng.gauss():.3f}" for _ in range(8))]) for word in words)
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, backbone, vectors_file, train_file):
     """A name in MODELS -> the output folder of a short `absc train`."""
 
     @cache
     def train(name):
         family, flags = MODELS[name]
         folder = tmp_path_factory.mktemp(name) / "model"
-        files = ["--backbone", backbone(family), "--train_file", train_file, "--test_file", train_file]
+        weights = ["--backbone", backbone(family)] if family else ["--vectors", vectors_file]
+        files = [*weights, "--train_file", train_file, "--test_file", train_file]
         result = run_cli("train", *files, "--output_dir", folder, "--num_train_epochs", 2, *flags)
         assert result.code == 0, result.err
         return folder

@@ -14,11 +14,15 @@ ROOT = Path(__file__).parents[1]
 SAMPLE = read_split("sample", "train").examples
 TRAINING_ROWS = [example.to_row() for example in SAMPLE[::30]]
 
-# Each is trained once, and goes through every checkpoint test: name -> (backbone family, flags).
+# Each is trained once, for all checkpoint tests: name -> (backbone family or None for word vectors, flags).
 MODELS = {
     "sir": ("roberta", ["--model", "sir"]),
     "sir-without-g": ("xlm-roberta", ["--config_overrides", "g_token=none,vdc=[1,2],daa=no_label"]),
     "baseline": ("bert", ["--model", "baseline"]),
+    "textgt-bert": ("bert", ["--model", "textgt"]),
+    "textgt-modernbert": ("modernbert", ["--model", "textgt", "--config_overrides", "conv=gat,edge_update=true"]),
+    "textgt-linear": (None, ["--model", "textgt", "--max_length", 128]),
+    "textgt-bilstm": (None, ["--model", "textgt", "--max_length", 128, "--config_overrides", "encoder=bilstm"]),
 }
 
 

@@ -56,8 +56,21 @@ def test_the_saved_model_is_the_best_on_validation(train, tmp_path):
     assert_close(load_file(tmp_path / "out" / "model.safetensors"), load_file(best / "model.safetensors"))
 
 
-def test_accumulated_steps_equal_one_large_batch(train, tmp_path):
-    flags = ["--select_on", "last", "--max_steps", 1, "--warmup_steps", 0, "--optim", "sgd", "--learning_rate", 0.1]
+@pytest.mark.parametrize("loss", ["--no-balanced_loss", "--balanced_loss"])
+def test_accumulated_steps_equal_one_large_batch(train, tmp_path, loss):
+    flags = [
+        loss,
+        "--select_on",
+        "last",
+        "--max_steps",
+        1,
+        "--warmup_steps",
+        0,
+        "--optim",
+        "sgd",
+        "--learning_rate",
+        0.1,
+    ]
     flags += ["--max_grad_norm", 0, "--train_sampling_strategy", "sequential"]
     flags += ["--config_overrides", "hidden_dropout_prob=0,attention_probs_dropout_prob=0"]
     train(*flags, "--output_dir", tmp_path / "one")
@@ -115,6 +128,12 @@ def test_a_finished_folder_is_overwritten_only_on_request(train, tmp_path):
         (["--config_overrides", "hidden_dropout_prob=2"], ["hidden_dropout_prob", "below 1"]),
         (["--model", "baseline", "--config_overrides", "daa=none"], ["no setting 'daa'"]),
         (["--backbone", "gpt2"], ["'gpt2' model", "roberta, xlm-roberta, bert"]),
+        (["--model", "textgt", "--backbone", "gpt2"], ["'gpt2' model", "modernbert"]),
+        (["--model", "textgt", "--config_overrides", "block=serial"], ["serial", "no_middle"]),
+        (["--model", "textgt", "--config_overrides", "encoder=bilstm"], ["word vectors go with"]),
+        (["--model", "textgt", "--config_overrides", "num_attention_heads=5"], ["does not divide hidden_size=16"]),
+        (["--vectors", "absent.txt"], ["--vectors", "--backbone"]),
+        (["--coupled_weight_decay", "--optim", "sgd"], ["--optim sgd"]),
         (["--backbone", "./absent"], ["./absent", "no such folder"]),
         (["--parser", "nonsense"], ["nonsense", "en_core_web_sm"]),
         (["--max_length", 9999], ["Use 128 or less"]),

@@ -28,6 +28,11 @@ COUNTS = {
     ("twitter", "test"): (173, 346, 173),
     ("mams", "train"): (2764, 5042, 3380),
     ("mams", "validation"): (325, 604, 403),
+    ("laptop14_corenlp", "train"): (851, 455, 976),
+    ("laptop14_corenlp", "test"): (128, 167, 337),
+    ("rest14_corenlp", "train"): (807, 637, 2164),
+    ("rest14_corenlp", "test"): (196, 196, 727),
+    ("twitter_corenlp", "test"): (169, 336, 172),
     ("mams", "test"): (329, 607, 400),
 }
 

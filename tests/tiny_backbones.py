@@ -4,7 +4,12 @@ import torch
 from helpers import SAMPLE
 from transformers import AutoConfig, AutoModelForMaskedLM, BertTokenizer, RobertaTokenizer, XLMRobertaTokenizer
 
-TOKENIZERS = {"bert": BertTokenizer, "roberta": RobertaTokenizer, "xlm-roberta": XLMRobertaTokenizer}
+TOKENIZERS = {
+    "bert": BertTokenizer,
+    "roberta": RobertaTokenizer,
+    "xlm-roberta": XLMRobertaTokenizer,
+    "modernbert": BertTokenizer,
+}
 
 
 def save_backbone(family, folder):
@@ -20,6 +25,10 @@ def save_backbone(family, folder):
         max_position_embeddings=128,
         type_vocab_size=2 if family == "bert" else 1,
         pad_token_id=tokenizer.pad_token_id,
+        cls_token_id=tokenizer.cls_token_id,
+        sep_token_id=tokenizer.sep_token_id,
+        bos_token_id=tokenizer.cls_token_id,
+        eos_token_id=tokenizer.sep_token_id,
         initializer_range=0.3,  # large, so that a wrong mask or position shows in the outputs
     )
     torch.manual_seed(0)
