@@ -1,7 +1,9 @@
 """Trainer's arguments, with defaults that make a working recipe."""
 
+import math
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 import torch
@@ -10,6 +12,26 @@ from transformers import HfArgumentParser, TrainingArguments
 from absc_preprocessing.errors_absc import InputError
 
 METRICS = ("accuracy", "macro_f1", "loss")
+POSITIVE = (
+    "per_device_train_batch_size",
+    "per_device_eval_batch_size",
+    "gradient_accumulation_steps",
+    "num_train_epochs",
+)
+NOT_NEGATIVE = (
+    "learning_rate",
+    "weight_decay",
+    "max_grad_norm",
+    "label_smoothing_factor",
+    "seed",
+    "data_seed",
+    "dataloader_num_workers",
+)
+UNSUPPORTED = {
+    "dataloader_drop_last": "would leave test examples unscored",
+    "prediction_loss_only": "would leave no predictions to score",
+    "batch_eval_metrics": "does not work with macro-F1",
+}
 RECIPE = {
     "num_train_epochs": 4,
     "per_device_train_batch_size": 16,
@@ -50,17 +72,39 @@ def parse_training_flags(flags: Sequence[str], options: Namespace) -> TrainingAr
     named = {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
     if selecting:
         align_schedules(values, named)
-    try:
+    with blaming_flags():
         arguments = TrainingArguments(**values)
-    except ValueError as error:
-        raise InputError(f"Training flags: {error}") from None
-    for name in ("per_device_train_batch_size", "per_device_eval_batch_size", "num_train_epochs", "learning_rate"):
-        if values[name] is not None and values[name] <= 0:
-            raise InputError(f"--{name} {values[name]} is not valid. Use a number above 0.")
+    check_values(arguments, selecting)
+    return arguments
+
+
+def check_values(arguments: TrainingArguments, selecting: bool) -> None:
+    """Refuse what would fail late, or make the run's record untrue."""
+    for name in (*POSITIVE, *NOT_NEGATIVE):
+        value = getattr(arguments, name)
+        if value is not None and not (0 < value < math.inf or (value == 0 and name in NOT_NEGATIVE)):
+            raise InputError(
+                f"--{name} {value} is not valid. Use a number {'above' if name in POSITIVE else 'from'} 0."
+            )
+    for name, reason in UNSUPPORTED.items():
+        if getattr(arguments, name):
+            raise InputError(f"--{name} {reason}. Drop the flag.")
+    if arguments.load_best_model_at_end != selecting:
+        raise InputError("--load_best_model_at_end contradicts --select_on. Use --select_on alone.")
     metric = arguments.metric_for_best_model
     if metric is not None and metric.removeprefix("eval_") not in METRICS:
         raise InputError(f"--metric_for_best_model {metric!r} is not measured. Use one of {', '.join(METRICS)}.")
-    return arguments
+
+
+@contextmanager
+def blaming_flags() -> Iterator[None]:
+    """For set-up code, whose errors come from a flag's value or from a package that a flag needs."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, RuntimeError, ImportError) as error:
+        raise InputError(f"Training flags: {' '.join(str(error).split())}") from error
 
 
 def align_schedules(values: dict[str, object], named: set[str]) -> None:

@@ -1,15 +1,15 @@
 """Builds a new model with its processor."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from huggingface_hub.errors import StrictDataclassError
 from transformers import AutoTokenizer, PreTrainedModel
 
 from absc.loading import loading
-from absc.overrides import parse_overrides
+from absc.overrides import idle_settings
 from absc.vectors import load_vectors
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import Layout, name_vocabulary, relation_vocabulary
@@ -17,40 +17,14 @@ from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
 from absc_preprocessing.readers import Example
 from absc_preprocessing.trees_absc import Parse, walk_tree
-from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
-from modeling_textgt import TextGtConfig, TextGtForSequenceClassification
-from modeling_textgt.configuration_textgt import SIZES
+from modeling_sir_absc import SirAbscForSequenceClassification
+from modeling_textgt import TextGtForSequenceClassification
 
-DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "classifier_dropout")
-SIR_FIELDS = ("g_token", "vdc", "auto_vdc_radius", "distance", "daa", "relation_size", "pooling", "s_g_interaction")
-TEXTGT_DROPOUTS = ("input_dropout", "lstm_dropout", "dropout", "attention_dropout")
-SETTINGS = {
-    "sir": (*SIR_FIELDS, *DROPOUTS),
-    "baseline": DROPOUTS,
-    "textgt": ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *TEXTGT_DROPOUTS),
-}
 # The parameters that come from the backbone. All others are new.
 PRETRAINED = {
     "sir-absc": r"sir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)",
     "textgt": r"textgt\.encoder\.backbone\.",
 }
-
-
-def read_settings(kind: str, overrides: str) -> dict[str, Any]:
-    """The config fields that the user set, each checked before anything is downloaded."""
-    fields = parse_overrides(overrides, SETTINGS[kind])
-    config = TextGtConfig() if kind == "textgt" else SirAbscConfig()
-    try:
-        for name, value in fields.items():
-            setattr(config, name, value)
-        if kind != "textgt":  # TextGT's fields fit together or not by the backbone's width, which is not known yet
-            config.validate()
-    except StrictDataclassError as error:
-        raise InputError(f"--config_overrides: {error.__cause__}") from None
-    for name in (*DROPOUTS, *TEXTGT_DROPOUTS):
-        if not 0 <= (fields.get(name) or 0) < 1:
-            raise InputError(f"--config_overrides: {name}={fields[name]} is not valid. Use a rate from 0 to below 1.")
-    return fields
 
 
 def collect_relations(layout: Layout, examples: Sequence[Example], parses: Sequence[Parse]) -> list[str]:
@@ -101,6 +75,9 @@ def build(
             else:
                 model = SirAbscForSequenceClassification.from_backbone(source, kind=options.model, **fields)
             tokenizer = AutoTokenizer.from_pretrained(source)
+    for name in sorted(settings.keys() & idle_settings(model.config)):
+        # Not an error: an ablation of a recipe leaves some of the recipe's settings idle.
+        warnings.warn(f"--config_overrides: {name} has no effect with the other settings.", stacklevel=1)
     for name in ("pad_token_id", "bos_token_id", "eos_token_id"):  # or Trainer does it, with a warning
         setattr(model.config, name, getattr(tokenizer, name))
 

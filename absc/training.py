@@ -6,19 +6,22 @@ import re
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from transformers import EvalPrediction, Trainer, set_seed
+import torch
+from transformers import EvalPrediction, Trainer, TrainingArguments, set_seed
 
-from absc.arguments import default_learning_rate, parse_training_flags
-from absc.building import PRETRAINED, build, read_settings
+from absc.arguments import blaming_flags, default_learning_rate, parse_training_flags
+from absc.building import PRETRAINED, build
 from absc.features import featurize, parse_examples
 from absc.metrics import score
 from absc.optimization import balanced_loss, configure_optimizer
-from absc.output_folder import check_output_folder, clear_checkpoints
+from absc.output_folder import check_output_folder, check_same_model, clear_checkpoints
+from absc.overrides import read_settings
 from absc.provenance import current_commit, describe_hardware
 from absc.splits import Splits, load_splits
 from absc_preprocessing.errors_absc import InputError
@@ -30,8 +33,50 @@ logger = logging.getLogger(__name__)
 RESULTS_FILE = "results.json"
 
 
+def check_finite(values: Iterable[torch.Tensor]) -> None:
+    if not all(value.isfinite().all() for value in values):
+        raise InputError("Training diverged to numbers that are not finite. Lower the rates, or set --max_grad_norm 1.")
+
+
 def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
+    check_finite([torch.as_tensor(prediction.predictions)])
     return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())
+
+
+def make_trainer(
+    options: Namespace, arguments: TrainingArguments, model: Any, processor: Any, data: Any, judge: Any
+) -> Trainer:
+    """A Trainer whose optimizer and schedule are known to build."""
+    if arguments.learning_rate is None:
+        arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
+    loss = None
+    if options.balanced_loss:
+        loss = balanced_loss(data["label"], model.config.num_labels, arguments.label_smoothing_factor)
+    pretrained = re.compile(PRETRAINED[model.config.model_type])
+    configure = partial(
+        configure_optimizer,
+        is_new=lambda name: not pretrained.match(name),
+        new_learning_rate=options.new_learning_rate,
+        new_weight_decay=options.new_weight_decay,
+        coupled=options.coupled_weight_decay,
+    )
+    with blaming_flags():
+        trainer = Trainer(
+            model,
+            arguments,
+            data_collator=processor.collate,
+            train_dataset=data,
+            eval_dataset=judge,
+            processing_class=processor,
+            compute_loss_func=loss,
+            compute_metrics=compute_metrics,
+        )
+        # A trial, as Trainer builds its own only when it has wrapped the model and knows the number of steps.
+        configure(trainer)
+        trainer.create_optimizer_and_scheduler(num_training_steps=1_000_000)
+    trainer.optimizer = trainer.lr_scheduler = None
+    configure(trainer)  # the trial used up the parameter groups
+    return trainer
 
 
 def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
@@ -70,33 +115,14 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
             logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
 
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    if arguments.learning_rate is None:
-        arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
-    loss = None
-    if options.balanced_loss:
-        loss = balanced_loss(data["train"]["label"], len(classes), arguments.label_smoothing_factor)
-    trainer = Trainer(
-        model,
-        arguments,
-        data_collator=processor.collate,
-        train_dataset=data["train"],
-        eval_dataset=data.get(judged_on),
-        processing_class=processor,
-        compute_loss_func=loss,
-        compute_metrics=compute_metrics,
-    )
-    pretrained = re.compile(PRETRAINED[model.config.model_type])
-    configure_optimizer(
-        trainer,
-        is_new=lambda name: not pretrained.match(name),
-        new_learning_rate=options.new_learning_rate,
-        new_weight_decay=options.new_weight_decay,
-        coupled=options.coupled_weight_decay,
-    )
+    if arguments.resume_from_checkpoint is not None:
+        check_same_model(Path(arguments.resume_from_checkpoint), model.config, processor)
+    trainer = make_trainer(options, arguments, model, processor, data["train"], data.get(judged_on))
     if arguments.should_save and arguments.resume_from_checkpoint is None:
         clear_checkpoints(folder)
     with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
         seconds = trainer.train(arguments.resume_from_checkpoint).metrics["train_runtime"]
+        check_finite(model.parameters())
         trainer.save_model()
         scores = {name: trainer.predict(data[name]).metrics for name in data if name != "train"}
     if not arguments.should_save:

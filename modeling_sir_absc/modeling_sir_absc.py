@@ -266,6 +266,8 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
             fields: Any fields of `SirAbscConfig`. DAA needs `relations=processor.relations`.
         """
         found = PreTrainedConfig.get_config_dict(backbone)[0].get("model_type")
+        if found is None:
+            raise OSError(f"{backbone} has no config.json with a model_type.")
         if found not in BACKBONE_TYPES:
             raise ValueError(
                 f"{backbone} is a {found!r} model, and SIR-ABSC runs on the families {', '.join(BACKBONE_TYPES)}. "

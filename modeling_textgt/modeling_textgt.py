@@ -153,6 +153,8 @@ class TextGtPreTrainedModel(PreTrainedModel):
             fields: Any fields of `TextGtConfig`, with `relations=processor.relations` and `tags=processor.tags`.
         """
         found = PreTrainedConfig.get_config_dict(backbone)[0].get("model_type")
+        if found is None:
+            raise OSError(f"{backbone} has no config.json with a model_type.")
         if found not in BACKBONE_TYPES:
             raise ValueError(
                 f"{backbone} is a {found!r} model, and TextGT runs on the families {', '.join(BACKBONE_TYPES)}. "

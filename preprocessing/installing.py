@@ -25,6 +25,7 @@ UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter", "textcat", "textcat_multilab
 
 
 def load_parser(name: str) -> Parser:
+    """A parser for `AbscProcessor`, from a spaCy pipeline's name or folder. A missing official one is installed."""
     source = locate_pipeline(name)
     try:
         nlp = spacy.load(source, exclude=UNUSED_COMPONENTS)

@@ -9,7 +9,7 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from .errors_absc import InputError
+from .errors_absc import InputError, excerpt
 from .text_absc import Traced, tidy
 from .trees_absc import Parse
 
@@ -56,8 +56,14 @@ class Parser:
 
     @cached_property
     def nlp(self) -> Language:
-        config = spacy.util.load_config_from_str(self.config)
-        return spacy.util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(self.weights)
+        try:
+            config = spacy.util.load_config_from_str(self.config)
+            return spacy.util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(self.weights)
+        except (ValueError, KeyError) as error:
+            raise InputError(
+                f"spaCy cannot read the checkpoint's {CONFIG_FILE} and {WEIGHTS_FILE} ({excerpt(str(error), 200)}). "
+                "Copy the checkpoint again, and install any plugin that its parser needs."
+            ) from error
 
     @property
     def relations(self) -> list[str]:

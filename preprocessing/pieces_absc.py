@@ -20,6 +20,8 @@ class Frame(NamedTuple):
 def read_frame(tokenizer: PreTrainedTokenizerBase) -> Frame:
     if not tokenizer.is_fast:
         raise InputError(f"{type(tokenizer).__name__} has no tokenizer.json. Use a backbone with a fast tokenizer.")
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes of a folder without a tokenizer
+        raise InputError(f"{tokenizer.name_or_path} has no tokenizer files. Save the tokenizer there too.")
     pair = tokenizer("a", "a", return_token_type_ids=True)
     ids, sides = pair["input_ids"], pair.sequence_ids()
     first, second = ([index for index, side in enumerate(sides) if side == wanted] for wanted in (0, 1))

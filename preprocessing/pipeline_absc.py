@@ -85,6 +85,8 @@ class AbscPipeline(Pipeline):
         for start in range(0, len(order), batch_size):
             indices = order[start : start + batch_size]
             logits = self.forward(self.processor.collate([rows[index].features for index in indices]))
+            if not logits.isfinite().all():
+                raise InputError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")
             scores.update(zip(indices, logits.float().softmax(-1).tolist(), strict=True))
         return [scores[index] for index in range(len(rows))]
 

@@ -201,12 +201,20 @@ class AbscProcessor(ProcessorMixin):
                 raise OSError(f"{source} has no {name}. Use a checkpoint that was saved together with its processor.")
             return Path(path)
 
-        saved = json.loads(fetch(PROCESSOR_NAME).read_text(encoding="utf-8"))
+        def read_json(name: str) -> Any:
+            try:
+                return json.loads(fetch(name).read_bytes())
+            except ValueError as error:
+                raise InputError(f"{source}: {name} is damaged ({error}). Copy the checkpoint again.") from None
+
+        saved = read_json(PROCESSOR_NAME)
         if saved["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{source} has a processor of format version {saved['format_version']}, and this code reads up to "
                 f"{FORMAT_VERSION}. Upgrade syntax-absc, or load it through AutoProcessor with trust_remote_code=True."
             )
+        for name in ("tokenizer.json", "tokenizer_config.json"):  # transformers would make do without either
+            read_json(name)
         # The blank config keeps AutoTokenizer from reading the model's, and asking on stdin whether to run its code.
         tokenizer = AutoTokenizer.from_pretrained(source, config=PreTrainedConfig(), trust_remote_code=False, **hub)
         options = {name: value for name, value in (saved | kwargs).items() if name in OPTIONS}

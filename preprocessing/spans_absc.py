@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -11,23 +12,20 @@ from .text_absc import Span, compose
 Aspect = str | Mapping[str, Any]
 
 MAX_ASPECTS = 1_000
+NAMING_KEYS = ("aspect", "start", "end", "spans", "occurrence")
+CARRIED_KEYS = ("text", "parse", "label", "score", "scores", "windowed")  # so that a row or a result can be passed back
 
 
-def find_mentions(text: str, aspect: str, occurrence: int = 0) -> list[Span]:
-    """The whole-word matches in exact case or, if there are too few for `occurrence`, in any case. Matches inside
-    a word count only when there is no other."""
-    composed = compose(text)
-    core = r"\s+".join(re.escape(word) for word in compose(aspect).text.split())
-    stripped = aspect.strip()
-    whole = (r"(?<!\w)" if stripped[0].isalnum() else "") + core + (r"(?!\w)" if stripped[-1].isalnum() else "")
-    for pattern in (whole, core):
-        for flags in (re.NOFLAG, re.IGNORECASE):
-            found = [composed.origin(*match.span()) for match in re.finditer(pattern, composed.text, flags)]
-            if len(found) > occurrence:
-                return found
-        if found:
-            break
-    return found
+def find_mentions(text: str, aspect: str, cases: Sequence[int] = (re.NOFLAG, re.IGNORECASE)) -> list[Span]:
+    """The whole-word matches in exact case or, failing that, in any case. Matches inside a word count only when
+    there is no other."""
+    composed, words = compose(text), compose(aspect).text.split()
+    core = r"\s+".join(map(re.escape, words))
+    whole = (r"(?<!\w)" if words[0][0].isalnum() else "") + core + (r"(?!\w)" if words[-1][-1].isalnum() else "")
+    for pattern, flags in product((whole, core), cases):
+        if found := [composed.origin(*match.span()) for match in re.finditer(pattern, composed.text, flags)]:
+            return found
+    return []
 
 
 def same_words(first: str, second: str) -> bool:
@@ -54,13 +52,14 @@ def find_by_name(text: str, name: object, occurrence: Any) -> Span:
         raise InputError(f"the aspect is {excerpt(name)}. Give words from the text, or their start and end offsets.")
     if not is_whole_number(occurrence) or occurrence < 0:
         raise InputError(f"the occurrence of {excerpt(name)} is {excerpt(occurrence)}. Give a whole number from 0.")
-    mentions = find_mentions(text, name, occurrence)
+    mentions = find_mentions(text, name)
     if not mentions:
         raise InputError(f"the aspect {excerpt(name)} is not in the text {excerpt(text)}. Use words that the text has.")
     if occurrence >= len(mentions):
         raise InputError(
             f"the aspect {excerpt(name)} has no occurrence {occurrence} in the text {excerpt(text)}. "
-            f"They count from 0, and the last is {len(mentions) - 1}."
+            f"They count from 0, in exact case if any match has it, and the last is {len(mentions) - 1}. "
+            "For another mention, give its start and end."
         )
     return mentions[occurrence]
 
@@ -76,6 +75,9 @@ def resolve_aspect(text: str, aspect: Aspect) -> tuple[Span, ...]:
         spans = sorted({check_span(text, span) for span in given["spans"]})
     elif "start" in given or "end" in given:
         spans = [check_span(text, (given.get("start"), given.get("end")))]
+    elif unknown := [key for key in given if key not in (*NAMING_KEYS, *CARRIED_KEYS)]:
+        # It may be meant to pick a mention, and the first would be answered in silence.
+        raise InputError(f"the aspect has the unknown key {excerpt(unknown[0])}. Use {', '.join(NAMING_KEYS)}.")
     else:
         return (find_by_name(text, name, given.get("occurrence", 0)),)
     if name is not None and not any(same_words(text[start:end], str(name)) for start, end in spans):

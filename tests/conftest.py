@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 import pytest
+import transformers.dynamic_module_utils
 from helpers import MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
@@ -19,7 +20,7 @@ def private_cache(tmp_path_factory):
         (folder / "parsers").mkdir()
         (folder / "parsers" / parser.name).symlink_to(parser)
     os.environ["ABSC_CACHE_DIR"] = str(folder)
-    os.environ["HF_MODULES_CACHE"] = str(folder / "modules")
+    transformers.dynamic_module_utils.HF_MODULES_CACHE = str(folder / "modules")
 
 
 @pytest.fixture(scope="session")

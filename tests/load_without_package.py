@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-for name in ("absc", "absc_preprocessing", "preprocessing", "modeling_sir_absc", "en_core_web_sm"):
+for name in ("absc", "absc_preprocessing", "preprocessing", "modeling_sir_absc", "modeling_textgt", "en_core_web_sm"):
     sys.modules[name] = None  # makes its import fail
 
 

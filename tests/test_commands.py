@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -97,7 +98,9 @@ def test_a_recipe_gives_flags_that_the_command_line_can_replace(backbone, train_
         "select_on: last\nsave_strategy: no\nskip_test: true\nconfig_overrides:\n  vdc: [1, 2]\n  daa: none\n"
     )
     record = json.loads(run_cli("train", recipe, "--output_dir", tmp_path / "out", "--seed", 2).out)
-    assert (record["seed"], record["selected_on"], record["variant"]) == (2, "last", "vdc=[1,2],daa=none")
+    assert (record["seed"], record["selected_on"], record["variant"]) == (2, "last", "recipe")
+    config = absc.load(tmp_path / "out").model.config
+    assert (config.vdc, config.daa) == ([1, 2], "none")
     assert record["validation_accuracy"] is None
 
 
@@ -139,6 +142,14 @@ def test_a_finished_folder_is_overwritten_only_on_request(train, tmp_path):
         (["--max_length", 9999], ["Use 128 or less"]),
         (["--max_length", 12], ["train.jsonl, line", "does not fit"]),
         (["--select_on", "test"], ["needs a test split"]),
+        (["--backbone", "."], ["no config.json"]),
+        (["--dataloader_drop_last"], ["unscored"]),
+        (["--load_best_model_at_end", "false"], ["--select_on"]),
+        (["--gradient_accumulation_steps", 0], ["above 0"]),
+        (["--weight_decay", -1], ["from 0"]),
+        (["--adam_beta1", 2], ["beta"]),
+        (["--report_to", "wandb"], ["wandb"]),
+        (["--lr_scheduler_type", "cosine_with_min_lr"], ["min_lr"]),
         (["--epochs", 3], ["--epochs"]),
         (["--learning_rate", "fast"], ["--learning_rate", "'fast'"]),
         (["--per_device_train_batch_size", 0], ["above 0"]),
@@ -157,7 +168,58 @@ def test_a_mistake_is_refused_before_training(train, tmp_path, monkeypatch, flag
     write_jsonl(tmp_path / "strange", [{"text": "Tea.", "aspect": "tea", "label": "meh"}])
     GPT2Config().save_pretrained(tmp_path / "gpt2")
     assert_refused(train(*flags), *fragments)
-    assert not (tmp_path / "out").exists()
+    assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.parametrize("model", ["sir", "textgt"])
+def test_a_run_resumes_only_with_its_own_settings(train, tmp_path, model):
+    flags = ["--model", model, "--select_on", "last", "--num_train_epochs", 2, "--save_total_limit", 2]
+    train(*flags)
+    flags += ["--resume_from_checkpoint", tmp_path / "out" / "checkpoint-4", "--output_dir", tmp_path / "again"]
+    assert_refused(train(*flags, "--labels", "positive,neutral,negative"), "another run", "id2label")
+    assert_refused(train(*flags, "--max_length", 100), "max_length")
+    assert train(*flags).code == 0
+    assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("out", "again")))
+
+
+@pytest.mark.parametrize("selection", ["validation", "last"])
+def test_a_diverged_run_saves_no_model(train, tmp_path, selection):
+    assert_refused(train("--learning_rate", 1e30, "--select_on", selection), "diverged")
+    assert not (tmp_path / "out" / "model.safetensors").exists()
+
+
+def test_a_setting_without_effect_gets_a_warning(train):
+    result = train("--max_steps", 1, "--config_overrides", "vdc=constant,auto_vdc_radius=5")
+    assert "warning: --config_overrides: auto_vdc_radius has no effect" in result.err
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_a_backbone_without_its_tokenizer_is_refused(train, backbone, tmp_path, family):
+    bare = shutil.copytree(backbone(family), tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    assert_refused(train("--backbone", bare), bare, "no tokenizer files")
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut short"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "config.json",
+        "model.safetensors",
+        "processor_config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        "parser.cfg",
+        "parser.msgpack",
+    ],
+)
+def test_a_damaged_checkpoint_is_refused(trained, tmp_path, name, damage):
+    copy = shutil.copytree(trained("baseline"), tmp_path / "copy", ignore=shutil.ignore_patterns("checkpoint-*"))
+    if damage == "missing":
+        (copy / name).unlink()
+    else:
+        (copy / name).write_bytes((copy / name).read_bytes()[:60])
+    named = copy if name in ("config.json", "model.safetensors") else name
+    assert_refused(run_cli("predict", copy, "--text", "Good tea.", "--aspect", "tea"), named)
 
 
 def test_predict_refuses_a_wrong_aspect_or_checkpoint(trained, backbone, tmp_path):

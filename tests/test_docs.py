@@ -2,10 +2,15 @@ import re
 import runpy
 
 import pytest
-from helpers import ROOT
+import transformers
+from datasets import Dataset
+from helpers import ROOT, TRAINING_ROWS
 
-from absc.building import SETTINGS
+import absc
+import modeling_sir_absc
+import modeling_textgt
 from absc.flags import build_parser
+from absc.overrides import SETTINGS
 
 PAGES = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["current_pages"]()
 DOCS = "".join(PAGES.values())
@@ -23,3 +28,24 @@ def test_every_flag_and_setting_is_documented():
     flags = {flag for command in commands for flag in re.findall(r"--\w+", command.format_usage())}
     settings = {f"`{name}`" for names in SETTINGS.values() for name in names}
     assert sorted(name for name in flags | settings if name not in DOCS) == []
+
+
+def test_the_python_pages_examples_run(trained, backbone, tmp_path):
+    modules = {module.__name__: module for module in (absc, modeling_sir_absc, modeling_textgt, transformers)}
+    classes = ("AutoModelForSequenceClassification", "AutoProcessor", "AutoTokenizer", "Trainer")
+    local = absc.load(trained("sir"))
+    scope = {
+        **modules,
+        **{name: getattr(transformers, name) for name in classes},
+        "checkpoint": str(trained("sir")),
+        "name": backbone("bert"),
+        "model": local.model,
+        "processor": local.processor,
+        "data": Dataset.from_list(TRAINING_ROWS[:4]),
+        "arguments": transformers.TrainingArguments(tmp_path, max_steps=1, use_cpu=True),
+    }
+    for block in re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "python.md"], re.DOTALL):
+        exec(block, scope)
+        batch = scope["processor"]("Good tea.", "tea", return_tensors="pt")
+        assert scope["model"](**batch).logits.shape == (1, 3)
+    assert scope["trainer"].train().global_step == 1

@@ -68,6 +68,16 @@ def test_semeval_16_drops_null_targets_and_moves_wrong_offsets(convert):
     assert "1 offsets moved" in result.err
 
 
+def test_offsets_under_other_names_count_and_wrong_ones_move_to_the_nearest_match_in_any_case(convert):
+    row = {"id": 7, "text": "Food here beats the food there.", "aspect": "food"}
+    lines = [{**row, "start": 1, "end": 5}, {**row, "aspect": "FOOD", "from": 20, "to": 24}]
+    assert [row["start"] for row in rows(convert("\n".join(map(json.dumps, lines))))] == [0, 20]
+
+
+def test_numbers_are_not_guessed_against_the_order_of_the_classes(convert):
+    assert_refused(convert(labelled(0, 1, 2), "--labels", "positive,negative,neutral"), "--label_map")
+
+
 def test_json_lines_in_every_shape(convert):
     lines = [
         {"Text": "Tea or tea?", "Aspect": "tea", "Label": "neutral"},

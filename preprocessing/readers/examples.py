@@ -1,6 +1,7 @@
 """What every reader produces."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -53,7 +54,7 @@ class Reading:
             name, start = aspect.get("aspect"), aspect.get("start")
             if aspect.get("spans") or not (isinstance(name, str) and name.strip() and is_whole_number(start)):
                 raise
-            mentions = find_mentions(text, name)
+            mentions = find_mentions(text, name, [re.IGNORECASE])
             if not mentions:
                 raise
             self.notes["offsets moved to the aspect's nearest match"] += 1

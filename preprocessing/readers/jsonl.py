@@ -7,8 +7,8 @@ from ..errors_absc import InputError, excerpt
 from .examples import Reading, read_offset
 
 SHAPE = '{"text": "Great tea.", "aspect": "tea", "label": "positive"}'
-NUMBERS = ("start", "end", "occurrence")
-ASPECT_KEYS = {"aspect", "aspects", "start", "spans"}
+NUMBERS = {"start": "from", "end": "to", "occurrence": "ordinal"}  # each with the name that other tools give it
+ASPECT_KEYS = {"aspect", "aspects", "start", "from", "spans"}
 
 
 def read_keys(row: dict[str, Any]) -> dict[str, Any]:
@@ -36,6 +36,7 @@ def read_jsonl(content: str, reading: Reading) -> None:
         if not aspects:
             reading.notes["texts without an aspect left out"] += 1
         for entry in aspects:
-            aspect = read_keys(entry) if isinstance(entry, dict) else {"aspect": entry}
-            aspect |= {key: read_offset(aspect.get(key)) for key in NUMBERS}
-            reading.add(number, row["text"], aspect, aspect.get("label", row.get("label")), row.get("parse"))
+            fields = read_keys(entry) if isinstance(entry, dict) else {"aspect": entry}
+            aspect = {key: read_offset(fields.get(key, fields.get(other))) for key, other in NUMBERS.items()}
+            aspect |= {key: fields.get(key) for key in ("aspect", "spans")}
+            reading.add(number, row["text"], aspect, fields.get("label", row.get("label")), row.get("parse"))

@@ -82,6 +82,12 @@ class Labeller:
             found: Mapping[str, str] | None = SIGNED
         else:
             found = COUNTED if numbers >= {"0", "2"} else self.numbering
+        listed = [name for name in self.classes or () if name in SENTIMENTS]
+        if found == COUNTED and listed != sorted(listed):
+            raise InputError(
+                f"{file}: the labels {', '.join(sorted(numbers))} could count from negative, or in the order of the "
+                f"classes ({', '.join(listed)}). Say which, as in --label_map 0=positive,1=negative,2=neutral."
+            )
         if found is None and labels - {CONFLICT} == numbers:
             raise InputError(
                 f"{file}: the labels {', '.join(sorted(numbers))} could be on the scale -1/0/1, 0/1/2 or 0/1. "
