@@ -46,7 +46,13 @@ RECIPE = {
     "ddp_broadcast_buffers": False,
     "disable_tqdm": False,
 }
-VECTOR_RECIPE = {"num_train_epochs": 50, "learning_rate": 1e-3, "weight_decay": 1e-4, "warmup_steps": 0.04}
+VECTOR_RECIPE = {
+    "num_train_epochs": 50,
+    "learning_rate": 1e-3,
+    "weight_decay": 1e-4,
+    "warmup_steps": 0.04,
+    "train_sampling_strategy": "random",  # as the authors do; padding costs this model little
+}
 
 
 class FlagParser(HfArgumentParser):
