@@ -90,7 +90,13 @@ def predict(options: Namespace) -> None:
     from absc.loading import load
 
     results = load(options.checkpoint, batch_size=options.batch_size)({"text": options.text, "aspects": options.aspect})
-    print(json.dumps(results, ensure_ascii=False) if options.json else format_results(results))
+    write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
+
+
+def write_out(text: str) -> None:
+    """As UTF-8, because the locale's encoding may not have every character of a user's text."""
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()
 
 
 def format_results(results: Sequence[dict[str, Any]]) -> str:
@@ -104,13 +110,12 @@ def format_results(results: Sequence[dict[str, Any]]) -> str:
 
 def convert(options: Namespace) -> None:
     examples = Labeller(options.labels, options.label_map, options.keep_conflict)(read_file(options.file))
-    lines = "".join(json.dumps(example.to_row(), ensure_ascii=False) + "\n" for example in examples).encode()
+    lines = "".join(json.dumps(example.to_row(), ensure_ascii=False) + "\n" for example in examples)
     if options.output_file is None:
-        sys.stdout.buffer.write(lines)  # UTF-8, whatever the terminal's encoding
-        sys.stdout.flush()
+        write_out(lines)
         return
     target = Path(options.output_file)
     if target.exists() and target.samefile(options.file):
         raise InputError(f"--output_file {target} is the input file. Choose another name.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(lines)
+    target.write_bytes(lines.encode())

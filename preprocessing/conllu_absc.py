@@ -31,7 +31,7 @@ def check_heads(heads: Sequence[object]) -> list[int]:
 def split_sentences(conllu: str) -> list[list[list[str]]]:
     """The columns of each token line, by sentence."""
     sentences: list[list[list[str]]] = [[]]
-    for number, line in enumerate(conllu.split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", conllu), 1):
         if not line.strip():
             sentences.append([])
         elif not line.lstrip().startswith("#"):

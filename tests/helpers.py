@@ -33,11 +33,11 @@ class Result(NamedTuple):
 
 
 def run_cli(*arguments):
-    out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO()
+    out, err = io.TextIOWrapper(io.BytesIO(), encoding="ascii"), io.StringIO()  # the poorest locale
     with redirect_stdout(out), redirect_stderr(err):
         code = main([str(argument) for argument in arguments])
-    out.seek(0)
-    return Result(code, out.read(), err.getvalue())
+    out.flush()
+    return Result(code, out.buffer.getvalue().decode(), err.getvalue())
 
 
 def assert_refused(result, *fragments):

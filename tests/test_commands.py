@@ -40,8 +40,8 @@ def test_evaluate_gives_the_scores_that_training_gave(checkpoint, train_file):
 
 
 def test_predict_prints_what_the_pipeline_gives(checkpoint):
-    flags = ["--text", "Sharp screen, mushy keys.", "--aspect", "screen", "--aspect", "keys"]
-    expected = absc.load(checkpoint)({"text": flags[1], "aspects": ["screen", "keys"]})
+    flags = ["--text", "Sharp screen, dull décor.", "--aspect", "screen", "--aspect", "décor"]
+    expected = absc.load(checkpoint)({"text": flags[1], "aspects": ["screen", "décor"]})
     assert json.loads(run_cli("predict", checkpoint, *flags, "--json").out) == expected
     table = [line.split()[:2] for line in run_cli("predict", checkpoint, *flags).out.splitlines()]
     assert table == [[result["aspect"], result["label"]] for result in expected]

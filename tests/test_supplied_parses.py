@@ -47,8 +47,9 @@ def write_json(path, sentences):
     return path
 
 
-def test_conllu_is_aligned_with_the_text():
-    parse = read_conllu(TEXT, CONLLU)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_conllu_is_aligned_with_the_text(line_end):
+    parse = read_conllu(TEXT, CONLLU.replace("\n", line_end))
     spelled = [TEXT[start:end] for start, end in zip(parse.starts, parse.ends, strict=True)]
     assert spelled == ["I", "do", "n't", "like", "(", "del", "del", ")", '"', "tea", '"', ".", "Go", "!"]
     assert parse.words[4:7] == ["(", "de", "el"]
