@@ -12,7 +12,8 @@ BACKBONES = {
     "baseline": "FacebookAI/roberta-base",
     "textgt": "google-bert/bert-base-uncased",
 }
-TEXTGT_NEW_LEARNING_RATE = 1e-3
+# At the authors' 1e-3, the blocks on top of BERT collapse: each adds the same vector to every word.
+TEXTGT_NEW_LEARNING_RATE = 1e-4
 
 
 class CommandParser(ArgumentParser):
