@@ -17,12 +17,14 @@ from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
 from absc_preprocessing.readers import Example
 from absc_preprocessing.trees_absc import Parse, walk_tree
-from modeling_sir_absc import SirAbscForSequenceClassification
+from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
 from modeling_textgt import TextGtForSequenceClassification
 
 # The parameters that come from the backbone. All others are new.
 PRETRAINED = {
-    "sir-absc": r"sir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)",
+    **dict.fromkeys(
+        ("sir-absc", "sir-onepass"), r"sir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)"
+    ),
     "textgt": r"textgt\.encoder\.backbone\.",
 }
 
@@ -72,6 +74,8 @@ def build(
         else:
             if options.model == "textgt":
                 model = TextGtForSequenceClassification.from_backbone(source, **fields)
+            elif options.model == "sir-onepass":
+                model = SirOnePassForSequenceClassification.from_backbone(source, **fields)
             else:
                 model = SirAbscForSequenceClassification.from_backbone(source, kind=options.model, **fields)
             tokenizer = AutoTokenizer.from_pretrained(source)

@@ -11,10 +11,11 @@ from datasets import Dataset
 from datasets.fingerprint import Hasher
 
 import absc_preprocessing
+from absc_preprocessing.batches_absc import group_by_tokens
 from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.downloads import cache_folder
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.layouts_absc import Query
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, Query
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import AbscProcessor
 from absc_preprocessing.readers import Example
@@ -91,3 +92,14 @@ def featurize(
     }
     settings = (processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
     return cached_map(columns, encode, settings, "Encoding", num_proc)
+
+
+def whole_sentences(data: Dataset) -> Dataset:
+    """One row for each distinct input of the one-pass layout, with the features and labels of all its aspects."""
+    rows = data.to_list()
+    return Dataset.from_list(
+        [
+            {**rows[group[0]], **{name: [rows[i][name] for i in group] for name in (*DISTANCE_INPUTS, "label")}}
+            for group in group_by_tokens(rows)
+        ]
+    )

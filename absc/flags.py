@@ -10,6 +10,7 @@ from absc_preprocessing.errors_absc import InputError
 BACKBONES = {
     "sir": "FacebookAI/roberta-base",
     "baseline": "FacebookAI/roberta-base",
+    "sir-onepass": "FacebookAI/roberta-base",
     "textgt": "google-bert/bert-base-uncased",
 }
 # At the authors' 1e-3, the blocks on top of BERT collapse: each adds the same vector to every word.

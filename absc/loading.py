@@ -13,12 +13,16 @@ from transformers import PreTrainedConfig
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import AbscProcessor
-from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
-from modeling_textgt import TextGtConfig, TextGtForSequenceClassification
+from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
+from modeling_textgt import TextGtForSequenceClassification
 
 CLASSES: dict[str, Any] = {
-    SirAbscConfig.model_type: SirAbscForSequenceClassification,
-    TextGtConfig.model_type: TextGtForSequenceClassification,
+    model.config_class.model_type: model
+    for model in (
+        SirAbscForSequenceClassification,
+        SirOnePassForSequenceClassification,
+        TextGtForSequenceClassification,
+    )
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from huggingface_hub.errors import StrictDataclassError
 
 from absc_preprocessing.errors_absc import InputError
-from modeling_sir_absc import SirAbscConfig
+from modeling_sir_absc import SirAbscConfig, SirOnePassConfig
 from modeling_textgt import TextGtConfig
 from modeling_textgt.configuration_textgt import SIZES
 
@@ -18,6 +18,7 @@ TEXTGT_DROPOUTS = ("input_dropout", "lstm_dropout", "dropout", "attention_dropou
 SETTINGS = {
     "sir": (*SIR_FIELDS, *DROPOUTS),
     "baseline": DROPOUTS,
+    "sir-onepass": (*(name for name in SIR_FIELDS if name != "pooling"), *DROPOUTS),
     "textgt": ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *TEXTGT_DROPOUTS),
 }
 
@@ -41,7 +42,7 @@ def parse_overrides(text: str, known: Collection[str]) -> dict[str, Any]:
 def read_settings(kind: str, overrides: str) -> dict[str, Any]:
     """The config fields that the user set, each checked before anything is downloaded."""
     fields = parse_overrides(overrides, SETTINGS[kind])
-    config = TextGtConfig() if kind == "textgt" else SirAbscConfig()
+    config = {"textgt": TextGtConfig, "sir-onepass": SirOnePassConfig}.get(kind, SirAbscConfig)()
     try:
         for name, value in fields.items():
             setattr(config, name, value)
@@ -59,6 +60,8 @@ def idle_settings(config: Any) -> list[str]:
     """The settings that have no effect beside the others' values."""
     if isinstance(config, SirAbscConfig):
         used = {"auto_vdc_radius": config.vdc == "auto", "relation_size": config.daa != "none"}
+        if not config.uses_syntax:
+            used = {name: name == "g_token" for name in SIR_FIELDS}
     else:
         graph, attention = config.block != "transformer_only", config.block != "graph_only"
         used = {

@@ -17,7 +17,7 @@ from transformers import EvalPrediction, Trainer, TrainingArguments, set_seed
 
 from absc.arguments import blaming_flags, default_learning_rate, parse_training_flags
 from absc.building import PRETRAINED, build
-from absc.features import featurize, parse_examples
+from absc.features import featurize, parse_examples, whole_sentences
 from absc.metrics import score
 from absc.optimization import balanced_loss, configure_optimizer
 from absc.output_folder import check_output_folder, check_same_model, clear_checkpoints
@@ -65,7 +65,7 @@ def make_trainer(
             model,
             arguments,
             data_collator=processor.collate,
-            train_dataset=data,
+            train_dataset=whole_sentences(data) if processor.layout == "onepass" else data,
             eval_dataset=judge,
             processing_class=processor,
             compute_loss_func=loss,

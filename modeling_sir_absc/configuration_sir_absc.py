@@ -1,4 +1,4 @@
-"""The configuration of SIR-ABSC and of its sentence-pair baseline."""
+"""The configurations of SIR-ABSC, its sentence-pair baseline and the one-pass model."""
 
 from typing import Any, Literal
 
@@ -38,6 +38,7 @@ class SirAbscConfig(RobertaConfig):
 
     model_type = "sir-absc"
     _auto_class = "AutoConfig"
+    _model_prefix = "modeling_sir_absc.SirAbsc"
     keys_to_ignore_at_inference = ["hidden_states", "attentions", "g_attentions", "vdc_weights"]
 
     format_version: int = FORMAT_VERSION
@@ -55,11 +56,11 @@ class SirAbscConfig(RobertaConfig):
     s_g_interaction: bool = True
 
     def __post_init__(self, **kwargs: Any) -> None:
-        found = kwargs.pop("model_type", self.model_type)
+        found, name = kwargs.pop("model_type", self.model_type), self._model_prefix.partition(".")[2]
         if found != self.model_type:
             raise ValueError(
-                f"This is a {found!r} checkpoint, not a SIR-ABSC one. To start from a plain backbone, call "
-                "SirAbscForSequenceClassification.from_backbone(name)."
+                f"This is a {found!r} checkpoint, not a {self.model_type!r} one. Load it with absc.load or "
+                f"AutoModel. To start from a plain backbone, call {name}ForSequenceClassification.from_backbone(name)."
             )
         if self.id2label is None and kwargs.get("num_labels", len(DEFAULT_LABELS)) == len(DEFAULT_LABELS):  # type: ignore[has-type]
             self.id2label = dict(enumerate(DEFAULT_LABELS))
@@ -67,9 +68,9 @@ class SirAbscConfig(RobertaConfig):
         self.label2id = {label: index for index, label in self.id2label.items()}
         # A save records only the saved class, so the whole map is written here.
         self.auto_map = {
-            "AutoConfig": "configuration_sir_absc.SirAbscConfig",
-            "AutoModel": "modeling_sir_absc.SirAbscModel",
-            "AutoModelForSequenceClassification": "modeling_sir_absc.SirAbscForSequenceClassification",
+            "AutoConfig": f"configuration_sir_absc.{name}Config",
+            "AutoModel": f"{self._model_prefix}Model",
+            "AutoModelForSequenceClassification": f"{self._model_prefix}ForSequenceClassification",
         }
         self.custom_pipelines = {
             "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
@@ -101,11 +102,19 @@ class SirAbscConfig(RobertaConfig):
             raise ValueError("SIR-ABSC is an encoder. Leave is_decoder and add_cross_attention off.")
 
     @property
-    def layout(self) -> Literal["g", "pair", "pair_distances"]:
+    def layout(self) -> Literal["g", "pair", "pair_distances", "onepass"]:
         """The layout that the processor must make for this model."""
         if self.kind == "baseline":
             return "pair"
         return "pair_distances" if self.g_token == "none" else "g"
+
+    @property
+    def uses_syntax(self) -> bool:
+        return self.kind == "sir"
+
+    @property
+    def pooled_dropout(self) -> float:
+        return self.hidden_dropout_prob if self.classifier_dropout is None else self.classifier_dropout
 
     @property
     def first_position(self) -> int:
@@ -124,3 +133,34 @@ class SirAbscConfig(RobertaConfig):
         schedule = VDC_PRESETS[self.vdc] if isinstance(self.vdc, str) else self.vdc
         # The entry that lies at the middle of this layer's share of the depth.
         return [schedule[(2 * layer + 1) * len(schedule) // (2 * self.num_hidden_layers)]]
+
+    @property
+    def widest_radius(self) -> int:
+        return max([max(self.radii(layer)) for layer in range(self.num_hidden_layers)])
+
+
+@strict
+class SirOnePassConfig(SirAbscConfig):
+    """The fields of `SirAbscConfig`, but for `kind` and `pooling`.
+
+    Args:
+        g_token: `"cls"`, or `"none"` to classify from the mean of the aspect's pieces alone, with no syntax.
+        s_g_interaction: `False` stops [g] from attending to [s]. The sentence never attends to a [g].
+    """
+
+    model_type = "sir-onepass"
+    _model_prefix = "onepass_sir_absc.SirOnePass"
+
+    def validate_onepass_fields(self) -> None:
+        if self.g_token == "aspect":
+            raise ValueError("g_token='aspect' belongs to the paper's model. The one-pass model takes cls or none.")
+        if (self.kind, self.pooling) != ("sir", "attention"):
+            raise ValueError("kind and pooling belong to the paper's model. Leave them out of the one-pass model.")
+
+    @property
+    def layout(self) -> Literal["onepass"]:
+        return "onepass"
+
+    @property
+    def uses_syntax(self) -> bool:
+        return self.g_token != "none"

@@ -4,30 +4,32 @@ Models with a Special Aggregator Token"), section 3.
 The input is `[s] [g] sentence [/s] [/s] [g] aspect [/s]`. Every token is updated as in RoBERTa, except the first [g],
 which attends only to the words within some distance of the aspect.
 
-Shapes: B examples, L tokens, D hidden size, H heads of size d, C candidate radii, and R rows that act as [g] (one,
-or the trailing aspect pieces when there is no [g]).
+Shapes are as in `layers_sir_absc.py`. Here each input has one aspect, so A is B.
 """
 
 import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
 from transformers import initialization as init
-from transformers.models.roberta.modeling_roberta import (
-    RobertaEmbeddings,
-    RobertaLayer,
-    RobertaPreTrainedModel,
-    RobertaSelfAttention,
-)
+from transformers.models.roberta.modeling_roberta import RobertaEmbeddings, RobertaPreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_sir_absc import BACKBONE_TYPES, SirAbscConfig
+from .dropout_sir_absc import CheapDropout
+from .layers_sir_absc import Aggregators, Mixer, Neighbours, Scope, SirAbscLayer, Weights
+from .packing_sir_absc import Packing, compact, find_packing, masked_mean
 
-SYNTAX_INPUTS = ("distances", "surface_distances", "relation_ids", "aspect_mask")
-LAYOUT_INPUTS = {"pair": (), "pair_distances": SYNTAX_INPUTS, "g": (*SYNTAX_INPUTS, "g_mask")}
+SYNTAX_INPUTS = ("distances", "surface_distances", "relation_ids")
+LAYOUT_INPUTS = {
+    "pair": (),
+    "pair_distances": (*SYNTAX_INPUTS, "aspect_mask"),
+    "g": (*SYNTAX_INPUTS, "aspect_mask", "g_mask"),
+    "onepass": SYNTAX_INPUTS,
+}
 BACKBONE_FIELDS = (
     "vocab_size",
     "hidden_size",
@@ -42,7 +44,7 @@ BACKBONE_FIELDS = (
     "layer_norm_eps",
     "pad_token_id",
 )
-NEVER = torch.iinfo(torch.long).max
+NEVER = torch.iinfo(torch.int32).max
 
 
 @dataclass
@@ -74,52 +76,35 @@ class SirAbscClassifierOutput(ModelOutput):
     vdc_weights: tuple[Tensor, ...] | None = None
 
 
-class Aggregators(NamedTuple):
-    """The rows that act as [g], and what they may see."""
-
-    select: Tensor  # (B, R, L) bool: the place of each row, and all False for a row that only pads the batch
-    reach: Tensor  # (B, R, L) long: the smallest radius at which each token is visible
-
-    def take(self, states: Tensor) -> Tensor:
-        """(B, L, X) -> (B, R, X)."""
-        return self.select.to(states.dtype) @ states
-
-    def put(self, states: Tensor, rows: Tensor) -> Tensor:
-        """Replace the rows of (B, L, X) by (B, R, X)."""
-        placed = self.select.to(rows.dtype).transpose(1, 2) @ rows
-        return torch.where(self.select.any(1)[..., None], placed, states)
-
-    def mean(self, rows: Tensor) -> Tensor:
-        """(B, R, ...) -> (B, ...)."""
-        real = self.select.any(2).to(rows.dtype)
-        return torch.einsum("br,br...->b...", real / real.sum(1, keepdim=True), rows)
-
-
 class SirAbscEmbeddings(RobertaEmbeddings):
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)
         self.config = config
+        self.dropout = CheapDropout(config.hidden_dropout_prob)
         if config.backbone_type == "bert":
             self.position_embeddings.padding_idx = None  # BERT's row 0 is a real position, and must train
         # A parameter and not a vocabulary entry, so that no text can spell [g].
-        has_own = config.layout == "g" and config.g_token == "cls"
+        has_own = config.uses_syntax and config.g_token == "cls"
         self.g_embedding = nn.Parameter(torch.empty(config.hidden_size)) if has_own else None
 
-    def forward(
-        self, words: Tensor, token_type_ids: Tensor | None, g_mask: Tensor | None, aspect_mask: Tensor | None
-    ) -> Tensor:
-        if g_mask is not None and aspect_mask is not None:
-            g: Tensor | None = self.g_embedding
-            if g is None:
-                aspect = aspect_mask[..., None].to(words.dtype)
-                g = (words * aspect).sum(1, keepdim=True) / aspect.sum(1, keepdim=True)
-            words = torch.where(g_mask.bool()[..., None], g, words)
-        positions = torch.arange(words.shape[1], device=words.device)[None]
-        return super().forward(
-            inputs_embeds=words,
-            position_ids=positions + self.config.first_position,
-            token_type_ids=torch.zeros_like(positions) if token_type_ids is None else token_type_ids,
-        )
+    def words(self, input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
+        if (input_ids is None) == (inputs_embeds is None):
+            raise ValueError("Pass exactly one of input_ids and inputs_embeds.")
+        words = self.word_embeddings(input_ids) if inputs_embeds is None else inputs_embeds
+        if words.shape[1] > self.config.max_pieces:
+            raise ValueError(
+                f"The input has {words.shape[1]} tokens, and this model takes {self.config.max_pieces}. "
+                "Lower the processor's max_length."
+            )
+        return words
+
+    def positions(self, columns: Tensor) -> Tensor:
+        return self.position_embeddings(columns + self.config.first_position)
+
+    def forward(self, words: Tensor, positions: Tensor, types: Tensor | None = None) -> Tensor:
+        """(N, D) embeddings of words and of positions, and (N,) token types, to the first states."""
+        types = words.new_zeros(1, dtype=torch.long) if types is None else types
+        return self.dropout(self.LayerNorm(words + self.token_type_embeddings(types) + positions))
 
 
 class RelationEmbeddings(nn.Module):
@@ -137,95 +122,12 @@ class RelationEmbeddings(nn.Module):
         )
         self.table = nn.Embedding(len(rows or config.relations), config.relation_size, padding_idx=0)
 
-    def forward(self, relation_ids: Tensor) -> Tensor:
-        return self.table(relation_ids if self.rows is None else relation_ids.new_tensor(self.rows)[relation_ids])
-
-
-class Mixer(nn.Module):
-    """Weighs N vectors by their dot product with a transform of their mean. Auto-VDC and the pooler both do this."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.dense = nn.Linear(size, size)
-
-    def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """(..., N, D) -> the mixture (..., D) and its weights (..., N)."""
-        centre = torch.tanh(self.dense(vectors.mean(-2)))
-        weights = torch.einsum("...nd,...d->...n", vectors, centre).softmax(-1)
-        return torch.einsum("...n,...nd->...d", weights, vectors), weights
-
-
-class SirAbscSelfAttention(RobertaSelfAttention):
-    def __init__(self, config: SirAbscConfig, layer_idx: int) -> None:
-        super().__init__(config, layer_idx=layer_idx)
-        size, syntax = config.hidden_size, config.kind == "sir"
-        self.radii = config.radii(layer_idx)
-        self.relation = nn.Linear(config.relation_size, size) if syntax and config.daa != "none" else None  # W_dep
-        auto = syntax and config.vdc == "auto"
-        self.radius_queries = nn.Linear(size, len(self.radii) * size) if auto else None  # W_0 ... W_k, stacked
-        self.radius_mixer = Mixer(size) if auto else None
-
-    def forward(
-        self,
-        hidden_states: Tensor,
-        attention_mask: Tensor | None = None,
-        relation_states: Tensor | None = None,
-        aggregators: Aggregators | None = None,
-    ) -> tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]:
-        """Returns the new states, all attention weights (eager only), [g]'s weights and Auto-VDC's weights."""
-        context, weights = super().forward(hidden_states, attention_mask)  # equation 1
-        if aggregators is None:
-            return context, weights, None, None
-        g_context, g_weights, vdc_weights = self.aggregate(hidden_states, relation_states, aggregators)
-        if weights is not None:
-            by_row = aggregators.put(weights.transpose(1, 2).flatten(2), g_weights.flatten(2))
-            weights = by_row.unflatten(2, g_weights.shape[2:]).transpose(1, 2)
-        return (
-            aggregators.put(context, g_context),
-            weights,
-            aggregators.mean(g_weights),
-            None if vdc_weights is None else aggregators.mean(vdc_weights),
-        )
-
-    def aggregate(
-        self, hidden_states: Tensor, relation_states: Tensor | None, aggregators: Aggregators
-    ) -> tuple[Tensor, Tensor, Tensor | None]:
-        """Equation 2, with DAA and Auto-VDC: (B, R, D) states, (B, R, H, L) attention and (B, R, C) mixing weights."""
-        heads = (self.num_attention_heads, self.attention_head_size)
-        queries = self.query(aggregators.take(hidden_states))
-        if self.radius_queries is not None:
-            queries = torch.tanh(self.radius_queries(queries))  # Q_{g,i} = f(Q_g W_i)
-        queries = queries.unflatten(-1, (len(self.radii), *heads))  # (B, R, C, H, d)
-
-        if self.relation is not None:
-            hidden_states = torch.tanh(hidden_states + self.relation(relation_states))  # X~ = f(X + X_dep W_dep)
-        keys = self.key(hidden_states).unflatten(-1, heads)  # (B, L, H, d)
-        values = self.value(hidden_states).unflatten(-1, heads)
-
-        scores = torch.einsum("brchd,blhd->brchl", queries, keys) * self.scaling
-        too_far = torch.stack([aggregators.reach > radius for radius in self.radii], 2)  # (B, R, C, L)
-        weights = scores.masked_fill(too_far[:, :, :, None], torch.finfo(scores.dtype).min).softmax(-1)
-        candidates = torch.einsum("brchl,blhd->brchd", self.dropout(weights), values).flatten(-2)  # X_{g,i}
-        if self.radius_mixer is None:
-            return candidates[:, :, 0], weights[:, :, 0], None
-        mixture, alphas = self.radius_mixer(candidates)
-        return mixture, torch.einsum("brc,brchl->brhl", alphas, weights), alphas
-
-
-class SirAbscLayer(RobertaLayer):
-    def __init__(self, config: SirAbscConfig, layer_idx: int) -> None:
-        super().__init__(config, layer_idx=layer_idx)
-        self.attention.self = SirAbscSelfAttention(config, layer_idx)
-
-    def forward(
-        self,
-        hidden_states: Tensor,
-        attention_mask: Tensor,
-        relation_states: Tensor | None,
-        aggregators: Aggregators | None,
-    ) -> tuple[Tensor | None, ...]:
-        context, *weights = self.attention.self(hidden_states, attention_mask, relation_states, aggregators)
-        return self.feed_forward_chunk(self.attention.output(context, hidden_states)), *weights
+    def forward(self, relation_ids: Tensor) -> tuple[Tensor, Tensor]:
+        """The embeddings of the distinct paths, for each layer to project once, and each id's row among them."""
+        ids = relation_ids if self.rows is None else relation_ids.new_tensor(self.rows)[relation_ids]
+        uses = ids.new_zeros(self.table.num_embeddings).scatter_add(0, ids.flatten(), torch.ones_like(ids).flatten())
+        used = find_packing(uses[None] > 0)
+        return self.table(used.places), used.rows[0][ids]
 
 
 class SirAbscPooler(nn.Module):
@@ -263,7 +165,7 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
 
         Args:
             backbone: A Hub name or a folder.
-            fields: Any fields of `SirAbscConfig`. DAA needs `relations=processor.relations`.
+            fields: Any fields of the model's config. DAA needs `relations=processor.relations`.
         """
         found = PreTrainedConfig.get_config_dict(backbone)[0].get("model_type")
         if found is None:
@@ -280,7 +182,7 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
             raise ValueError(f"{backbone} lacks weights such as {min(report['missing_keys'])}. Use a whole encoder.")
         cls_token_id = AutoTokenizer.from_pretrained(backbone).cls_token_id  # BERT's config does not hold it
         inherited = {name: getattr(source.config, name) for name in BACKBONE_FIELDS}
-        model = cls(SirAbscConfig(**inherited | fields, backbone_type=found, cls_token_id=cls_token_id))
+        model = cls(cls.config_class(**inherited | fields, backbone_type=found, cls_token_id=cls_token_id))
         model.base_model.load_state_dict(source.state_dict(), strict=False)
         embeddings = model.base_model.embeddings
         if embeddings.g_embedding is not None:
@@ -289,22 +191,23 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
         return model.eval()
 
 
-class SirAbscModel(SirAbscPreTrainedModel):
-    """The encoder and the pooler. Its inputs come from `AbscProcessor`."""
+class SirAbscEncoder(SirAbscPreTrainedModel):
+    """What the paper's model and the one-pass model share."""
 
-    _auto_class = "AutoModel"
+    layer_class = SirAbscLayer
     _keys_to_ignore_on_load_unexpected = [r"^classifier\."]
 
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)
         config.validate()  # from_pretrained sets its keyword arguments after the config has checked itself
-        syntax = config.kind == "sir"
         self.embeddings = SirAbscEmbeddings(config)
-        self.relation_embeddings = RelationEmbeddings(config) if syntax and config.daa != "none" else None
-        layers = nn.ModuleList(SirAbscLayer(config, index) for index in range(config.num_hidden_layers))
+        self.relation_embeddings = RelationEmbeddings(config) if config.uses_syntax and config.daa != "none" else None
+        layers = nn.ModuleList(self.layer_class(config, index) for index in range(config.num_hidden_layers))
         self.encoder = nn.ModuleDict({"layer": layers})  # the backbone's weight names
-        self.pooler = SirAbscPooler(config) if syntax else None
-        self.post_init()
+
+    @property
+    def layers(self) -> list[nn.Module]:
+        return list(self.encoder["layer"].children())
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embeddings.word_embeddings
@@ -323,17 +226,73 @@ class SirAbscModel(SirAbscPreTrainedModel):
                 "the checkpoint's own AutoProcessor, not a bare tokenizer or another model's processor."
             )
 
-    def find_aggregators(self, real: Tensor, distances: Tensor, aspect_mask: Tensor) -> Aggregators:
-        """Choose the rows that act as [g]. A negative distance marks a token outside the sentence."""
-        positions = torch.arange(real.shape[1], device=real.device)
+    def wanted_outputs(self, hidden_states: bool | None, attentions: bool | None) -> tuple[bool, bool]:
+        return (
+            self.config.output_hidden_states if hidden_states is None else hidden_states,
+            self.config.output_attentions if attentions is None else attentions,
+        )
+
+    def embed(self, words: Tensor, tokens: Packing, token_type_ids: Tensor | None = None) -> Tensor:
+        """(B, L, D) -> (N, D)."""
+        columns = torch.arange(words.shape[1], device=words.device).expand_as(tokens.mask)
+        types = None if token_type_ids is None else tokens.pack(token_type_ids)
+        return self.embeddings(tokens.pack(words), self.embeddings.positions(tokens.pack(columns)), types)
+
+    def find_neighbours(
+        self, rows: Tensor, distances: Tensor, relation_ids: Tensor | None, own: Tensor
+    ) -> tuple[Neighbours, Tensor | None]:
+        """What each aspect's [g] may read, and the embeddings of the paths that lead there.
+
+        Args:
+            rows: (A, L) each token's row among the states.
+            distances: (A, L), negative outside the sentence.
+            own: (A, R, L) bool: the place of each row that acts as [g].
+        """
+        first = torch.arange(rows.shape[1], device=rows.device) == 0
+        reach = distances.long().masked_fill(distances < 0, NEVER)
+        reach = reach.masked_fill(first, 0 if self.config.s_g_interaction else NEVER)[:, None].masked_fill(own, 0)
+        columns, valid = compact((reach <= self.config.widest_radius).any(1))
+        reach = reach.gather(2, columns[:, None].expand(-1, reach.shape[1], -1)).masked_fill(~valid[:, None], NEVER)
+        paths = path_rows = None
+        if self.relation_embeddings is not None and relation_ids is not None:
+            paths, path_rows = self.relation_embeddings(relation_ids.gather(1, columns))
+        return Neighbours(columns, rows.gather(1, columns), reach, path_rows), paths
+
+
+def additive_mask(blocked: Tensor, states: Tensor) -> Tensor:
+    """(B, 1 or L, L) bool -> (B, 1, 1 or L, L). Every token sees some other, so no row is all minus infinity."""
+    return states.new_zeros(blocked.shape).masked_fill(blocked, -torch.inf)[:, None]
+
+
+def spread_g_weights(weights: Tensor, neighbours: Neighbours, length: int) -> Tensor:
+    """(A, R, H, M) -> (A, R, H, L)."""
+    columns = neighbours.columns[:, None, None].expand_as(weights)
+    return weights.new_zeros(*weights.shape[:3], length).scatter_add(3, columns, weights)
+
+
+class SirAbscModel(SirAbscEncoder):
+    """The encoder and the pooler. Its inputs come from `AbscProcessor`."""
+
+    _auto_class = "AutoModel"
+
+    def __init__(self, config: SirAbscConfig) -> None:
+        super().__init__(config)
+        self.pooler = SirAbscPooler(config) if config.uses_syntax else None
+        self.post_init()
+
+    def find_aggregators(
+        self, tokens: Packing, distances: Tensor, relation_ids: Tensor | None, aspect_mask: Tensor
+    ) -> tuple[Aggregators, Tensor | None]:
+        positions = torch.arange(distances.shape[1], device=distances.device)
         if self.config.g_token == "none":
-            rank = aspect_mask.cumsum(1) * aspect_mask  # 1, 2, ... along the trailing aspect
-            select = rank[:, None] == positions[None, : int(rank.max()), None] + 1
+            columns, valid = compact(aspect_mask.bool())
         else:
-            select = (positions == 1).expand(real.shape[0], 1, -1)
-        reach = distances.long().masked_fill((distances < 0) | ~real, NEVER)
-        reach = reach.masked_fill(positions == 0, 0 if self.config.s_g_interaction else NEVER)
-        return Aggregators(select, torch.where(select, 0, reach[:, None]))
+            columns = distances.new_ones(distances.shape[0], 1)
+            valid = columns.bool()
+        own = (positions == columns[..., None]) & valid[..., None]
+        distances = distances.masked_fill(~tokens.mask, -1)
+        neighbours, paths = self.find_neighbours(tokens.rows, distances, relation_ids, own)
+        return Aggregators(find_packing(own.any(1)), find_packing(valid), neighbours), paths
 
     @can_return_tuple
     def forward(
@@ -350,9 +309,13 @@ class SirAbscModel(SirAbscPreTrainedModel):
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
         output_g_attentions: bool = False,
+        pooled_only: bool = False,
         **others: Tensor | None,
     ) -> SirAbscModelOutput:
-        """All tensors but `inputs_embeds` are (B, L), padded on the right."""
+        """All tensors but `inputs_embeds` are (B, L), padded on the right. Hidden states are zero in the padding.
+
+        With `pooled_only`, there is no `last_hidden_state`, and the last layer updates only [s] and [g].
+        """
         self.check_layout(
             distances=distances,
             surface_distances=surface_distances,
@@ -361,47 +324,65 @@ class SirAbscModel(SirAbscPreTrainedModel):
             g_mask=g_mask,
             **others,
         )
-        if (input_ids is None) == (inputs_embeds is None):
-            raise ValueError("Pass exactly one of input_ids and inputs_embeds.")
-        words = self.embeddings.word_embeddings(input_ids) if inputs_embeds is None else inputs_embeds
-        if words.shape[1] > self.config.max_pieces:
-            raise ValueError(
-                f"The input has {words.shape[1]} tokens, and this model takes {self.config.max_pieces}. "
-                "Lower the processor's max_length."
-            )
-        states = self.embeddings(words, token_type_ids, g_mask, aspect_mask)
-        real = torch.ones_like(states[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
+        keep_states, keep_attentions = self.wanted_outputs(output_hidden_states, output_attentions)
+        pooled_only = pooled_only and not (keep_states or keep_attentions)
+        words = self.embeddings.words(input_ids, inputs_embeds)
+        if g_mask is not None and aspect_mask is not None:
+            g = self.embeddings.g_embedding
+            g = masked_mean(words, aspect_mask)[:, None] if g is None else g
+            words = torch.where(g_mask.bool()[..., None], g, words)
+        real = torch.ones_like(words[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
+        tokens = find_packing(real)
+        states = self.embed(words, tokens, token_type_ids)
 
-        blocked, aggregators = ~real[:, None], None  # (B, 1, L)
+        first = torch.arange(real.shape[1], device=real.device) == 0
+        blocked, pooled_tokens, aggregators, paths = ~real[:, None], first.expand_as(real), None, None
         chosen = distances if self.config.distance == "syntactic" else surface_distances
         if chosen is not None and aspect_mask is not None:
-            aggregators = self.find_aggregators(real, chosen, aspect_mask)
+            aggregators, paths = self.find_aggregators(tokens, chosen, relation_ids, aspect_mask)
+            pooled_tokens = pooled_tokens | aggregators.places.mask
             if not self.config.s_g_interaction:
-                blocked = blocked.repeat(1, real.shape[1], 1)  # (B, L, L)
-                blocked[:, 0] |= aggregators.select.any(1)
-        # Additive, because eager attention would add a bool mask as 0 and 1.
-        mask = states.new_zeros(blocked.shape).masked_fill(blocked, torch.finfo(states.dtype).min)[:, None]
-        relation_states = None if self.relation_embeddings is None else self.relation_embeddings(relation_ids)
+                blocked = blocked | (first[:, None] & aggregators.places.mask[:, None])  # (B, L, L)
+        scope = Scope(tokens, additive_mask(blocked, states), aggregators)
+        last_scope = scope._replace(updated=find_packing(pooled_tokens)) if pooled_only else scope
 
-        wanted = {
-            "hidden_states": self.config.output_hidden_states if output_hidden_states is None else output_hidden_states,
-            "attentions": self.config.output_attentions if output_attentions is None else output_attentions,
-            "g_attentions": output_g_attentions,
-            "vdc_weights": output_g_attentions,
-        }
-        kept: dict[str, tuple[Tensor, ...]] = {"hidden_states": (states,)} if wanted["hidden_states"] else {}
-        for layer in self.encoder["layer"].children():
-            # Positional, so that reentrant checkpointing follows the gradient of relation_states.
-            outputs = layer(states, mask, relation_states, aggregators)
-            states = outputs[0]
-            for name, output in zip(wanted, outputs, strict=True):
-                if wanted[name] and output is not None:
-                    kept[name] = (*kept.get(name, ()), output)
+        history, reports, layers = [states], [], self.layers
+        for index, layer in enumerate(layers, 1):
+            # Positional, so that reentrant checkpointing follows the gradient of the paths.
+            states, *weights = layer(states, paths, last_scope if index == len(layers) else scope)
+            history += [states] if keep_states else []
+            if keep_attentions or output_g_attentions:
+                reports.append(report_weights(Weights(*weights), aggregators))
 
-        pooled = states[:, 0]
+        pooled = states.index_select(0, tokens.rows[:, 0])
         if self.pooler is not None and aggregators is not None:
-            pooled = self.pooler(pooled, aggregators.mean(aggregators.take(states)))
-        return SirAbscModelOutput(last_hidden_state=states, pooler_output=pooled, **kept)
+            g = aggregators.slots.spread(states.index_select(0, aggregators.places.pack(tokens.rows)))
+            pooled = self.pooler(pooled, masked_mean(g, aggregators.slots.mask))
+        return SirAbscModelOutput(
+            last_hidden_state=None if pooled_only else tokens.unpack(states),
+            pooler_output=pooled,
+            hidden_states=tuple(map(tokens.unpack, history)) if keep_states else None,
+            **weight_outputs(reports, keep_attentions, output_g_attentions),
+        )
+
+
+def report_weights(weights: Weights, aggregators: Aggregators | None) -> Weights:
+    """A layer's weights in the shapes of `SirAbscModelOutput`, with the rows that [g] really used."""
+    if aggregators is None or weights.g is None:
+        return weights
+    places, slots, neighbours = aggregators
+    g, tokens = spread_g_weights(weights.g, neighbours, places.mask.shape[1]), weights.tokens
+    if tokens is not None:
+        rows = places.spread(slots.pack(g).flatten(1)).unflatten(2, g.shape[2:]).transpose(1, 2)
+        tokens = torch.where(places.mask[:, None, :, None], rows, tokens)
+    radii = None if weights.radii is None else masked_mean(weights.radii, slots.mask)
+    return Weights(tokens, masked_mean(g, slots.mask), radii)
+
+
+def weight_outputs(layers: list[Weights], attentions: bool, g_attentions: bool) -> dict[str, tuple[Tensor, ...]]:
+    wanted = {"attentions": attentions, "g_attentions": g_attentions, "vdc_weights": g_attentions}
+    columns = dict(zip(wanted, zip(*layers, strict=True), strict=False))
+    return {name: column for name, column in columns.items() if wanted[name] and column[0] is not None}
 
 
 class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
@@ -413,8 +394,7 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)
         self.sir = SirAbscModel(config)
-        dropout = config.hidden_dropout_prob if config.classifier_dropout is None else config.classifier_dropout
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = nn.Dropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size, config.num_labels)  # W_FC
         self.post_init()
 
@@ -434,7 +414,8 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
     ) -> SirAbscClassifierOutput:
         """Takes the arguments of `SirAbscModel`, and (B,) `labels`. Trainer keeps only the columns named here."""
         features = (distances, surface_distances, relation_ids, aspect_mask, g_mask)
-        outputs = self.sir(input_ids, attention_mask, token_type_ids, *features, return_dict=True, **options)
+        options |= {"return_dict": True, "pooled_only": True}
+        outputs = self.sir(input_ids, attention_mask, token_type_ids, *features, **options)
         logits = self.classifier(self.dropout(outputs.pooler_output))
         return SirAbscClassifierOutput(
             loss=None if labels is None else nn.functional.cross_entropy(logits.float(), labels),

@@ -3,6 +3,7 @@
 pair            [s] sentence [/s] [/s] aspect [/s]
 pair_distances  the same, with distances and paths
 g               [s] [g] sentence [/s] [/s] [g] aspect [/s], with distances and paths
+onepass         [s] sentence [/s], with distances and paths
 graph           [s] sentence [/s] [/s] aspect [/s], with the tree
 word_graph      the sentence alone, with the tree
 """
@@ -15,19 +16,20 @@ from .errors_absc import InputError, excerpt
 from .pieces_absc import Frame
 from .text_absc import Span, compose
 from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_tree
-from .windows_absc import choose_window
+from .windows_absc import choose_window, most_central, tile_windows
 
-Layout = Literal["g", "pair", "pair_distances", "graph", "word_graph"]
+Layout = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_graph"]
 
 OUTSIDE = -1  # the distance, word and head of a token that is no part of the sentence
 UNKNOWN = 1  # the id of a relation or tag that the graph's vocabulary lacks
 PAIR_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
-DISTANCE_INPUTS = ("distances", "surface_distances", "relation_ids", "aspect_mask")
+DISTANCE_INPUTS = ("distances", "surface_distances", "relation_ids")
 GRAPH_INPUTS = ("word_index", "head_index", "relation_ids", "tag_ids", "aspect_offsets")
 INPUT_NAMES: dict[Layout, tuple[str, ...]] = {
-    "g": (*PAIR_INPUTS, *DISTANCE_INPUTS, "g_mask"),
+    "g": (*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask", "g_mask"),
     "pair": PAIR_INPUTS,
-    "pair_distances": (*PAIR_INPUTS, *DISTANCE_INPUTS),
+    "pair_distances": (*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask"),
+    "onepass": ("input_ids", "attention_mask", *DISTANCE_INPUTS),
     "graph": (*PAIR_INPUTS, *GRAPH_INPUTS),
     "word_graph": ("input_ids", "attention_mask", *GRAPH_INPUTS),
 }
@@ -85,6 +87,8 @@ class Arranger:
         head, tail = frame.opening + g, frame.middle + g + aspect + frame.closing
         if self.layout == "word_graph":
             head, tail = [], []
+        elif self.layout == "onepass":
+            tail = frame.closing
 
         mentions = [parse.covering(span) for span in query.spans]
         budget = self.max_length - len(head) - len(tail)
@@ -93,7 +97,10 @@ class Arranger:
                 f"the aspect {excerpt(query.text[slice(*query.spans[0])])} does not fit in the {self.max_length} "
                 "pieces that the model takes. Choose a shorter span."
             )
-        window = choose_window([len(word) for word in words], parse.sentences, mentions, budget)
+        sizes, window = [len(word) for word in words], None
+        if self.layout == "onepass":  # an aspect that lies across all of these gets a window of its own
+            window = most_central(tile_windows(sizes, parse.sentences, budget), sizes, mentions)
+        window = window or choose_window(sizes, parse.sentences, mentions, budget)
         owners = [word for word in window for _ in words[word]]
         input_ids = head + [piece for word in window for piece in words[word]] + tail
         second = len(head) + len(owners) + len(frame.middle)  # where the second segment starts

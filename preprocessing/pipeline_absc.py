@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers import Pipeline
 
+from .batches_absc import plan_batches
 from .errors_absc import InputError, excerpt
 from .layouts_absc import Encoded, Query
 from .spans_absc import describe_aspect
@@ -80,10 +81,8 @@ class AbscPipeline(Pipeline):
 
     def _score(self, rows: Sequence[Encoded], batch_size: int) -> list[list[float]]:
         """Each row's class probabilities, in the rows' order."""
-        order = sorted(range(len(rows)), key=lambda index: len(rows[index].features["input_ids"]))
         scores: dict[int, list[float]] = {}
-        for start in range(0, len(order), batch_size):
-            indices = order[start : start + batch_size]
+        for indices in plan_batches([row.features for row in rows], batch_size):
             logits = self.forward(self.processor.collate([rows[index].features for index in indices]))
             if not logits.isfinite().all():
                 raise InputError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")

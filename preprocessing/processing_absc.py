@@ -14,12 +14,12 @@ from spacy.language import Language
 from transformers import AutoTokenizer, BatchFeature, PreTrainedConfig, PreTrainedTokenizerBase, ProcessorMixin
 from transformers.utils import PROCESSOR_NAME, cached_file
 
+from .batches_absc import collate
 from .conllu_absc import read_conllu
 from .errors_absc import InputError, excerpt, located
 from .layouts_absc import (
     GRAPH_LAYOUTS,
     INPUT_NAMES,
-    PADDING,
     Arranger,
     Encoded,
     Layout,
@@ -30,7 +30,7 @@ from .layouts_absc import (
 from .parsing_absc import Parser
 from .pieces_absc import read_frame, split_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
-from .spans_absc import Aspect, is_whole_number, resolve_aspects
+from .spans_absc import Aspect, resolve_aspects
 from .text_absc import check_text
 
 FORMAT_VERSION = 1
@@ -157,22 +157,11 @@ class AbscProcessor(ProcessorMixin):
         return [arrange(query) for query in queries]
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
-        """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`."""
-        if not rows:
-            raise InputError("There is no aspect to put in the batch. Give at least one.")
-        padding = {"input_ids": self.tokenizer.pad_token_id, **PADDING}
-        batch = {}
-        for name in self.model_input_names:
-            if name not in rows[0]:
-                raise InputError(f"The rows have no {name}. Make them with this processor ({self.layout!r} layout).")
-            vectors = [torch.as_tensor(row[name], dtype=torch.long) for row in rows]
-            batch[name] = torch.nn.utils.rnn.pad_sequence(vectors, batch_first=True, padding_value=padding.get(name, 0))
-        if key := next((key for key in ("labels", "label") if key in rows[0]), None):
-            labels = [row[key].item() if torch.is_tensor(row[key]) else row[key] for row in rows]
-            if wrong := [label for label in labels if not is_whole_number(label)]:
-                raise InputError(f"The label {excerpt(wrong[0])} is no class id. Map it with model.config.label2id.")
-            batch["labels"] = torch.tensor(labels)
-        return batch
+        """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`.
+
+        A row may hold all aspects of a text, with a list of vectors in a feature and a list of labels.
+        """
+        return collate(rows, self.model_input_names, self.tokenizer.pad_token_id)
 
     def to_dict(self) -> dict[str, Any]:
         return {

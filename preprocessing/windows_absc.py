@@ -5,6 +5,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 
+def sentence_cuts(sentences: Sequence[int]) -> list[int]:
+    """The first word of each sentence, and the end of the text."""
+    return [0, *(i for i in range(1, len(sentences)) if sentences[i] != sentences[i - 1]), len(sentences)]
+
+
 def choose_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequence[range], budget: int) -> range:
     """The words to keep, at most `budget` pieces in all. The first mention must fit.
 
@@ -26,7 +31,7 @@ def choose_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequ
     start = mentions[0].start
     stop = max(mention.stop for mention in mentions if fits(start, mention.stop))
 
-    cuts: Sequence[int] = [0, *(i for i in range(1, len(sizes)) if sentences[i] != sentences[i - 1]), len(sizes)]
+    cuts: Sequence[int] = sentence_cuts(sentences)
     left, right = bisect_right(cuts, start) - 1, bisect_left(cuts, stop)
     if not fits(cuts[left], cuts[right]):
         cuts, left, right = range(len(sizes) + 1), start, stop
@@ -40,3 +45,39 @@ def choose_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequ
             right += 1
         else:
             return range(cuts[left], cuts[right])
+
+
+def tile_windows(sizes: Sequence[int], sentences: Sequence[int], budget: int) -> list[range]:
+    """Windows of at most `budget` pieces that overlap by about half, and hold every word that fits in one.
+
+    They depend on the text alone. An edge moves to the end of a sentence when one is within a quarter of the budget.
+    """
+    before, cuts = [0, *accumulate(sizes)], sentence_cuts(sentences)
+
+    def edge(start: int, pieces: int) -> int:
+        """The last place to cut within so many pieces of `start`."""
+        word = bisect_right(before, before[start] + pieces) - 1
+        cut = cuts[bisect_right(cuts, word) - 1]
+        return cut if cut > start and before[word] - before[cut] <= budget // 4 else word
+
+    windows: list[range] = []
+    start = 0
+    while start < len(sizes):
+        stop = edge(start, budget)
+        if stop > max(start, windows[-1].stop if windows else 0):
+            windows.append(range(start, stop))
+        if stop == len(sizes):
+            break
+        start = max(start + 1, edge(start, (before[stop] - before[start]) // 2))
+    return windows
+
+
+def most_central(windows: Sequence[range], sizes: Sequence[int], mentions: Sequence[range]) -> range | None:
+    """Of the windows with the whole first mention, the one with most mentions, then most context on the poorer side."""
+
+    def merit(window: range) -> tuple[int, int]:
+        held = [mention for mention in mentions if mention.stop <= window.stop]
+        return len(held), min(sum(sizes[window.start : held[0].start]), sum(sizes[held[-1].stop : window.stop]))
+
+    first = mentions[0]
+    return max((w for w in windows if w.start <= first.start and first.stop <= w.stop), key=merit, default=None)

@@ -19,6 +19,7 @@ MODELS = {
     "sir": ("roberta", ["--model", "sir"]),
     "sir-without-g": ("xlm-roberta", ["--config_overrides", "g_token=none,vdc=[1,2],daa=no_label"]),
     "baseline": ("bert", ["--model", "baseline"]),
+    "onepass": ("bert", ["--model", "sir-onepass"]),
     "textgt-bert": ("bert", ["--model", "textgt"]),
     "textgt-modernbert": ("modernbert", ["--model", "textgt", "--config_overrides", "conv=gat,edge_update=true"]),
     "textgt-linear": (None, ["--model", "textgt", "--max_length", 128]),

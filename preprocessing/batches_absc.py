@@ -1,0 +1,76 @@
+"""From rows of features to padded batches."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from .errors_absc import InputError, excerpt
+from .layouts_absc import PADDING
+from .spans_absc import is_whole_number
+
+Row = Mapping[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """Tensors and arrays as lists or numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def split_row(row: Row, names: Sequence[str]) -> list[Row]:
+    """One row for each aspect. Where some features hold a vector for each aspect, the others are shared."""
+    if missing := [name for name in names if name not in row]:
+        raise InputError(f"The rows have no {missing[0]}. Make them with this processor.")
+    values = {name: plain(row[name]) for name in names}
+    nested = {name for name, value in values.items() if not value or not is_whole_number(plain(value[0]))}
+    if key := next((key for key in ("labels", "label") if key in row), None):
+        values["labels"] = plain(row[key])
+        if nested and not isinstance(values["labels"], list | tuple):
+            values["labels"] = [values["labels"]]
+        nested |= {"labels"} if nested else set()
+    counts = {len(values[name]) for name in nested} or {1}
+    if len(counts) > 1:
+        raise InputError(f"A row's features and labels are for {sorted(counts)} aspects. Give each aspect one of each.")
+    return [
+        {name: plain(value[index]) if name in nested else value for name, value in values.items()}
+        for index in range(counts.pop())
+    ]
+
+
+def collate(rows: Sequence[Row], names: Sequence[str], pad_token_id: int) -> dict[str, torch.Tensor]:
+    rows = [single for row in rows for single in split_row(row, names)]
+    if not rows:
+        raise InputError("There is no aspect to put in the batch. Give at least one.")
+    padding, length, batch = {"input_ids": pad_token_id, **PADDING}, max(len(row["input_ids"]) for row in rows), {}
+    for name in names:
+        filler = [padding.get(name, 0)]
+        batch[name] = torch.tensor([[*row[name], *filler * (length - len(row[name]))] for row in rows])
+    if any("labels" in row for row in rows):
+        labels = [row.get("labels") for row in rows]
+        if wrong := [label for label in labels if not is_whole_number(label)]:
+            raise InputError(f"The label {excerpt(wrong[0])} is no class id. Map it with model.config.label2id.")
+        batch["labels"] = torch.tensor(labels)
+    return batch
+
+
+def group_by_tokens(rows: Sequence[Row]) -> list[list[int]]:
+    """The numbers of the rows, with those that have the same tokens together."""
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for index, row in enumerate(rows):
+        groups.setdefault(tuple(row["input_ids"]), []).append(index)
+    return list(groups.values())
+
+
+def plan_batches(rows: Sequence[Row], size: int) -> Iterator[list[int]]:
+    """The numbers of each batch's rows, by length. Rows with the same tokens share a batch if they fit in one, because
+    the one-pass model then encodes them once."""
+    batch: list[int] = []
+    for group in sorted(group_by_tokens(rows), key=lambda group: len(rows[group[0]]["input_ids"])):
+        for start in range(0, len(group), size):
+            part = group[start : start + size]
+            if len(batch) + len(part) > size:
+                yield batch
+                batch = []
+            batch += part
+    if batch:
+        yield batch
