@@ -71,7 +71,7 @@ def run(argv: list[str]) -> None:
     elif others:
         raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
     else:
-        {"evaluate": evaluate, "predict": predict, "convert": convert}[options.command](options)
+        {"evaluate": evaluate, "predict": predict, "export": export, "convert": convert}[options.command](options)
 
 
 def evaluate(options: Namespace) -> None:
@@ -91,6 +91,16 @@ def predict(options: Namespace) -> None:
 
     results = load(options.checkpoint, batch_size=options.batch_size)({"text": options.text, "aspects": options.aspect})
     write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
+
+
+def export(options: Namespace) -> None:
+    from absc import exporting
+
+    found = exporting.export(options.checkpoint, Path(options.output_dir), options.int8, options.test_file)
+    print(f"Agreement with the source model on {found['num_examples']} examples:")
+    print(f"labels changed                     {found['labels_changed']}")
+    print(f"labels changed by batching         {found['labels_changed_by_batching']}")
+    print(f"largest difference in probability  {found['largest_difference']:.2g}")
 
 
 def write_out(text: str) -> None:

@@ -151,6 +151,12 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("--text", required=True)
     predict.add_argument("--aspect", action="append", required=True, help="words from the text; repeat for more")
 
+    export = command("export", "Write a checkpoint as an ONNX model, which predict and evaluate take too.")
+    export.add_argument("checkpoint", help="a folder or a Hub name")
+    export.add_argument("--output_dir", required=True, help="a new or empty folder")
+    export.add_argument("--int8", action="store_true", help="quantise the linear layers: faster, and a little off")
+    export.add_argument("--test_file", help="texts and aspects to check the export on (default: from the sample)")
+
     convert = command("convert", "Write a data file as JSON Lines.")
     convert.add_argument("file")
     convert.add_argument("--output_file", help="default: standard output")

@@ -1,7 +1,7 @@
 """Loads a checkpoint."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
+from absc.serving import MANIFEST, ExportedModel
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
-from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.processing_absc import AbscProcessor, file_fetcher
 from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
 from modeling_textgt import TextGtForSequenceClassification
 
@@ -44,11 +45,18 @@ def loading(source: str) -> Iterator[None]:
         raise InputError(f"{source}: {' '.join(str(error).split())}") from error
 
 
+def is_export(fetch: Callable[[str], Path]) -> bool:
+    try:
+        return fetch(MANIFEST).is_file()
+    except OSError:
+        return False
+
+
 def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
     """The pipeline of a checkpoint, run by the installed package and not by the checkpoint's own code.
 
     Args:
-        checkpoint: A folder or a Hub name.
+        checkpoint: A folder or a Hub name. The output of `absc export` works too.
         options: `device` and `batch_size` go to the pipeline, and all else, such as `revision`, to `from_pretrained`.
     """
     source = os.fspath(checkpoint)
@@ -58,10 +66,16 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
         if found not in CLASSES:
             holds = f"a {found!r} model" if found else "no model"
             raise InputError(f"{source} holds {holds}, not an absc checkpoint. Give the --output_dir of `absc train`.")
-        model, report = CLASSES[found].from_pretrained(source, output_loading_info=True, **options)
-        if report["missing_keys"]:
-            raise InputError(
-                f"{source} lacks weights such as {min(report['missing_keys'])}. Give a trained checkpoint."
-            )
+        fetch = file_fetcher(source, options)
+        if is_export(fetch):
+            if str(running.setdefault("device", "cpu")) not in ("cpu", "-1"):
+                raise InputError(f"{source} is an export, which runs on the CPU. Leave the device out.")
+            model = ExportedModel(CLASSES[found].config_class.from_pretrained(source, **options), fetch)
+        else:
+            model, report = CLASSES[found].from_pretrained(source, output_loading_info=True, **options)
+            if report["missing_keys"]:
+                raise InputError(
+                    f"{source} lacks weights such as {min(report['missing_keys'])}. Give a trained checkpoint."
+                )
         processor = AbscProcessor.from_pretrained(source, **options)
     return AbscPipeline(model, processor, **running)

@@ -12,10 +12,14 @@ from absc_preprocessing.errors_absc import InputError, excerpt
 INCIDENTAL = ("architectures", "dtype", "transformers_version", "use_cache")
 
 
-def check_output_folder(folder: Path, overwrite: bool, resume_from: str | None) -> None:
+def check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"--output_dir {folder}: {nearest} is not a folder that you can write to. Choose another.")
+
+
+def check_output_folder(folder: Path, overwrite: bool, resume_from: str | None) -> None:
+    check_writable(folder)
     if resume_from is not None and not (Path(resume_from) / "trainer_state.json").is_file():
         raise InputError(
             f"--resume_from_checkpoint {resume_from} has no trainer_state.json. Give a checkpoint-N folder."

@@ -42,7 +42,7 @@ def parse_overrides(text: str, known: Collection[str]) -> dict[str, Any]:
 def read_settings(kind: str, overrides: str) -> dict[str, Any]:
     """The config fields that the user set, each checked before anything is downloaded."""
     fields = parse_overrides(overrides, SETTINGS[kind])
-    config = {"textgt": TextGtConfig, "sir-onepass": SirOnePassConfig}.get(kind, SirAbscConfig)()
+    config: Any = {"textgt": TextGtConfig, "sir-onepass": SirOnePassConfig}.get(kind, SirAbscConfig)()
     try:
         for name, value in fields.items():
             setattr(config, name, value)

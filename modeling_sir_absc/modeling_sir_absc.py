@@ -328,8 +328,8 @@ class SirAbscModel(SirAbscEncoder):
         pooled_only = pooled_only and not (keep_states or keep_attentions)
         words = self.embeddings.words(input_ids, inputs_embeds)
         if g_mask is not None and aspect_mask is not None:
-            g = self.embeddings.g_embedding
-            g = masked_mean(words, aspect_mask)[:, None] if g is None else g
+            own = self.embeddings.g_embedding
+            g = masked_mean(words, aspect_mask)[:, None] if own is None else own
             words = torch.where(g_mask.bool()[..., None], g, words)
         real = torch.ones_like(words[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
         tokens = find_packing(real)
@@ -379,7 +379,7 @@ def report_weights(weights: Weights, aggregators: Aggregators | None) -> Weights
     return Weights(tokens, masked_mean(g, slots.mask), radii)
 
 
-def weight_outputs(layers: list[Weights], attentions: bool, g_attentions: bool) -> dict[str, tuple[Tensor, ...]]:
+def weight_outputs(layers: list[Weights], attentions: bool, g_attentions: bool) -> dict[str, Any]:
     wanted = {"attentions": attentions, "g_attentions": g_attentions, "vdc_weights": g_attentions}
     columns = dict(zip(wanted, zip(*layers, strict=True), strict=False))
     return {name: column for name, column in columns.items() if wanted[name] and column[0] is not None}

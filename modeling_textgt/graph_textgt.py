@@ -37,7 +37,7 @@ class Graph(NamedTuple):
 
 def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, self_loop: int) -> Graph:
     """Link two pieces, both ways, when their words are linked. The pieces of one word, and each piece with itself,
-    are linked by the label `self_loop`. The cost is linear in the tokens and the edges.
+    are linked by the label `self_loop`. The cost is that of the edges, and of the tokens times the longest word.
 
     Args:
         word_index: (B, L) each piece's word, and -1 off the graph. A word's pieces are adjacent.
@@ -46,15 +46,16 @@ def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, se
     """
     mask = word_index >= 0
     places = mask.flatten().nonzero()[:, 0]
-    row_start = places - places % mask.shape[1]  # makes the word numbers of different examples distinct
+    cells = torch.arange(mask.numel(), device=mask.device).view(mask.shape)
+    row_start = cells[:, :1].expand_as(mask).flatten()[places]  # makes the word numbers of different examples distinct
     words, heads = word_index.flatten()[places] + row_start, head_index.flatten()[places]
     sizes = words.new_zeros(mask.numel()).index_add(0, words, torch.ones_like(words))
     firsts = sizes.cumsum(0) - sizes  # each word's first node
+    ranks = (cells[:1] < sizes.max()).nonzero()[:, 1]  # up to the longest word
 
     def to_pieces(linked_words: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
         """Pair node i with the `counts[i]` pieces of `linked_words[i]`."""
-        nodes = torch.repeat_interleave(counts)
-        rank = torch.arange(nodes.shape[0], device=nodes.device) - (counts.cumsum(0) - counts)[nodes]
+        nodes, rank = (ranks < counts[:, None]).nonzero().unbind(1)
         return nodes, firsts[linked_words[nodes]] + rank
 
     pieces, siblings = to_pieces(words, sizes[words])

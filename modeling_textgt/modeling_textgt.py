@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers import initialization as init
 from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput
@@ -35,6 +34,23 @@ class WordFeatures(nn.Module):
         return torch.cat([self.tags(tag_ids), self.offsets(rows)], -1)
 
 
+def both_directions(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
+    """Run a BiLSTM over (B, L, X) so that neither direction starts in the padding.
+
+    The backward direction reads a copy whose padding stands first. A packed sequence would need the lengths on the
+    host, and cannot be exported.
+    """
+    columns = torch.arange(mask.shape[1], device=mask.device)
+    padding = (~mask).sum(1, keepdim=True)
+
+    def shifted(values: Tensor, index: Tensor) -> Tensor:
+        return values.gather(1, index[..., None].expand_as(values))
+
+    outputs = lstm(torch.cat([states, shifted(states, (columns - padding).clamp(min=0))]))[0]
+    forward, backward = outputs.unflatten(0, (2, -1)).unflatten(3, (2, -1)).unbind()
+    return torch.cat([forward[:, :, 0], shifted(backward[:, :, 1], (columns + padding) * mask)], 2)
+
+
 class VectorEncoder(nn.Module):
     """Equations 1 and 2."""
 
@@ -59,11 +75,7 @@ class VectorEncoder(nn.Module):
         states = torch.cat([self.vectors[input_ids], self.features(tag_ids, aspect_offsets, graph)], -1)
         nodes = self.dropout(graph.pack(states))
         if self.lstm is not None:
-            # Packed, so that the backward direction starts at the last word and not in the padding.
-            lengths = graph.mask.sum(1).cpu()
-            packed = pack_padded_sequence(graph.unpack(nodes), lengths, batch_first=True, enforce_sorted=False)
-            states, _lengths = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.shape[1])
-            nodes = self.lstm_dropout(graph.pack(states))
+            nodes = self.lstm_dropout(graph.pack(both_directions(self.lstm, graph.unpack(nodes), graph.mask)))
         return self.projection(nodes), None
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,6 +38,22 @@ MIN_LENGTH = 12
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 OPTIONS = ("layout", "max_length", "relations", "tags", "supplied_parses")
+
+
+def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in HUB_OPTIONS if options.get(name) is not None}
+
+
+def file_fetcher(source: str, options: Mapping[str, Any]) -> Callable[[str], Path]:
+    """From the name of a file in a folder or a Hub repo to its local path."""
+
+    def fetch(name: str) -> Path:
+        path = cached_file(source, name, **hub_options(options))
+        if path is None:
+            raise OSError(f"{source} has no {name}. Use a checkpoint that was saved together with its processor.")
+        return Path(path)
+
+    return fetch
 
 
 class AbscProcessor(ProcessorMixin):
@@ -182,13 +198,7 @@ class AbscProcessor(ProcessorMixin):
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> Self:
         """Load from a folder or the Hub. The constructor's options, such as `max_length`, replace the saved ones."""
         source = os.fspath(pretrained_model_name_or_path)
-        hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
-
-        def fetch(name: str) -> Path:
-            path = cached_file(source, name, **hub)
-            if path is None:
-                raise OSError(f"{source} has no {name}. Use a checkpoint that was saved together with its processor.")
-            return Path(path)
+        hub, fetch = hub_options(kwargs), file_fetcher(source, kwargs)
 
         def read_json(name: str) -> Any:
             try:

@@ -86,6 +86,23 @@ class Reference:
         candidates = [self.attend(q, keys, values, within(radius)) for radius, q in enumerate(queries)]
         return self.mix(f"{name}.radius_mixer.dense", candidates)[0]
 
+    def layer(self, layer, row, states, g_rows, visible):
+        name = f"sir.encoder.layer.{layer}"
+        keys = [self.linear(f"{name}.attention.self.key", x) for x in states]
+        values = [self.linear(f"{name}.attention.self.value", x) for x in states]
+        updated = []
+        for i, x in enumerate(states):
+            if i in g_rows:
+                context = self.aggregate(layer, row, states, i)
+            else:
+                context = self.attend(self.linear(f"{name}.attention.self.query", x), keys, values, visible(i))
+            x = self.norm(
+                f"{name}.attention.output.LayerNorm", x + self.linear(f"{name}.attention.output.dense", context)
+            )
+            inner = functional.gelu(self.linear(f"{name}.intermediate.dense", x))
+            updated.append(self.norm(f"{name}.output.LayerNorm", x + self.linear(f"{name}.output.dense", inner)))
+        return updated
+
     def __call__(self, row):
         """The last hidden states, and the logits."""
         config, states = self.config, self.embed(row)
@@ -93,24 +110,12 @@ class Reference:
         if config.kind == "sir":
             g_rows = [i for i, flag in enumerate(row["aspect_mask"]) if flag] if config.g_token == "none" else [1]
 
+        def visible(i):
+            hidden = g_rows if i == 0 and not config.s_g_interaction else []
+            return [j for j in range(len(states)) if j not in hidden]
+
         for layer in range(config.num_hidden_layers):
-            name = f"sir.encoder.layer.{layer}"
-            keys = [self.linear(f"{name}.attention.self.key", x) for x in states]
-            values = [self.linear(f"{name}.attention.self.value", x) for x in states]
-            updated = []
-            for i, x in enumerate(states):
-                if i in g_rows:
-                    context = self.aggregate(layer, row, states, i)
-                else:
-                    hidden = g_rows if i == 0 and not config.s_g_interaction else []
-                    visible = [j for j in range(len(states)) if j not in hidden]
-                    context = self.attend(self.linear(f"{name}.attention.self.query", x), keys, values, visible)
-                x = self.norm(
-                    f"{name}.attention.output.LayerNorm", x + self.linear(f"{name}.attention.output.dense", context)
-                )
-                inner = functional.gelu(self.linear(f"{name}.intermediate.dense", x))
-                updated.append(self.norm(f"{name}.output.LayerNorm", x + self.linear(f"{name}.output.dense", inner)))
-            states = updated
+            states = self.layer(layer, row, states, g_rows, visible)
 
         pooled = s = states[0]
         if g_rows:
@@ -120,3 +125,22 @@ class Reference:
             else:
                 pooled = torch.maximum(s, g) if config.pooling == "max" else (s + g) / 2
         return torch.stack(states), self.linear("classifier", pooled)
+
+
+class OnePassReference(Reference):
+    """The one-pass model as one sequence, whose last token is a [g] that no other token sees."""
+
+    def __call__(self, row):
+        config, states = self.config, self.embed({**row, "token_type_ids": [0] * len(row["input_ids"])})
+        length, aspect = len(states), [i for i, distance in enumerate(row["distances"]) if distance == 0]
+        if config.g_token != "none":
+            first = 0 if config.backbone_type == "bert" else config.pad_token_id + 1
+            position = sum(self.weights["sir.embeddings.position_embeddings.weight"][first + i] for i in aspect)
+            g = self.weights["sir.embeddings.g_embedding"] + position / len(aspect)
+            g = g + self.weights["sir.embeddings.token_type_embeddings.weight"][0]
+            states.append(self.norm("sir.embeddings.LayerNorm", g))
+            row = {**row, "relation_ids": [*row["relation_ids"], 0]}
+        for layer in range(config.num_hidden_layers):
+            states = self.layer(layer, row, states, [length], lambda _: range(length))
+        pooled = torch.cat([*states[length:], sum(states[i] for i in aspect) / len(aspect)])
+        return torch.stack(states[:length]), self.linear("classifier", pooled)

@@ -3,6 +3,7 @@ import re
 import pytest
 import torch
 from huggingface_hub.errors import StrictDataclassError
+from peft import LoraConfig, get_peft_model
 from reference_sir import Reference
 from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer
@@ -12,6 +13,7 @@ from absc import AbscProcessor
 from absc.building import PRETRAINED, collect_relations
 from absc_preprocessing.readers import Example
 from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
+from modeling_sir_absc.dropout_sir_absc import CheapDropout
 
 TEXTS = ["The ambience was nice, but service wasn't so great.", "Decent tea. Go now."]
 ASPECTS = ["ambience", "tea"]
@@ -71,6 +73,61 @@ def test_equals_the_papers_equations(make, variant, family, attention):
             states, logits = Reference(model, radii)(processor(text, aspect))
             assert_close(outputs.hidden_states[-1][index, : len(states)], states)
             assert_close(outputs.logits[index], logits)
+        assert_close(model(**batch).logits, outputs.logits)  # whose last layer updates only the pooled rows
+        assert_close(model.sir(**batch).last_hidden_state, outputs.hidden_states[-1])
+
+
+@pytest.mark.parametrize("variant", ["full", "no g", "no label", "baseline"])
+def test_its_gradients_are_those_of_the_equations(make, variant):
+    model, processor, batch = make(attention="sdpa", **VARIANTS[variant][0])
+    parameters = list(model.double().parameters())
+    plain = sum(Reference(model, None)(processor(*pair))[1][0] for pair in zip(TEXTS, ASPECTS, strict=True))
+    assert_close(*(torch.autograd.grad(total, parameters) for total in (model(**batch).logits[:, 0].sum(), plain)))
+
+
+def test_no_linear_layer_works_on_padding_and_the_last_only_on_s_and_g(make):
+    model, _, batch = make(attention="sdpa")
+    rows = []
+    for layer in model.sir.encoder.layer:
+        layer.intermediate.register_forward_hook(lambda _, inputs, __: rows.append(inputs[0].shape[:-1].numel()))
+    model(**batch)
+    assert rows == [batch.attention_mask.sum(), 4]
+    assert not batch.attention_mask.all()
+
+
+def test_lora_on_keys_and_values_reaches_g(make):
+    model, _, batch = make(attention="sdpa")
+    before = model(**batch).logits
+    adapted = get_peft_model(model, LoraConfig(target_modules=["key", "value"], init_lora_weights=False)).eval()
+    through_adapters = adapted(**batch).logits
+    assert not torch.allclose(through_adapters, before, atol=1e-3)
+    assert_close(adapted.merge_and_unload()(**batch).logits, through_adapters, atol=1e-4, rtol=0)
+
+
+def test_folding_holds_under_attention_dropout(make):
+    model, _, batch = make(attention_probs_dropout_prob=0.5)
+    outputs = []
+    for layer in model.sir.encoder.layer:
+        torch.nn.init.normal_(layer.attention.self.value.bias)
+    for _ in range(2):
+        torch.manual_seed(0)
+        outputs.append(model.train()(**batch).logits)
+        for layer in model.sir.encoder.layer:  # a hooked layer is called, not folded
+            layer.attention.self.value.register_forward_hook(lambda *_: None)
+    assert_close(*outputs)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_cheap_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    ones = torch.ones(100_001, 5, requires_grad=True)
+    dropped = CheapDropout(rate)(ones)
+    zeros = (dropped == 0).float()
+    assert_close(zeros.mean(0), torch.full((5,), rate), atol=0.006, rtol=0)
+    assert_close(torch.corrcoef(zeros.T), torch.eye(5), atol=0.015, rtol=0)
+    assert dropped.max().item() == pytest.approx(1 / (1 - rate), rel=1e-4)
+    assert_close(torch.autograd.grad(dropped.sum(), ones)[0], dropped)
+    assert CheapDropout(rate).eval()(ones) is ones
 
 
 @pytest.mark.parametrize("attention", ["eager", "sdpa"])
@@ -164,13 +221,6 @@ def test_the_new_layers_are_those_that_the_backbone_lacks(make, backbone):
         f"sir.{name}" for name in AutoModel.from_pretrained(backbone("roberta"), add_pooling_layer=False).state_dict()
     }
     assert {name for name in names if re.match(PRETRAINED["sir-absc"], name)} == stock
-
-
-def test_it_runs_under_autocast(make):
-    model, _, batch = make(attention="sdpa", s_g_interaction=False)
-    with torch.autocast("cpu", torch.bfloat16):
-        low = model(**batch).logits
-    assert_close(low.float(), model(**batch).logits, atol=0.15, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,140 @@
+"""The contenders of the speed benchmark. Each starts from raw text, so ours pay for parsing."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import absc
+from absc.building import collect_relations
+from absc.features import parse_examples
+from absc.named_sets import read_split
+from absc.splits import read_labelled
+from absc_preprocessing.readers import Example
+from absc_preprocessing.readers.labels import Labeller
+from benchmarks.timing import BATCH, Contender, plan_epoch, training_step
+from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
+
+CLASSES = ["negative", "neutral", "positive"]
+MODELS = {"sir": SirAbscForSequenceClassification, "sir-onepass": SirOnePassForSequenceClassification}
+
+Text = list[Example]  # all aspects of one
+
+
+class Setting(NamedTuple):
+    backbone: str
+    dataset: str
+    rounds: int
+    texts: int | None = None  # a limit, for a quick look
+
+    def read(self, split: str) -> list[Text]:
+        texts: dict[str, Text] = {}
+        for example in read_labelled(read_split(self.dataset, split), Labeller(CLASSES, {})):
+            texts.setdefault(example.text, []).append(example)
+        return list(texts.values())[: self.texts]
+
+
+def flat(texts: Sequence[Text]) -> list[Example]:
+    return [example for text in texts for example in text]
+
+
+def labels_of(examples: Sequence[Example]) -> torch.Tensor:
+    return torch.tensor([CLASSES.index(str(example.label)) for example in examples])
+
+
+def deal(items: Sequence[Any], rounds: int) -> list[Sequence[Any]]:
+    return [items[first::rounds] for first in range(min(rounds, len(items)))]
+
+
+class Stock:
+    """transformers' own classifier over `sentence, aspect` pairs."""
+
+    def __init__(self, backbone: str) -> None:
+        self.tokenizer = AutoTokenizer.from_pretrained(backbone)
+        self.model = AutoModelForSequenceClassification.from_pretrained(backbone, num_labels=len(CLASSES))
+
+    def encode(self, examples: Sequence[Example]) -> Any:
+        aspects = [example.text[slice(*example.spans[0])] for example in examples]
+        return self.tokenizer([example.text for example in examples], aspects, padding=True, return_tensors="pt")
+
+    def lengths(self, examples: Sequence[Example]) -> list[int]:
+        return self.encode(examples)["attention_mask"].sum(1).tolist()
+
+
+def stock_training(setting: Setting, grouped: bool) -> Contender:
+    stock, examples = Stock(setting.backbone), flat(setting.read("train"))
+    step = training_step(stock.model)
+
+    def run(indices: Sequence[int]) -> int:
+        batch = [examples[index] for index in indices]
+        return step({**stock.encode(batch), "labels": labels_of(batch)})
+
+    return Contender(run, *plan_epoch(stock.lengths(examples), BATCH, grouped, setting.rounds), passes=3)
+
+
+def stock_prediction(setting: Setting, by_length: bool) -> Contender:
+    stock, examples = Stock(setting.backbone), flat(setting.read("test"))
+    if by_length:
+        lengths = dict(zip(examples, stock.lengths(examples), strict=True))
+        examples.sort(key=lengths.__getitem__)
+
+    @torch.inference_mode()
+    def run(batches: Sequence[Sequence[Example]]) -> int:
+        return sum(len(stock.model(**stock.encode(batch)).logits.softmax(-1).tolist()) for batch in batches)
+
+    batches = [examples[first : first + BATCH] for first in range(0, len(examples), BATCH)]
+    return Contender(run, [batches[:1]], deal(batches, setting.rounds))
+
+
+def setfit_prediction(setting: Setting) -> Contender:
+    """SetFit's polarity model, which needs spaCy's words but no parse. Its head is fitted to a few examples."""
+    import spacy
+    from setfit.span.modeling import PolarityModel
+
+    model, nlp, texts = PolarityModel.from_pretrained(setting.backbone), spacy.blank("en"), setting.read("test")
+    few = flat(setting.read("train"))[: 2 * BATCH]
+    model.model_head.fit(model.encode([example.text for example in few]), labels_of(few))
+
+    def run(part: Sequence[Text]) -> int:
+        docs = list(nlp.pipe(text[0].text for text in part))
+        spans = (
+            [doc.char_span(*example.spans[0], alignment_mode="expand") for example in text]
+            for doc, text in zip(docs, part, strict=True)
+        )
+        return sum(map(len, model(docs, [[slice(span.start, span.end) for span in found if span] for found in spans])))
+
+    return Contender(run, [texts[:8]], deal(texts, setting.rounds))
+
+
+def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
+    """The full model as `absc train` would start it. Its speed does not depend on its weights."""
+    parser, examples = absc.load_parser("en_core_web_sm"), flat(setting.read("train"))
+    relations = collect_relations("g", examples, parse_examples(examples, parser))
+    model = MODELS[kind].from_backbone(setting.backbone, relations=relations)
+    tokenizer = AutoTokenizer.from_pretrained(setting.backbone)
+    processor = absc.AbscProcessor(tokenizer, parser, model.config.layout, model.config.max_pieces, relations)
+    absc.AbscPipeline(model, processor, device="cpu").save_pretrained(folder)
+
+
+def our_training(setting: Setting, checkpoint: Path, grouped: bool) -> Contender:
+    """The one-pass model gets whole texts, as many as hold about the same number of examples."""
+    pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
+    units = texts if pipe.processor.layout == "onepass" else [[example] for example in flat(texts)]
+    lengths = [len(ids) for ids in pipe.tokenizer([unit[0].text for unit in units])["input_ids"]]
+    step = training_step(pipe.model)
+
+    def run(indices: Sequence[int]) -> int:
+        batch = flat([units[index] for index in indices])
+        inputs = pipe.processor([e.text for e in batch], [{"spans": e.spans} for e in batch], return_tensors="pt")
+        return step({**inputs, "labels": labels_of(batch)})
+
+    size = round(BATCH * len(units) / len(flat(texts)))
+    return Contender(run, *plan_epoch(lengths, size, grouped, setting.rounds), passes=3)
+
+
+def our_prediction(setting: Setting, checkpoint: Path) -> Contender:
+    pipe = absc.load(checkpoint, device="cpu", batch_size=BATCH)
+    requests = [{"text": text[0].text, "aspects": [{"spans": e.spans} for e in text]} for text in setting.read("test")]
+    return Contender(lambda part: sum(map(len, pipe(part))), [requests[:8]], deal(requests, setting.rounds))

@@ -1,0 +1,104 @@
+"""Our models against the stock sentence-pair model, from raw text, on the CPU: python -m benchmarks.speed
+
+Run it on an idle machine. `python -m benchmarks.bare` is the mode for a GPU.
+"""
+
+import json
+import tempfile
+from argparse import ArgumentParser
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from transformers import AutoConfig
+
+from absc.exporting import export
+from absc.provenance import current_commit, describe_hardware
+from benchmarks import contenders
+from benchmarks.timing import Contender, Row, ceiling, race
+
+RANDOM, GROUPED = "stock, random batches", "stock, grouped by length"
+UNSORTED, SORTED = "stock, batches of 32", "stock, sorted by length"
+RACES = {"rest14": "sir", "mams": "sir-onepass"}
+TASKS = ("training", "prediction")
+ROUNDS = {"training": 6, "prediction": 2}
+# task, set, contender, against, the least ratio
+TARGETS = (
+    ("training", "rest14", "sir", RANDOM, 1.9),
+    ("training", "rest14", "sir", GROUPED, 1.1),
+    ("training", "mams", "sir-onepass", RANDOM, 4.0),
+    ("prediction", "rest14", "sir", SORTED, 1.0),
+    ("prediction", "mams", "sir-onepass", SORTED, 2.3),
+    ("prediction", "mams", "sir-onepass, int8", UNSORTED, 5.0),
+)
+
+
+def line_up(task: str, setting: contenders.Setting, checkpoint: Path) -> dict[str, Callable[[], Contender]]:
+    kind = RACES[setting.dataset]
+    if task == "training":
+        return {
+            RANDOM: partial(contenders.stock_training, setting, grouped=False),
+            GROUPED: partial(contenders.stock_training, setting, grouped=True),
+            kind: partial(contenders.our_training, setting, checkpoint, grouped=True),
+            f"{kind}, random batches": partial(contenders.our_training, setting, checkpoint, grouped=False),
+        }
+    builders: dict[str, Callable[[], Contender]] = {
+        UNSORTED: partial(contenders.stock_prediction, setting, by_length=False),
+        SORTED: partial(contenders.stock_prediction, setting, by_length=True),
+        kind: partial(contenders.our_prediction, setting, checkpoint),
+    }
+    if kind == "sir-onepass":
+        export(str(checkpoint), checkpoint / "int8", int8=True)
+        builders[f"{kind}, int8"] = partial(contenders.our_prediction, setting, checkpoint / "int8")
+    if find_spec("setfit"):
+        builders["SetFit's polarity model"] = partial(contenders.setfit_prediction, setting)
+    return builders
+
+
+def judge(rows: Sequence[Row]) -> list[Row]:
+    rates = {(row["task"], row["dataset"], row["contender"]): row["per_second"] for row in rows}
+    return [
+        {
+            **{"task": task, "dataset": dataset, "contender": ours, "against": theirs, "target": target},
+            "ratio": round(rates[task, dataset, ours] / rates[task, dataset, theirs], 2),
+        }
+        for task, dataset, ours, theirs, target in TARGETS
+        if (task, dataset, ours) in rates
+    ]
+
+
+def main() -> None:
+    flags = ArgumentParser(description=__doc__)
+    flags.add_argument("--backbone", default="FacebookAI/roberta-base")
+    flags.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    flags.add_argument("--datasets", nargs="+", choices=RACES, default=list(RACES))
+    flags.add_argument("--texts", type=int, help="use only so many texts of each split, for a quick look")
+    flags.add_argument("--output_file", type=Path, help="benchmarks/speed.json is the one that the docs show")
+    options = flags.parse_args()
+    commit, limit = current_commit(), ceiling(AutoConfig.from_pretrained(options.backbone).hidden_size)
+
+    rows: list[Row] = []
+    for dataset in options.datasets:
+        with tempfile.TemporaryDirectory() as folder:
+            setting = contenders.Setting(options.backbone, dataset, 0, options.texts)
+            contenders.save_untrained(setting, RACES[dataset], Path(folder))
+            for task in options.tasks:
+                builders = line_up(task, setting._replace(rounds=ROUNDS[task]), Path(folder))
+                rows += [{"task": task, "dataset": dataset, **row} for row in race(builders, limit)]
+    record = {
+        "backbone": options.backbone,
+        "commit": commit,
+        "hardware": describe_hardware(torch.device("cpu"), 1),
+        "ceiling_gflops": round(limit / 1e9),
+        "rows": rows,
+        "targets": judge(rows),
+    }
+    print(text := json.dumps(record, indent=2))
+    if options.output_file:
+        options.output_file.write_text(text + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

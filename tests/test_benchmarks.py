@@ -1,0 +1,54 @@
+import json
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+from absc_preprocessing.trees_absc import walk_tree
+from benchmarks import bare, contenders, speed
+from benchmarks.timing import plan_epoch
+
+
+def test_the_bare_mode_needs_neither_spacy_nor_datasets(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules.update(spacy=None, datasets=None)\n")
+    flags = ["--models", "sir-onepass", "--tasks", "training", "--width", "16", "--depth", "1", "--rounds", "2"]
+    command, environment = (
+        [sys.executable, "-m", "benchmarks.bare", *flags],
+        {**os.environ, "PYTHONPATH": str(tmp_path)},
+    )
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    [row] = json.loads(done.stdout)["rows"]
+    assert 48 <= row["examples"] <= 96
+
+
+@pytest.mark.parametrize("kind", bare.KINDS)
+def test_invented_texts_fit_their_models(kind):
+    rng = random.Random(0)
+    batch = bare.pad([*bare.invent_text(kind, 9, [1, 2], rng), *bare.invent_text(kind, 4, [1], rng)])
+    logits = bare.build_model(kind, 16, 1)(**batch).logits
+    assert logits.shape == (3, 3)
+    assert logits.isfinite().all()
+
+
+def test_invented_distances_are_those_of_the_tree():
+    heads = [-1, 0, 0, 1, 3, 2, 2]
+    assert [bare.hops_from(heads, word) for word in range(7)] == [walk_tree(heads, "x" * 7, [w])[0] for w in range(7)]
+
+
+def test_the_timed_batches_stand_for_the_epoch():
+    [costliest], rounds = plan_epoch(range(1, 101), 1, grouped=False, rounds=4)
+    assert (costliest, rounds) == ([99], [[12], [37], [62], [87]])
+
+
+@pytest.mark.skipif("ABSC_DATA_DIR" not in os.environ, reason="needs the benchmark files")
+def test_every_contender_does_the_same_examples(backbone, tmp_path):
+    setting = contenders.Setting(backbone("bert"), "rest14", rounds=2, texts=45)
+    contenders.save_untrained(setting, "sir", tmp_path)
+    for task, expected in (("training", 64), ("prediction", len(contenders.flat(setting.read("test"))))):
+        for name, build in speed.line_up(task, setting, tmp_path).items():
+            contender = build()
+            assert sum(map(contender.run, contender.rounds)) == expected, name

@@ -1,0 +1,163 @@
+import random
+
+import pytest
+import torch
+from helpers import assert_refused, run_cli
+from reference_sir import OnePassReference
+from torch.testing import assert_close
+from transformers import AutoModel, AutoTokenizer
+
+import absc
+from absc_preprocessing.batches_absc import plan_batches
+from absc_preprocessing.windows_absc import most_central, tile_windows
+from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
+
+TEXTS = ["The ambience was nice, but table service wasn't so great.", "Decent tea. Go now."]
+ASPECTS = [["ambience", "table service"], ["tea"]]
+PAIRS = [(text, aspect) for text, aspects in zip(TEXTS, ASPECTS, strict=True) for aspect in aspects]
+FEATURES = ("distances", "surface_distances", "relation_ids")
+# name -> (config fields, the radius of each of the two layers)
+VARIANTS = {
+    "full": ({}, None),
+    "fixed": ({"vdc": [0, 2], "daa": "none"}, [0, 2]),
+    "fixed with daa": ({"vdc": "increasing", "daa": "no_direction"}, [1, 3]),
+    "surface, blocked": ({"distance": "surface", "s_g_interaction": False}, None),
+    "no g": ({"g_token": "none"}, None),
+}
+
+
+@pytest.fixture(scope="module")
+def make(backbone, parser):
+    def make(family="roberta", max_length=100, **fields):
+        torch.manual_seed(0)
+        processor = absc.AbscProcessor(AutoTokenizer.from_pretrained(backbone(family)), parser, "onepass", max_length)
+        fields = {"relations": processor.relations, "relation_size": 6, "initializer_range": 0.3, **fields}
+        model = SirOnePassForSequenceClassification.from_backbone(backbone(family), **fields)
+        return model, processor, processor(TEXTS, ASPECTS, return_tensors="pt")
+
+    return make
+
+
+@pytest.mark.parametrize("family", ["roberta", "bert"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_equals_the_plain_equations_with_their_gradients(make, variant, family):
+    fields, radii = VARIANTS[variant]
+    model, processor, batch = make(family, **fields)
+    parameters = list(model.double().parameters())
+    for parameter in parameters:
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    states, logits = zip(*(OnePassReference(model, radii)(processor(*pair)) for pair in PAIRS), strict=True)
+    for found, expected in zip(model.sir(**batch).last_hidden_state, states, strict=True):
+        assert_close(found[: len(expected)], expected)
+    outputs = (model(**batch).logits, torch.stack(logits))
+    assert_close(*outputs)
+    assert_close(*(torch.autograd.grad(output[:, 0].sum(), parameters) for output in outputs))
+
+
+def test_the_sentence_is_encoded_once_and_as_the_backbone_would(make, backbone):
+    model, _, batch = make()
+    rows = []
+    model.sir.layers[0].intermediate.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    states, real = model.sir(**batch).last_hidden_state, batch.attention_mask.bool()
+    assert rows == [real[1:].sum(), 3]
+    stock = AutoModel.from_pretrained(backbone("roberta"))(batch.input_ids, batch.attention_mask)
+    assert_close(states[real], stock.last_hidden_state[real])
+
+
+def test_the_stages_run_apart(make):
+    model, _, batch = make()
+    sentences = model.encode(batch.input_ids[1:], batch.attention_mask[1:])
+    for order, index in (([2, 0, 1], [1, 0, 0]), ([1], [0])):
+        logits = model.classify(sentences, torch.tensor(index), *(batch[name][order] for name in FEATURES))
+        assert_close(logits, model(**batch).logits[order])
+
+
+def test_embeddings_can_stand_in_for_ids(make):
+    model, _, batch = make()
+    embedded = {**batch, "input_ids": None, "inputs_embeds": model.get_input_embeddings()(batch.input_ids)}
+    assert_close(model(**embedded).logits, model(**batch).logits)
+
+
+def test_g_sees_s_itself_and_the_words_within_its_radius(make):
+    model, _, batch = make(vdc=[0, 2])
+    model.set_attn_implementation("eager")
+    outputs = model(**batch, output_g_attentions=True, output_attentions=True)
+    assert [weights.shape[0] for weights in outputs.attentions] == [3, 3]
+    for weights, radius in zip(outputs.g_attentions, [0, 2], strict=True):
+        visible = torch.nn.functional.pad((batch.distances >= 0) & (batch.distances <= radius), (0, 1), value=True)
+        visible[:, 0] = True
+        assert torch.equal(weights > 0, visible[:, None].expand_as(weights))
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_leaves_the_gradients_alone(make, reentrant):
+    gradients = []
+    for checkpointing in (False, True):
+        model, _, batch = make()
+        if checkpointing:
+            model.gradient_checkpointing_enable({"use_reentrant": reentrant})
+        model.train()(**batch, labels=torch.tensor([0, 2, 1])).loss.backward()
+        gradients.append({name: parameter.grad for name, parameter in model.named_parameters()})
+    assert_close(*gradients)
+
+
+def test_a_row_may_hold_all_aspects_of_its_text(make):
+    _, processor, batch = make()
+    first, second = ({**processor(text, aspects)} for text, aspects in zip(TEXTS, ASPECTS, strict=True))
+    shared = {**first, "input_ids": first["input_ids"][0]}
+    for row in (first, shared, {name: torch.tensor(value) for name, value in first.items()}):
+        collated = processor.collate([{**row, "label": [0, 2]}, {**second, "label": [1]}])
+        assert_close(collated, {**batch, "labels": torch.tensor([0, 2, 1])})
+    with pytest.raises(ValueError, match=r"for \[1, 2\] aspects"):
+        processor.collate([{**first, "label": 0}])
+
+
+def test_batches_keep_the_aspects_of_a_sentence_together():
+    rows = [{"input_ids": ids} for ids in ([1, 2, 3], [4], [1, 2, 3], [5, 6], [5, 6], *[[7, 8, 9, 9]] * 4)]
+    assert list(plan_batches(rows, 3)) == [[1, 3, 4], [0, 2], [5, 6, 7], [8]]
+
+
+def test_the_two_layouts_refuse_each_other(make, backbone, parser):
+    model, processor, batch = make()
+    paper = SirAbscForSequenceClassification.from_backbone(backbone("roberta"), daa="none")
+    with pytest.raises(ValueError, match="takes the 'g' layout"):
+        paper(**batch)
+    with pytest.raises(ValueError, match="takes the 'onepass' layout"):
+        model(**absc.AbscProcessor(processor.tokenizer, parser)(TEXTS, ASPECTS, return_tensors="pt"))
+
+
+@pytest.mark.parametrize("setting", ["pooling=max", "g_token=aspect"])
+def test_the_papers_own_settings_are_refused(train_file, tmp_path, setting):
+    flags = ["--model", "sir-onepass", "--train_file", train_file, "--output_dir", tmp_path]
+    assert_refused(run_cli("train", *flags, "--config_overrides", setting), setting.partition("=")[0])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_windows_fit_overlap_and_cover_every_word_that_can_fit(seed):
+    rng = random.Random(seed)
+    sizes = rng.choices([1, 2, 3, 50], [60, 20, 10, seed % 2], k=rng.randint(1, 300))
+    sentences, budget = sorted(rng.choices(range(20), k=len(sizes))), rng.randint(16, 49)
+    windows = tile_windows(sizes, sentences, budget)
+    assert all(0 < sum(sizes[word] for word in window) <= budget for window in windows)
+    assert {word for window in windows for word in window} == {word for word, n in enumerate(sizes) if n <= budget}
+    if max(sizes) <= budget:
+        assert all(most_central(windows, sizes, [range(word, word + 2)]) for word in range(len(sizes) - 1))
+
+
+def test_windows_end_with_sentences_and_an_aspect_gets_its_most_central_one():
+    windows = tile_windows([1] * 40, [word // 5 for word in range(40)], 22)
+    assert windows == [range(20), range(10, 30), range(20, 40)]
+    chosen = [most_central(windows, [1] * 40, [range(word, word + 1)]) for word in (0, 12, 18, 28, 39)]
+    assert chosen == [windows[index] for index in (0, 0, 1, 2, 2)]
+
+
+def test_a_long_texts_windows_do_not_depend_on_the_aspects_and_cut_none(make):
+    _, processor, _ = make("bert", max_length=32)
+    text = "We sat there all day. " * 9 + "The soup and the tea were hot. " + "We sat there all day. " * 9
+    first, second = processor(text, ["soup", "and"])["input_ids"]
+    assert first == second
+    assert len(first) <= 32
+    wide = "all day. The soup and the tea were hot. We sat there all day. We"
+    row = processor(text, wide)
+    aspect = [token for token, distance in zip(row["input_ids"], row["distances"], strict=True) if distance == 0]
+    assert aspect == processor.tokenizer(wide, add_special_tokens=False)["input_ids"]
