@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest check-install lint
 
 demo: .venv/installed
 	$(BIN)/absc train --model sir --backbone sentence-transformers/all-MiniLM-L6-v2 --dataset sample \
@@ -9,7 +10,14 @@ demo: .venv/installed
 	$(BIN)/python examples/predict.py outputs/demo
 
 test: .venv/installed .venv/oldest/installed
-	$(BIN)/pytest
+	$(PYTEST)
+
+# The tests under the oldest supported transformers, but for the one that needs both versions.
+test-oldest: .venv/installed .venv/oldest/installed
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(PYTEST) -k "not between_the_oldest"
+
+check-install: .venv/installed
+	PYTHON=$(PYTHON) tests/check_install.sh
 
 lint: .venv/installed
 	$(BIN)/ruff check .

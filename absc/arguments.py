@@ -1,10 +1,11 @@
 """Trainer's arguments, with defaults that make a working recipe."""
 
 import math
+import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import torch
 from transformers import HfArgumentParser, TrainingArguments
@@ -32,6 +33,7 @@ UNSUPPORTED = {
     "prediction_loss_only": "would leave no predictions to score",
     "batch_eval_metrics": "does not work with macro-F1",
 }
+REPORTING = ("hub_", "push_to_hub", "resume_", "log", "report_to", "run_name", "disable_tqdm", "local_rank")
 RECIPE = {
     "num_train_epochs": 4,
     "per_device_train_batch_size": 16,
@@ -69,19 +71,43 @@ def parse_training_flags(flags: Sequence[str], options: Namespace) -> TrainingAr
     """The learning rate stays None unless the user gave one: its default depends on the backbone."""
     parser = FlagParser(TrainingArguments, allow_abbrev=False)
     parser.set_defaults(**RECIPE, learning_rate=None, dataloader_pin_memory=torch.cuda.is_available())
-    if options.vectors:
+    private = parser._option_string_actions["--hub_private_repo"]  # works without a value, like the other switches
+    private.nargs, private.const = "?", True
+    processes = int(os.environ.get("WORLD_SIZE", 1))
+    if processes > 1 and not torch.accelerator.is_available():  # or each process would train alone
+        parser.set_defaults(use_cpu=True, ddp_backend="gloo")
+    if options.uses_vectors:
         parser.set_defaults(**VECTOR_RECIPE)
     selecting = options.select_on != "last"
     if selecting:
         parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")
     values = vars(parser.parse_args([*flags, "--output_dir", options.output_dir]))
-    named = {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
+    named = flag_names(flags)
+    for side in ("eval", "save"):
+        if f"{side}_steps" in named and f"{side}_strategy" not in named:
+            values[f"{side}_strategy"] = "steps"
     if selecting:
         align_schedules(values, named)
     with blaming_flags():
         arguments = TrainingArguments(**values)
     check_values(arguments, selecting)
+    if arguments.world_size != processes:
+        raise InputError(
+            f"{processes} processes were started, but they do not train together. Launch them with torchrun, and on "
+            "CPUs add --use_cpu --ddp_backend gloo."
+        )
     return arguments
+
+
+def flag_names(flags: Sequence[str]) -> set[str]:
+    return {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
+
+
+def shaping_flags(arguments: TrainingArguments, flags: Sequence[str]) -> dict[str, Any]:
+    """The values of the given flags, but for those that only say where things go and how they are reported."""
+    values = arguments.to_dict()
+    names = {name.removeprefix("no_") for name in flag_names(flags)} & values.keys()
+    return {name: values[name] for name in names if not name.startswith(REPORTING)}
 
 
 def check_values(arguments: TrainingArguments, selecting: bool) -> None:
@@ -116,8 +142,6 @@ def blaming_flags() -> Iterator[None]:
 def align_schedules(values: dict[str, object], named: set[str]) -> None:
     """Keeping the best checkpoint needs saves where there are evaluations. A flag for one moves the other too."""
     for side, other in (("eval", "save"), ("save", "eval")):
-        if f"{side}_steps" in named and f"{side}_strategy" not in named:
-            values[f"{side}_strategy"] = "steps"
         if f"{side}_steps" in named and f"{other}_steps" not in named:
             values[f"{other}_steps"] = values[f"{side}_steps"]
     for side, other in (("eval", "save"), ("save", "eval")):

@@ -1,17 +1,19 @@
 """Builds a new model with its processor."""
 
+import logging
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, PreTrainedModel
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
-from absc.loading import loading
-from absc.overrides import idle_settings
+from absc.loading import CLASSES, load_processor, loading
+from absc.overrides import SETTINGS, idle_settings
 from absc.vectors import load_vectors
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.installing import DEFAULT_PARSER, load_parser
 from absc_preprocessing.layouts_absc import Layout, name_vocabulary, relation_vocabulary
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
@@ -20,13 +22,7 @@ from absc_preprocessing.trees_absc import Parse, walk_tree
 from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
 from modeling_textgt import TextGtForSequenceClassification
 
-# The parameters that come from the backbone. All others are new.
-PRETRAINED = {
-    **dict.fromkeys(
-        ("sir-absc", "sir-onepass"), r"sir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)"
-    ),
-    "textgt": r"textgt\.encoder\.backbone\.",
-}
+logger = logging.getLogger(__name__)
 
 
 def collect_relations(layout: Layout, examples: Sequence[Example], parses: Sequence[Parse]) -> list[str]:
@@ -49,45 +45,119 @@ def has_supplied_parses(examples: Sequence[Example]) -> bool:
     return supplied
 
 
+def new_model(kind: str, backbone: str, fields: dict[str, Any]) -> PreTrainedModel:
+    if kind == "textgt":
+        return TextGtForSequenceClassification.from_backbone(backbone, **fields)
+    if kind == "sir-onepass":
+        return SirOnePassForSequenceClassification.from_backbone(backbone, **fields)
+    return SirAbscForSequenceClassification.from_backbone(backbone, kind=kind, **fields)
+
+
+def from_backbone(
+    backbone: str,
+    model: str = "sir",
+    labels: Sequence[str] | None = None,
+    parser: str = DEFAULT_PARSER,
+    **settings: Any,
+) -> tuple[PreTrainedModel, AbscProcessor]:
+    """A new model and its processor.
+
+    Args:
+        backbone: The Hub name or folder of a pretrained encoder.
+        model: As `absc train --model`.
+        labels: The classes, in order. By default negative, neutral and positive.
+        parser: A spaCy pipeline's name or folder.
+        settings: The model's settings, as in `--config_overrides`.
+    """
+    if model not in SETTINGS:
+        raise InputError(f"model={model!r} is not valid. Use one of {', '.join(SETTINGS)}.")
+    if unknown := settings.keys() - set(SETTINGS[model]):
+        raise InputError(f"The {model} model has no setting {min(unknown)!r}. It has {', '.join(SETTINGS[model])}.")
+    loaded = load_parser(parser)
+    fields = {**settings, "relations": relation_vocabulary("graph" if model == "textgt" else "g", loaded.relations)}
+    if labels is not None:
+        fields["id2label"] = dict(enumerate(labels))
+    if model == "textgt":
+        fields["tags"] = name_vocabulary(loaded.tags)
+    with loading(backbone):
+        built, tokenizer = new_model(model, backbone, fields), AutoTokenizer.from_pretrained(backbone)
+    return built, fitting_processor(built.config, tokenizer, loaded)
+
+
+def fitting_processor(
+    config: Any, tokenizer: Any, parser: Parser, max_length: int | None = None, supplied: bool = False
+) -> AbscProcessor:
+    for name in ("pad_token_id", "bos_token_id", "eos_token_id"):  # or Trainer does it, with a warning
+        setattr(config, name, getattr(tokenizer, name))
+    limit = config.max_pieces
+    length = max_length or limit or DEFAULT_LENGTH
+    if limit is not None and length > limit:
+        raise InputError(f"--max_length {length} is more than the backbone takes. Use {limit} or less.")
+    tags = getattr(config, "tags", None)
+    return AbscProcessor(tokenizer, parser, config.layout, length, config.relations, tags, supplied)
+
+
+def read_start(backbone: str | None) -> dict[str, Any] | None:
+    """The config of `--backbone`, if that is one of our checkpoints."""
+    if backbone is None:
+        return None
+    with loading(backbone):
+        config = PreTrainedConfig.get_config_dict(backbone)[0]
+    if config.get("model_type") not in CLASSES:
+        return None
+    return {**config, "id2label": dict(sorted((int(index), name) for index, name in config["id2label"].items()))}
+
+
+def continued_model(
+    source: str, start: dict[str, Any], settings: dict[str, Any], classes: Sequence[str]
+) -> PreTrainedModel:
+    """A checkpoint's model with its vocabularies, and with a new classifier if the classes are others."""
+    model, report = CLASSES[start["model_type"]].from_pretrained(
+        source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
+    )
+    if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
+        raise InputError(
+            f"The weights of {source} do not fit the model. Drop the --config_overrides that add, remove or resize "
+            "layers, or start from a plain backbone."
+        )
+    if list(classes) != list(start["id2label"].values()):
+        logger.info("The classes differ from those of %s, so the classifier starts anew", source)
+        model.config.id2label = dict(enumerate(classes))
+        model.config.label2id = {name: index for index, name in enumerate(classes)}
+        model.classifier = torch.nn.Linear(model.classifier.in_features, len(classes))
+    return model
+
+
 def build(
     options: Namespace,
+    start: dict[str, Any] | None,
     settings: dict[str, Any],
     classes: Sequence[str],
     parser: Parser,
     examples: Sequence[Example],
     parses: Sequence[Parse],
 ) -> tuple[PreTrainedModel, AbscProcessor]:
-    """The model that the flags ask for, with vocabularies from the training examples and their parses."""
-    supplied = has_supplied_parses(examples)
+    """The model that the flags ask for. A new one gets its vocabularies from the training examples' parses."""
+    supplied, length = has_supplied_parses(examples), options.max_length
     fields = {**settings, "id2label": dict(enumerate(classes))}
     fields["relations"] = collect_relations("graph" if options.model == "textgt" else "g", examples, parses)
     if options.model == "textgt":
         fields["tags"] = name_vocabulary(tag for parse in parses for tag in parse.tags)
 
-    model: PreTrainedModel
     source = options.vectors or options.backbone
     with loading(source):
-        if options.vectors:
+        if start is not None:
+            model, inherited = continued_model(source, start, settings, classes), load_processor(source)
+            inherited._warn_of_other_parser([example.parse for example in examples])
+            tokenizer, length = inherited.tokenizer, length or inherited.max_length
+            model.config.relations = inherited.relations
+        elif options.vectors:
             words = {word for parse in parses for word in parse.words}
             tokenizer, table = load_vectors(source, words, options.extra_words)
             model = TextGtForSequenceClassification.from_vectors(torch.from_numpy(table), **fields)
         else:
-            if options.model == "textgt":
-                model = TextGtForSequenceClassification.from_backbone(source, **fields)
-            elif options.model == "sir-onepass":
-                model = SirOnePassForSequenceClassification.from_backbone(source, **fields)
-            else:
-                model = SirAbscForSequenceClassification.from_backbone(source, kind=options.model, **fields)
-            tokenizer = AutoTokenizer.from_pretrained(source)
+            model, tokenizer = new_model(options.model, source, fields), AutoTokenizer.from_pretrained(source)
     for name in sorted(settings.keys() & idle_settings(model.config)):
         # Not an error: an ablation of a recipe leaves some of the recipe's settings idle.
         warnings.warn(f"--config_overrides: {name} has no effect with the other settings.", stacklevel=1)
-    for name in ("pad_token_id", "bos_token_id", "eos_token_id"):  # or Trainer does it, with a warning
-        setattr(model.config, name, getattr(tokenizer, name))
-
-    limit = model.config.max_pieces
-    length = options.max_length or limit or DEFAULT_LENGTH
-    if limit is not None and length > limit:
-        raise InputError(f"--max_length {length} is more than {source} takes. Use {limit} or less.")
-    layout = model.config.layout
-    return model, AbscProcessor(tokenizer, parser, layout, length, fields["relations"], fields.get("tags"), supplied)
+    return model, fitting_processor(model.config, tokenizer, parser, length, supplied)

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from absc.flags import build_parser, settle_train_options
+from absc.flags import build_parser
 from absc.recipes import recipe_flags
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.readers import read_file
@@ -54,8 +54,19 @@ def messages_on_stderr() -> Iterator[None]:
             logger.removeHandler(handler)
 
 
+def without_token(argv: Sequence[str]) -> Iterator[str]:
+    """The flags for a run's record, which holds no secret."""
+    remaining = iter(argv)
+    for flag in remaining:
+        name, has_value, _ = flag.partition("=")
+        if name.replace("-", "_") != "__hub_token":
+            yield flag
+        elif not has_value:
+            next(remaining, None)
+
+
 def run(argv: list[str]) -> None:
-    command = shlex.join(["absc", *argv])
+    command = shlex.join(["absc", *without_token(argv)])
     recipe = argv.pop(1) if argv[:1] == ["train"] and argv[1:] and not argv[1].startswith("-") else None
     inherited = [] if recipe is None else recipe_flags(recipe, argv)
     options, others = build_parser().parse_known_args([*argv[:1], *inherited, *argv[1:]])
@@ -63,7 +74,6 @@ def run(argv: list[str]) -> None:
         # A run's variant is its recipe's name, and the overrides that came from the command line.
         own = options.config_overrides[sum(flag.startswith("--config_overrides") for flag in inherited) :]
         variant = ",".join(own if recipe is None else [Path(recipe).stem, *own]) or None
-        settle_train_options(options)
         from absc.training import train
 
         if record := train(options, others, command, variant):
@@ -71,7 +81,8 @@ def run(argv: list[str]) -> None:
     elif others:
         raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
     else:
-        {"evaluate": evaluate, "predict": predict, "export": export, "convert": convert}[options.command](options)
+        commands = (evaluate, predict, export, push, convert)
+        {command.__name__: command for command in commands}[options.command](options)
 
 
 def evaluate(options: Namespace) -> None:
@@ -101,6 +112,12 @@ def export(options: Namespace) -> None:
     print(f"labels changed                     {found['labels_changed']}")
     print(f"labels changed by batching         {found['labels_changed_by_batching']}")
     print(f"largest difference in probability  {found['largest_difference']:.2g}")
+
+
+def push(options: Namespace) -> None:
+    from absc import hub
+
+    print(hub.push(Path(options.checkpoint), options.repo_id, options.private, options.revision))
 
 
 def write_out(text: str) -> None:

@@ -66,9 +66,11 @@ def add_train_flags(parser: ArgumentParser) -> None:
         f"file, or from one of the package's recipes: {', '.join(SHIPPED)}."
     )
     add = parser.add_argument
-    add("--model", choices=list(BACKBONES), default="sir", help="default: %(default)s")
+    add("--model", choices=list(BACKBONES), help="default: sir, or that of the checkpoint in --backbone")
     weights = parser.add_mutually_exclusive_group()
-    weights.add_argument("--backbone", help="a Hub name or a folder (default: roberta-base; for textgt, BERT)")
+    weights.add_argument(
+        "--backbone", help="an encoder or a checkpoint to go on from (default: roberta-base; for textgt, BERT)"
+    )
     weights.add_argument(
         "--vectors", help="for textgt: a text file of word vectors, glove.840B.300d, or a spaCy pipeline"
     )
@@ -103,16 +105,20 @@ def add_train_flags(parser: ArgumentParser) -> None:
     add("--new_weight_decay", type=rate, help="for the same layers")
     add("--coupled_weight_decay", action=BooleanOptionalAction, help="Adam with an L2 penalty, in place of AdamW")
     add("--balanced_loss", action=BooleanOptionalAction, help="weigh each class by the inverse of its count")
-    add("--parser", default="en_core_web_sm", help="a spaCy pipeline's name or folder (default: %(default)s)")
+    add("--parser", help="a spaCy pipeline's name or folder (default: en_core_web_sm, or the checkpoint's own)")
     add("--max_length", type=positive, help="the most pieces in an input (default: the backbone's limit)")
     add("--num_proc", type=positive, help="processes for parsing and encoding")
     add_label_flags(parser)
 
 
-def settle_train_options(options: Namespace) -> None:
-    """Fill in the defaults that depend on other flags."""
+def settle_train_options(options: Namespace, start_kind: str | None, start_has_vectors: bool) -> None:
+    """Fill in the defaults that depend on other flags, or on the checkpoint that training starts from."""
     options.config_overrides = ",".join(options.config_overrides)
-    if options.vectors:
+    options.model = options.model or start_kind or "sir"
+    if start_kind not in (None, options.model):
+        raise InputError(f"--backbone {options.backbone} is a {start_kind} checkpoint. Drop --model {options.model}.")
+    options.uses_vectors = bool(options.vectors) or start_has_vectors
+    if options.uses_vectors:
         if options.model != "textgt":
             raise InputError(f"--model {options.model} cannot use --vectors. Give --backbone, or use --model textgt.")
         if options.coupled_weight_decay is None:
@@ -156,6 +162,12 @@ def build_parser() -> ArgumentParser:
     export.add_argument("--output_dir", required=True, help="a new or empty folder")
     export.add_argument("--int8", action="store_true", help="quantise the linear layers: faster, and a little off")
     export.add_argument("--test_file", help="texts and aspects to check the export on (default: from the sample)")
+
+    push = command("push", "Upload a checkpoint with its card to the Hugging Face Hub.")
+    push.add_argument("checkpoint", help="a folder")
+    push.add_argument("repo_id", help="as in you/model")
+    push.add_argument("--private", action="store_true", help="create the repo as private, and refuse a public one")
+    push.add_argument("--revision", help="a branch (default: main)")
 
     convert = command("convert", "Write a data file as JSON Lines.")
     convert.add_argument("file")

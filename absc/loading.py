@@ -46,10 +46,20 @@ def loading(source: str) -> Iterator[None]:
 
 
 def is_export(fetch: Callable[[str], Path]) -> bool:
-    try:
-        return fetch(MANIFEST).is_file()
-    except OSError:
-        return False
+    """Weights win over graphs that were left beside them."""
+
+    def holds(name: str) -> bool:
+        try:
+            return fetch(name).is_file()
+        except OSError:
+            return False
+
+    return holds(MANIFEST) and not holds("model.safetensors")
+
+
+def load_processor(source: str) -> AbscProcessor:
+    with loading(source):
+        return AbscProcessor.from_pretrained(source)
 
 
 def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:

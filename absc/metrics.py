@@ -1,10 +1,14 @@
 """Accuracy and macro-F1 as an `evaluate` metric that needs no download."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import datasets
 import evaluate
+import torch
+
+from absc_preprocessing.errors_absc import InputError
 
 
 class SentimentScores(evaluate.Metric):
@@ -26,3 +30,14 @@ class SentimentScores(evaluate.Metric):
 
 def score(predictions: Sequence[int], references: Sequence[int]) -> dict[str, float]:
     return SentimentScores(keep_in_memory=True).compute(predictions=predictions, references=references)
+
+
+def check_finite(values: Iterable[torch.Tensor]) -> None:
+    if not all(value.isfinite().all() for value in values):
+        raise InputError("Training diverged to numbers that are not finite. Lower the rates, or set --max_grad_norm 1.")
+
+
+def compute_metrics(prediction: Any) -> dict[str, float]:
+    """For Trainer."""
+    check_finite([torch.as_tensor(prediction.predictions)])
+    return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())

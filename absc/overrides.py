@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from huggingface_hub.errors import StrictDataclassError
@@ -21,6 +21,11 @@ SETTINGS = {
     "sir-onepass": (*(name for name in SIR_FIELDS if name != "pooling"), *DROPOUTS),
     "textgt": ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *TEXTGT_DROPOUTS),
 }
+
+
+def kind_of(config: Mapping[str, Any]) -> str:
+    """The `--model` that makes a config."""
+    return config["kind"] if config["model_type"] == SirAbscConfig.model_type else config["model_type"]
 
 
 def parse_overrides(text: str, known: Collection[str]) -> dict[str, Any]:

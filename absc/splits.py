@@ -42,8 +42,8 @@ def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
     return examples
 
 
-def load_splits(options: Namespace) -> tuple[Splits, list[str]]:
-    """The splits that `absc train` was asked for, and the class names."""
+def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple[Splits, list[str]]:
+    """The splits that `absc train` was asked for, and the class names: the `inherited` ones if they cover the data."""
     files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
     if options.dataset:
         if any(files.values()):
@@ -62,7 +62,8 @@ def load_splits(options: Namespace) -> tuple[Splits, list[str]]:
 
     labeller = Labeller(options.labels, options.label_map, options.keep_conflict)
     splits = {"train": read_labelled(readings["train"], labeller)}
-    labeller.classes = classes = options.labels or order_classes(splits["train"])
+    covered = inherited is not None and {example.label for example in splits["train"]} <= set(inherited)
+    labeller.classes = classes = options.labels or (inherited if covered else None) or order_classes(splits["train"])
     if len(classes) < 2:
         raise InputError(f"{readings['train'].name}: every label is {classes[0]!r}. Add examples of another class.")
     if options.select_on == "validation" and "validation" not in readings:

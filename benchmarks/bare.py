@@ -49,7 +49,7 @@ def build_model(kind: str, width: int, depth: int) -> Any:
 
 def hops_from(heads: Sequence[int], start: int) -> list[int]:
     """The distances in a tree whose every head comes before its dependent."""
-    hops = {}
+    hops: dict[int, int] = {}
     while start >= 0:
         hops[start], start = len(hops), heads[start]
     return [hops[word] if word in hops else hops.setdefault(word, hops[head] + 1) for word, head in enumerate(heads)]
@@ -109,7 +109,7 @@ def contender(options: Namespace, kind: str, grouped: bool, training: bool) -> C
     lengths, size = [len(unit[0]["input_ids"]) for unit in units], round(options.batch_size * len(units) / len(rows))
     warm_up, rounds = (
         [pad([row for index in batch for row in units[index]]) for batch in batches]
-        for batches in plan_epoch(lengths, max(1, size), grouped, options.rounds)
+        for batches in plan_epoch(lengths, max(1, size), grouped, options.rounds, padded=kind in ("stock", "textgt"))
     )
     if options.compile:
         torch._dynamo.config.capture_dynamic_output_shape_ops = True

@@ -118,11 +118,12 @@ def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
     absc.AbscPipeline(model, processor, device="cpu").save_pretrained(folder)
 
 
-def our_training(setting: Setting, checkpoint: Path, grouped: bool) -> Contender:
-    """The one-pass model gets whole texts, as many as hold about the same number of examples."""
+def our_training(setting: Setting, checkpoint: Path) -> Contender:
+    """Grouped by length, as in `absc train`. The one-pass model gets as many whole texts as hold 32 examples."""
     pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
     units = texts if pipe.processor.layout == "onepass" else [[example] for example in flat(texts)]
-    lengths = [len(ids) for ids in pipe.tokenizer([unit[0].text for unit in units])["input_ids"]]
+    rows = pipe.processor([unit[0].text for unit in units], [{"spans": unit[0].spans} for unit in units])
+    lengths = [len(ids) for ids in rows["input_ids"]]
     step = training_step(pipe.model)
 
     def run(indices: Sequence[int]) -> int:
@@ -131,7 +132,7 @@ def our_training(setting: Setting, checkpoint: Path, grouped: bool) -> Contender
         return step({**inputs, "labels": labels_of(batch)})
 
     size = round(BATCH * len(units) / len(flat(texts)))
-    return Contender(run, *plan_epoch(lengths, size, grouped, setting.rounds), passes=3)
+    return Contender(run, *plan_epoch(lengths, size, True, setting.rounds, padded=False), passes=3)
 
 
 def our_prediction(setting: Setting, checkpoint: Path) -> Contender:

@@ -23,7 +23,7 @@ RANDOM, GROUPED = "stock, random batches", "stock, grouped by length"
 UNSORTED, SORTED = "stock, batches of 32", "stock, sorted by length"
 RACES = {"rest14": "sir", "mams": "sir-onepass"}
 TASKS = ("training", "prediction")
-ROUNDS = {"training": 6, "prediction": 2}
+ROUNDS = {"training": 8, "prediction": 4}
 # task, set, contender, against, the least ratio
 TARGETS = (
     ("training", "rest14", "sir", RANDOM, 1.9),
@@ -41,8 +41,7 @@ def line_up(task: str, setting: contenders.Setting, checkpoint: Path) -> dict[st
         return {
             RANDOM: partial(contenders.stock_training, setting, grouped=False),
             GROUPED: partial(contenders.stock_training, setting, grouped=True),
-            kind: partial(contenders.our_training, setting, checkpoint, grouped=True),
-            f"{kind}, random batches": partial(contenders.our_training, setting, checkpoint, grouped=False),
+            kind: partial(contenders.our_training, setting, checkpoint),
         }
     builders: dict[str, Callable[[], Contender]] = {
         UNSORTED: partial(contenders.stock_prediction, setting, by_length=False),

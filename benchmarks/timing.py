@@ -3,6 +3,7 @@
 import json
 import re
 import resource
+import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
+from transformers.trainer_pt_utils import get_length_grouped_indices
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -103,20 +105,29 @@ def race(builders: Mapping[str, Callable[[], Contender]], limit: float, count: b
 
 
 def plan_epoch(
-    lengths: Sequence[int], size: int, grouped: bool, rounds: int
+    lengths: Sequence[int], size: int, grouped: bool, rounds: int, padded: bool = True
 ) -> tuple[list[list[int]], list[list[int]]]:
-    """Of the batches that Trainer would make, the costliest, to warm up with, and some that stand for all: those at
-    even steps through the epoch's batches by cost."""
-    from transformers.trainer_pt_utils import get_length_grouped_indices
+    """Of the batches that Trainer would make, the costliest, to warm up with, and some that stand for all.
 
+    The batches are ranked by their tokens, with or without padding, and cut into equal parts. Of each part, the batch
+    nearest to its mean is taken.
+    """
     generator = torch.Generator().manual_seed(0)
     if grouped:
         order = get_length_grouped_indices(list(lengths), size, generator=generator)
     else:
         order = torch.randperm(len(lengths), generator=generator).tolist()
-    batches = [order[first : first + size] for first in range(0, len(order) - size + 1, size)]
-    batches.sort(key=lambda batch: max(lengths[index] for index in batch))
-    return batches[-1:], [batches[(2 * step + 1) * len(batches) // (2 * rounds)] for step in range(rounds)]
+
+    def cost(batch: Sequence[int]) -> int:
+        return size * max(lengths[i] for i in batch) if padded else sum(lengths[i] for i in batch)
+
+    def typical(part: Sequence[list[int]]) -> list[int]:
+        mean = statistics.mean(map(cost, part))
+        return min(part, key=lambda batch: abs(cost(batch) - mean))
+
+    batches = sorted((order[first : first + size] for first in range(0, len(order) - size + 1, size)), key=cost)
+    parts = (batches[n * len(batches) // rounds : (n + 1) * len(batches) // rounds] for n in range(rounds))
+    return batches[-1:], [typical(part) for part in parts if part]
 
 
 def training_step(model: Any, compiled: bool = False) -> Callable[[Mapping[str, Tensor]], int]:

@@ -11,10 +11,18 @@ from .spans_absc import is_whole_number
 
 Row = Mapping[str, Any]
 
+IGNORED = -100  # the label of a row that adds nothing to the loss
+LABEL_KEYS = ("labels", "label")
+
 
 def plain(value: Any) -> Any:
     """Tensors and arrays as lists or numbers."""
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def holds_several(row: Row, names: Sequence[str]) -> set[str]:
+    """The features that hold a vector for each aspect."""
+    return {name for name in names if name in row and not (len(row[name]) and is_whole_number(plain(row[name][0])))}
 
 
 def split_row(row: Row, names: Sequence[str]) -> list[Row]:
@@ -22,8 +30,8 @@ def split_row(row: Row, names: Sequence[str]) -> list[Row]:
     if missing := [name for name in names if name not in row]:
         raise InputError(f"The rows have no {missing[0]}. Make them with this processor.")
     values = {name: plain(row[name]) for name in names}
-    nested = {name for name, value in values.items() if not value or not is_whole_number(plain(value[0]))}
-    if key := next((key for key in ("labels", "label") if key in row), None):
+    nested = holds_several(values, names)
+    if key := next((key for key in LABEL_KEYS if key in row), None):
         values["labels"] = plain(row[key])
         if nested and not isinstance(values["labels"], list | tuple):
             values["labels"] = [values["labels"]]

@@ -18,6 +18,7 @@ from .parsing_absc import Parser
 
 logger = logging.getLogger(__name__)
 
+DEFAULT_PARSER = "en_core_web_sm"
 RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 OFFICIAL_NAME = re.compile(r"[a-z]{2,3}_[a-z]+_[a-z]+_(sm|md|lg|trf)")

@@ -42,6 +42,7 @@ def test_invented_distances_are_those_of_the_tree():
 def test_the_timed_batches_stand_for_the_epoch():
     [costliest], rounds = plan_epoch(range(1, 101), 1, grouped=False, rounds=4)
     assert (costliest, rounds) == ([99], [[12], [37], [62], [87]])
+    assert plan_epoch([1, 2, 3, 9, 20], 1, grouped=False, rounds=1)[1] == [[3]]  # nearest the mean, not the median
 
 
 @pytest.mark.skipif("ABSC_DATA_DIR" not in os.environ, reason="needs the benchmark files")

@@ -2,6 +2,7 @@ import re
 import runpy
 
 import pytest
+import torch
 import transformers
 from datasets import Dataset
 from helpers import ROOT, TRAINING_ROWS
@@ -28,6 +29,14 @@ def test_every_flag_and_setting_is_documented():
     flags = {flag for command in commands for flag in re.findall(r"--\w+", command.format_usage())}
     settings = {f"`{name}`" for names in SETTINGS.values() for name in names}
     assert sorted(name for name in flags | settings if name not in DOCS) == []
+
+
+def test_the_one_pass_pages_examples_run(trained):
+    pipe = absc.load(trained("onepass"))
+    scope = {"torch": torch, "model": pipe.model, "processor": pipe.processor}
+    for block in re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "one-pass.md"], re.DOTALL):
+        exec(block, scope)
+    torch.testing.assert_close(scope["logits"], pipe.model(**scope["batch"]).logits)
 
 
 def test_the_python_pages_examples_run(trained, backbone, tmp_path):

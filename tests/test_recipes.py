@@ -7,7 +7,7 @@ from helpers import run_cli
 from safetensors.torch import load_file
 from transformers import Trainer
 
-from absc.optimization import balanced_loss
+from absc.optimization import Loss, balanced_weights
 from absc.recipes import SHIPPED
 
 
@@ -31,7 +31,7 @@ def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_fi
     [trainer] = trainers
     depths = {"rest14": (8, 4), "laptop14": (5, 3), "twitter": (4, 7), "rest16": (None, 4)}[name.split("-")[1]]
     assert (trainer.model.config.num_hidden_layers, trainer.model.config.conv) == (depths[bert], "gcn")
-    assert (trainer.compute_loss_func is not None) == (bert or "rest14" in name)
+    assert (trainer.compute_loss_func.weights is not None) == (bert or "rest14" in name)
     optimizer = trainer.optimizer.optimizer
     assert type(optimizer) is (torch.optim.AdamW if bert else torch.optim.Adam)
     groups = {
@@ -57,5 +57,5 @@ def test_the_backbone_and_the_new_layers_learn_at_their_own_rates(model, backbon
 def test_the_balanced_loss_weighs_each_class_alike():
     labels, logits = torch.tensor([0, 0, 0, 2]), torch.tensor([[2.0, 0, 1], [0, 1, 0], [1, 1, 3], [0, 2, 1]])
     each = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
-    loss = balanced_loss(labels.tolist(), 3)(SimpleNamespace(logits=logits), labels)
+    loss = Loss(weights=balanced_weights(labels.tolist(), 3))(SimpleNamespace(logits=logits), labels)
     assert loss.item() == pytest.approx((each[:3].mean() + each[3]).item() / 2)

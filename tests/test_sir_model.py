@@ -1,5 +1,3 @@
-import re
-
 import pytest
 import torch
 from huggingface_hub.errors import StrictDataclassError
@@ -10,7 +8,8 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.models.roberta.modeling_roberta import RobertaSelfAttention
 
 from absc import AbscProcessor
-from absc.building import PRETRAINED, collect_relations
+from absc.building import collect_relations
+from absc.optimization import PRETRAINED
 from absc_preprocessing.readers import Example
 from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
 from modeling_sir_absc.dropout_sir_absc import CheapDropout
@@ -220,7 +219,7 @@ def test_the_new_layers_are_those_that_the_backbone_lacks(make, backbone):
     stock = {
         f"sir.{name}" for name in AutoModel.from_pretrained(backbone("roberta"), add_pooling_layer=False).state_dict()
     }
-    assert {name for name in names if re.match(PRETRAINED["sir-absc"], name)} == stock
+    assert {name for name in names if PRETRAINED.match(name)} == stock
 
 
 @pytest.mark.parametrize(

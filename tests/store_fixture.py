@@ -1,0 +1,72 @@
+"""python tests/store_fixture.py NAME FOLDER [--export]
+
+Stores a tiny checkpoint of a model in `helpers.MODELS`, with its logits, for every later version to load. Run it when
+a model or a format version is new, and never again for the same folder.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import spacy
+from helpers import MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
+from spacy.tokenizer import Tokenizer
+from spacy.training import Example
+from tiny_backbones import save_backbone
+
+import absc
+
+REQUESTS = [
+    {"text": "The soup was very good , but the room was cold .", "aspects": ["soup", "the room"]},
+    {"text": "Good tea . We waited an hour .", "aspects": ["tea"]},
+]
+
+
+def tiny_parser(folder):
+    """Splits at whitespace, and has learned a few trees from en_core_web_sm."""
+    spacy.util.fix_random_seed(0)
+    nlp, teacher = spacy.blank("xx"), absc.load_parser("en_core_web_sm").nlp
+    nlp.tokenizer = Tokenizer(nlp.vocab)
+    tok2vec = {"@architectures": "spacy.HashEmbedCNN.v2", "width": 8, "depth": 1, "embed_size": 40, "window_size": 1}
+    tok2vec |= {"maxout_pieces": 2, "subword_features": False, "pretrained_vectors": None}
+    nlp.add_pipe("parser", config={"min_action_freq": 5, "model": {"hidden_width": 8, "tok2vec": tok2vec}})
+    docs = teacher.pipe(row["text"] for row in TRAINING_ROWS)
+    examples = [Example(spacy.tokens.Doc(nlp.vocab, [token.text for token in doc]), doc) for doc in docs]
+    optimizer = nlp.initialize(lambda: examples)
+    for _ in range(40):
+        nlp.update(examples, sgd=optimizer)
+    nlp.to_disk(folder)
+    return folder
+
+
+def store(name, target, exported, scratch):
+    family, flags = MODELS[name]
+    words = sorted({word for example in SAMPLE[::30] for word in example.text.split()})
+    (scratch / "vectors").write_text(
+        "".join(f"{word} {n % 7 / 7} {n % 5 / 5} {n % 3}\n" for n, word in enumerate(words))
+    )
+    weights = (
+        ["--backbone", save_backbone(family, scratch / "backbone")] if family else ["--vectors", scratch / "vectors"]
+    )
+    sizes = "hidden_size=8,num_hidden_layers=1" if "textgt" in name else "" if name == "baseline" else "relation_size=4"
+    flags = [*flags, *weights, "--config_overrides", sizes, "--parser", tiny_parser(scratch / "parser")]
+    flags += ["--train_file", write_jsonl(scratch / "rows", TRAINING_ROWS), "--learning_rate", 0.02]
+    source = scratch / "model"
+    assert (result := run_cli("train", *flags, "--num_train_epochs", 2, "--output_dir", source)).code == 0, result.err
+    if exported:
+        assert (result := run_cli("export", source, "--output_dir", scratch / "export")).code == 0, result.err
+        source = scratch / "export"
+
+    # The checkpoint's own code is left out: it is the installed package that must keep reading the rest.
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("checkpoint-*", "*.py", "results.json", "README.md"))
+    pipe = absc.load(target)
+    batch = pipe.processor([r["text"] for r in REQUESTS], [r["aspects"] for r in REQUESTS], return_tensors="pt")
+    expected = {"requests": REQUESTS, "logits": pipe.model(**batch).logits.tolist()}
+    (target / "expected.json").write_text(json.dumps(expected) + "\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        store(sys.argv[1], Path(sys.argv[2]), "--export" in sys.argv, Path(folder))

@@ -1,0 +1,117 @@
+"""Real processes: two that train together over gloo, and one that is killed."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import ROOT, SAMPLE, run_cli, write_jsonl
+from safetensors.torch import load_file
+from torch.testing import assert_close
+
+import absc
+
+# Neither the examples nor the texts fill the last batch, and the texts differ in their number of aspects.
+ROWS = [example.to_row() for example in SAMPLE[:45]]
+STILL = "hidden_dropout_prob=0,attention_probs_dropout_prob=0"
+RUNS = {
+    "sir": ["--model", "sir", "--config_overrides", STILL],
+    "onepass": ["--model", "sir-onepass", "--config_overrides", STILL, "--balanced_loss", "--select_on", "last"],
+    "textgt": ["--model", "textgt", "--config_overrides", "input_dropout=0,dropout=0,attention_dropout=0"],
+}
+COMMON = ["--num_train_epochs", 2, "--optim", "sgd", "--learning_rate", 0.05, "--per_device_eval_batch_size", 4]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def run(command, **variables):
+    done = subprocess.run(list(map(str, command)), cwd=ROOT, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-5000:]
+    return done
+
+
+@pytest.fixture(scope="module")
+def flags(backbone, tmp_path_factory):
+    """name -> the flags of `absc train`, without the batch size and the output folder."""
+    folder = tmp_path_factory.mktemp("rows")
+    config = json.loads(Path(backbone("bert"), "config.json").read_text())
+    for path in Path(backbone("bert")).iterdir():
+        (folder / path.name).write_bytes(path.read_bytes())
+    (folder / "config.json").write_text(
+        json.dumps(config | {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0})
+    )
+    file = write_jsonl(folder / "rows.jsonl", ROWS)
+    shared = ["train", "--backbone", folder, "--train_file", file, "--test_file", file, *COMMON]
+    return {name: [*shared, *own] for name, own in RUNS.items()}
+
+
+@pytest.fixture(scope="module")
+def together(flags, tmp_path_factory):
+    """The folder of what two processes did, each with batches of 2 and two steps of accumulation."""
+    folder = tmp_path_factory.mktemp("together")
+    split = ["--per_device_train_batch_size", 2, "--gradient_accumulation_steps", 2]
+    commands = [[*flags[name], *split, "--output_dir", folder / name] for name in RUNS]
+    launcher = ["-m", "torch.distributed.run", "--nproc_per_node", 2, "--master_port", free_port()]
+    script = [ROOT / "tests" / "watch_process.py", folder, json.dumps(commands, default=str)]
+    run([sys.executable, *launcher, "--master_addr", "127.0.0.1", *script])
+    return folder
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_two_processes_give_the_weights_and_scores_of_one(flags, together, tmp_path, name):
+    alone = json.loads(run_cli(*flags[name], "--per_device_train_batch_size", 8, "--output_dir", tmp_path).out)
+    assert_close(*(load_file(path / "model.safetensors") for path in (together / name, tmp_path)), atol=2e-5, rtol=0)
+    record = json.loads((together / name / "results.json").read_text())
+    assert (record["accuracy"], record["macro_f1"]) == (alone["accuracy"], alone["macro_f1"])
+
+    pipe = absc.load(together / name)
+    expected = pipe.model(**pipe.processor([row["text"] for row in ROWS], ROWS, return_tensors="pt")).logits
+    seen = json.loads((together / "rank-0.json").read_text())
+    assert_close(torch.tensor(seen["test logits"][str(together / name)]), expected, atol=1e-4, rtol=0)
+
+
+def test_one_process_parses_and_writes(together):
+    first, second = (json.loads((together / f"rank-{rank}.json").read_text()) for rank in (0, 1))
+    assert first["world sizes"] == second["world sizes"] == [2]
+    assert sorted(first["parsed"]) != []
+    assert first["saves"] > 0
+    assert (second["parsed"], second["saves"]) == ([], 0)
+
+
+def test_accelerate_launches_it_with_the_shipped_config(flags, tmp_path):
+    launcher = ["-m", "accelerate.commands.launch", "--config_file", "examples/accelerate.yaml"]
+    command = [sys.executable, *launcher, "--main_process_port", free_port(), "run_absc.py", *flags["sir"]]
+    record = json.loads(run([*command, "--max_steps", 1, "--output_dir", tmp_path]).stdout)  # one record, not two
+    assert record["hyperparameters"]["batch_size"] == 2 * 16
+
+
+KILLED_IN_A_SAVE = """
+import os, signal, sys, torch
+from absc.cli import main
+save = torch.save
+def save_and_die(value, path, *args, **kwargs):
+    save(value, path, *args, **kwargs)
+    if str(path).endswith(os.path.join("checkpoint-6", "optimizer.pt")):
+        os.truncate(path, 100)
+        os.kill(os.getpid(), signal.SIGKILL)
+torch.save = save_and_die
+main()
+"""
+
+
+def test_a_process_that_is_killed_in_a_save_goes_on(backbone, train_file, tmp_path):
+    flags = ["train", "--model", "sir-onepass", "--backbone", backbone("roberta"), "--train_file", train_file]
+    flags += ["--save_steps", "2", "--select_on", "last", "--output_dir"]
+    done = subprocess.run([sys.executable, "-c", KILLED_IN_A_SAVE, *flags, tmp_path / "killed"], capture_output=True)
+    assert done.returncode == -signal.SIGKILL
+    assert "checkpoint-4" in run_cli(*flags, tmp_path / "killed").err
+    assert run_cli(*flags, tmp_path / "whole").code == 0
+    assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("killed", "whole")))
