@@ -19,6 +19,7 @@ from absc.building import build, read_start
 from absc.features import featurize, parse_examples, whole_sentences
 from absc.flags import settle_train_options
 from absc.loading import load_processor
+from absc.memory import keep_freed_memory
 from absc.metrics import check_finite
 from absc.optimization import Loss, Rates, balanced_weights
 from absc.overrides import kind_of, read_settings
@@ -103,6 +104,8 @@ def identify(options: Namespace, arguments: TrainingArguments, flags: Sequence[s
 
 def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
     """Train, and return the seconds that it took."""
+    if trainer.args.device.type == "cpu":
+        keep_freed_memory()
     if restart is not None:
         state = TrainerState.load_from_json(restart / "trainer_state.json")
         arguments = trainer.args

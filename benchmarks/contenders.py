@@ -10,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import absc
 from absc.building import collect_relations
 from absc.features import parse_examples
+from absc.memory import keep_freed_memory
 from absc.named_sets import read_split
 from absc.splits import read_labelled
 from absc_preprocessing.readers import Example
@@ -63,7 +64,9 @@ class Stock:
         return self.encode(examples)["attention_mask"].sum(1).tolist()
 
 
-def stock_training(setting: Setting, grouped: bool) -> Contender:
+def stock_training(setting: Setting, grouped: bool, our_allocator: bool = False) -> Contender:
+    if our_allocator:
+        keep_freed_memory()
     stock, examples = Stock(setting.backbone), flat(setting.read("train"))
     step = training_step(stock.model)
 
@@ -119,7 +122,8 @@ def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
 
 
 def our_training(setting: Setting, checkpoint: Path) -> Contender:
-    """Grouped by length, as in `absc train`. The one-pass model gets as many whole texts as hold 32 examples."""
+    """As `absc train` does it. The one-pass model gets as many whole texts as hold 32 examples."""
+    keep_freed_memory()
     pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
     units = texts if pipe.processor.layout == "onepass" else [[example] for example in flat(texts)]
     rows = pipe.processor([unit[0].text for unit in units], [{"spans": unit[0].spans} for unit in units])

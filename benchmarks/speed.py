@@ -38,9 +38,11 @@ TARGETS = (
 def line_up(task: str, setting: contenders.Setting, checkpoint: Path) -> dict[str, Callable[[], Contender]]:
     kind = RACES[setting.dataset]
     if task == "training":
+        fair = {f"{GROUPED}, our allocator setting": partial(contenders.stock_training, setting, True, True)}
         return {
             RANDOM: partial(contenders.stock_training, setting, grouped=False),
             GROUPED: partial(contenders.stock_training, setting, grouped=True),
+            **(fair if kind == "sir" else {}),
             kind: partial(contenders.our_training, setting, checkpoint),
         }
     builders: dict[str, Callable[[], Contender]] = {

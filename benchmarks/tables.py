@@ -1,7 +1,7 @@
 """Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
 
-A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `commands`, `convolution` or a
-model's name.
+A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `commands`, `convolution`,
+`speed`, `targets` or a model's name.
 """
 
 import json
@@ -38,9 +38,38 @@ def convolution_table() -> str:
     return f"{table}\nTexts of {record['dataset']}; {record['hardware']}; commit {record['commit']}.\n"
 
 
+def speed_table(targets: bool) -> str:
+    record = json.loads((ROOT / "benchmarks" / "speed.json").read_text())
+    if targets:
+        keys = ("task", "dataset", "contender", "against")
+        return markdown_table(
+            ("Task", "Set", "Model", "Against", "Ratio", "Target"),
+            (
+                (
+                    *(row[key] for key in keys),
+                    f"{row['ratio']:.2f}x",
+                    f"{row['target']}x{', **missed**' * (row['ratio'] < row['target'])}",
+                )
+                for row in record["targets"]
+            ),
+        )
+    rows = (
+        (
+            *(row[key] for key in ("task", "dataset", "contender")),
+            *(f"{row[key]:.1f}" for key in ("per_second", "peak_gb")),
+            f"{row['ceiling_share']:.0%}" if row["ceiling_share"] else "",
+        )
+        for row in record["rows"]
+    )
+    table = markdown_table(("Task", "Set", "Model", "Examples a second", "Peak GB", "Share of the ceiling"), rows)
+    return table + "\n{backbone}; {hardware}; ceiling {ceiling_gflops} GFLOPS; commit {commit}.\n".format(**record)
+
+
 def render(view: str, records: Sequence[Record]) -> str:
     if view == "convolution":
         return convolution_table()
+    if view in ("speed", "targets"):
+        return speed_table(view == "targets")
     if view == "commands":
         rows = ((f"`{record['command']}`", record["commit"], record["hardware"]) for record in records)
         return markdown_table(("Command", "Commit", "Hardware"), rows)

@@ -1,0 +1,16 @@
+"""The C library's allocator, as training on a CPU needs it."""
+
+import ctypes
+import os
+import platform
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing a step's gradients and activations back to the system, which would have to map and clear
+    the same pages again for the next step. It holds for the whole process. A user's own MALLOC_ settings win."""
+    if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, -1)
