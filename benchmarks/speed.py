@@ -70,35 +70,39 @@ def judge(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def main() -> None:
-    flags = ArgumentParser(description=__doc__)
-    flags.add_argument("--backbone", default="FacebookAI/roberta-base")
-    flags.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
-    flags.add_argument("--datasets", nargs="+", choices=RACES, default=list(RACES))
-    flags.add_argument("--texts", type=int, help="use only so many texts of each split, for a quick look")
-    flags.add_argument("--output_file", type=Path, help="benchmarks/speed.json is the one that the docs show")
-    options = flags.parse_args()
-    commit, limit = current_commit(), ceiling(AutoConfig.from_pretrained(options.backbone).hidden_size)
-
+def measure(setting: contenders.Setting, tasks: Sequence[str]) -> Row:
+    commit, limit = current_commit(), ceiling(AutoConfig.from_pretrained(setting.backbone).hidden_size)
     rows: list[Row] = []
-    for dataset in options.datasets:
-        with tempfile.TemporaryDirectory() as folder:
-            setting = contenders.Setting(options.backbone, dataset, 0, options.texts)
-            contenders.save_untrained(setting, RACES[dataset], Path(folder))
-            for task in options.tasks:
-                builders = line_up(task, setting._replace(rounds=ROUNDS[task]), Path(folder))
-                rows += [{"task": task, "dataset": dataset, **row} for row in race(builders, limit)]
-    record = {
-        "backbone": options.backbone,
+    with tempfile.TemporaryDirectory() as folder:
+        contenders.save_untrained(setting, RACES[setting.dataset], Path(folder))
+        for task in tasks:
+            builders = line_up(task, setting._replace(rounds=ROUNDS[task]), Path(folder))
+            rows += [{"task": task, "dataset": setting.dataset, **row} for row in race(builders, limit)]
+    return {
+        "dataset": setting.dataset,
+        "backbone": setting.backbone,
         "commit": commit,
         "hardware": describe_hardware(torch.device("cpu"), 1),
         "ceiling_gflops": round(limit / 1e9),
         "rows": rows,
         "targets": judge(rows),
     }
-    print(text := json.dumps(record, indent=2))
-    if options.output_file:
-        options.output_file.write_text(text + "\n", encoding="utf-8")
+
+
+def main() -> None:
+    flags = ArgumentParser(description=__doc__)
+    flags.add_argument("--backbone", default="FacebookAI/roberta-base")
+    flags.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
+    flags.add_argument("--datasets", nargs="+", choices=RACES, default=list(RACES))
+    flags.add_argument("--texts", type=int, help="use only so many texts of each split, for a quick look")
+    flags.add_argument("--output_dir", type=Path, help="for a file of each set. The docs show benchmarks/speeds")
+    options = flags.parse_args()
+    for dataset in options.datasets:
+        record = measure(contenders.Setting(options.backbone, dataset, 0, options.texts), options.tasks)
+        print(text := json.dumps(record, indent=2))
+        if options.output_dir:
+            options.output_dir.mkdir(parents=True, exist_ok=True)
+            (options.output_dir / f"{dataset}.json").write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def convolution_table() -> str:
 
 
 def speed_table(targets: bool) -> str:
-    record = json.loads((ROOT / "benchmarks" / "speed.json").read_text())
+    records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/speeds/*.json"), reverse=True)]
     if targets:
         keys = ("task", "dataset", "contender", "against")
         return markdown_table(
@@ -50,6 +50,7 @@ def speed_table(targets: bool) -> str:
                     f"{row['ratio']:.2f}x",
                     f"{row['target']}x{', **missed**' * (row['ratio'] < row['target'])}",
                 )
+                for record in records
                 for row in record["targets"]
             ),
         )
@@ -59,10 +60,12 @@ def speed_table(targets: bool) -> str:
             *(f"{row[key]:.1f}" for key in ("per_second", "peak_gb")),
             f"{row['ceiling_share']:.0%}" if row["ceiling_share"] else "",
         )
+        for record in records
         for row in record["rows"]
     )
     table = markdown_table(("Task", "Set", "Model", "Examples a second", "Peak GB", "Share of the ceiling"), rows)
-    return table + "\n{backbone}; {hardware}; ceiling {ceiling_gflops} GFLOPS; commit {commit}.\n".format(**record)
+    note = "- {dataset}: {backbone}; {hardware}; ceiling {ceiling_gflops} GFLOPS; commit {commit}.\n"
+    return "".join([table, "\n", *(note.format(**record) for record in records)])
 
 
 def render(view: str, records: Sequence[Record]) -> str:

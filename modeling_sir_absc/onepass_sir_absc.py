@@ -2,7 +2,8 @@
 
 The first stage encodes `[s] sentence [/s]` once, as the backbone would. The second runs one [g] for each aspect through
 the same layers, where it reads [s], itself and the words within its radius. Nothing reads a [g] but that [g], so an
-answer cannot depend on what else was asked.
+answer cannot depend on what else was asked. When the aspects are known from the start, `forward` takes both stages
+through each layer together, so that every weight is read, and gets its gradient, once.
 
 Shapes are as in `layers_sir_absc.py`, with S sentences for the A aspects.
 """
@@ -25,7 +26,7 @@ from .modeling_sir_absc import (
     spread_g_weights,
     weight_outputs,
 )
-from .packing_sir_absc import compact, find_packing, masked_mean, take
+from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take
 
 IGNORED = -100
 
@@ -35,7 +36,18 @@ class Sentences(NamedTuple):
 
     states: Sequence[Tensor]  # (N, D) each, without padding: the input of every layer, then the last one's output
     mask: Tensor  # (S, L) bool: where the N tokens stand
-    attentions: Sequence[Tensor | None] = ()
+
+
+class Aspects(NamedTuple):
+    rows: Tensor  # (A, P) the rows of each aspect's pieces among the states
+    valid: Tensor  # (A, P) bool
+    g: Tensor | None = None  # (A, D) the first state of each [g]
+    neighbours: Neighbours | None = None
+    paths: Tensor | None = None
+
+    def pool(self, states: Tensor, g: Tensor | None) -> Tensor:
+        mean = masked_mean(take(states, self.rows), self.valid)
+        return mean if g is None else torch.cat([g, mean], 1)
 
 
 def merge_repeats(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,21 +59,37 @@ def merge_repeats(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Te
 
 class SirOnePassLayer(SirAbscLayer):
     def forward(
-        self, states: Tensor, paths: Tensor | None, scope: Scope | Neighbours, sentences: Tensor | None = None
+        self,
+        states: Tensor,
+        paths: Tensor | None,
+        scope: Scope | None,
+        g: Tensor | None = None,
+        neighbours: Neighbours | None = None,
     ) -> tuple[Tensor | None, ...]:
-        """Updates the sentences' states, or with `Neighbours` and those states, the (A, D) states of [g]."""
-        if isinstance(scope, Scope):
-            return super().forward(states, paths, scope)
-        assert sentences is not None
-        attention = self.attention.self
-        context, weights = attention.aggregate(
-            attention.query(states)[:, None], torch.cat([sentences, states]), paths, scope
-        )
-        return self.finish(context[:, 0], states), *weights
+        """The sentences' new states if there is a `scope`, those of `g` if it is given, and the fields of `Weights`."""
+        if g is None or neighbours is None:
+            assert scope is not None
+            updated_states, *rest = super().forward(states, None, scope)
+            return updated_states, None, *rest
+        attention, sources = self.attention.self, torch.cat([states, g])
+        if scope is None:
+            context, weights = attention.aggregate(attention.query(g)[:, None], sources, paths, neighbours)
+            return None, self.finish(context[:, 0], g), *weights
+
+        updated = scope.tokens if scope.updated is None else scope.updated
+        rows = None if scope.updated is None else updated.pack(scope.tokens.rows)
+        inputs = sources if rows is None else torch.cat([states.index_select(0, rows), g])
+        sizes = [updated.places.shape[0], g.shape[0]]
+        queries, g_queries = attention.query(inputs).split(sizes)
+        context, token_weights = attention.attend(updated.spread(queries), states, scope)
+        g_context, weights = attention.aggregate(g_queries[:, None], sources, paths, neighbours)
+        outputs, g = self.finish(torch.cat([updated.pack(context), g_context[:, 0]]), inputs).split(sizes)
+        states = outputs if rows is None else states.index_copy(0, rows, outputs.to(states.dtype))
+        return states, g, *weights._replace(tokens=token_weights)
 
 
 class SirOnePassModel(SirAbscEncoder):
-    """The two stages, and `forward`, which runs both. Its inputs come from `AbscProcessor`."""
+    """The two stages, and `forward`, which gives what they give. Its inputs come from `AbscProcessor`."""
 
     config: SirOnePassConfig
     config_class = SirOnePassConfig
@@ -73,51 +101,30 @@ class SirOnePassModel(SirAbscEncoder):
         super().__init__(config)
         self.post_init()
 
-    def encode(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        inputs_embeds: Tensor | None = None,
-        needed: Tensor | None = None,
-        output_attentions: bool = False,
-    ) -> Sentences:
-        """The first stage, over (S, L) sentences. With `needed`, the last layer updates only those tokens."""
-        words = self.embeddings.words(input_ids, inputs_embeds)
+    def begin(self, words: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Scope]:
+        """From (S, L, D) word embeddings to the first states."""
         real = torch.ones_like(words[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
         tokens = find_packing(real)
-        states, attentions, layers = [self.embed(words, tokens)], [], self.layers
-        scope = Scope(tokens, additive_mask(~real[:, None], words))
-        last_scope = scope if needed is None else scope._replace(updated=find_packing(needed))
-        for index, layer in enumerate(layers, 1):
-            outputs = layer(states[-1], None, last_scope if index == len(layers) else scope)
-            states.append(outputs[0])
-            attentions.append(outputs[1] if output_attentions else None)
-        return Sentences(states, real, attentions)
+        return self.embed(words, tokens), Scope(tokens, additive_mask(~real[:, None], words))
 
-    def aggregate(
+    def find_aspects(
         self,
-        sentences: Sentences,
+        tokens: Packing,
         sentence_index: Tensor,
         distances: Tensor,
         surface_distances: Tensor,
         relation_ids: Tensor,
-        output_g_attentions: bool = False,
-    ) -> SirAbscModelOutput:
-        """The second stage. `sentence_index` is (A,), and the features are (A, L). The aspect is at distance 0.
-
-        `pooler_output` is [g] joined to the mean of the aspect's pieces. `g_attentions` has one more column than
-        there are tokens, for [g] itself.
-        """
-        rows = find_packing(sentences.mask).rows.index_select(0, sentence_index)
+    ) -> Aspects:
+        """`sentence_index` is (A,), and the features are (A, L). An aspect's pieces are those at distance 0."""
+        rows = tokens.rows.index_select(0, sentence_index)
         columns, valid = compact(distances == 0)
-        aspect = masked_mean(take(sentences.states[-1], rows.gather(1, columns)), valid)
         if self.embeddings.g_embedding is None:
-            return SirAbscModelOutput(pooler_output=aspect)
+            return Aspects(rows.gather(1, columns), valid)
         g = self.embeddings(self.embeddings.g_embedding, masked_mean(self.embeddings.positions(columns), valid))
 
         # Each [g] takes a column after its sentence, and a row after all sentences.
         count, length = rows.shape
-        own_rows = torch.arange(count, device=rows.device)[:, None] + sentences.states[0].shape[0]
+        own_rows = torch.arange(count, device=rows.device)[:, None] + tokens.mask.sum()
         chosen = distances if self.config.distance == "syntactic" else surface_distances
         neighbours, paths = self.find_neighbours(
             torch.cat([rows, own_rows], 1),
@@ -125,13 +132,24 @@ class SirOnePassModel(SirAbscEncoder):
             nn.functional.pad(relation_ids, (0, 1)),
             (torch.arange(length + 1, device=rows.device) == length).expand(count, 1, -1),
         )
-        reports = []
-        for layer, states in zip(self.layers, sentences.states[:-1], strict=True):
-            g, _, weights, radii = layer(g, paths, neighbours, states)
-            if output_g_attentions:
-                weights = spread_g_weights(weights, neighbours, length + 1)
-                reports.append(Weights(None, weights[:, 0], None if radii is None else radii[:, 0]))
-        return SirAbscModelOutput(pooler_output=torch.cat([g, aspect], 1), **weight_outputs(reports, False, True))
+        return Aspects(rows.gather(1, columns), valid, g, neighbours, paths)
+
+    def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Sentences:
+        """The first stage, over (S, L) sentences."""
+        first, scope = self.begin(self.embeddings.words(input_ids, None), attention_mask)
+        states = [first]
+        for layer in self.layers:
+            states.append(layer(states[-1], None, scope)[0])
+        return Sentences(states, scope.tokens.mask)
+
+    def aggregate(self, sentences: Sentences, *features: Tensor) -> Tensor:
+        """The second stage, from the features of `find_aspects` to [g] joined to the mean of the aspect's pieces."""
+        aspects = self.find_aspects(find_packing(sentences.mask), *features)
+        g = aspects.g
+        if g is not None:
+            for layer, states in zip(self.layers, sentences.states[:-1], strict=True):
+                g = layer(states, aspects.paths, None, g, aspects.neighbours)[1]
+        return aspects.pool(sentences.states[-1], g)
 
     @can_return_tuple
     def forward(
@@ -151,6 +169,7 @@ class SirOnePassModel(SirAbscEncoder):
         """Inputs and outputs have a row for each aspect. Neighbouring rows with the same tokens are encoded once.
 
         With `pooled_only`, there is no `last_hidden_state`, and the last layer updates only the aspects' pieces.
+        `g_attentions` has one more column than there are tokens, for [g] itself.
         """
         self.check_layout(distances=distances, surface_distances=surface_distances, relation_ids=relation_ids, **others)
         assert distances is not None and surface_distances is not None and relation_ids is not None
@@ -161,23 +180,40 @@ class SirOnePassModel(SirAbscEncoder):
         else:
             firsts, index = merge_repeats(input_ids, mask)
             input_ids, mask = input_ids.index_select(0, firsts), mask.index_select(0, firsts)
-        needed = None
-        if pooled_only and not (keep_states or keep_attentions):
+        states, scope = self.begin(self.embeddings.words(input_ids, inputs_embeds), mask)
+        aspects = self.find_aspects(scope.tokens, index, distances, surface_distances, relation_ids)
+        last_scope, pooled_only = scope, pooled_only and not (keep_states or keep_attentions)
+        if pooled_only:
             uses = distances.new_zeros(mask.shape).index_add(0, index, (distances == 0).to(distances.dtype))
-            needed = uses > 0
+            last_scope = scope._replace(updated=find_packing(uses > 0))
 
-        sentences = self.encode(input_ids, mask, inputs_embeds, needed, keep_attentions)
-        outputs = self.aggregate(sentences, index, distances, surface_distances, relation_ids, output_g_attentions)
-        if needed is not None:
-            return outputs
-        tokens = find_packing(sentences.mask)
-        states = [tokens.unpack(layer)[index] for layer in sentences.states[0 if keep_states else -1 :]]
+        g, history, reports, layers = aspects.g, [states], [], self.layers
+        for number, layer in enumerate(layers, 1):
+            chosen = last_scope if number == len(layers) else scope
+            states, g, *weights = layer(states, aspects.paths, chosen, g, aspects.neighbours)
+            history += [states] if keep_states else []
+            if keep_attentions or output_g_attentions:
+                reports.append(report_weights(Weights(*weights), aspects.neighbours, index, mask.shape[1]))
+
+        def by_aspect(packed: Tensor) -> Tensor:
+            return scope.tokens.unpack(packed)[index]
+
         return SirAbscModelOutput(
-            last_hidden_state=states[-1],
-            hidden_states=tuple(states) if keep_states else None,
-            attentions=tuple(layer[index] for layer in sentences.attentions if layer is not None) or None,
-            **outputs,
+            last_hidden_state=None if pooled_only else by_aspect(states),
+            pooler_output=aspects.pool(states, g),
+            hidden_states=tuple(map(by_aspect, history)) if keep_states else None,
+            **weight_outputs(reports, keep_attentions, output_g_attentions),
         )
+
+
+def report_weights(weights: Weights, neighbours: Neighbours | None, sentence_index: Tensor, length: int) -> Weights:
+    """A layer's weights in the shapes of `SirAbscModelOutput`."""
+    tokens, g, radii = weights
+    return Weights(
+        None if tokens is None else tokens[sentence_index],
+        None if g is None or neighbours is None else spread_g_weights(g, neighbours, length + 1)[:, 0],
+        None if radii is None else radii[:, 0],
+    )
 
 
 class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
@@ -209,8 +245,8 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         relation_ids: Tensor,
     ) -> Tensor:
         """The second stage: the logits of A aspects, from each one's (A,) sentence number and (A, L) features."""
-        outputs = self.sir.aggregate(sentences, sentence_index, distances, surface_distances, relation_ids)
-        return self.classifier(self.dropout(outputs.pooler_output))
+        pooled = self.sir.aggregate(sentences, sentence_index, distances, surface_distances, relation_ids)
+        return self.classifier(self.dropout(pooled))
 
     @can_return_tuple
     def forward(

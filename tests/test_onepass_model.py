@@ -59,7 +59,7 @@ def test_the_sentence_is_encoded_once_and_as_the_backbone_would(make, backbone):
     rows = []
     model.sir.layers[0].intermediate.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
     states, real = model.sir(**batch).last_hidden_state, batch.attention_mask.bool()
-    assert rows == [real[1:].sum(), 3]
+    assert rows == [real[1:].sum() + 3]
     stock = AutoModel.from_pretrained(backbone("roberta"))(batch.input_ids, batch.attention_mask)
     assert_close(states[real], stock.last_hidden_state[real])
 
