@@ -83,7 +83,7 @@ def parse_training_flags(flags: Sequence[str], options: Namespace) -> TrainingAr
         parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")
     values = vars(parser.parse_args([*flags, "--output_dir", options.output_dir]))
     named = flag_names(flags)
-    for side in ("eval", "save"):
+    for side in ("eval", "save") if selecting else ("save",):
         if f"{side}_steps" in named and f"{side}_strategy" not in named:
             values[f"{side}_strategy"] = "steps"
     if selecting:

@@ -12,7 +12,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from absc.named_sets import BENCHMARKS, SAMPLE
 from absc.overrides import SETTINGS, idle_settings, kind_of
-from absc.serving import MANIFEST
+from absc.serving import holds_export
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ def make_card(folder: Path, config: Any, processor: Any, record: Record) -> Mode
         name: value for name, value in (settings | record.get("hyperparameters", {})).items() if value is not None
     }
     use = re.sub(r'checkpoint = ".*"', lambda _: f"checkpoint = {json.dumps(str(folder))}", sections["Use"])
-    if (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists():
+    if holds_export(folder):
         use = use.replace("from transformers import pipeline", "import absc  # with the onnx extra")
         use = re.sub(r"pipeline\(model=.*", "absc.load(checkpoint)", use)
     if kind == "baseline":

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from absc import named_sets
+from absc.cards import write_card
 from absc.loading import load
-from absc.output_folder import check_writable
+from absc.output_folder import check_writable, read_record
 from absc.serving import FORMAT_VERSION, MANIFEST, ExportedModel, require
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline, Request
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 # Every size of this batch differs from 1 and from the others, or the exporter would take it as fixed.
 EXAMPLE_TEXTS = ["The old soup was hot, but the cake and tea were not.", "Very slow lift there.", "A good red bike."]
 EXAMPLE_ASPECTS = [["old soup", "cake", "tea"], ["slow lift"], ["bike"]]
+INHERITED_FACTS = ("backbone", "dataset", "selected_on", "hyperparameters")
 SAMPLE_STEP = 8
 TOLERANCE = 1e-3  # of a probability, in float32
 
@@ -62,6 +64,9 @@ def export(checkpoint: str, folder: Path, int8: bool, check_file: str | None = N
     if isinstance(source.model, ExportedModel):
         raise InputError(f"{checkpoint} is an export already. Give the checkpoint that it was made from.")
 
+    # The scores are the source's, so the export's card takes only where the model came from.
+    record = {name: value for name, value in read_record(Path(checkpoint)).items() if name in INHERITED_FACTS}
+
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as name, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This model was trained on")  # both sides get the same parses
@@ -81,4 +86,5 @@ def export(checkpoint: str, folder: Path, int8: bool, check_file: str | None = N
             )
         for path in sorted(scratch.iterdir(), key=lambda path: path.name == "config.json"):  # it loads from then on
             path.rename(folder / path.name)
+    write_card(folder, source.model.config, source.processor, record)
     return agreement

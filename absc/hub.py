@@ -3,19 +3,19 @@
 import json
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd, HfApi, get_token
-from huggingface_hub.errors import HFValidationError
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from absc.cards import CARD, card_for_repo, write_card
 from absc.loading import load
 from absc.output_folder import read_record
-from absc.serving import MANIFEST
+from absc.serving import MANIFEST, holds_export
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE
 
@@ -24,8 +24,6 @@ PUBLISHED = (
     "model.safetensors",
     "model.safetensors.index.json",
     "model-*-of-*.safetensors",
-    "adapter_config.json",
-    "adapter_model.safetensors",
     "processor_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
@@ -33,6 +31,8 @@ PUBLISHED = (
     WEIGHTS_FILE,
     NOTICE_FILE,
 )
+# Of these, a repo must hold only the pushed one, or loading would take an earlier model.
+ENTRY_FILES = ("model.safetensors", "model.safetensors.index.json", MANIFEST)
 ADVICE = {
     401: "The Hub did not accept the token: run `hf auth login` with one that may write.",
     403: "The token may not write there: check the repo's owner and the token's rights.",
@@ -78,7 +78,14 @@ def create_repo(name: str, private: bool | None, token: str | None, way_out: str
     check_access(name, token)
     with talking_to_hub(f"Creating {name}", way_out):
         api = HfApi(token=token)
-        repo_id = api.create_repo(name, private=private, exist_ok=True).repo_id
+        with suppress(HfHubHTTPError):
+            return api.create_repo(name, private=private).repo_id
+        repo_id = api.create_repo(name, private=private, exist_ok=True).repo_id  # which any reader of the repo passes
+        try:
+            api.auth_check(repo_id, write=True)
+        except HfHubHTTPError as error:
+            if error.response.status_code in (401, 403):  # a mirror may not have this check
+                raise
         if private and not api.model_info(repo_id).private:
             raise InputError(f"{repo_id} exists and is public. Make it private on the Hub, or choose another name.")
     return repo_id
@@ -86,7 +93,7 @@ def create_repo(name: str, private: bool | None, token: str | None, way_out: str
 
 def published_files(folder: Path) -> list[Path]:
     files = {path for pattern in PUBLISHED for path in folder.glob(pattern)}
-    exported = (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists()
+    exported = holds_export(folder)
     if exported:
         files |= {
             folder / Path(name).name for name in (MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"])
@@ -118,7 +125,9 @@ def upload(folder: Path, repo_id: str, message: str, token: str | None = None, r
         api = HfApi(token=token)
         if revision and not revision.startswith("refs/"):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
-        return api.create_commit(repo_id, operations, commit_message=message, revision=revision)
+        stale = [name for name in ENTRY_FILES if name not in {operation.path_in_repo for operation in operations}]
+        removals = [CommitOperationDelete(name) for name in stale if api.file_exists(repo_id, name, revision=revision)]
+        return api.create_commit(repo_id, [*operations, *removals], commit_message=message, revision=revision)
 
 
 def push(folder: Path, name: str, private: bool, revision: str | None) -> str:

@@ -63,4 +63,5 @@ class Loss(NamedTuple):
         if self.weights is not None:
             each = each * self.weights.to(labels.device)[labels.clamp(min=0)]
         count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
-        return each.sum() / torch.as_tensor(count).max().clamp(min=1)
+        # Under DataParallel, Trainer repeats the count for each GPU and multiplies the loss by their number.
+        return each.sum() / torch.as_tensor(count).sum().clamp(min=1)

@@ -1,15 +1,12 @@
 """The folder that a training run writes to."""
 
 import json
-import logging
 import os
 from pathlib import Path
 from typing import Any
 
 from absc import checkpoints
 from absc_preprocessing.errors_absc import InputError, excerpt
-
-logger = logging.getLogger(__name__)
 
 RESULTS_FILE = "results.json"
 UNFINISHED_FILE = "unfinished.json"  # says which run is under way, from before its first step until its last file
@@ -70,7 +67,6 @@ def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | No
     if not saved or checkpoint is None:
         return None
     if not (changed := differences(saved, identity)):
-        logger.info("Going on from %s", checkpoint)
         return checkpoint
     if not overwrite:
         raise InputError(
@@ -89,8 +85,11 @@ def begin_run(folder: Path, identity: Identity, restart: Path | None, chosen: bo
     checkpoints.write_durably(folder / UNFINISHED_FILE, json.dumps(identity, indent=2))
 
 
-def end_run(folder: Path, record: dict[str, Any]) -> None:
+def write_record(folder: Path, record: dict[str, Any]) -> None:
     checkpoints.write_durably(folder / RESULTS_FILE, json.dumps(record, indent=2) + "\n")
+
+
+def end_run(folder: Path) -> None:
     (folder / UNFINISHED_FILE).unlink()
 
 

@@ -20,6 +20,11 @@ MANIFEST = "export.json"
 WHOLE_GRAPH, SENTENCES_GRAPH, ASPECTS_GRAPH = "model.onnx", "sentences.onnx", "aspects.onnx"
 
 
+def holds_export(folder: Path) -> bool:
+    """Weights win over graphs that were left beside them."""
+    return (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists()
+
+
 def require(*modules: str) -> None:
     for module in modules:
         try:
@@ -91,7 +96,7 @@ class ExportedModel(nn.Module):
         states = self.graphs[SENTENCES_GRAPH](sentences)
         return SequenceClassifierOutput(logits=self.graphs[ASPECTS_GRAPH]({"states": states, **aspects}))
 
-    def save_pretrained(self, folder: str | Path) -> None:
+    def save_pretrained(self, folder: str | Path, **_: Any) -> None:
         self.config.save_pretrained(folder)
         for name, path in self.files.items():
             if path.resolve() != (target := Path(folder) / name).resolve():

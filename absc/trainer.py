@@ -13,7 +13,7 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import has_length
 
 from absc import checkpoints, hub
-from absc.cards import write_card
+from absc.cards import CARD, write_card
 from absc.metrics import compute_metrics
 from absc.optimization import Loss, Rates
 from absc.sampling import EpochSampler, Filled, derive_seed
@@ -62,6 +62,7 @@ class AbscTrainer(Trainer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self._rates = Rates()
         self._record: dict[str, Any] = {}  # what `absc train` knows of the run, for the cards
+        self._cards: dict[Path, bytes] = {}  # as they were written, to tell when the user has edited one
         super().__init__(*args, **kwargs)
         if not hasattr(self.processing_class, "collate"):
             raise InputError("AbscTrainer needs the model's processor. Pass processing_class=processor.")
@@ -151,6 +152,10 @@ class AbscTrainer(Trainer):
         }
 
     def _write_card(self, folder: Path) -> None:
+        path = folder / CARD
+        edited = path in self._cards and path.exists() and path.read_bytes() != self._cards[path]
+        if edited or self._has_adapter():  # peft writes its own
+            return
         state, record = self.state, {"hyperparameters": self._hyperparameters(), **self._record}
         if "selected_on" not in record:  # not the end of `absc train`, which scores the saved weights itself
             best = self.args.load_best_model_at_end and state.best_model_checkpoint and not self.is_in_train
@@ -160,6 +165,10 @@ class AbscTrainer(Trainer):
                 if entry["step"] == step and "eval_accuracy" in entry and record.get("judged_on") != "test":
                     record |= {f"validation_{name}": entry.get(f"eval_{name}") for name in ("accuracy", "macro_f1")}
         write_card(folder, self.model.config, self.processing_class, record)
+        self._cards[path] = path.read_bytes()
+
+    def _has_adapter(self) -> bool:
+        return bool(getattr(self.model, "peft_config", None))
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """Write the checkpoint's card into the output folder. Trainer's arguments for its own card have no effect."""
@@ -168,6 +177,8 @@ class AbscTrainer(Trainer):
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         hub.check_strategy(self.args)
+        if self._has_adapter():
+            raise InputError("An adapter alone is no repo that loads. Push the result of model.merge_and_unload().")
         if self.is_world_process_zero():
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             private = self.args.hub_private_repo if private is None else private

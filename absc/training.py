@@ -102,19 +102,47 @@ def identify(options: Namespace, arguments: TrainingArguments, flags: Sequence[s
     return json.loads(json.dumps(identity, default=str))
 
 
+def choose_restart(options: Namespace, arguments: TrainingArguments, identity: dict[str, Any]) -> Path | None:
+    if arguments.resume_from_checkpoint is not None:
+        return Path(arguments.resume_from_checkpoint)
+    restart = output_folder.find_restart(Path(options.output_dir), identity, options.overwrite_output_dir)
+    if restart is not None and arguments.save_only_model:
+        logger.info("Starting again, because --save_only_model kept no optimizer state to go on with")
+        return None
+    if restart is not None:
+        logger.info("Going on from %s", restart)
+    return restart
+
+
 def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
     """Train, and return the seconds that it took."""
-    if trainer.args.device.type == "cpu":
+    arguments = trainer.args
+    if arguments.device.type == "cpu":
         keep_freed_memory()
-    if restart is not None:
+    if restart is not None and arguments.resume_from_checkpoint is None:
         state = TrainerState.load_from_json(restart / "trainer_state.json")
-        arguments = trainer.args
-        if state.global_step == state.max_steps == arguments.max_steps:  # Trainer would take one step more
+        if state.global_step >= state.max_steps:  # Trainer would take one step more, in the middle of an epoch
             trainer.state = state
             best = state.best_model_checkpoint if arguments.load_best_model_at_end else None
             trainer._load_from_checkpoint(best or str(restart))
             return 0.0
     return trainer.train(str(restart) if restart else None).metrics["train_runtime"]
+
+
+def finish(trainer: AbscTrainer, folder: Path, record: dict[str, Any]) -> None:
+    """Write the card and the record, and push. After a kill in here, the same command gets here again."""
+    trainer._record = record
+    trainer.create_model_card()
+    output_folder.write_record(folder, record)
+    logger.info("Saved the model, its card and %s in %s", output_folder.RESULTS_FILE, folder)
+    if trainer.args.push_to_hub and trainer.is_world_process_zero():
+        try:
+            trainer._upload(folder, "End of training")
+        except InputError:  # which tells how to push a finished model
+            output_folder.end_run(folder)
+            raise
+        logger.info("Pushed it to %s", trainer.hub_model_id)
+    output_folder.end_run(folder)
 
 
 def train(options: Namespace, flags: Sequence[str], command: str, variant: str | None) -> dict[str, Any] | None:
@@ -135,7 +163,7 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
     if arguments.eval_strategy != "no" and judged_on not in splits:
         raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
     identity = identify(options, arguments, flags, splits)
-    restart = Path(chosen) if chosen else output_folder.find_restart(folder, identity, options.overwrite_output_dir)
+    restart = choose_restart(options, arguments, identity)
     if restart is not None:
         output_folder.check_same_model(restart, model.config, processor)
     trainer = make_trainer(options, arguments, model, processor, data["train"], data.get(judged_on))
@@ -154,8 +182,11 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
     with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
         seconds = run_steps(trainer, restart)
         check_finite(model.parameters())
+        trainer.save_model(_internal_call=True)  # which does not push. Scoring may cast the weights, so it comes after
         scores = {name: trainer.predict(data[name]).metrics for name in data if name != "train"}
-    trainer._record = record = record | {
+    if not arguments.should_save:
+        return None
+    record |= {
         "accuracy": scores.get("test", {}).get("test_accuracy"),
         "macro_f1": scores.get("test", {}).get("test_macro_f1"),
         "num_examples": len(splits.get("test", ())),
@@ -168,12 +199,5 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
         "commit": current_commit(),
         "hardware": describe_hardware(arguments.device, arguments.world_size),
     }
-    trainer.save_model(_internal_call=True)  # which does not push
-    if not arguments.should_save:
-        return None
-    output_folder.end_run(folder, record)
-    logger.info("Saved the model, its card and %s in %s", output_folder.RESULTS_FILE, folder)
-    if arguments.push_to_hub and trainer.is_world_process_zero():
-        trainer._upload(folder, "End of training")
-        logger.info("Pushed it to %s", trainer.hub_model_id)
+    finish(trainer, folder, record)
     return record

@@ -54,11 +54,12 @@ def speed_table(targets: bool) -> str:
                 for row in record["targets"]
             ),
         )
+    best = max(record["ceiling_gflops"] for record in records)  # a run may have measured its own in a slow spell
     rows = (
         (
             *(row[key] for key in ("task", "dataset", "contender")),
             *(f"{row[key]:.1f}" for key in ("per_second", "peak_gb")),
-            f"{row['ceiling_share']:.0%}" if row["ceiling_share"] else "",
+            f"{row['ceiling_share'] * record['ceiling_gflops'] / best:.0%}" if row["ceiling_share"] else "",
         )
         for record in records
         for row in record["rows"]

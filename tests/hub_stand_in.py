@@ -23,9 +23,11 @@ class Repo:
     def files(self, revision="main"):
         return self.commits[self.branches.get(revision, revision)]
 
-    def commit(self, files, branch="main"):
+    def commit(self, files, branch="main", deleted=()):
         sha = hashlib.sha1(f"{id(self)} {len(self.commits)}".encode()).hexdigest()
         self.commits[sha], self.branches[branch] = {**self.files(branch), **files}, sha
+        for name in deleted:
+            del self.commits[sha][name]
         return sha
 
 
@@ -51,7 +53,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(status, {"error": "as the test asked"})
         if path == "/api/validate-yaml":
             return self.answer(200, {})
-        if self.command == "POST" and not known:
+        if (self.command == "POST" or path.endswith("/auth-check/write")) and not known:
             return self.answer(401, {"error": "Invalid credentials"})
         if path == "/api/repos/create":
             wanted = json.loads(body)
@@ -64,6 +66,8 @@ class Handler(BaseHTTPRequestHandler):
         repo = hub.repos.get(name)
         if repo is None or (repo.private and not known):
             return self.answer(404 if known else 401, {"error": "Repository not found"}, X_Error_Code="RepoNotFound")
+        if action == "auth-check":
+            return self.answer(200, {})
         if action == "branch":
             repo.branches.setdefault(revision, repo.branches["main"])
         sha = repo.branches.get(revision or "main", revision)
@@ -77,8 +81,9 @@ class Handler(BaseHTTPRequestHandler):
             modes = {"uploadMode": "regular", "shouldIgnore": False}
             return self.answer(200, {"files": [{"path": f["path"], **modes} for f in json.loads(body)["files"]]})
         if action == "commit":
-            added = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file"]
-            sha = repo.commit({file["path"]: base64.b64decode(file["content"]) for file in added}, revision)
+            lines = [(line["key"], line["value"]) for line in map(json.loads, body.splitlines())]
+            added = {file["path"]: base64.b64decode(file["content"]) for key, file in lines if key == "file"}
+            sha = repo.commit(added, revision, [file["path"] for key, file in lines if key == "deletedFile"])
             return self.answer(200, {"commitUrl": f"{self.server.address}/{name}/commit/{sha}", "commitOid": sha})
         if action == "resolve" and rest in files:
             return self.answer(200, files[rest], ETag=f'"{hashlib.sha1(files[rest]).hexdigest()}"', X_Repo_Commit=sha)

@@ -42,6 +42,7 @@ def test_an_export_gives_its_sources_answers_at_any_size(trained, exported, trai
     first, second = (run_cli("evaluate", path, "--test_file", train_file).out for path in (folder, trained(name)))
     assert first == second != ""
     assert run_cli("predict", folder, *TEA).out == run_cli("predict", trained(name), *TEA).out
+    assert all(fact in (folder / "README.md").read_text() for fact in ("train.jsonl", "absc.load(checkpoint)"))
     assert not any(str(ROOT).encode() in path.read_bytes() for path in folder.iterdir())
 
 

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import redirect_stdout
+from unittest.mock import Mock
 
 import huggingface_hub
 import pytest
@@ -17,6 +18,7 @@ from datasets import Dataset
 from helpers import ROOT, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from hub_stand_in import TOKEN, Repo, running_hub
 from huggingface_hub import ModelCard
+from peft import LoraConfig, get_peft_model
 
 import absc
 from absc.cards import make_card
@@ -130,7 +132,8 @@ def test_what_would_stop_a_push_is_reported_before_training(hub, train, trained,
     assert_refused(run_cli("push", trained("sir"), "you/out", "--private"), "is public")
     assert_refused(run_cli("push", tmp_path / "absent", "you/out"), "no folder")
     monkeypatch.setenv("HF_TOKEN", "hf_wrong")
-    assert_refused(train(), "401", "hf auth login")
+    for name in ("you/out", "you/new"):
+        assert_refused(train("--hub_model_id", name), "401", "hf auth login")
     monkeypatch.delenv("HF_TOKEN")
     assert_refused(train(), "token", "HF_TOKEN")
     assert_refused(run_cli("push", trained("sir"), "you/out"), "token", "HF_TOKEN")
@@ -166,6 +169,39 @@ def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, na
     for repo in ("you/parts", "you/whole"):
         assert not list(filter(NEVER_PUBLISHED.fullmatch, hub.repos[repo].files()))
         assert remote_pipeline(repo)(TEA) == pipe(TEA)
+
+
+def test_a_pushed_export_replaces_the_weights_on_its_branch(hub, trained, tmp_path):
+    export = absc.load(ROOT / "tests" / "fixtures" / "format-1" / "onepass-export")
+    export.save_pretrained(tmp_path / "export")
+    assert run_cli("push", trained("sir"), "you/model").code == 0
+    assert run_cli("push", tmp_path / "export", "you/model", "--revision", "onnx").code == 0
+    export.push_to_hub("you/other")
+    assert absc.load("you/model", revision="onnx")(TEA) == absc.load("you/other")(TEA) == export(TEA)
+    assert absc.load("you/model")(TEA) == absc.load(trained("sir"))(TEA)
+
+
+def test_the_trainer_pushes_an_edited_card_and_no_bare_adapter(hub, trained, tmp_path):
+    pipe, arguments = absc.load(trained("sir")), transformers.TrainingArguments(tmp_path / "mine", use_cpu=True)
+    trainer, card = (
+        absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor),
+        tmp_path / "mine/README.md",
+    )
+    trainer.save_model()
+    card.write_text(card.read_text() + "My licence.")
+    trainer.push_to_hub()
+    assert hub.repos["you/mine"].files()["README.md"].endswith(b"My licence.")
+    adapted = get_peft_model(pipe.model, LoraConfig(target_modules=["query"]))
+    with pytest.raises(ValueError, match="merge_and_unload"):
+        absc.AbscTrainer(adapted, arguments, processing_class=pipe.processor).push_to_hub()
+
+
+def test_a_run_that_is_killed_in_its_last_upload_pushes_with_the_same_command(hub, train, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("absc.hub.upload", Mock(side_effect=KeyboardInterrupt))
+        assert train("--hub_strategy", "end").code == 130
+    assert train("--hub_strategy", "end").code == 0
+    assert absc.load("you/out")(TEA) == absc.load(tmp_path / "out")(TEA)
 
 
 def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):

@@ -83,6 +83,28 @@ def test_a_killed_run_goes_on_with_the_same_command_to_the_same_weights(
     assert_refused(train(tmp_path, "--select_on", selection), "finished model")
 
 
+@pytest.mark.parametrize(
+    ("flags", "owner", "name", "call"),
+    [
+        (["--save_only_model"], Trainer, "training_step", 6),
+        (["--max_steps", -1, "--num_train_epochs", 1.5, "--lr_scheduler_type", "constant"], Trainer, "predict", 1),
+    ],
+)
+def test_unusual_runs_end_with_the_same_weights_too(train, train_file, tmp_path, monkeypatch, flags, owner, name, call):
+    flags = [*flags, "--select_on", "last", "--test_file", train_file]
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        kill_at(patch, owner, name, call)
+        train(tmp_path / "killed", *flags)
+    assert [train(tmp_path / folder, *flags).code for folder in ("killed", "whole")] == [0, 0]
+    assert_close(weights(tmp_path / "killed"), weights(tmp_path / "whole"), rtol=0, atol=0)
+
+
+def test_scoring_in_half_precision_leaves_the_saved_weights_alone(train, unbroken, train_file, tmp_path):
+    flags = ["--select_on", "last", "--eval_steps", 3, "--test_file", train_file, "--bf16_full_eval", "--use_cpu"]
+    assert train(tmp_path, *flags).code == 0
+    assert_close(weights(tmp_path), weights(unbroken["last"]))
+
+
 def test_an_unfinished_run_goes_on_only_as_itself(train, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Killed):
         kill_at(patch, Trainer, "training_step", 4)
