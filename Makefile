@@ -12,9 +12,10 @@ demo: .venv/installed
 test: .venv/installed .venv/oldest/installed
 	$(PYTEST)
 
-# The tests under the oldest supported transformers, but for the one that needs both versions.
+# The tests under the oldest supported transformers, but for the one that needs both versions. The newer
+# huggingface_hub registers a pytest plugin that the older one lacks.
 test-oldest: .venv/installed .venv/oldest/installed
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(PYTEST) -k "not between_the_oldest"
+	PYTHONPATH=$(CURDIR)/.venv/oldest $(PYTEST) -p no:huggingface_hub -k "not between_the_oldest"
 
 check-install: .venv/installed
 	PYTHON=$(PYTHON) tests/check_install.sh
