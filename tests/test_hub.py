@@ -222,7 +222,8 @@ def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):
         hub.requests.clear()
         assert absc.load("you/model", **options, local_files_only=offline)(TEA) == expected
         assert through_auto_classes(**options, local_files_only=offline)(TEA) == expected
-        assert bool(hub.requests) != offline
+        # With peft installed, transformers 5.17 asks for an adapter's config whatever the options say.
+        assert any("adapter_config" not in path for path in hub.requests) != offline
     assert list((tmp_path / "mine").rglob("inner/parser.msgpack"))
     assert not list(tmp_path.glob("hub-cache/*/snapshots"))
     for wrong in ({"token": None}, {"revision": "v2"}):
