@@ -99,7 +99,7 @@ def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
         saved, built = json.loads((checkpoint / name).read_bytes()), json.loads(current.to_json_string())
         for settings in (saved, built):
             (settings.get("encoder_config") or {}).pop("transformers_version", None)
-        if changed := differences(saved, {name: value for name, value in built.items() if name in saved}):
+        if changed := differences(saved, built):
             raise InputError(
                 f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "
                 "Resume with the flags and the data that it was trained with."
