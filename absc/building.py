@@ -30,6 +30,7 @@ def collect_relations(layout: Layout, examples: Sequence[Example], parses: Seque
     paths = (
         path
         for example, parse in zip(examples, parses, strict=True)
+        if example.spans
         for path in walk_tree(parse.heads, parse.relations, parse.covering_all(example.spans))[1]
     )
     return relation_vocabulary(layout, (relation for parse in parses for relation in parse.relations), paths)
@@ -115,7 +116,8 @@ def continued_model(
     model, report = CLASSES[start["model_type"]].from_pretrained(
         source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
     )
-    if report["missing_keys"] or report["unexpected_keys"] or report["mismatched_keys"]:
+    changed = [*report["missing_keys"], *report["unexpected_keys"]]
+    if report["mismatched_keys"] or not all("tagger" in settings and key.startswith("tagger.") for key in changed):
         raise InputError(
             f"The weights of {source} do not fit the model. Drop the --config_overrides that add, remove or resize "
             "layers, or start from a plain backbone."

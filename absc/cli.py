@@ -92,8 +92,9 @@ def evaluate(options: Namespace) -> None:
     if options.json:
         print(json.dumps(scores))
     else:
-        print(f"accuracy      {scores['accuracy']:.4f}\nmacro_f1      {scores['macro_f1']:.4f}")
-        print(f"num_examples  {scores['num_examples']}")
+        width = max(map(len, scores))
+        for name, value in scores.items():
+            print(f"{name:{width}}  {value:{'d' if name == 'num_examples' else '.4f'}}")
 
 
 def predict(options: Namespace) -> None:

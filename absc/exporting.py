@@ -14,7 +14,7 @@ from absc.loading import load
 from absc.output_folder import check_writable, read_record
 from absc.serving import FORMAT_VERSION, MANIFEST, ExportedModel, require
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.pipeline_absc import AbscPipeline, Request
+from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.readers import Example, read_file
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ TOLERANCE = 1e-3  # of a probability, in float32
 
 def compare(source: AbscPipeline, exported: AbscPipeline, examples: Sequence[Example]) -> dict[str, Any]:
     """How far the export is from its source, and how far from itself when each aspect runs alone."""
-    requests: list[Request] = [{"text": e.text, "aspects": [{"spans": e.spans}], "parse": e.parse} for e in examples]
+    requests = [example.to_request() for example in examples]
     runs = (source(requests), exported(requests), exported(requests, batch_size=1))
     expected, batched, alone = ([result for [result] in run] for run in runs)
 

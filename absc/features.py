@@ -15,7 +15,7 @@ from absc_preprocessing.batches_absc import group_by_tokens
 from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.downloads import cache_folder
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, Query
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, IGNORED, SPAN_TAGS, Query
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import AbscProcessor
 from absc_preprocessing.readers import Example
@@ -66,12 +66,17 @@ def featurize(
     processor: AbscProcessor,
     classes: Sequence[str],
     num_proc: int | None = None,
+    tagged: bool = False,
 ) -> Dataset:
-    """One row for each example: the model's inputs, `label` and `windowed`."""
+    """One row for each example: the model's inputs, `label`, `windowed` and, if `tagged`, `span_tags`."""
+    names = processor.model_input_names + [SPAN_TAGS] * tagged
+    marked: dict[str, list[list[int]]] = {}
+    for example in examples if tagged else ():
+        marked.setdefault(example.text, []).extend(map(list, example.spans))
 
     def encode(batch: Batch) -> Batch:
-        rows = zip(batch["text"], batch["parse"], batch["spans"], strict=True)
-        queries = [Query(text, Parse(**parse), spans) for text, parse, spans in rows]
+        rows = zip(batch["text"], batch["parse"], batch["spans"], batch["marked"], strict=True)
+        queries = [Query(text, Parse(**parse), spans, marks) for text, parse, spans, marks in rows]
         try:
             encoded = processor._encode(queries)
         except InputError:
@@ -79,7 +84,7 @@ def featurize(
                 with located(place):
                     processor._encode([query])
             raise
-        features = {name: [row.features[name] for row in encoded] for name in processor.model_input_names}
+        features = {name: [row.features[name] for row in encoded] for name in names}
         return {**features, "label": batch["class"], "windowed": [row.windowed for row in encoded]}
 
     processor._warn_of_other_parser([example.parse for example in examples])
@@ -87,7 +92,8 @@ def featurize(
         "text": [example.text for example in examples],
         "parse": [parse._asdict() for parse in parses],
         "spans": [[list(span) for span in example.spans] for example in examples],
-        "class": [classes.index(example.label) for example in examples],
+        "marked": [marked.get(example.text) for example in examples],
+        "class": [IGNORED if example.label is None else classes.index(example.label) for example in examples],
         "place": [example.place for example in examples],
     }
     settings = (processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
@@ -97,9 +103,11 @@ def featurize(
 def whole_sentences(data: Dataset) -> Dataset:
     """One row for each distinct input of the one-pass layout, with the features and labels of all its aspects."""
     rows = data.to_list()
-    return Dataset.from_list(
-        [
-            {**rows[group[0]], **{name: [rows[i][name] for i in group] for name in (*DISTANCE_INPUTS, "label")}}
-            for group in group_by_tokens(rows)
-        ]
-    )
+
+    def merge(group: list[dict[str, Any]]) -> dict[str, Any]:
+        merged = {**group[0], **{name: [row[name] for row in group] for name in (*DISTANCE_INPUTS, "label")}}
+        if SPAN_TAGS in merged:  # texts that differ only in spacing or case may have the same tokens
+            merged[SPAN_TAGS] = [max(tags) for tags in zip(*(row[SPAN_TAGS] for row in group), strict=True)]
+        return merged
+
+    return Dataset.from_list([merge([rows[index] for index in group]) for group in group_by_tokens(rows)])

@@ -100,6 +100,7 @@ def add_train_flags(parser: ArgumentParser) -> None:
         default="validation",
         help="keep the checkpoint that is best on this split, or the last one (default: %(default)s)",
     )
+    add("--join", type=positive, metavar="N", help="train also on reviews that each join N of the training texts")
     add("--skip_test", action="store_true", help="leave the test split unscored, as when tuning")
     add("--new_learning_rate", type=rate, help="for the layers that the backbone does not bring")
     add("--new_weight_decay", type=rate, help="for the same layers")
@@ -150,6 +151,7 @@ def build_parser() -> ArgumentParser:
     source = evaluate.add_mutually_exclusive_group(required=True)
     source.add_argument("--dataset", choices=list(named_sets.BENCHMARKS), help="a named set's test split")
     source.add_argument("--test_file", help="a labelled file")
+    evaluate.add_argument("--join", type=positive, default=1, metavar="N", help="join every N texts into one review")
     add_label_flags(evaluate, classes_are_open=False)
 
     predict = command("predict", "Give the sentiment of aspects in a text.")

@@ -1,7 +1,7 @@
 """Accuracy and macro-F1 as an `evaluate` metric that needs no download."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 import datasets
@@ -30,6 +30,10 @@ class SentimentScores(evaluate.Metric):
 
 def score(predictions: Sequence[int], references: Sequence[int]) -> dict[str, float]:
     return SentimentScores(keep_in_memory=True).compute(predictions=predictions, references=references)
+
+
+def set_f1(found: Set[object], wanted: Set[object]) -> float:
+    return 2 * len(found & wanted) / max(len(found) + len(wanted), 1)
 
 
 def check_finite(values: Iterable[torch.Tensor]) -> None:

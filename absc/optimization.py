@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from absc_preprocessing.batches_absc import IGNORED
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.layouts_absc import IGNORED
 
 # The parameters that come from the backbone. All others are new.
 PRETRAINED = re.compile(
@@ -45,8 +45,8 @@ class Rates(NamedTuple):
 
 def balanced_weights(labels: Sequence[int], classes: int) -> Tensor:
     """Weights by which every class of `labels` counts the same in all. They average 1 over the labels."""
-    counts = Counter(labels)
-    return torch.tensor([len(labels) / len(counts) / counts[c] if c in counts else 1.0 for c in range(classes)])
+    counts = Counter(label for label in labels if label != IGNORED)
+    return torch.tensor([counts.total() / len(counts) / counts[c] if c in counts else 1.0 for c in range(classes)])
 
 
 class Loss(NamedTuple):
@@ -64,4 +64,6 @@ class Loss(NamedTuple):
             each = each * self.weights.to(labels.device)[labels.clamp(min=0)]
         count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
         # Under DataParallel, Trainer repeats the count for each GPU and multiplies the loss by their number.
-        return each.sum() / torch.as_tensor(count).sum().clamp(min=1)
+        loss = each.sum() / torch.as_tensor(count).sum().clamp(min=1)
+        # Trainer holds the labels back from the model, so the model's own loss is that of its tagging head.
+        return loss if getattr(outputs, "loss", None) is None else loss + outputs.loss.mean()

@@ -99,6 +99,8 @@ def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
         saved, built = json.loads((checkpoint / name).read_bytes()), json.loads(current.to_json_string())
         for settings in (saved, built):
             (settings.get("encoder_config") or {}).pop("transformers_version", None)
+        if "tagger" in built:
+            saved.setdefault("tagger", False)  # a run may have begun before the setting existed
         if changed := differences(saved, built):
             raise InputError(
                 f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "

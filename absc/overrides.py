@@ -18,7 +18,7 @@ TEXTGT_DROPOUTS = ("input_dropout", "lstm_dropout", "dropout", "attention_dropou
 SETTINGS = {
     "sir": (*SIR_FIELDS, *DROPOUTS),
     "baseline": DROPOUTS,
-    "sir-onepass": (*(name for name in SIR_FIELDS if name != "pooling"), *DROPOUTS),
+    "sir-onepass": (*(name for name in SIR_FIELDS if name != "pooling"), "tagger", *DROPOUTS),
     "textgt": ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *TEXTGT_DROPOUTS),
 }
 

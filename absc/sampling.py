@@ -7,7 +7,8 @@ import torch
 from torch.utils.data import Dataset, Sampler
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from absc_preprocessing.batches_absc import IGNORED, LABEL_KEYS, plain
+from absc_preprocessing.batches_absc import LABEL_KEYS, plain
+from absc_preprocessing.layouts_absc import IGNORED, SPAN_TAGS
 
 
 def derive_seed(*numbers: int) -> int:
@@ -27,8 +28,8 @@ class Filled(Dataset):
         if index < len(self.rows):
             return self.rows[index]
         row = self.rows[0]
-        labels = {key: torch.full_like(torch.tensor(plain(row[key])), IGNORED) for key in LABEL_KEYS if key in row}
-        return {**row, **labels}
+        keys = [key for key in (*LABEL_KEYS, SPAN_TAGS) if key in row]
+        return {**row, **{key: torch.full_like(torch.tensor(plain(row[key])), IGNORED) for key in keys}}
 
 
 class EpochSampler(Sampler[int]):

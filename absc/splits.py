@@ -27,7 +27,10 @@ def hold_out(examples: Sequence[Example], seed: int = SPLIT_SEED) -> tuple[list[
     keys = sorted({text_key(example.text) for example in examples})
     if len(keys) < 2:
         raise InputError("The training data has one text, so none can be held out. Add more, or use --select_on last.")
-    held = set(random.Random(seed).sample(keys, max(1, round(len(keys) * VALIDATION_SHARE))))
+    return divide(examples, set(random.Random(seed).sample(keys, max(1, round(len(keys) * VALIDATION_SHARE)))))
+
+
+def divide(examples: Sequence[Example], held: set[str]) -> tuple[list[Example], list[Example]]:
     return (
         [example for example in examples if text_key(example.text) not in held],
         [example for example in examples if text_key(example.text) in held],
@@ -42,8 +45,26 @@ def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
     return examples
 
 
-def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple[Splits, list[str]]:
-    """The splits that `absc train` was asked for, and the class names: the `inherited` ones if they cover the data."""
+def unlabelled(reading: Reading, labelled: Sequence[Example]) -> list[Example]:
+    """What the tagging head needs besides: the aspects that were left out for their label, and texts without any."""
+    kept, marked = {(e.text, e.spans) for e in labelled}, {example.text for example in reading.examples}
+    left_out = [
+        example._replace(label=None) for example in reading.examples if (example.text, example.spans) not in kept
+    ]
+    return left_out + [blank for text, blank in reading.texts.items() if text not in marked]
+
+
+def follow_split(examples: Sequence[Example], splits: Splits) -> tuple[list[Example], list[Example]]:
+    """Divide unlabelled examples as `hold_out` did the labelled ones of the same texts, and the others by a tenth."""
+    trained, held = ({text_key(example.text) for example in splits[name]} for name in ("train", "validation"))
+    others = sorted({text_key(example.text) for example in examples} - trained - held)
+    held.update(random.Random(SPLIT_SEED).sample(others, round(len(others) * VALIDATION_SHARE)))
+    return divide(examples, held)
+
+
+def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple[Splits, Splits, list[str]]:
+    """The splits that `absc train` was asked for, the `unlabelled` examples of each, and the class names: the
+    `inherited` ones if they cover the data."""
     files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
     if options.dataset:
         if any(files.values()):
@@ -66,7 +87,9 @@ def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple
     labeller.classes = classes = options.labels or (inherited if covered else None) or order_classes(splits["train"])
     if len(classes) < 2:
         raise InputError(f"{readings['train'].name}: every label is {classes[0]!r}. Add examples of another class.")
+    splits |= {name: read_labelled(reading, labeller) for name, reading in readings.items() if name != "train"}
+    extras = {name: unlabelled(reading, splits[name]) for name, reading in readings.items()}
     if options.select_on == "validation" and "validation" not in readings:
         splits["train"], splits["validation"] = hold_out(splits["train"])
-    splits |= {name: read_labelled(reading, labeller) for name, reading in readings.items() if name != "train"}
-    return splits, classes
+        extras["train"], extras["validation"] = follow_split(extras["train"], splits)
+    return {name: splits[name] for name in files if name in splits}, extras, classes

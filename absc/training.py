@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import random
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -16,18 +17,21 @@ from transformers import TrainerState, TrainingArguments, set_seed
 from absc import hub, output_folder
 from absc.arguments import blaming_flags, default_learning_rate, parse_training_flags, shaping_flags
 from absc.building import build, read_start
+from absc.evaluation import score_spans
 from absc.features import featurize, parse_examples, whole_sentences
 from absc.flags import settle_train_options
-from absc.loading import load_processor
+from absc.joining import join_texts
+from absc.loading import load, load_processor
 from absc.memory import keep_freed_memory
 from absc.metrics import check_finite
 from absc.optimization import Loss, Rates, balanced_weights
 from absc.overrides import kind_of, read_settings
 from absc.provenance import current_commit, describe_hardware
-from absc.splits import Splits, load_splits
+from absc.splits import SPLIT_SEED, Splits, load_splits
 from absc.trainer import AbscTrainer
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.installing import DEFAULT_PARSER, load_parser
+from absc_preprocessing.readers import Example
 from absc_preprocessing.trees_absc import Parse
 
 logger = logging.getLogger(__name__)
@@ -62,17 +66,31 @@ def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, S
         logger.info(
             "%s: %d examples in %d texts; %s; %d with several sentences",
             name,
-            len(examples),
+            sum(counts[label] for label in classes),
             len({example.text for example in examples}),
             ", ".join(f"{counts[label]} {label}" for label in classes),
             sum(parse.heads.count(-1) > 1 for parse in parses[name]),
         )
 
 
+def with_reviews(examples: list[Example], count: int | None) -> list[Example]:
+    """The examples, and for `--join`, the same again in reviews made of texts at random."""
+    if count is None or count == 1:
+        return examples
+    texts = sorted({example.text for example in examples})
+    return examples + join_texts(examples, count, random.Random(SPLIT_SEED).sample(texts, len(texts)))
+
+
 def prepare(options: Namespace, start: dict[str, Any] | None, seed: int) -> tuple[Any, Any, Splits, dict[str, Any]]:
-    """The model, its processor, and each split's examples and features."""
+    """The model, its processor, each split's examples with those that only a tagging head uses, and its features."""
     settings = read_settings(options.model, options.config_overrides)
-    splits, classes = load_splits(options, None if start is None else list(start["id2label"].values()))
+    splits, extras, classes = load_splits(options, None if start is None else list(start["id2label"].values()))
+    tagged = settings.get("tagger", start is not None and start.get("tagger", False))
+    whole = {name: examples + extras[name] if tagged else examples for name, examples in splits.items()}
+    if tagged:
+        blanks = sum(not example.spans for example in extras["train"])
+        logger.info("The tagging head also learns from %d texts without an aspect", blanks)
+    splits["train"] = with_reviews(whole["train"], options.join)
     if start is None or options.parser:
         parser = load_parser(options.parser or DEFAULT_PARSER)
     else:
@@ -81,12 +99,15 @@ def prepare(options: Namespace, start: dict[str, Any] | None, seed: int) -> tupl
     report_splits(splits, classes, parses)
     set_seed(seed)
     model, processor = build(options, start, settings, classes, parser, splits["train"], parses["train"])
-    data = {name: featurize(splits[name], parses[name], processor, classes, options.num_proc) for name in splits}
+    data = {
+        name: featurize(examples, parses[name], processor, classes, options.num_proc, tagged and name == "train")
+        for name, examples in splits.items()
+    }
     for name, dataset in data.items():
         if windowed := sum(dataset["windowed"]):
             logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    return model, processor, splits, data
+    return model, processor, whole, data
 
 
 def identify(options: Namespace, arguments: TrainingArguments, flags: Sequence[str], splits: Splits) -> dict[str, Any]:
@@ -127,6 +148,16 @@ def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
             trainer._load_from_checkpoint(best or str(restart))
             return 0.0
     return trainer.train(str(restart) if restart else None).metrics["train_runtime"]
+
+
+def score_tagger(folder: Path, splits: Splits, arguments: TrainingArguments) -> dict[str, float]:
+    pipe = load(folder, device=arguments.device, batch_size=arguments.per_device_eval_batch_size)
+    return {
+        prefix + metric: value
+        for name, prefix in (("test", ""), ("validation", "validation_"))
+        if name in splits
+        for metric, value in score_spans(pipe, splits[name]).items()
+    }
 
 
 def finish(trainer: AbscTrainer, folder: Path, record: dict[str, Any]) -> None:
@@ -189,9 +220,10 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
     record |= {
         "accuracy": scores.get("test", {}).get("test_accuracy"),
         "macro_f1": scores.get("test", {}).get("test_macro_f1"),
-        "num_examples": len(splits.get("test", ())),
+        "num_examples": len(data.get("test", ())),
         "validation_accuracy": scores.get("validation", {}).get("test_accuracy"),
         "validation_macro_f1": scores.get("validation", {}).get("test_macro_f1"),
+        **(score_tagger(folder, splits, arguments) if getattr(model.config, "tagger", False) else {}),
         "selected_on": options.select_on,
         "hyperparameters": trainer._hyperparameters() | {"balanced_loss": bool(options.balanced_loss)},
         "train_seconds": round(seconds),

@@ -146,10 +146,13 @@ class SirOnePassConfig(SirAbscConfig):
     Args:
         g_token: `"cls"`, or `"none"` to classify from the mean of the aspect's pieces alone, with no syntax.
         s_g_interaction: `False` stops [g] from attending to [s]. The sentence never attends to a [g].
+        tagger: Add a head that finds the aspects of a text.
     """
 
     model_type = "sir-onepass"
     _model_prefix = "onepass_sir_absc.SirOnePass"
+
+    tagger: bool = False
 
     def validate_onepass_fields(self) -> None:
         if self.g_token == "aspect":

@@ -195,7 +195,7 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
     """What the paper's model and the one-pass model share."""
 
     layer_class = SirAbscLayer
-    _keys_to_ignore_on_load_unexpected = [r"^classifier\."]
+    _keys_to_ignore_on_load_unexpected = [r"^(classifier|tagger)\."]
 
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)

@@ -29,6 +29,7 @@ from .modeling_sir_absc import (
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take
 
 IGNORED = -100
+TAGS = 3  # a word is in no aspect, continues one, or begins one
 
 
 class Sentences(NamedTuple):
@@ -230,11 +231,21 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         self.sir = SirOnePassModel(config)
         self.dropout = nn.Dropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size * (1 + config.uses_syntax), config.num_labels)
+        self.tagger = nn.Linear(config.hidden_size, TAGS) if config.tagger else None
         self.post_init()
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Sentences:
         """The first stage, over (S, L) sentences."""
         return self.sir.encode(input_ids, attention_mask)
+
+    def tag(self, sentences: Sentences) -> Tensor:
+        """Between the stages: (S, L, 3) logits, which mean something at the first piece of each word."""
+        return find_packing(sentences.mask).unpack(self.tag_states(sentences.states[-1]))
+
+    def tag_states(self, states: Tensor) -> Tensor:
+        if self.tagger is None:
+            raise ValueError("This model has no tagging head. Build it with tagger=True.")
+        return self.tagger(self.dropout(states))
 
     def classify(
         self,
@@ -258,16 +269,30 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         relation_ids: Tensor | None = None,
         labels: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
+        span_tags: Tensor | None = None,
         **options: Any,
     ) -> SirAbscClassifierOutput:
-        """Takes the arguments of `SirOnePassModel`, and (A,) `labels`. Trainer keeps only the columns named here, and
-        passes the number of aspects in the whole step, over accumulation and processes."""
-        options |= {"return_dict": True, "pooled_only": True}
+        """Takes the arguments of `SirOnePassModel`, (A,) `labels` and (A, L) `span_tags`. The loss is the sum over what
+        is given of the two, divided by the number of aspects. Trainer keeps only the columns named here, and passes
+        that number for the whole step, over accumulation and processes."""
+        options |= {"return_dict": True, "pooled_only": span_tags is None}
         outputs = self.sir(input_ids, attention_mask, distances, surface_distances, relation_ids, **options)
-        logits, loss = self.classifier(self.dropout(outputs.pooler_output)), None
+        logits, losses = self.classifier(self.dropout(outputs.pooler_output)), []
         if labels is not None:
-            count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
-            loss = nn.functional.cross_entropy(logits.float(), labels, reduction="sum") / count
+            losses.append(nn.functional.cross_entropy(logits.float(), labels, reduction="sum"))
+        if span_tags is not None:
+            states = outputs.last_hidden_state
+            if input_ids is not None:  # a sentence counts once, however many aspects it has
+                mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+                firsts = merge_repeats(input_ids, mask)[0]
+                states, span_tags = states.index_select(0, firsts), span_tags.index_select(0, firsts)
+            scores = self.tag_states(states).flatten(0, 1).float()
+            losses.append(nn.functional.cross_entropy(scores, span_tags.flatten(), reduction="sum"))
+        loss = None
+        if losses:
+            count = logits.shape[0] if labels is None else (labels != IGNORED).sum()
+            count = count if num_items_in_batch is None else num_items_in_batch
+            loss = sum(losses) / torch.as_tensor(count).clamp(min=1)
         return SirAbscClassifierOutput(
             loss=loss,
             logits=logits,

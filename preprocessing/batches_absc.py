@@ -5,13 +5,12 @@ from typing import Any
 
 import torch
 
-from .errors_absc import InputError, excerpt
-from .layouts_absc import PADDING
+from .errors_absc import InputError, ModelError, excerpt
+from .layouts_absc import IGNORED, PADDING, SPAN_TAGS
 from .spans_absc import is_whole_number
 
 Row = Mapping[str, Any]
 
-IGNORED = -100  # the label of a row that adds nothing to the loss
 LABEL_KEYS = ("labels", "label")
 
 
@@ -35,6 +34,8 @@ def split_row(row: Row, names: Sequence[str]) -> list[Row]:
         values["labels"] = plain(row[key])
         if nested and not isinstance(values["labels"], list | tuple):
             values["labels"] = [values["labels"]]
+        if values["labels"] == [] and SPAN_TAGS in values:  # a text without aspects, which only the tagger learns from
+            values["labels"] = [IGNORED]
         nested |= {"labels"} if nested else set()
     counts = {len(values[name]) for name in nested} or {1}
     if len(counts) > 1:
@@ -46,6 +47,7 @@ def split_row(row: Row, names: Sequence[str]) -> list[Row]:
 
 
 def collate(rows: Sequence[Row], names: Sequence[str], pad_token_id: int) -> dict[str, torch.Tensor]:
+    names = [*names, SPAN_TAGS] if any(SPAN_TAGS in row for row in rows) else names
     rows = [single for row in rows for single in split_row(row, names)]
     if not rows:
         raise InputError("There is no aspect to put in the batch. Give at least one.")
@@ -59,6 +61,12 @@ def collate(rows: Sequence[Row], names: Sequence[str], pad_token_id: int) -> dic
             raise InputError(f"The label {excerpt(wrong[0])} is no class id. Map it with model.config.label2id.")
         batch["labels"] = torch.tensor(labels)
     return batch
+
+
+def check_outputs(logits: torch.Tensor) -> torch.Tensor:
+    if not logits.isfinite().all():
+        raise ModelError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")
+    return logits
 
 
 def group_by_tokens(rows: Sequence[Row]) -> list[list[int]]:

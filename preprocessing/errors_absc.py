@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Its message gives the place, the cause and the fix. The command line prints it without a traceback."""
 
 
+class ModelError(InputError):
+    """The fault lies with the model, and no other text would fare better."""
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Put `place` in front of any InputError raised inside."""

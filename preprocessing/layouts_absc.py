@@ -10,10 +10,12 @@ word_graph      the sentence alone, with the tree
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from .errors_absc import InputError, excerpt
 from .pieces_absc import Frame
+from .tags_absc import tag_words
 from .text_absc import Span, compose
 from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_tree
 from .windows_absc import choose_window, most_central, tile_windows
@@ -21,6 +23,8 @@ from .windows_absc import choose_window, most_central, tile_windows
 Layout = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_graph"]
 
 OUTSIDE = -1  # the distance, word and head of a token that is no part of the sentence
+IGNORED = -100  # a label or a tag that adds nothing to the loss
+SPAN_TAGS = "span_tags"
 UNKNOWN = 1  # the id of a relation or tag that the graph's vocabulary lacks
 PAIR_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 DISTANCE_INPUTS = ("distances", "surface_distances", "relation_ids")
@@ -35,7 +39,7 @@ INPUT_NAMES: dict[Layout, tuple[str, ...]] = {
 }
 GRAPH_LAYOUTS = ("graph", "word_graph")
 # What a feature holds outside the sentence and in padding, where that is not 0.
-PADDING = dict.fromkeys(("distances", "surface_distances", "word_index", "head_index"), OUTSIDE)
+PADDING = dict.fromkeys(("distances", "surface_distances", "word_index", "head_index"), OUTSIDE) | {SPAN_TAGS: IGNORED}
 
 
 def name_vocabulary(names: Iterable[str]) -> list[str]:
@@ -48,11 +52,12 @@ def relation_vocabulary(layout: Layout, relations: Iterable[str], paths: Iterabl
 
 
 class Query(NamedTuple):
-    """One aspect of one text."""
+    """One aspect of one text or, with no spans, the text alone."""
 
     text: str
     parse: Parse
-    spans: Sequence[Span]
+    spans: Sequence[Span] = ()
+    marked: Sequence[Span] | None = None  # all aspects of the text, for the tagging head to learn
 
     def sentence_words(self) -> list[str]:
         """As they go to the tokenizer: BPE tells a word that follows a space from one that starts the text."""
@@ -60,6 +65,8 @@ class Query(NamedTuple):
 
     def aspect_words(self) -> list[str]:
         """The first mention's words. A span that ends inside a word takes only its own part of it."""
+        if not self.spans:
+            return []
         (start, end), parse = self.spans[0], self.parse
         parts = {(max(start, parse.starts[i]), min(end, parse.ends[i])) for i in parse.covering((start, end))}
         return [f" {compose(self.text[slice(*part)]).text}" for part in sorted(parts)]
@@ -68,6 +75,14 @@ class Query(NamedTuple):
 class Encoded(NamedTuple):
     features: dict[str, list[int]]
     windowed: bool
+
+
+class Tile(NamedTuple):
+    """One window of a text, as the one-pass model's first stage takes it."""
+
+    window: range
+    input_ids: list[int]
+    columns: list[int]  # of each word's first piece
 
 
 @dataclass
@@ -79,10 +94,23 @@ class Arranger:
     relation_ids: dict[str, int]
     tag_ids: dict[str, int]
 
+    def tiles(self, query: Query) -> list[Tile]:
+        opening, closing = self.frame.opening, self.frame.closing
+        words, tiles = [self.pieces[word] for word in query.sentence_words()], []
+        sizes, budget = [len(word) for word in words], self.max_length - len(opening) - len(closing)
+        for window in tile_windows(sizes, query.parse.sentences, budget):
+            input_ids = [*opening, *(piece for word in window for piece in words[word]), *closing]
+            columns = accumulate(sizes[window.start : window.stop - 1], initial=len(opening))
+            tiles.append(Tile(window, input_ids, list(columns)))
+        if not tiles:
+            raise InputError(f"no word fits in the {self.max_length} pieces that the model takes. Give plain words.")
+        return tiles
+
     def __call__(self, query: Query) -> Encoded:
         parse, frame = query.parse, self.frame
         words = [self.pieces[word] for word in query.sentence_words()]
-        aspect = [piece for word in query.aspect_words() for piece in self.pieces[word]]
+        repeated = [] if self.layout == "onepass" else query.aspect_words()
+        aspect = [piece for word in repeated for piece in self.pieces[word]]
         g = frame.opening[:1] if self.layout == "g" else []  # [g] borrows the id of [s], and g_mask tells them apart
         head, tail = frame.opening + g, frame.middle + g + aspect + frame.closing
         if self.layout == "word_graph":
@@ -92,13 +120,15 @@ class Arranger:
 
         mentions = [parse.covering(span) for span in query.spans]
         budget = self.max_length - len(head) - len(tail)
-        if sum(len(words[word]) for word in mentions[0]) > budget:
+        if mentions and sum(len(words[word]) for word in mentions[0]) > budget:
             raise InputError(
                 f"the aspect {excerpt(query.text[slice(*query.spans[0])])} does not fit in the {self.max_length} "
                 "pieces that the model takes. Choose a shorter span."
             )
         sizes, window = [len(word) for word in words], None
-        if self.layout == "onepass":  # an aspect that lies across all of these gets a window of its own
+        if not mentions:
+            window = self.tiles(query)[0].window
+        elif self.layout == "onepass":  # an aspect that lies across all of these gets a window of its own
             window = most_central(tile_windows(sizes, parse.sentences, budget), sizes, mentions)
         window = window or choose_window(sizes, parse.sentences, mentions, budget)
         owners = [word for word in window for _ in words[word]]
@@ -118,12 +148,19 @@ class Arranger:
         for name, values in self.word_features(parse, parse.covering_all(query.spans), window).items():
             outside = [PADDING.get(name, 0)]
             features[name] = outside * len(head) + [values[word] for word in owners] + outside * len(tail)
-        return Encoded({name: features[name] for name in INPUT_NAMES[self.layout]}, len(window) < len(words))
+        features = {name: features[name] for name in INPUT_NAMES[self.layout]}
+        if query.marked is not None:
+            tags = tag_words(parse, query.marked)
+            firsts = [IGNORED if rank else tags[word] for word in window for rank in range(sizes[word])]
+            features[SPAN_TAGS] = [IGNORED] * len(head) + firsts + [IGNORED] * len(tail)
+        return Encoded(features, len(window) < len(words))
 
     def word_features(self, parse: Parse, aspect: list[int], window: range) -> dict[str, Sequence[int]]:
         """The features that a word's pieces inherit, with an entry for each word of the whole text."""
         if self.layout == "pair":
             return {}
+        if not aspect:
+            return {name: [PADDING.get(name, 0)] * len(parse.words) for name in DISTANCE_INPUTS}
         offsets = surface_offsets(len(parse.words), aspect)
         if self.layout in GRAPH_LAYOUTS:
             return {

@@ -1,5 +1,6 @@
 """A spaCy pipeline that travels inside a checkpoint as flat files."""
 
+import gc
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -10,16 +11,20 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from .errors_absc import InputError, excerpt
+from .tags_absc import BEGIN, INSIDE, OTHER
 from .text_absc import Traced, tidy
 from .trees_absc import Parse
 
 CONFIG_FILE = "parser.cfg"
 WEIGHTS_FILE = "parser.msgpack"
 NOTICE_FILE = "PARSER_LICENSE.txt"
+MAX_NEW_WORDS = 20_000  # spaCy remembers every word that it has met, so the pipeline is built anew after so many
 
 
 class Parser:
     """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time."""
+
+    new_words = 0
 
     def __init__(self, config: str, weights: bytes, notice: str) -> None:
         self.config, self.weights, self.notice = config, weights, notice
@@ -77,9 +82,28 @@ class Parser:
         """One parse for each text. Equal texts are parsed once."""
         texts = list(texts)
         tidied = {text: tidy(text) for text in dict.fromkeys(texts)}
+        known = len(self.nlp.vocab)
         docs = self.nlp.pipe(traced.text for traced in tidied.values())
         parses = {text: read_doc(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
+        self.new_words += len(self.nlp.vocab) - known
+        if self.new_words > MAX_NEW_WORDS:
+            del self.nlp, self.new_words
+            gc.collect()  # the pipeline's parts refer to each other
         return [parses[text] for text in texts]
+
+
+def tag_noun_phrases(doc: Doc) -> list[int]:
+    """The nouns that end each noun chunk: "battery life" of "its poor battery life"."""
+    if doc.vocab.get_noun_chunks is None or not doc.has_annotation("POS"):
+        return []
+    tags = [OTHER] * len(doc)
+    for chunk in doc.noun_chunks:
+        start = chunk.root.i + 1
+        while start > chunk.start and doc[start - 1].pos_ in ("NOUN", "PROPN"):
+            start -= 1
+        for word in range(start, chunk.root.i + 1):
+            tags[word] = BEGIN if word == start else INSIDE
+    return tags
 
 
 def read_doc(doc: Doc, traced: Traced) -> Parse:
@@ -92,4 +116,5 @@ def read_doc(doc: Doc, traced: Traced) -> Parse:
         relations=[token.dep_ for token in doc],
         tags=[token.tag_ or token.pos_ for token in doc],
         sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
+        phrases=tag_noun_phrases(doc),
     )

@@ -2,26 +2,40 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import torch
 from transformers import Pipeline
 
-from .batches_absc import plan_batches
+from .batches_absc import check_outputs, plan_batches
 from .errors_absc import InputError, excerpt
+from .finding_absc import Found, Tagger, find_noun_phrases
 from .layouts_absc import Encoded, Query
 from .spans_absc import describe_aspect
 
-Request = Mapping[str, Any]
+Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
 
 BATCH_SIZE = 32
 TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches hold little padding
+CHARACTERS_AT_ONCE = 200_000
+
+
+def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
+    chunk, size = [], 0
+    for request in requests:
+        chunk.append({"text": request} if isinstance(request, str) else request)
+        text = chunk[-1].get("text") if isinstance(chunk[-1], Mapping) else None
+        size += len(text) if isinstance(text, str) else 0
+        if len(chunk) == TEXTS_AT_ONCE or size >= CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 class AbscPipeline(Pipeline):
-    """Gives the sentiment of each aspect that is asked for.
+    """Gives the sentiment of each aspect that is asked for or, for a text alone, of each that it finds.
 
     >>> pipe = transformers.pipeline(model=checkpoint, trust_remote_code=True)
     >>> pipe({"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]})
@@ -60,39 +74,53 @@ class AbscPipeline(Pipeline):
         return list(results) if isinstance(inputs, list | tuple) else results
 
     def _stream(self, requests: Iterable[Any], batch_size: int) -> Iterator[list[Prediction]]:
-        remaining, done = iter(requests), 0
-        while chunk := list(islice(remaining, TEXTS_AT_ONCE)):
-            queries = self.preprocess(chunk, first=done)
-            rows = self.processor._encode([query for found in queries for query in found])
-            answers = zip(rows, self._score(rows, batch_size), strict=True)
-            for found in queries:
-                yield [self.postprocess(query, *next(answers)) for query in found]
+        done = 0
+        for chunk in take_chunks(requests):
+            aspects = self._find(chunk, done, batch_size)
+            rows = self.processor._encode([a.query for found in aspects for a in found if a.probabilities is None])
+            answers = zip((row.windowed for row in rows), self._score(rows, batch_size), strict=True)
+            for found in aspects:
+                yield [
+                    self.postprocess(query, *(next(answers) if scores is None else (False, scores)))
+                    for query, scores in found
+                ]
             done += len(chunk)
 
-    def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[list[Query]]:
+    def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
+        """Each text with its parse, and the mentions of the aspects that were asked for."""
         for number, request in enumerate(requests, first):
-            if not isinstance(request, Mapping) or "text" not in request or "aspects" not in request:
+            named = isinstance(request, Mapping) and {key for key in request if str(key).lower().startswith("aspect")}
+            if not isinstance(request, Mapping) or "text" not in request or (named and "aspects" not in request):
                 raise InputError(
                     f"Text {number}: the request is {excerpt(request)}. "
-                    'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}.'
+                    'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}, or a text alone.'
                 )
-        columns = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
-        return self.processor._queries(*columns, first)
+        texts, aspects, parses = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
+        return self.processor._read(texts, [[] if given is None else given for given in aspects], parses, first)
+
+    def _find(self, requests: Sequence[Any], first: int, batch_size: int) -> list[list[Found]]:
+        """The aspects of each request: those that it names, or else those that are found."""
+        texts = dict(enumerate(self.preprocess(requests, first), first))
+        found = {n: [Found(text._replace(spans=spans)) for spans in named] for n, (text, named) in texts.items()}
+        if alone := {n: text for n, (text, _) in texts.items() if requests[n - first].get("aspects") is None}:
+            if getattr(self.model.config, "tagger", False):
+                found |= Tagger(self.model, self.processor, self.device)(alone, batch_size)
+            else:
+                found |= find_noun_phrases(alone)
+        return list(found.values())
 
     def _score(self, rows: Sequence[Encoded], batch_size: int) -> list[list[float]]:
         """Each row's class probabilities, in the rows' order."""
         scores: dict[int, list[float]] = {}
         for indices in plan_batches([row.features for row in rows], batch_size):
             logits = self.forward(self.processor.collate([rows[index].features for index in indices]))
-            if not logits.isfinite().all():
-                raise InputError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")
-            scores.update(zip(indices, logits.float().softmax(-1).tolist(), strict=True))
+            scores.update(zip(indices, check_outputs(logits).float().softmax(-1).tolist(), strict=True))
         return [scores[index] for index in range(len(rows))]
 
     def _forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         return self.model(**batch, return_dict=True).logits
 
-    def postprocess(self, query: Query, row: Encoded, probabilities: list[float]) -> Prediction:
+    def postprocess(self, query: Query, windowed: bool, probabilities: list[float]) -> Prediction:
         scores = {self.model.config.id2label[index]: value for index, value in enumerate(probabilities)}
         label = max(scores, key=scores.__getitem__)
         return {
@@ -100,7 +128,7 @@ class AbscPipeline(Pipeline):
             "label": label,
             "score": scores[label],
             "scores": scores,
-            "windowed": row.windowed,
+            "windowed": windowed,
         }
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +20,7 @@ from .errors_absc import InputError, excerpt, located
 from .layouts_absc import (
     GRAPH_LAYOUTS,
     INPUT_NAMES,
+    SPAN_TAGS,
     Arranger,
     Encoded,
     Layout,
@@ -31,7 +32,7 @@ from .parsing_absc import Parser
 from .pieces_absc import read_frame, split_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .spans_absc import Aspect, resolve_aspects
-from .text_absc import check_text
+from .text_absc import Span, check_text
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 12
@@ -109,6 +110,7 @@ class AbscProcessor(ProcessorMixin):
         return_tensors: str | None = None,
         *,
         parse: str | Sequence[str | None] | None = None,
+        span_tags: bool = False,
     ) -> BatchFeature:
         """Make one row of features for each aspect.
 
@@ -118,7 +120,11 @@ class AbscProcessor(ProcessorMixin):
                 `{"aspect": string, "occurrence": n}` or `{"spans": [[i, j], ...]}`.
             return_tensors: `"pt"` or `"np"` pads the rows into a batch. `None` leaves plain lists, for `datasets.map`.
             parse: For each text, its parse as CoNLL-U, to be used in place of spaCy's.
+            span_tags: Add what the one-pass model's tagging head learns from. Give all aspects of each text then. A
+                text with none gets one row, which needs no label.
         """
+        if span_tags and self.layout != "onepass":
+            raise InputError("Only the one-pass model has a tagging head. Leave span_tags out.")
         single = isinstance(text, str) or not isinstance(text, Sequence)
         texts: Sequence[Any] = [text] if single else text
         aspects: Any = [aspect] if single else aspect
@@ -128,17 +134,25 @@ class AbscProcessor(ProcessorMixin):
                 raise InputError(
                     f"There are {len(texts)} texts, and {name} is {excerpt(entries)}. Give one entry a text."
                 )
-        queries = [query for found in self._queries(texts, aspects, parses) for query in found]
+        queries = []
+        for whole, mentions in self._read(texts, aspects, parses):
+            if span_tags:
+                whole, mentions = (
+                    whole._replace(marked=[span for spans in mentions for span in spans]),
+                    mentions or [()],
+                )
+            queries += [whole._replace(spans=spans) for spans in mentions]
         rows = [row.features for row in self._encode(queries)]
         if return_tensors is not None:
             return BatchFeature(self.collate(rows), tensor_type=return_tensors)
         if single and not isinstance(aspect, list | tuple):
             return BatchFeature(rows[0])
-        return BatchFeature({name: [row[name] for row in rows] for name in self.model_input_names})
+        names = self.model_input_names + [SPAN_TAGS] * span_tags
+        return BatchFeature({name: [row[name] for row in rows] for name in names})
 
-    def _queries(
+    def _read(
         self, texts: Sequence[Any], aspects: Sequence[Any], parses: Sequence[Any], first: int = 0
-    ) -> list[list[Query]]:
+    ) -> list[tuple[Query, list[tuple[Span, ...]]]]:
         """Check and parse the texts, and find each one's aspects. Errors number the texts from `first`."""
         spans, trees = [], {}
         for index, (text, wanted, parse) in enumerate(zip(texts, aspects, parses, strict=True)):
@@ -149,9 +163,7 @@ class AbscProcessor(ProcessorMixin):
         self._warn_of_other_parser(parses)
         if raw := [index for index in range(len(texts)) if index not in trees]:
             trees |= zip(raw, self.parser(texts[index] for index in raw), strict=True)
-        return [
-            [Query(texts[index], trees[index], mentions) for mentions in found] for index, found in enumerate(spans)
-        ]
+        return [(Query(texts[index], trees[index]), found) for index, found in enumerate(spans)]
 
     def _warn_of_other_parser(self, parses: Sequence[Any]) -> None:
         if self.layout == "pair" or all((parse is not None) == self.supplied_parses for parse in parses):
@@ -166,11 +178,13 @@ class AbscProcessor(ProcessorMixin):
             fix = "Leave the parses out"
         warnings.warn(f"This model {message}, which costs accuracy. {fix}.", stacklevel=1)
 
-    def _encode(self, queries: Sequence[Query]) -> list[Encoded]:
+    def _arranger(self, queries: Iterable[Query]) -> Arranger:
         words = (word for query in queries for word in (*query.sentence_words(), *query.aspect_words()))
         ids = ({name: index for index, name in enumerate(names)} for names in (self.relations, self.tags))
-        arrange = Arranger(self.layout, self._frame, self.max_length, split_words(self.tokenizer, words), *ids)
-        return [arrange(query) for query in queries]
+        return Arranger(self.layout, self._frame, self.max_length, split_words(self.tokenizer, words), *ids)
+
+    def _encode(self, queries: Sequence[Query]) -> list[Encoded]:
+        return list(map(self._arranger(queries), queries))
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
         """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`.

@@ -24,6 +24,7 @@ class Parse(NamedTuple):
     relations: list[str]
     tags: list[str]
     sentences: list[int]  # the number of the word's sentence
+    phrases: Sequence[int] = ()  # the noun phrases, as the tags of `tags_absc.py`. Empty if the parser knows of none
 
     def covering(self, span: Span) -> range:
         """The words that overlap a span."""

@@ -14,7 +14,8 @@ from ..text_absc import Span, check_text
 
 
 class Example(NamedTuple):
-    """One aspect of one text. `place` is its file and line, for messages, and `parse` is the file's own CoNLL-U."""
+    """One aspect of one text. `place` is its file and line, for messages, and `parse` is the file's own CoNLL-U.
+    With no spans, it stands for a text that has no aspect."""
 
     text: str
     spans: tuple[Span, ...]
@@ -23,8 +24,12 @@ class Example(NamedTuple):
     parse: str | None = None
 
     def to_row(self) -> dict[str, Any]:
-        row = {"text": self.text, **describe_aspect(self.text, self.spans), "label": self.label}
+        aspect = {**describe_aspect(self.text, self.spans), "label": self.label} if self.spans else {"aspects": []}
+        row = {"text": self.text, **aspect}
         return row if self.parse is None else {**row, "parse": self.parse}
+
+    def to_request(self) -> dict[str, Any]:
+        return {"text": self.text, "aspects": [{"spans": self.spans}], "parse": self.parse}
 
 
 @dataclass
@@ -34,6 +39,11 @@ class Reading:
     name: str
     examples: list[Example] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
+    texts: dict[str, Example] = field(default_factory=dict)  # in the file's order, each without its aspects
+
+    def add_text(self, line: int, text: object, parse: Any = None) -> None:
+        if isinstance(text, str) and text.strip():
+            self.texts.setdefault(text, Example(text, (), None, self.place(line), parse))
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -46,6 +56,7 @@ class Reading:
             if parse is not None:
                 read_conllu(text, parse)
             self.examples.append(Example(text, spans, read_label(label), self.place(line), parse))
+        self.add_text(line, text, parse)
 
     def _locate(self, text: str, aspect: Mapping[str, Any]) -> tuple[Span, ...]:
         try:

@@ -44,6 +44,7 @@ def read_semeval(content: str, reading: Reading) -> None:
         if not terms:
             reading.notes["sentences without an aspect left out"] += 1
         text = sentence.find("text")
+        reading.add_text(lines[sentence], None if text is None else "".join(text.itertext()))
         for term in terms:
             name = term.get(NAME_ATTRIBUTE[term.tag])
             if term.tag == "Opinion" and name in (None, "NULL"):
