@@ -13,15 +13,13 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from absc.flags import build_parser
+from absc.paths import check_output_file
 from absc.recipes import recipe_flags
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.readers import read_file
+from absc_preprocessing.readers import ReadOptions, read_file
 from absc_preprocessing.readers.labels import Labeller
-from absc_preprocessing.spans_absc import resolve_aspects
-from absc_preprocessing.text_absc import check_text
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -98,11 +96,10 @@ def evaluate(options: Namespace) -> None:
 
 
 def predict(options: Namespace) -> None:
-    resolve_aspects(check_text(options.text), options.aspect)  # before the slow imports
-    from absc.loading import load
+    from absc import predicting
 
-    results = load(options.checkpoint, batch_size=options.batch_size)({"text": options.text, "aspects": options.aspect})
-    write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
+    if (output := predicting.predict(options)) is not None:
+        write_out(output + "\n")
 
 
 def export(options: Namespace) -> None:
@@ -127,23 +124,16 @@ def write_out(text: str) -> None:
     sys.stdout.flush()
 
 
-def format_results(results: Sequence[dict[str, Any]]) -> str:
-    width = max(len(result["aspect"]) for result in results)
-    return "\n".join(
-        f"{result['aspect']:{width}}  {result['label']:8}  {result['score']:.2f}"
-        + ("  (from a window of the text)" if result["windowed"] else "")
-        for result in results
-    )
-
-
 def convert(options: Namespace) -> None:
-    examples = Labeller(options.labels, options.label_map, options.keep_conflict)(read_file(options.file))
-    lines = "".join(json.dumps(example.to_row(), ensure_ascii=False) + "\n" for example in examples)
+    reading = read_file(options.file, ReadOptions.from_flags(options), needs_aspects=False)
+    rows = [e.to_row() for e in Labeller(options.labels, options.label_map, options.keep_conflict)(reading)]
+    if not reading.examples:
+        rows = [{"text": e.text} | ({} if e.parse is None else {"parse": e.parse}) for e in reading.texts]
+    lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     if options.output_file is None:
         write_out(lines)
         return
     target = Path(options.output_file)
-    if target.exists() and target.samefile(options.file):
-        raise InputError(f"--output_file {target} is the input file. Choose another name.")
+    check_output_file(target, [options.file])
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(lines.encode())

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from tqdm.auto import tqdm
 
-from absc import named_sets
 from absc.joining import join_texts
 from absc.loading import load
 from absc.metrics import score, set_f1
-from absc.splits import read_labelled, unlabelled
+from absc.splits import read_labelled, read_source, unlabelled
 from absc_preprocessing.pipeline_absc import AbscPipeline
-from absc_preprocessing.readers import Example, read_file
+from absc_preprocessing.readers import Example
 from absc_preprocessing.readers.labels import Labeller
 
 SPAN_METRICS = ("span_f1", "span_sentiment_f1")
@@ -32,11 +31,11 @@ def score_spans(pipe: AbscPipeline, examples: Sequence[Example]) -> dict[str, fl
 
 
 def evaluate(options: Namespace) -> dict[str, float]:
-    reading = named_sets.read_split(options.dataset, "test") if options.dataset else read_file(options.test_file)
+    reading = read_source(options, options.dataset or options.test_file, "test")
     pipe = load(options.checkpoint, batch_size=options.batch_size)
     ids = pipe.model.config.label2id
     examples = read_labelled(reading, Labeller(list(ids), options.label_map))
-    everything = join_texts([*examples, *unlabelled(reading, examples)], options.join, list(reading.texts))
+    everything = join_texts([*examples, *unlabelled(reading, examples)], options.join, [e.text for e in reading.texts])
     examples = everything[: len(examples)]
     results = pipe(example.to_request() for example in examples)
     guesses = [ids[result["label"]] for [result] in tqdm(results, "Predicting", len(examples))]

@@ -1,11 +1,13 @@
 """The command line's flags. Nothing here imports torch."""
 
+import codecs
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import NoReturn
 
 from absc import __version__, named_sets
 from absc.recipes import SHIPPED
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.readers import FORMATS, arrow
 
 BACKBONES = {
     "sir": "FacebookAI/roberta-base",
@@ -13,6 +15,7 @@ BACKBONES = {
     "sir-onepass": "FacebookAI/roberta-base",
     "textgt": "google-bert/bert-base-uncased",
 }
+DATASETS = f"a data set's folder or Hub name, or one of {', '.join(named_sets.NAMES)}"
 # At the authors' 1e-3, the blocks on top of BERT collapse: each adds the same vector to every word.
 TEXTGT_NEW_LEARNING_RATE = 1e-4
 
@@ -52,6 +55,36 @@ def label_map(text: str) -> dict[str, str]:
     return dict(pairs)
 
 
+def dataset(text: str) -> str:
+    if text not in named_sets.NAMES and not arrow.is_dataset(text):
+        raise ArgumentTypeError(
+            f"{text!r} is no folder, no Hub name of the form OWNER/NAME, and none of {', '.join(named_sets.NAMES)}"
+        )
+    return text
+
+
+def encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except LookupError:
+        raise ArgumentTypeError(f"{text!r} is no encoding. Use a name such as utf-8, cp1250 or shift_jis") from None
+    return codecs.lookup(text).name
+
+
+def add_file_flags(parser: ArgumentParser, labelled: bool = True, one_split: bool = True) -> None:
+    add = parser.add_argument_group("reading files").add_argument
+    add("--text_column", help="default: the one with a usual name, such as text, sentence or review")
+    add("--aspect_column", help="default: the one with a usual name. `none` ignores a file's aspects")
+    add("--format", choices=list(FORMATS), help="default: told from the content")
+    add("--encoding", type=encoding, help="default: UTF-8, UTF-16 or Windows-1252, told from the content")
+    add("--sheet", help="of a workbook that has texts on several")
+    if one_split:
+        add("--split", help="of a data set that has several")
+    if labelled:
+        add("--label_column", help="default: the one with a usual name, such as label, polarity or sentiment")
+        add("--skip_bad_rows", action="store_true", default=None, help="list and leave out bad rows, and go on")
+
+
 def add_label_flags(parser: ArgumentParser, classes_are_open: bool = True) -> None:
     parser.add_argument("--label_map", type=label_map, default={}, metavar="OLD=NEW,...", help="rename labels")
     if classes_are_open:
@@ -81,8 +114,8 @@ def add_train_flags(parser: ArgumentParser) -> None:
         help="vectors kept beyond the training words (default: %(default)s)",
     )
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--dataset", choices=named_sets.TRAINABLE, help="a named set")
-    source.add_argument("--train_file", help="JSON Lines, SemEval XML, CoreNLP JSON or $T$ lines")
+    source.add_argument("--dataset", type=dataset, help=f"{DATASETS}, with its own splits")
+    source.add_argument("--train_file", help="CSV, xlsx, Parquet, JSON, XML or one of the research formats")
     add("--validation_file", help="default: a tenth of the training texts")
     add("--test_file", help="scored once, at the end")
     add("--output_dir", required=True, help="where the checkpoint goes")
@@ -100,7 +133,6 @@ def add_train_flags(parser: ArgumentParser) -> None:
         default="validation",
         help="keep the checkpoint that is best on this split, or the last one (default: %(default)s)",
     )
-    add("--join", type=positive, metavar="N", help="train also on reviews that each join N of the training texts")
     add("--skip_test", action="store_true", help="leave the test split unscored, as when tuning")
     add("--new_learning_rate", type=rate, help="for the layers that the backbone does not bring")
     add("--new_weight_decay", type=rate, help="for the same layers")
@@ -110,6 +142,7 @@ def add_train_flags(parser: ArgumentParser) -> None:
     add("--max_length", type=positive, help="the most pieces in an input (default: the backbone's limit)")
     add("--num_proc", type=positive, help="processes for parsing and encoding")
     add_label_flags(parser)
+    add_file_flags(parser, one_split=False)
 
 
 def settle_train_options(options: Namespace, start_kind: str | None, start_has_vectors: bool) -> None:
@@ -149,15 +182,23 @@ def build_parser() -> ArgumentParser:
     evaluate = command("evaluate", "Score a checkpoint on labelled data.")
     add_checkpoint_flags(evaluate)
     source = evaluate.add_mutually_exclusive_group(required=True)
-    source.add_argument("--dataset", choices=list(named_sets.BENCHMARKS), help="a named set's test split")
+    source.add_argument("--dataset", type=dataset, help=f"the test split of {DATASETS}")
     source.add_argument("--test_file", help="a labelled file")
     evaluate.add_argument("--join", type=positive, default=1, metavar="N", help="join every N texts into one review")
     add_label_flags(evaluate, classes_are_open=False)
+    add_file_flags(evaluate)
 
-    predict = command("predict", "Give the sentiment of aspects in a text.")
+    predict = command("predict", "Give the sentiment of the aspects in a text, or in every row of a file.")
     add_checkpoint_flags(predict)
-    predict.add_argument("--text", required=True)
-    predict.add_argument("--aspect", action="append", required=True, help="words from the text; repeat for more")
+    source = predict.add_mutually_exclusive_group(required=True)
+    source.add_argument("--text")
+    source.add_argument("--input_file", help="a file of texts, or a data set's folder or Hub name")
+    predict.add_argument("--output_file", help="ending in .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
+    predict.add_argument(
+        "--aspect", action="append", default=[], help="repeat for more (default: a file's own, or those that are found)"
+    )
+    predict.add_argument("--terms_file", help="terms to look for, a topic a line, as in `battery: charger, adapter`")
+    add_file_flags(predict, labelled=False)
 
     export = command("export", "Write a checkpoint as an ONNX model, which predict and evaluate take too.")
     export.add_argument("checkpoint", help="a folder or a Hub name")
@@ -175,4 +216,5 @@ def build_parser() -> ArgumentParser:
     convert.add_argument("file")
     convert.add_argument("--output_file", help="default: standard output")
     add_label_flags(convert)
+    add_file_flags(convert)
     return parser

@@ -15,7 +15,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxscript import opset18 as op
 from torch import Tensor, nn
 
-from absc.serving import ASPECTS_GRAPH, SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
+from absc.serving import ASPECTS_GRAPH, SENTENCES_GRAPH, TAGS_GRAPH, WHOLE_GRAPH, stage_inputs
 from modeling_sir_absc.onepass_sir_absc import Sentences
 
 OPSET = 18
@@ -68,6 +68,10 @@ def whole(model: Any, **batch: Tensor) -> Tensor:
 
 def first_stage(model: Any, **batch: Tensor) -> Tensor:
     return torch.stack(model.encode(**batch).states)
+
+
+def tagging(model: Any, states: Tensor, attention_mask: Tensor) -> Tensor:
+    return model.tag(Sentences(states.unbind(), attention_mask.bool()))
 
 
 def second_stage(model: Any, states: Tensor, attention_mask: Tensor, **aspects: Tensor) -> Tensor:
@@ -155,3 +159,6 @@ def write_graphs(model: Any, batch: Inputs, folder: Path, int8: bool) -> None:
     with torch.no_grad():
         aspects = {"states": first_stage(model, **sentences), **aspects}
     write_graph(model, second_stage, aspects, "logits", folder / ASPECTS_GRAPH, int8)
+    if model.config.tagger:
+        inputs = {name: aspects[name] for name in ("states", "attention_mask")}
+        write_graph(model, tagging, inputs, "tag_logits", folder / TAGS_GRAPH, int8=False)  # too small to gain by it

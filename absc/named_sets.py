@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 SAMPLE = "sample"
 UPSTREAM = "https://raw.githubusercontent.com"
 BENCHMARKS: dict[str, Any] = json.loads(Path(__file__).with_name("named_sets.json").read_text(encoding="utf-8"))
-TRAINABLE = (SAMPLE, *(name for name, entry in BENCHMARKS.items() if "train" in entry["splits"]))
+NAMES = (SAMPLE, *BENCHMARKS)
 
 
 def splits_of(name: str) -> list[str]:

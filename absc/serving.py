@@ -13,11 +13,12 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.layouts_absc import DISTANCE_INPUTS
-from modeling_sir_absc.onepass_sir_absc import merge_repeats
+from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
 
 FORMAT_VERSION = 1
 MANIFEST = "export.json"
 WHOLE_GRAPH, SENTENCES_GRAPH, ASPECTS_GRAPH = "model.onnx", "sentences.onnx", "aspects.onnx"
+TAGS_GRAPH = "tags.onnx"
 
 
 def holds_export(folder: Path) -> bool:
@@ -56,7 +57,7 @@ class Graph:
         except Exception as error:  # ONNX Runtime's errors have no common class
             raise InputError(f"{path} could not be loaded ({excerpt(str(error), 200)}). Export it again.") from None
 
-    def __call__(self, inputs: Mapping[str, Tensor]) -> Tensor:
+    def __call__(self, inputs: Mapping[str, Any]) -> Tensor:
         feed = {needed.name: inputs[needed.name].numpy() for needed in self.session.get_inputs()}
         return torch.from_numpy(self.session.run(None, feed)[0])
 
@@ -83,11 +84,25 @@ class ExportedModel(nn.Module):
             )
         self.config = config
         self.files = {name: fetch(name) for name in (MANIFEST, *names)}
-        stages = (SENTENCES_GRAPH, ASPECTS_GRAPH) if config.layout == "onepass" else (WHOLE_GRAPH,)
+        stages: tuple[str, ...] = (SENTENCES_GRAPH, ASPECTS_GRAPH) if config.layout == "onepass" else (WHOLE_GRAPH,)
+        stages += (TAGS_GRAPH,) if getattr(config, "tagger", False) else ()
         self.graphs = {name: Graph(fetch(name)) for name in stages}
 
     def can_generate(self) -> bool:
         return False
+
+    def encode(self, input_ids: Tensor, attention_mask: Tensor) -> Sentences:
+        states: Any = self.graphs[SENTENCES_GRAPH]({"input_ids": input_ids, "attention_mask": attention_mask})
+        return Sentences(states, attention_mask.bool())
+
+    def tag(self, sentences: Sentences) -> Tensor:
+        return self.graphs[TAGS_GRAPH]({"states": sentences.states, "attention_mask": sentences.mask.long()})
+
+    def classify(self, sentences: Sentences, *aspects: Tensor) -> Tensor:
+        features = dict(zip(("sentence_index", *DISTANCE_INPUTS), aspects, strict=True))
+        return self.graphs[ASPECTS_GRAPH](
+            {"states": sentences.states, "attention_mask": sentences.mask.long(), **features}
+        )
 
     def forward(self, return_dict: bool = True, **batch: Tensor) -> SequenceClassifierOutput:
         if WHOLE_GRAPH in self.graphs:

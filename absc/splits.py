@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from absc import named_sets
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.readers import Example, Reading, read_file
-from absc_preprocessing.readers.labels import Labeller, check_labels, order_classes
+from absc_preprocessing.readers import Example, Reading, ReadOptions, arrow, read_file
+from absc_preprocessing.readers.labels import Labeller, order_classes
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +37,23 @@ def divide(examples: Sequence[Example], held: set[str]) -> tuple[list[Example], 
     )
 
 
+def has_split(dataset: str, split: str) -> bool:
+    return (
+        arrow.find_split((named_sets if dataset in named_sets.NAMES else arrow).splits_of(dataset), split) is not None
+    )
+
+
+def read_source(options: Namespace, source: str, split: str) -> Reading:
+    """A split of `--dataset`, or a file in that role."""
+    if options.dataset in named_sets.NAMES:
+        return named_sets.read_split(source, getattr(options, "split", None) or split)
+    return read_file(source, ReadOptions.from_flags(options), split)
+
+
 def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
-    examples = labeller(reading)
+    examples = labeller(reading, required=True)
     if not examples:
         raise InputError(f"{reading.name}: every example was left out. Add others, or pass --keep_conflict.")
-    check_labels(examples)
     return examples
 
 
@@ -51,7 +63,7 @@ def unlabelled(reading: Reading, labelled: Sequence[Example]) -> list[Example]:
     left_out = [
         example._replace(label=None) for example in reading.examples if (example.text, example.spans) not in kept
     ]
-    return left_out + [blank for text, blank in reading.texts.items() if text not in marked]
+    return left_out + list({blank.text: blank for blank in reading.texts if blank.text not in marked}.values())
 
 
 def follow_split(examples: Sequence[Example], splits: Splits) -> tuple[list[Example], list[Example]]:
@@ -69,17 +81,16 @@ def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple
     if options.dataset:
         if any(files.values()):
             raise InputError("--dataset brings its own splits. Drop it, or drop --validation_file and --test_file.")
-        readings = {
-            name: named_sets.read_split(options.dataset, name) for name in named_sets.splits_of(options.dataset)
-        }
-    else:
-        readings = {name: read_file(file) for name, file in files.items() if file}
-    if options.select_on == "test" and "test" not in readings:
+        files = {name: options.dataset if has_split(options.dataset, name) else None for name in files}
+        if not files["train"]:
+            raise InputError(f"The {options.dataset} set has no train split. Name another set, or give --train_file.")
+    if options.select_on == "test" and not files["test"]:
         raise InputError("--select_on test needs a test split. Give --test_file, or select on validation.")
     if options.skip_test:
         if options.select_on == "test":
             raise InputError("--select_on test and --skip_test contradict each other. Drop one.")
-        readings.pop("test", None)
+        files["test"] = None
+    readings = {name: read_source(options, file, name) for name, file in files.items() if file}
 
     labeller = Labeller(options.labels, options.label_map, options.keep_conflict)
     splits = {"train": read_labelled(readings["train"], labeller)}

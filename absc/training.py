@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import random
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -17,21 +16,20 @@ from transformers import TrainerState, TrainingArguments, set_seed
 from absc import hub, output_folder
 from absc.arguments import blaming_flags, default_learning_rate, parse_training_flags, shaping_flags
 from absc.building import build, read_start
+from absc.cards import hub_name
 from absc.evaluation import score_spans
 from absc.features import featurize, parse_examples, whole_sentences
 from absc.flags import settle_train_options
-from absc.joining import join_texts
 from absc.loading import load, load_processor
 from absc.memory import keep_freed_memory
 from absc.metrics import check_finite
 from absc.optimization import Loss, Rates, balanced_weights
 from absc.overrides import kind_of, read_settings
 from absc.provenance import current_commit, describe_hardware
-from absc.splits import SPLIT_SEED, Splits, load_splits
+from absc.splits import Splits, load_splits
 from absc.trainer import AbscTrainer
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.installing import DEFAULT_PARSER, load_parser
-from absc_preprocessing.readers import Example
 from absc_preprocessing.trees_absc import Parse
 
 logger = logging.getLogger(__name__)
@@ -73,14 +71,6 @@ def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, S
         )
 
 
-def with_reviews(examples: list[Example], count: int | None) -> list[Example]:
-    """The examples, and for `--join`, the same again in reviews made of texts at random."""
-    if count is None or count == 1:
-        return examples
-    texts = sorted({example.text for example in examples})
-    return examples + join_texts(examples, count, random.Random(SPLIT_SEED).sample(texts, len(texts)))
-
-
 def prepare(options: Namespace, start: dict[str, Any] | None, seed: int) -> tuple[Any, Any, Splits, dict[str, Any]]:
     """The model, its processor, each split's examples with those that only a tagging head uses, and its features."""
     settings = read_settings(options.model, options.config_overrides)
@@ -90,7 +80,7 @@ def prepare(options: Namespace, start: dict[str, Any] | None, seed: int) -> tupl
     if tagged:
         blanks = sum(not example.spans for example in extras["train"])
         logger.info("The tagging head also learns from %d texts without an aspect", blanks)
-    splits["train"] = with_reviews(whole["train"], options.join)
+    splits["train"] = whole["train"]
     if start is None or options.parser:
         parser = load_parser(options.parser or DEFAULT_PARSER)
     else:
@@ -205,7 +195,7 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
         "model": options.model,
         "variant": variant,
         "backbone": options.vectors or options.backbone,
-        "dataset": options.dataset or Path(options.train_file).name,
+        "dataset": hub_name(options.dataset or "") or Path(options.dataset or options.train_file).absolute().name,
         "seed": arguments.seed,
     }
     trainer._record = {**record, "judged_on": judged_on}

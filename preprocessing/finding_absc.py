@@ -9,7 +9,7 @@ import torch
 from .batches_absc import check_outputs
 from .errors_absc import InputError, located
 from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
-from .spans_absc import MAX_ASPECTS
+from .spans_absc import check_count
 from .tags_absc import choose_tag, read_tags
 from .text_absc import Span
 
@@ -28,8 +28,7 @@ class Found(NamedTuple):
 
 def ask(number: int, text: Query, spans: Sequence[Span]) -> list[Query]:
     with located(f"Text {number}"):
-        if len(spans) > MAX_ASPECTS:
-            raise InputError(f"{len(spans):,} aspects were found, over the limit of {MAX_ASPECTS:,}. Split the text.")
+        check_count(len(spans))
     return [text._replace(spans=(span,)) for span in spans]
 
 

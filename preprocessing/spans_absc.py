@@ -88,11 +88,15 @@ def resolve_aspect(text: str, aspect: Aspect) -> tuple[Span, ...]:
     return tuple(spans)
 
 
+def check_count(aspects: int) -> None:
+    if aspects > MAX_ASPECTS:
+        raise InputError(f"the text has {aspects:,} aspects, over the limit of {MAX_ASPECTS:,}. Split it.")
+
+
 def resolve_aspects(text: str, aspects: Aspect | Sequence[Aspect]) -> list[tuple[Span, ...]]:
     """`resolve_aspect` for one aspect or a list of them."""
     listed: Sequence[Any] = aspects if isinstance(aspects, list | tuple) else [aspects]
-    if len(listed) > MAX_ASPECTS:
-        raise InputError(f"the text has {len(listed):,} aspects, over the limit of {MAX_ASPECTS:,}. Split the list.")
+    check_count(len(listed))
     return [resolve_aspect(text, aspect) for aspect in listed]
 
 

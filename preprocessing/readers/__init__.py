@@ -1,55 +1,116 @@
-"""Files -> examples. The format is told from the content."""
+"""Files -> rows -> examples. The format is told from the content."""
 
-import json
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from ..errors_absc import InputError
-from .corenlp import read_corenlp
-from .examples import Example, Reading
-from .jsonl import read_jsonl
-from .marked import MARK, read_marked
+from .arrow import is_dataset, read_dataset, read_parquet
+from .delimited import find_dialect, read_delimited
+from .examples import Example, Reading, collect
+from .inputs import Input, ReadOptions, Row
+from .marked import ASPECT_TAG, MARK, TRIPLETS, read_aste, read_marked, read_plain, read_pyabsa
+from .objects import read_json, read_jsonl
 from .semeval import read_semeval
+from .tables import SEARCHED
+from .workbooks import read_workbook
 
-__all__ = ["Example", "Reading", "read_bytes", "read_file"]
+__all__ = ["FORMATS", "Example", "Input", "ReadOptions", "Reading", "Row", "read_bytes", "read_file", "read_rows"]
+
+logger = logging.getLogger(__name__)
+
+FORMATS: dict[str, Callable[[Input], Iterator[Row]]] = {
+    "csv": read_delimited,
+    "xlsx": read_workbook,
+    "parquet": read_parquet,
+    "json": read_json,
+    "jsonl": read_jsonl,
+    "text": read_plain,
+    "xml": read_semeval,
+    "marked": read_marked,
+    "pyabsa": read_pyabsa,
+    "aste": read_aste,
+    "datasets": read_dataset,
+}
+SIGNATURES = {b"PK\3\4": "xlsx", b"PAR1": "parquet"}
+UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as xlsx or CSV, without a password",
+    b"\x1f\x8b": "compressed. Unpack it",
+    b"%PDF-": "a PDF. Give the reviews as CSV, xlsx or plain text",
+    b"{\\rtf": "rich text. Save it as plain text",
+}
 
 
-def read_file(path: str | Path) -> Reading:
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give the path of a file that you can read.") from None
-    return read_bytes(data, str(path))
+def read_file(
+    path: str | Path, options: ReadOptions | None = None, role: str | None = None, needs_aspects: bool = True
+) -> Reading:
+    """`role` is the split to take from a set that has several."""
+    file = Input(str(path), options or ReadOptions(), role=role)
+    return collect(file, read_rows(file), needs_aspects)
 
 
 def read_bytes(data: bytes, name: str) -> Reading:
-    reading = Reading(name)
-    encoding = json.detect_encoding(data)  # UTF-8, 16 or 32, with or without a byte-order mark
-    try:
-        content = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        place = reading.place(data[: error.start].count(b"\n") + 1)
-        raise InputError(f"{place}: the bytes are not {encoding} text. Save the file as UTF-8.") from None
-    choose_reader(content, name)(content, reading)
-    if not reading.examples:
-        raise InputError(f"{name}: the file holds no aspect. Give a file whose texts have their aspects marked.")
-    return reading
+    file = Input(name, data=data)
+    return collect(file, read_rows(file), needs_aspects=True)
 
 
-def choose_reader(content: str, name: str) -> Callable[[str, Reading], None]:
-    first = content.lstrip().partition("\n")[0].rstrip()
-    if not first:
-        raise InputError(f"{name}: the file is empty. Give a file with at least one example.")
-    # A marked sentence may begin with any character, "{" and "<" too.
-    if first.startswith("{") and (MARK not in first or first.startswith('{"')):
-        return read_jsonl
-    if first.startswith("<") and (MARK not in first or "<sentence" in first):
-        return read_semeval
-    if re.match(r'\s*\[\s*\{\s*"', content):
-        return read_corenlp
-    if MARK in content:
-        return read_marked
-    raise InputError(
-        f"{name}: the format is not one that absc reads. Use JSON Lines, SemEval XML, CoreNLP JSON or {MARK} lines."
-    )
+def read_rows(file: Input, announce: bool = True) -> Iterator[Row]:
+    """One reading of the file. It tells how the file was understood, unless that goes without saying."""
+    file.notes.clear()
+    kind = file.options.format or detect_format(file)
+    for row in FORMATS[kind](file):
+        if announce and row.problem is None:
+            announce = False
+            facts = [f"{role} from {name!r}" for role, name in row.columns.items() if role != name]
+            facts += ["one review a line"] * (kind == "text")
+            if vars(file).get("encoding") == "cp1252" and not file.options.encoding:
+                facts.append("not UTF-8, so read as Windows-1252 (--encoding names another)")
+            if facts:
+                logger.info("%s: %s", file.name, ", ".join(facts))
+        yield row
+
+
+def detect_format(file: Input) -> str:
+    if file.data is None and is_dataset(file.name):
+        return "datasets"
+    start = file.start()
+    for signature, kind in (SIGNATURES | UNREAD).items():
+        if start.startswith(signature):
+            if kind not in FORMATS:
+                raise InputError(f"{file.name}: the file is {kind}.")
+            return kind
+    lines = [line for _, line in islice(file.filled_lines(), SEARCHED)]
+    if not lines:
+        raise InputError(f"{file.name}: the file is empty. Give a file with at least one example.")
+    if 2 * sum("\0" in line for line in lines) > len(lines):
+        raise InputError(f"{file.name}: the file is not text. Give CSV, xlsx, Parquet, JSON, XML or plain text.")
+    return detect_text_format(file, lines)
+
+
+def detect_text_format(file: Input, lines: list[str]) -> str:
+    """A review may begin with any character, and may hold any format's mark."""
+    start = "\n".join(line[:1000].strip() for line in lines)
+    if re.match(r'\{\s*["}]', start) or re.match(r"""\{\s*'?\w+'?\s*:""", start):
+        # Each line of JSON Lines is an object. A broken first one does not make the file a single document.
+        whole = lines[0].rstrip().endswith("}") or all(line.lstrip().startswith('{"') for line in lines[:3])
+        return "jsonl" if len(lines) > 1 and whole else "json"
+    if re.match(r'\[\s*(\{\s*"|"|\]\s*$)', start) and MARK not in lines[0][:1000].partition('":')[0]:
+        return "json"
+    if re.match(r"<(\?xml|!DOCTYPE|!--|html|sentences?\b|Reviews?\b)", start) or (
+        start.startswith("<") and "<sentence" in start
+    ):
+        return "xml"
+    marks = {
+        "marked": 3 * sum(MARK in line for line in lines),
+        "pyabsa": sum(ASPECT_TAG.search(line) is not None for line in lines),
+        "aste": sum(TRIPLETS.search(line) is not None for line in lines),
+    }
+    kind, dialect = max(marks, key=marks.__getitem__), find_dialect(file)
+    marked = 2 * marks[kind] > len(lines) or (kind == "pyabsa" and ASPECT_TAG.search(lines[0]))
+    if marked and (MARK in lines[0] or not (dialect and dialect.header.known)):
+        return kind
+    if dialect:
+        return "csv"
+    return "jsonl" if 2 * sum(line.lstrip().startswith('{"') for line in lines) > len(lines) else "text"

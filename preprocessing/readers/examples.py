@@ -1,16 +1,19 @@
-"""What every reader produces."""
+"""A whole file as examples."""
 
-import json
-import re
+import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..conllu_absc import read_conllu
-from ..errors_absc import InputError, excerpt, located
-from ..spans_absc import describe_aspect, find_mentions, is_whole_number, resolve_aspect
-from ..text_absc import Span, check_text
+from ..errors_absc import InputError
+from ..spans_absc import describe_aspect
+from ..text_absc import Span
+from .columns import list_columns
+from .inputs import Input, Row
+from .records import NO_ASPECT, check_row
+
+logger = logging.getLogger(__name__)
 
 
 class Example(NamedTuple):
@@ -39,51 +42,51 @@ class Reading:
     name: str
     examples: list[Example] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
-    texts: dict[str, Example] = field(default_factory=dict)  # in the file's order, each without its aspects
+    texts: list[Example] = field(default_factory=list)  # one for each good row, without its aspects
+    skips: bool = False
 
-    def add_text(self, line: int, text: object, parse: Any = None) -> None:
-        if isinstance(text, str) and text.strip():
-            self.texts.setdefault(text, Example(text, (), None, self.place(line), parse))
+    def reject(self, message: str) -> None:
+        if not self.skips:
+            raise InputError(f"{message} --skip_bad_rows leaves such rows out.")
+        logger.warning("Skipped %s", message)
+        self.notes["bad rows skipped"] += 1
 
-    def place(self, line: int) -> str:
-        return f"{self.name}, line {line}"
 
-    def add(self, line: int, text: object, aspect: Mapping[str, Any], label: object, parse: Any = None) -> None:
-        """Check one aspect, given as the pipeline takes it, and keep it."""
-        with located(self.place(line)):
-            text = check_text(text)
-            spans = self._locate(text, aspect)
-            if parse is not None:
-                read_conllu(text, parse)
-            self.examples.append(Example(text, spans, read_label(label), self.place(line), parse))
-        self.add_text(line, text, parse)
+def report_notes(name: str, notes: Counter[str]) -> None:
+    for note, count in notes.items():
+        if count:
+            logger.info("%s: %d %s", name, count, note)
 
-    def _locate(self, text: str, aspect: Mapping[str, Any]) -> tuple[Span, ...]:
+
+def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Reading:
+    """Without `needs_aspects`, a file of bare texts is read too."""
+    reading, bare = Reading(file.name, notes=file.notes, skips=bool(file.options.skip_bad_rows)), []
+    for row in rows:
         try:
-            return resolve_aspect(text, aspect)
-        except InputError:
-            name, start = aspect.get("aspect"), aspect.get("start")
-            if aspect.get("spans") or not (isinstance(name, str) and name.strip() and is_whole_number(start)):
-                raise
-            mentions = find_mentions(text, name, [re.IGNORECASE])
-            if not mentions:
-                raise
-            self.notes["offsets moved to the aspect's nearest match"] += 1
-            return (min(mentions, key=lambda span: abs(span[0] - aspect["start"])),)
-
-
-def read_label(label: object) -> str | None:
-    if isinstance(label, float) and label.is_integer():
-        label = int(label)
-    if isinstance(label, list | dict):
-        raise InputError(f"the label is {excerpt(label)}. Give one name or number for each aspect.")
-    if label is None or isinstance(label, str):
-        return (label or "").strip() or None
-    return json.dumps(label)
-
-
-def read_offset(value: object) -> object:
-    """An offset that was saved as `"4"` or `4.0`, as a number. Anything else is left for the span check to refuse."""
-    if isinstance(value, str) and value.strip().isdecimal():
-        return int(value)
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+            record = check_row(row, file)
+        except InputError as error:
+            reading.reject(f"{file.place(row.line)}: {error}")
+            continue
+        place = file.place(row.line)
+        reading.texts.append(Example(record.text, (), None, place, record.parse))
+        reading.examples += [Example(record.text, *aspect, place, record.parse) for aspect in record.aspects or ()]
+        if record.aspects is None:
+            bare.append(row)
+        elif not record.aspects:
+            reading.notes["texts without an aspect left out"] += 1
+    if reading.examples:
+        for row in bare:
+            reading.reject(f"{file.place(row.line)}: {NO_ASPECT}")
+        skipped = {file.place(row.line) for row in bare}
+        reading.texts = [text for text in reading.texts if text.place not in skipped]
+    elif bare and len(bare[0].cells) > 1 and (needs_aspects or file.options.aspect_column is None):
+        others = "" if needs_aspects else ", or --aspect_column none for the texts alone"
+        raise InputError(
+            f"{file.name}: none of the columns {list_columns(bare[0].cells)} is named like an aspect. "
+            f"Give --aspect_column, and --label_column if the labels' name is unusual too{others}."
+        )
+    elif needs_aspects or not reading.texts:
+        raise InputError(f"{file.name}: the file holds no aspect. Give a file whose texts have their aspects marked.")
+    else:
+        reading.notes.pop("texts without an aspect left out", None)
+    return reading

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors_absc import InputError, excerpt
-from .examples import Example, Reading
+from .examples import Example, Reading, report_notes
 
 logger = logging.getLogger(__name__)
 
 SENTIMENTS = ("negative", "neutral", "positive")
 CONFLICT = "conflict"
+UNKNOWN_FIX = "Correct it, rename it with --label_map OLD=NEW, or list your own classes with --labels A,B,C."
 SPELLINGS = {spelling: name for name in SENTIMENTS for spelling in (name, name[:3])} | {CONFLICT: CONFLICT}
 SIGNED = dict(zip(("-1", "0", "1"), SENTIMENTS, strict=True)) | {"+1": "positive"}
 COUNTED = dict(zip(("0", "1", "2"), SENTIMENTS, strict=True))
@@ -31,43 +32,51 @@ class Labeller:
     keep_conflict: bool = False
     numbering: Mapping[str, str] | None = None  # the first file's, for a later one that cannot settle its own
 
-    def __call__(self, reading: Reading) -> list[Example]:
+    def __call__(self, reading: Reading, required: bool = False) -> list[Example]:
         """The file's examples under their class names. Reports the mapping, and all that was left out."""
-        places = {example.label: example.place for example in reversed(reading.examples) if example.label is not None}
-        names = self._name(dict(reversed(places.items())), reading.name)
+        names = self._name(list(dict.fromkeys(e.label for e in reading.examples if e.label is not None)), reading.name)
         if renamed := [f"{label} = {name}" for label, name in sorted(names.items()) if label != name]:
             logger.info("%s: labels read as %s", reading.name, ", ".join(renamed))
 
-        examples = [e if e.label is None else e._replace(label=names[e.label]) for e in reading.examples]
+        examples = []
+        for example in reading.examples:
+            if example.label is None or example.label in names:
+                examples.append(example._replace(label=names.get(example.label or "")))
+            else:
+                reading.reject(f"{example.place}: the label {excerpt(example.label)} is unknown. {UNKNOWN_FIX}")
         kept = examples
         if not self.keep_conflict and CONFLICT not in (self.classes or ()):
             kept = [example for example in examples if example.label != CONFLICT]
-        notes = {**reading.notes, "conflict labels left out (--keep_conflict keeps them)": len(examples) - len(kept)}
-        for note, count in notes.items():
-            if count:
-                logger.info("%s: %d %s", reading.name, count, note)
-        if self.classes is not None:
-            check_labels([example for example in kept if example.label is not None], self.classes)
+        reading.notes["conflict labels left out (--keep_conflict keeps them)"] = len(examples) - len(kept)
+        kept = [example for example in kept if self._accepts(example, reading, required)]
+        report_notes(reading.name, reading.notes)
         return kept
 
-    def _name(self, places: Mapping[str, str], file: str) -> dict[str, str]:
+    def _accepts(self, example: Example, reading: Reading, required: bool) -> bool:
+        if example.label is None and required:
+            reading.reject(
+                f"{example.place}: the aspect has no label. Add one, or name its column with --label_column."
+            )
+        elif example.label is not None and self.classes is not None and example.label not in self.classes:
+            reading.reject(
+                f"{example.place}: the label {excerpt(example.label)} is not one of the model's classes "
+                f"({', '.join(self.classes)}). Correct it, or rename it with --label_map OLD=NEW."
+            )
+        else:
+            return True
+        return False
+
+    def _name(self, labels: Sequence[str], file: str) -> dict[str, str]:
+        """Spelling -> class, for all but the slips."""
         classes = {name.casefold(): name for name in self.classes or ()}
         given = classes | {label.casefold(): name for label, name in self.label_map.items()}
-        open_labels = {label.casefold() for label in places if label not in (self.classes or ())} - set(given)
+        open_labels = {label.casefold() for label in labels if label not in (self.classes or ())} - set(given)
         known = SPELLINGS | self._numbering(open_labels, file)
-        strangers = [label for label in places if label.casefold() in open_labels - set(known)]
         # Among sentiments, one other label is more likely a slip than a class.
-        if (
-            strangers
-            and self.classes is None
-            and not open_labels.isdisjoint({*SPELLINGS, *SIGNED, *COUNTED} - {CONFLICT})
-        ):
-            raise InputError(
-                f"{places[strangers[0]]}: the label {excerpt(strangers[0])} is unknown. Correct it, rename it with "
-                "--label_map OLD=NEW, or list your own classes with --labels A,B,C."
-            )
+        strict = self.classes is None and not open_labels.isdisjoint({*SPELLINGS, *SIGNED, *COUNTED} - {CONFLICT})
+        slips = open_labels - set(known) if strict else set()
         names = {}
-        for label in places:
+        for label in (label for label in labels if label.casefold() not in slips):
             key = label.casefold()
             name = label if label in (self.classes or ()) and label not in self.label_map else given.get(key)
             name = name or known.setdefault(key, label)  # `Good` and `good` are one class, spelled as it came first
@@ -95,18 +104,6 @@ class Labeller:
             )
         self.numbering = self.numbering or found
         return dict(found or {})
-
-
-def check_labels(examples: Sequence[Example], classes: Sequence[str] | None = None) -> None:
-    """Every example must have a label, and one of `classes` if they are given."""
-    for example in examples:
-        if example.label is None:
-            raise InputError(f"{example.place}: the aspect has no label. Add one.")
-        if classes is not None and example.label not in classes:
-            raise InputError(
-                f"{example.place}: the label {excerpt(example.label)} is not one of the model's classes "
-                f"({', '.join(classes)}). Correct it, or rename it with --label_map OLD=NEW."
-            )
 
 
 def order_classes(examples: Sequence[Example]) -> list[str]:

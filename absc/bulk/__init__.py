@@ -1,0 +1,1 @@
+"""`absc predict --input_file`: a whole file, in chunks that survive a kill."""

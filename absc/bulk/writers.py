@@ -1,0 +1,144 @@
+"""Writes rows in the format that a file's name asks for."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from absc_preprocessing.errors_absc import InputError
+
+Columns = Mapping[str, Any]  # name -> an Arrow type, or the set of its values' Python types
+Rows = Iterable[Mapping[str, Any]]
+
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
+PARQUET_ROWS = 8192
+# A quote that the text itself has before such a sign gets another, so that taking one away always restores the text.
+FORMULA = re.compile(r"'*([\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
+
+
+def jsonable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): jsonable(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(entry) for entry in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def as_text(value: Any) -> str | None:
+    value = jsonable(value)
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def defuse(text: str) -> str:
+    """So that a spreadsheet takes no text for a formula."""
+    return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+
+
+def restore(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def write_csv(path: Path, columns: Columns, rows: Rows, delimiter: str = ",") -> None:
+    """With the byte-order mark that makes Excel read UTF-8. All text is quoted, so that it stays in its cell."""
+
+    def cell(value: Any) -> Any:
+        is_number = type(value) in (int, float) and value == value
+        return value if is_number else defuse(as_text(value) or "")
+
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(cell, columns))
+        writer.writerows([cell(row.get(name)) for name in columns] for row in rows)
+
+
+def write_json(path: Path, columns: Columns, rows: Rows, lines: bool) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write("" if lines else "[")
+        for number, row in enumerate(rows):
+            text = json.dumps(jsonable(row), ensure_ascii=False)
+            file.write(f"{text}\n" if lines else f"{',' if number else ''}\n{text}")
+        file.write("" if lines else "\n]\n")
+
+
+def write_parquet(path: Path, columns: Columns, rows: Rows) -> None:
+    """A column whose values have no common type becomes text."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    known = [({int}, pa.int64()), ({int, float}, pa.float64()), ({bool}, pa.bool_()), ({datetime}, pa.timestamp("us"))]
+
+    def arrow_type(kinds: Any) -> Any:
+        if not isinstance(kinds, set):
+            return kinds
+        kinds = kinds - {type(None)}
+        return next((kind for allowed, kind in known if kinds and kinds <= allowed), None)
+
+    types, remaining = {name: arrow_type(kinds) for name, kinds in columns.items()}, iter(rows)
+    schema = pa.schema([(name, pa.string() if kind is None else kind) for name, kind in types.items()])
+    with path.open("wb") as file, ParquetWriter(file, schema) as writer:
+        while batch := list(islice(remaining, PARQUET_ROWS)):
+            values = {name: [row.get(name) for row in batch] for name in types}
+            values |= {name: list(map(as_text, values[name])) for name, kind in types.items() if kind is None}
+            writer.write_table(pa.Table.from_pydict(values, schema))
+
+
+def fits_xlsx(value: Any) -> bool:
+    return len((as_text(value) or "").encode("utf-16-le", "replace")) <= 2 * XLSX_CHARACTERS
+
+
+def write_xlsx(path: Path, columns: Columns, rows: Rows) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
+    sheet, plain = book.add_worksheet("Predictions"), book.add_format({"num_format": "@"})
+    moments = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
+    formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in moments.items()}
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(columns) - 1, 18)
+    for number, row in enumerate(chain([{name: name for name in columns}], rows)):
+        if number == XLSX_ROWS or len(columns) > XLSX_COLUMNS:
+            raise InputError(
+                f"The results do not fit a sheet's {XLSX_ROWS:,} rows and {XLSX_COLUMNS:,} columns. Choose an "
+                f"--output_file NAME.csv, and to keep the work, first rename {path.parent} to NAME.csv.unfinished."
+            )
+        for column, value in enumerate(map(row.get, columns)):
+            if isinstance(value, bool):
+                sheet.write_boolean(number, column, value)
+            elif isinstance(value, int | float | Decimal) and value == value and abs(value) < 1e15:  # Excel's digits
+                sheet.write_number(number, column, value)
+            elif type(value) in formats and not getattr(value, "tzinfo", None) and getattr(value, "year", 1901) > 1900:
+                sheet.write_datetime(number, column, value, formats[type(value)])
+            elif text := as_text(value):
+                if text.startswith("<r>") and text.endswith("</r>"):  # which XlsxWriter would take for its own markup
+                    sheet.write_rich_string(number, column, text[:1], text[1:2], text[2:], plain)
+                else:
+                    sheet.write_string(number, column, text, plain if FORMULA.match(text) else None)
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
+WRITERS: dict[str, Callable[[Path, Columns, Rows], None]] = {
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, delimiter="\t"),
+    ".xlsx": write_xlsx,
+    ".parquet": write_parquet,
+    ".jsonl": partial(write_json, lines=True),
+    ".json": partial(write_json, lines=False),
+}

@@ -1,0 +1,1 @@
+"""`absc report`: from predictions to a page and a table."""
