@@ -6,7 +6,8 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -
 
 demo: .venv/installed
 	$(BIN)/absc train --model sir-onepass --backbone sentence-transformers/all-MiniLM-L6-v2 --dataset sample \
-		--select_on last --save_strategy no --output_dir outputs/demo --overwrite_output_dir >/dev/null
+		--config_overrides tagger=true --select_on last --save_strategy no \
+		--output_dir outputs/demo --overwrite_output_dir >/dev/null
 	$(BIN)/python examples/predict.py outputs/demo
 
 test: .venv/installed .venv/oldest/installed

@@ -25,7 +25,12 @@ SELECTION = {
     "test": "**These weights did best on the test split, which inflates its scores.**",
     "training": "These weights were saved while training went on.",
 }
-METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+METRICS = {
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro-F1",
+    "span_f1": "Span F1",
+    "span_sentiment_f1": "Span and sentiment F1",
+}
 SAMPLE_SOURCE = {"credit": "model-written and model-labelled for syntax-absc", "terms": "MIT"}
 
 Record = Mapping[str, Any]
@@ -72,7 +77,7 @@ def measured(record: Record) -> dict[str, dict[str, float]]:
         split: {name: record[prefix + name] for name in METRICS if record.get(prefix + name) is not None}
         for split, prefix in (("validation", "validation_"), ("test", ""))
     }
-    return {split: scores for split, scores in found.items() if len(scores) == len(METRICS)}
+    return {split: scores for split, scores in found.items() if {"accuracy", "macro_f1"} <= scores.keys()}
 
 
 def describe_results(record: Record) -> str:
@@ -80,7 +85,8 @@ def describe_results(record: Record) -> str:
     rows = [(split, *(f"{100 * x:.1f}" for x in scores.values())) for split, scores in measured(record).items()]
     if not rows:
         return f"No score is recorded. {selection}".strip()
-    return f"In per cent, from one run. {selection}\n\n{table(('Split', *METRICS.values()), rows)}"
+    header = ("Split", *METRICS.values())[: len(rows[0])]
+    return f"In per cent, from one run. {selection}\n\n{table(header, rows)}"
 
 
 def make_card(folder: Path, config: Any, processor: Any, record: Record) -> ModelCard:
@@ -96,6 +102,10 @@ def make_card(folder: Path, config: Any, processor: Any, record: Record) -> Mode
     if holds_export(folder):
         use = use.replace("from transformers import pipeline", "import absc  # with the onnx extra")
         use = re.sub(r"pipeline\(model=.*", "absc.load(checkpoint)", use)
+    if getattr(config, "tagger", False):
+        use = use.replace(
+            "\n```", '\nprint(pipe("The pizza was great but the wait was long."))  # finds the aspects\n```'
+        )
     if kind == "baseline":
         introduction += "This checkpoint is the paper's sentence-pair baseline, which has no [g] and uses no syntax."
     body = {

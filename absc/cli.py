@@ -79,7 +79,7 @@ def run(argv: list[str]) -> None:
     elif others:
         raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
     else:
-        commands = (evaluate, predict, export, push, convert)
+        commands = (evaluate, predict, report, export, push, convert)
         {command.__name__: command for command in commands}[options.command](options)
 
 
@@ -100,6 +100,12 @@ def predict(options: Namespace) -> None:
 
     if (output := predicting.predict(options)) is not None:
         write_out(output + "\n")
+
+
+def report(options: Namespace) -> None:
+    from absc.report import writing
+
+    write_out("".join(f"{path}\n" for path in writing.report(options)))
 
 
 def export(options: Namespace) -> None:

@@ -200,6 +200,12 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("--terms_file", help="terms to look for, a topic a line, as in `battery: charger, adapter`")
     add_file_flags(predict, labelled=False)
 
+    report = command("report", "Sum up a file of predictions as a web page and a CSV table.")
+    report.add_argument("predictions", help="the --output_file of `absc predict`")
+    report.add_argument("--output_file", required=True, help="the page. The table goes beside it, as NAME.table.csv")
+    report.add_argument("--group_by", metavar="COLUMN", help="such as a product or a month")
+    report.add_argument("--sort", choices=("mentions", "negative"), default="mentions", help="default: %(default)s")
+
     export = command("export", "Write a checkpoint as an ONNX model, which predict and evaluate take too.")
     export.add_argument("checkpoint", help="a folder or a Hub name")
     export.add_argument("--output_dir", required=True, help="a new or empty folder")

@@ -18,7 +18,7 @@ import torch
 from transformers import AutoTokenizer
 
 from absc import AbscProcessor
-from absc.named_sets import TRAINABLE, read_split
+from absc.named_sets import NAMES, read_split
 from absc.provenance import current_commit, describe_hardware
 from absc_preprocessing.installing import load_parser
 from modeling_textgt import TextGtConfig
@@ -82,7 +82,7 @@ def measure(name: str, features: Sequence[torch.Tensor], self_loop: int) -> dict
 
 def main() -> None:
     flags = ArgumentParser(description=__doc__)
-    flags.add_argument("--dataset", choices=TRAINABLE, default="rest14")
+    flags.add_argument("--dataset", choices=NAMES, default="rest14")
     dataset = flags.parse_args().dataset
     commit = current_commit()
     tokenizer = AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")

@@ -68,7 +68,8 @@ class Tagger(NamedTuple):
         """The aspects of each numbered text. A word in several windows takes its tag from the one that has it most in
         the middle, and the aspects of such a text are left to classify."""
         arrange = self.processor._arranger(texts.values())
-        tiles, found = [], {}
+        tiles = []
+        found: dict[int, list[Found]] = {}
         for number, text in texts.items():
             with located(f"Text {number}"):
                 tiles += [(number, tile) for tile in arrange.tiles(text)]

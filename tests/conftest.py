@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 import transformers.dynamic_module_utils
-from helpers import MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
 from absc_preprocessing.installing import load_parser, locate_pipeline
@@ -69,3 +69,25 @@ def trained(tmp_path_factory, backbone, vectors_file, train_file):
 @pytest.fixture(params=MODELS)
 def checkpoint(request, trained):
     return trained(request.param)
+
+
+@pytest.fixture(scope="session")
+def tagger(tmp_path_factory, backbone):
+    """The folder of a tiny one-pass model that has learned the aspects of TAGGED by heart."""
+    folder = tmp_path_factory.mktemp("tagger")
+    file = write_jsonl(folder / "rows.jsonl", TAGGED)
+    flags = ["--model", "sir-onepass", "--config_overrides", "tagger=true,relation_size=4", "--max_length", 48]
+    flags += ["--backbone", backbone("roberta"), "--train_file", file, "--test_file", file, "--select_on", "last"]
+    flags += ["--learning_rate", 0.02, "--num_train_epochs", 120, "--save_strategy", "no", "--logging_strategy", "no"]
+    result = run_cli("train", *flags, "--output_dir", folder / "model")
+    assert result.code == 0, result.err
+    return folder / "model"
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def convert(content, *flags, name="data"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return run_cli("convert", tmp_path / name, *flags)
+
+    return convert

@@ -1,5 +1,6 @@
 import io
 import json
+import socket
 import threading
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import partial
@@ -13,13 +14,23 @@ from absc.named_sets import read_split
 ROOT = Path(__file__).parents[1]
 SAMPLE = read_split("sample", "train").examples
 TRAINING_ROWS = [example.to_row() for example in SAMPLE[::30]]
+TAGGED = [
+    {"text": text, "aspects": [{"aspect": aspect, "label": label} for aspect, label in aspects.items()]}
+    for text, aspects in {
+        "The pizza was great but the wait was long.": {"pizza": "positive", "wait": "negative"},
+        "Poor battery life, sharp screen.": {"battery life": "negative", "screen": "positive"},
+        "The soup was good and bad.": {"soup": "conflict"},
+        "Great tea.": {"tea": "positive"},
+        "We left at noon.": {},
+    }.items()
+]
 
 # Each is trained once, for all checkpoint tests: name -> (backbone family or None for word vectors, flags).
 MODELS = {
     "sir": ("roberta", ["--model", "sir"]),
     "sir-without-g": ("xlm-roberta", ["--config_overrides", "g_token=none,vdc=[1,2],daa=no_label"]),
     "baseline": ("bert", ["--model", "baseline"]),
-    "onepass": ("bert", ["--model", "sir-onepass"]),
+    "onepass": ("bert", ["--model", "sir-onepass", "--config_overrides", "tagger=true"]),
     "textgt-bert": ("bert", ["--model", "textgt"]),
     "textgt-modernbert": ("modernbert", ["--model", "textgt", "--config_overrides", "conv=gat,edge_update=true"]),
     "textgt-linear": (None, ["--model", "textgt", "--max_length", 128]),
@@ -50,9 +61,20 @@ def assert_refused(result, *fragments):
         assert str(fragment) in message
 
 
+def rows(result):
+    """The JSON Lines that a command printed."""
+    assert result.code == 0, result.err
+    return [json.loads(line) for line in result.out.split("\n") if line]
+
+
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 @contextmanager

@@ -1,10 +1,13 @@
+import csv
 import hashlib
 import os
+import re
 import zipfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from helpers import ROOT, SAMPLE, serve
+from helpers import ROOT, SAMPLE, rows, run_cli, serve
 
 from absc import named_sets
 from absc.metrics import score
@@ -33,6 +36,10 @@ COUNTS = {
     ("rest14_corenlp", "train"): (807, 637, 2164),
     ("rest14_corenlp", "test"): (196, 196, 727),
     ("twitter_corenlp", "test"): (169, 336, 172),
+    ("laptop14_xml", "train"): (866, 460, 987),
+    ("laptop14_xml", "test"): (128, 169, 341),
+    ("rest14_xml", "train"): (805, 633, 2164),
+    ("rest14_xml", "test"): (196, 196, 728),
     ("mams", "test"): (329, 607, 400),
 }
 
@@ -44,6 +51,22 @@ def test_a_benchmark_has_its_published_counts_and_shares_no_text_with_the_sample
     counts = Counter(example.label for example in examples)
     assert (counts["negative"], counts["neutral"], counts["positive"]) == COUNTS[name, split]
     assert not {text_key(example.text) for example in examples} & {text_key(example.text) for example in SAMPLE}
+
+
+def listed_files():
+    sources = Path(DATA or "", "SOURCES.tsv")
+    listed = csv.DictReader(sources.read_text().splitlines(), delimiter="\t") if sources.is_file() else ()
+    return [(source["path"], int(source["examples"])) for source in listed if source["examples"]]
+
+
+@pytest.mark.parametrize(("path", "count"), listed_files())
+def test_a_listed_file_converts_with_its_count_and_true_offsets(path, count):
+    result = run_cli("convert", Path(DATA, path), "--skip_bad_rows")
+    left_out = sum(map(int, re.findall(r": (\d+) (?:conflict labels left out|bad rows skipped)", result.err)))
+    found = rows(result)
+    assert len(found) == count - left_out
+    assert result.err.count("Skipped") <= 6 * path.startswith("arts")
+    assert all(row["text"][row["start"] : row["end"]] == row["aspect"] and row["label"] for row in found)
 
 
 def test_the_sample_is_what_its_card_says():

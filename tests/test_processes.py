@@ -3,14 +3,13 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import ROOT, SAMPLE, run_cli, write_jsonl
+from helpers import ROOT, SAMPLE, free_port, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
@@ -21,15 +20,18 @@ ROWS = [example.to_row() for example in SAMPLE[:45]]
 STILL = "hidden_dropout_prob=0,attention_probs_dropout_prob=0"
 RUNS = {
     "sir": ["--model", "sir", "--config_overrides", STILL],
-    "onepass": ["--model", "sir-onepass", "--config_overrides", STILL, "--balanced_loss", "--select_on", "last"],
+    "onepass": [
+        "--model",
+        "sir-onepass",
+        "--config_overrides",
+        f"{STILL},tagger=true",
+        "--balanced_loss",
+        "--select_on",
+        "last",
+    ],
     "textgt": ["--model", "textgt", "--config_overrides", "input_dropout=0,dropout=0,attention_dropout=0"],
 }
 COMMON = ["--num_train_epochs", 2, "--optim", "sgd", "--learning_rate", 0.05, "--per_device_eval_batch_size", 4]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def run(command, **variables):

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from helpers import assert_refused, run_cli
+from helpers import assert_refused, rows
 
 MARKED = "The $T$ -LRB- hot -RRB- was good .\nsoup\n1\n$T$ again , always $T$\nfish pie\n-1\n"
 XML_14 = """<?xml version="1.0" encoding="UTF-8"?>
@@ -17,20 +17,6 @@ XML_16 = """<Reviews><Review><sentences><sentence><text>Cold tea, warm tea.</tex
 <Opinion target="tea" polarity="positive" from="14" to="17"/>
 </Opinions></sentence></sentences></Review></Reviews>"""
 JSONL = '{"text": "Très bon thé.", "aspect": "thé", "label": "positive"}\n'
-
-
-@pytest.fixture
-def convert(tmp_path):
-    def convert(content, *flags):
-        (tmp_path / "data").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return run_cli("convert", tmp_path / "data", *flags)
-
-    return convert
-
-
-def rows(result):
-    assert result.code == 0, result.err
-    return [json.loads(line) for line in result.out.splitlines()]
 
 
 def labelled(*labels):
@@ -57,7 +43,7 @@ def test_semeval_14_counts_what_it_leaves_out(convert):
     result = convert(XML_14)
     assert [(row["aspect"], row["label"]) for row in rows(result)] == [("Fish & chips", "positive")]
     assert "1 conflict labels left out" in result.err
-    assert "1 sentences without an aspect" in result.err
+    assert "1 texts without an aspect" in result.err
     assert [row["label"] for row in rows(convert(XML_14, "--keep_conflict"))] == ["positive", "conflict"]
 
 
@@ -72,6 +58,63 @@ def test_offsets_under_other_names_count_and_wrong_ones_move_to_the_nearest_matc
     row = {"id": 7, "text": "Food here beats the food there.", "aspect": "food"}
     lines = [{**row, "start": 1, "end": 5}, {**row, "aspect": "FOOD", "from": 20, "to": 24}]
     assert [row["start"] for row in rows(convert("\n".join(map(json.dumps, lines))))] == [0, 20]
+
+
+TEA = {"text": "Cold tea , warm tea .", "aspect": "tea", "start": 16, "end": 19, "label": "positive"}
+SAME = {
+    "pyabsa": "Cold tea , warm [B-ASP]tea[E-ASP] . $LABEL$ Positive",
+    "old pyabsa": "Cold tea , warm [ASP]tea[ASP] . !sent! 1",
+    "aste": "Cold tea , warm tea .####[([4], [3], 'POS')]",
+    "setfit": json.dumps({"text": TEA["text"], "span": "tea", "label": "positive", "ordinal": 1}),
+    "arts": json.dumps({"7_0": {"sentence": TEA["text"], "term": "tea", "polarity": "positive", "from": 16, "to": 19}}),
+    "list": json.dumps([TEA], indent=1),
+    "object": json.dumps(TEA, indent=1),
+    "wrapped": json.dumps({"count": 1, "reviews": [TEA]}, indent=1),
+    "columns": json.dumps({name: [value] for name, value in TEA.items()}),
+    "pandas": json.dumps({name: {"0": value} for name, value in TEA.items()}),
+    "nested": json.dumps(
+        {"text": TEA["text"], "aspects": {"term": ["tea"], "from": [16], "to": [19], "polarity": [1]}}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_every_format_gives_the_same_row(convert, name):
+    assert rows(convert(SAME[name], "--label_map", "1=positive")) == [TEA]
+
+
+def test_setfit_counts_matches_inside_words_too(convert):
+    lines = [{"text": "Price of rice, more rice.", "span": "rice", "ordinal": n} for n in range(3)]
+    assert [row["start"] for row in rows(convert("\n".join(map(json.dumps, lines))))] == [9, 9, 20]
+
+
+def test_a_pyabsa_line_may_hold_several_aspects(convert):
+    found = rows(convert("Good [B-ASP]tea[E-ASP], bad [B-ASP] cake [E-ASP] $LABEL$ Positive, Negative"))
+    assert [(row["aspect"], row["label"]) for row in found] == [("tea", "positive"), ("cake", "negative")]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Good tea, bad cake", "Nice room, rude staff", "NA", "null"],
+        ['"Great" it was not', '"Never again', "Fine; cheap; close"],
+        ["<3 this place", "It cost $T$ or so.", *["Fine."] * 7],
+        ["{wow} so good", "[1] first visit"],
+        ["Fine food.", "Slow service, review", "Dear wine."],
+    ],
+    ids=lambda lines: lines[0],
+)
+def test_plain_text_is_a_review_a_line_whatever_it_holds(convert, lines):
+    assert rows(convert("\n".join(lines))) == [{"text": line} for line in lines]
+
+
+def test_bad_rows_are_listed_and_counted_when_they_are_skipped(convert):
+    content = labelled("positive", "postive", "negative") + '{"text": "Tea", "aspect": "pie"}\n{"text": \n'
+    assert_refused(convert(content), "line 4", "--skip_bad_rows")
+    result = convert(content, "--skip_bad_rows")
+    assert [row["label"] for row in rows(result)] == ["positive", "negative"]
+    assert all(f"line {line}:" in result.err for line in (2, 4, 5))
+    assert "3 bad rows skipped" in result.err
 
 
 def test_numbers_are_not_guessed_against_the_order_of_the_classes(convert):
@@ -118,8 +161,17 @@ def test_other_labels_are_kept_or_mapped_on_request(convert):
     ("content", "fragments"),
     [
         ("", ["is empty"]),
-        ("text,aspect\nGood tea,tea\n", ["format"]),
-        (JSONL.encode("cp1252"), ["line 1", "Save the file as UTF-8"]),
+        (b"\xd0\xcf\x11\xe0 and more", ["old or encrypted", "Save it as xlsx"]),
+        (b"PK\3\4 and no more", ["no xlsx workbook"]),
+        (b"PAR1 and no more", ["Parquet file is damaged"]),
+        (b"\x7fELF\2\1\1\0\0\0", ["not text"]),
+        (JSONL.encode() + b'{"text": "Caf\xe9", "aspect": "Caf"}', ["line 2", "Save the file as UTF-8"]),
+        (JSONL + '{"text": ' + "[" * 50_000, ["line 2", "nested too deeply"]),
+        ("The [B-ASP]tea was cold $LABEL$ Negative", ["line 1", "do not pair up"]),
+        ("[B-ASP]Tea[E-ASP] , [B-ASP]cake[E-ASP] $LABEL$ Negative", ["2 aspects and 1 labels"]),
+        ("Cold tea .####[([1], [0], 'NEG')]\nHot .####[([5], [0], 'POS')]", ["line 2", "from 0 to 1"]),
+        (json.dumps({"text": "tea " * 30_000, "aspect": "tea"}), ["line 1", "limit of 100,000"]),
+        (json.dumps({"text": "Some tea.", "aspects": ["tea"] * 1001}), ["line 1", "limit of 1,000"]),
         (MARKED + "No mark here\ntea\n1\n", ["line 7", "has no $T$"]),
         ("The $T$ .\nsoup\n" + MARKED, ["line 1", "label line"]),
         (MARKED + "The $T$ .\nsoup\n", ["line 7", "label line"]),
@@ -129,12 +181,14 @@ def test_other_labels_are_kept_or_mapped_on_request(convert):
         ('<!DOCTYPE s [<!ENTITY a "aaa">]><sentences>&a;</sentences>', ["line 1", "entity 'a'"]),
         ("<html></html>", ["holds no aspect"]),
         (JSONL + '{"text": "Tea",\n', ["line 2", "not JSON"]),
-        (JSONL + '{"review": "Tea", "topic": "Tea"}', ["line 2", "['review', 'topic']"]),
+        (JSONL + '{"said": "Tea", "topic": "Tea"}', ["line 2", "['said', 'topic']"]),
+        (JSONL + '{"review": "Tea", "topic": "Tea"}', ["line 2", "names no aspect"]),
         (JSONL + '{"text": "Cost me a fortune.", "aspect": "price"}', ["line 2", "'price' is not in the text"]),
         (labelled(0, 1), ["could be on the scale", "--label_map"]),
         (labelled("positive", "postive"), ["line 2", "'postive' is unknown"]),
         (labelled(["positive"]), ["line 1", "one name or number"]),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_a_bad_file_gets_one_message_with_its_place(convert, tmp_path, content, fragments):
     assert_refused(convert(content), tmp_path / "data", *fragments)

@@ -119,7 +119,7 @@ def write_xlsx(path: Path, columns: Columns, rows: Rows) -> None:
         for column, value in enumerate(map(row.get, columns)):
             if isinstance(value, bool):
                 sheet.write_boolean(number, column, value)
-            elif isinstance(value, int | float | Decimal) and value == value and abs(value) < 1e15:  # Excel's digits
+            elif isinstance(value, int | float | Decimal) and abs(float(value)) < 1e15:  # Excel's digits
                 sheet.write_number(number, column, value)
             elif type(value) in formats and not getattr(value, "tzinfo", None) and getattr(value, "year", 1901) > 1900:
                 sheet.write_datetime(number, column, value, formats[type(value)])

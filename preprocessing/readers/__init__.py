@@ -17,7 +17,18 @@ from .semeval import read_semeval
 from .tables import SEARCHED
 from .workbooks import read_workbook
 
-__all__ = ["FORMATS", "Example", "Input", "ReadOptions", "Reading", "Row", "read_bytes", "read_file", "read_rows"]
+__all__ = [
+    "FORMATS",
+    "Example",
+    "Input",
+    "ReadOptions",
+    "Reading",
+    "Row",
+    "detect_format",
+    "read_bytes",
+    "read_file",
+    "read_rows",
+]
 
 logger = logging.getLogger(__name__)
 

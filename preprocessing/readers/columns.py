@@ -43,8 +43,8 @@ def count_known(names: Iterable[str], options: ReadOptions) -> int:
     return len(found) if "text" in found else 0
 
 
-def choose_column(role: str, names: Sequence[str], given: str | None) -> str | None:
-    flag = f"--{role}_column"
+def choose_column(role: str, names: Sequence[str], given: str | None, flag: str | None = None) -> str | None:
+    flag = flag or f"--{role}_column"
     if given is not None:
         found = [given] if given in names else [name for name in names if name_key(name) == name_key(given)]
         if not found:

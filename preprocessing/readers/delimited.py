@@ -1,6 +1,7 @@
 """CSV, TSV and their kin."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -45,10 +46,12 @@ def split_records(
     def mend(line: str) -> Sequence[str] | str:
         if len(line) > LONGEST_CELL:
             return BAD_QUOTES
-        if len(cells := line.removesuffix("\n").split(delimiter)) == width or not width:
-            return cells
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        return cells if len(cells) == width and line.count('"') % 2 == 0 else BAD_QUOTES
+        trimmed = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line)  # stray spaces after a closing quote
+        try:
+            return next(csv.reader([trimmed], delimiter=delimiter, skipinitialspace=padded, strict=True))
+        except csv.Error:  # written with no quoting at all, as TSV often is
+            cells = line.removesuffix("\n").split(delimiter)
+            return cells if len(cells) == width or not width else BAD_QUOTES
 
     while True:
         try:

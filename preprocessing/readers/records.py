@@ -70,7 +70,8 @@ def find_substring(text: str, name: str, ordinal: int) -> Span | None:
 
 def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[Span, ...]:
     aspect = {key: read_offset(fields.get(key)) for key in ("start", "end", "occurrence")}
-    name, spans = fields.get("aspect"), fields.get("spans")
+    name: Any = fields.get("aspect")
+    spans = fields.get("spans")
     name = name.strip() if isinstance(name, str) else name
     aspect |= {"aspect": name, "spans": read_literal(spans) if isinstance(spans, str) else spans}
     start, ordinal, named = aspect["start"], aspect["occurrence"], isinstance(name, str)
