@@ -64,6 +64,8 @@ def store(name, target, exported, scratch):
     pipe = absc.load(target)
     batch = pipe.processor([r["text"] for r in REQUESTS], [r["aspects"] for r in REQUESTS], return_tensors="pt")
     expected = {"requests": REQUESTS, "logits": pipe.model(**batch).logits.tolist()}
+    if getattr(pipe.model.config, "tagger", False):
+        expected["tag_logits"] = pipe.model.tag(pipe.model.encode(batch.input_ids, batch.attention_mask)).tolist()
     (target / "expected.json").write_text(json.dumps(expected) + "\n")
 
 

@@ -24,6 +24,9 @@ def test_a_stored_checkpoint_gives_its_logits_and_saves_again(folder, tmp_path):
         assert_close(pipe.model(**batch).logits, logits, atol=1e-5, rtol=0)
         scores = [list(result["scores"].values()) for results in pipe(requests) for result in results]
         assert_close(torch.tensor(scores), logits.softmax(-1))
+        if "tag_logits" in expected:
+            tags = pipe.model.tag(pipe.model.encode(batch.input_ids, batch.attention_mask))
+            assert_close(tags, torch.tensor(expected["tag_logits"]), atol=1e-5, rtol=0)
 
 
 def test_every_model_has_a_small_fixture():

@@ -105,7 +105,7 @@ def test_a_pyabsa_line_may_hold_several_aspects(convert):
     ids=lambda lines: lines[0],
 )
 def test_plain_text_is_a_review_a_line_whatever_it_holds(convert, lines):
-    assert rows(convert("\n".join(lines))) == [{"text": line} for line in lines]
+    assert rows(convert(" \r\n".join(lines))) == [{"text": line} for line in lines]
 
 
 def test_bad_rows_are_listed_and_counted_when_they_are_skipped(convert):
@@ -179,6 +179,7 @@ def test_other_labels_are_kept_or_mapped_on_request(convert):
         (XML_14.replace("</aspectTerms>", ""), ["line 6", "mismatched tag"]),
         (XML_14.replace('term="tea"', 'term="pie"'), ["line 5", "'pie'"]),
         ('<!DOCTYPE s [<!ENTITY a "aaa">]><sentences>&a;</sentences>', ["line 1", "entity 'a'"]),
+        ("// exported\n" + json.dumps([TEA], indent=1), ["line 1", "not JSON"]),
         ("<html></html>", ["holds no aspect"]),
         (JSONL + '{"text": "Tea",\n', ["line 2", "not JSON"]),
         (JSONL + '{"said": "Tea", "topic": "Tea"}', ["line 2", "['said', 'topic']"]),

@@ -124,4 +124,8 @@ def detect_text_format(file: Input, lines: list[str]) -> str:
         return kind
     if dialect:
         return "csv"
-    return "jsonl" if 2 * sum(line.lstrip().startswith('{"') for line in lines) > len(lines) else "text"
+    # JSON with something before it, such as a comment, must not pass for reviews.
+    for kind, opening in (("jsonl", r'\s*\{\s*"'), ("json", r'\s*("[^"]*"\s*:|[][{}],?\s*$)')):
+        if 2 * sum(re.match(opening, line) is not None for line in lines) > len(lines):
+            return kind
+    return "text"

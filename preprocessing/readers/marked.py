@@ -17,7 +17,7 @@ TRIPLETS = re.compile(r"####\s*(?=\[\s*[(\[\]])")
 
 
 def read_plain(file: Input) -> Iterator[Row]:
-    return (Row(number, {"text": line}, STANDARD) for number, line in file.filled_lines())
+    return (Row(number, {"text": line.strip()}, STANDARD) for number, line in file.filled_lines())
 
 
 def aspect_cells(text: str, spans: Sequence[Span], label: object) -> dict[str, Any]:
