@@ -10,7 +10,7 @@ from typing import Any
 from absc.bulk.answers import Question, ask_for_terms
 from absc.bulk.job import predict_file
 from absc.bulk.merging import NO_ASPECT_FOUND, rejects_path
-from absc.terms import gather_terms
+from absc.terms_file import gather_terms
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.readers import ReadOptions
 from absc_preprocessing.spans_absc import resolve_aspects

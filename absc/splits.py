@@ -47,6 +47,8 @@ def read_source(options: Namespace, source: str, split: str) -> Reading:
     """A split of `--dataset`, or a file in that role."""
     if options.dataset in named_sets.NAMES:
         return named_sets.read_split(source, getattr(options, "split", None) or split)
+    if options.dataset and not getattr(options, "split", None) and not has_split(source, split):
+        raise InputError(f"The {source} set has no {split} split. Choose another with --split.")
     return read_file(source, ReadOptions.from_flags(options), split)
 
 

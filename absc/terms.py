@@ -1,26 +1,16 @@
 """Aspects as a list of terms to look for, grouped under topics."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import yaml
-
-from absc_preprocessing.errors_absc import InputError, excerpt, located
-from absc_preprocessing.readers import Input, ReadOptions
-from absc_preprocessing.readers.columns import name_key
-from absc_preprocessing.readers.delimited import SUFFIXES, split_records
-from absc_preprocessing.readers.inputs import UNDECODED
-from absc_preprocessing.readers.records import BAD_BYTES
-from absc_preprocessing.readers.tables import filled
-from absc_preprocessing.readers.workbooks import read_all_sheets
+from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import Span, compose
 
 GAP = r"[\s\-\u2010-\u2013]+"
-SHAPE = "Write a term a line, or a topic a line as in `battery: charger, power adapter`."
-HEADERS = {"topic", "topics", "term", "terms", "synonym", "synonyms", "aspect", "aspects"}
+PRONOUNS = {"it", "he", "she", "me", "we", "us", "her", "him", "you", "they", "them", "this", "that"}
+NO_PLURALS = {"news", "goods", "means", "lens"}  # which only look like those of other words
 
 
 def spelling_key(term: str) -> str:
@@ -37,11 +27,12 @@ def inflector() -> Any:
 
 def plurals(key: str) -> set[str]:
     """The English plurals of a `spelling_key`: the right one, and the regular one that people also write."""
-    if not re.search(r"[^\W\d_]{2}$", key):
-        return set()
     head, _, last = key.rpartition(" ")
-    forms = {f"{head} {inflector().plural_noun(last)}".strip(), key + ("es" if key.endswith("s") else "s")}
-    return (forms | {inflector().plural_noun(key)} if " of " in key else forms) - {key}
+    if not re.search(r"[^\W\d_]{2}$", key) or last in PRONOUNS:
+        return set()
+    endings = ["es"] if key.endswith("s") else ["s", "es"] if key.endswith(("x", "z", "ch", "sh", "o", "i")) else ["s"]
+    forms = {f"{head} {inflector().plural_noun(last)}".strip(), *(key + ending for ending in endings)}
+    return (forms | {inflector().plural_noun(key)} if " of " in key else forms) - {key, *NO_PLURALS}
 
 
 class Terms:
@@ -72,56 +63,3 @@ class Terms:
             (composed.origin(owners[m.start()], owners[m.end() - 1] + 1), self.forms[(m.lastindex or 1) - 1][1])
             for m in self.pattern.finditer(folded)
         ]
-
-
-def split_terms(value: object) -> list[str]:
-    if isinstance(value, list):
-        return [term for entry in value for term in split_terms(entry)]
-    if not isinstance(value, str):
-        raise InputError(f"{excerpt(value)} is no list of terms. {SHAPE}")
-    return filled(re.split("[,;\t]", value))
-
-
-def read_groups(file: Input) -> Iterator[list[str]]:
-    """A topic and then its other terms."""
-    is_workbook = file.start().startswith(b"PK\3\4")
-    content = "" if is_workbook else file.content()
-    if UNDECODED.search(content):
-        raise InputError(BAD_BYTES)
-    if is_workbook or Path(file.name).suffix.lower() in SUFFIXES:
-        first = content.lstrip().partition("\n")[0]
-        rows = read_all_sheets(file) if is_workbook else split_records(file.lines(), max(",;\t", key=first.count))
-        groups = [split_terms(filled(cells)) for _, cells in rows if filled(cells)]
-        is_header = groups and {name_key(name).rstrip("0123456789") for name in groups[0]} <= HEADERS
-        yield from groups[1:] if is_header else groups
-    elif re.search(r"^\s*(-\s|[\[{])|:\s*\[", content, re.MULTILINE):
-        try:
-            node = yaml.compose(content.replace("\t", " "), yaml.BaseLoader)  # a mapping would lose a repeated topic
-        except yaml.YAMLError as error:
-            raise InputError(f"{' '.join(str(error).split())}. {SHAPE}") from None
-        build = yaml.BaseLoader("").construct_document
-        for entry in node.value if isinstance(node, yaml.CollectionNode) else [node]:
-            if isinstance(entry, yaml.MappingNode):
-                yield from (split_terms([build(topic), build(terms)]) for topic, terms in entry.value)
-            else:
-                yield split_terms([build(part) for part in (entry if isinstance(entry, tuple) else [entry])])
-    else:
-        lines = (line for line in content.split("\n") if not line.lstrip().startswith("#"))
-        yield from (split_terms(re.split(r":(?!\d)", line, maxsplit=1)) for line in lines)
-
-
-def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
-    """A topic's name is one of its terms, and a term that stands alone is its own topic."""
-    pairs = []
-    if terms_file is not None:
-        file = Input(terms_file, ReadOptions())
-        file.start()  # its error has the place already
-        with located(terms_file):
-            pairs = [(term, group[0]) for group in read_groups(file) for term in group]
-            if not pairs:
-                raise InputError(f"the file holds no term. {SHAPE}")
-    listed = {spelling_key(term) for term, _ in pairs}
-    with located(terms_file or "--aspect"):
-        return Terms(
-            [*pairs, *((term, term) for term in terms if not term.strip() or spelling_key(term) not in listed)]
-        )

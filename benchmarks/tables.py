@@ -1,7 +1,7 @@
 """Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
 
-A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `commands`, `convolution`,
-`speed`, `targets` or a model's name.
+A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `bulk`, `commands`,
+`convolution`, `spans`, `speed`, `targets` or a model's name.
 """
 
 import json
@@ -69,7 +69,47 @@ def speed_table(targets: bool) -> str:
     return "".join([table, "\n", *(note.format(**record) for record in records)])
 
 
+def bulk_table() -> str:
+    record = json.loads((ROOT / "benchmarks" / "bulk.json").read_text())
+    alone = record["alone_per_second"]
+    rows = (
+        (
+            *(f"{run[key]:,.0f}" for key in ("rows", "sentences", "aspects", "seconds", "per_second")),
+            f"{run['per_second'] / alone['both']:.0%}",
+            f"{run['peak_gb']:.2f}",
+        )
+        for run in record["runs"]
+    )
+    header = ("Reviews", "Sentences", "Aspects", "Seconds", "Sentences a second", "Share of the limit", "Peak GB")
+    return (
+        f"{markdown_table(header, rows)}\nAlone, the parser takes {alone['parser']:.0f} sentences a second and the "
+        f"encoder {alone['encoder']:.0f}, for a limit of {alone['both']:.0f}. {record['hardware']}; "
+        f"commit {record['commit']}.\n"
+    )
+
+
+def spans_table(records: Sequence[Record]) -> str:
+    """`joined` holds what `absc evaluate --join 5 --json` printed for the run."""
+    rows = (
+        (
+            record["backbone"].rpartition("/")[2],
+            record["dataset"],
+            texts,
+            *(f"{100 * scores[key]:.1f}" for key in ("span_f1", "span_sentiment_f1", "accuracy")),
+        )
+        for record in records
+        if "span_f1" in record
+        for texts, scores in (("single sentences", record), ("five joined", record["joined"]))
+    )
+    header = ("Backbone", "Test set", "Texts", "Span F1", "Span and sentiment F1", "Accuracy on given aspects")
+    return markdown_table(header, rows)
+
+
 def render(view: str, records: Sequence[Record]) -> str:
+    if view == "spans":
+        return spans_table(records)
+    if view == "bulk":
+        return bulk_table()
     if view == "convolution":
         return convolution_table()
     if view in ("speed", "targets"):

@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, TAGGED
 
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, contenders, speed
+from benchmarks import bare, bulk, contenders, speed
 from benchmarks.timing import plan_epoch
 
 
@@ -53,3 +53,12 @@ def test_every_contender_does_the_same_examples(backbone, tmp_path):
         for name, build in speed.line_up(task, setting, tmp_path).items():
             contender = build()
             assert sum(map(contender.run, contender.rounds)) == expected, name
+
+
+def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
+    sentences = [row["text"] for row in TAGGED]
+    reviews = bulk.invent_reviews(sentences, 200)
+    assert len(set(map(tuple, reviews))) == 200
+    assert {len(review) for review in reviews} == {1, 2, 3, 4, 5}
+    [run] = bulk.measure(str(tagger), sentences, [3])["runs"]
+    assert (run["rows"], run["rejected"], run["sentences"]) == (3, 0, sum(map(len, reviews[:3])))

@@ -96,9 +96,15 @@ def test_a_files_own_aspects_are_used_unless_others_are_asked_for(predict, tmp_p
 
     predict(given[:3], "--aspect_column", "none")
     assert [row["predicted_aspect"] for row in read_jsonl(tmp_path / "out.jsonl")] == ["pizza", "wait", "tea", None]
-    predict([{"text": "Teas, more TEA."}, *given[:1]], "--aspect", "tea")
+    result = predict([{"text": "Teas, more TEA."}, *given[:1]], "--aspect", "tea", "--aspect", "cake,pie")
+    assert "No text mentions ['cake,pie']" in result.err
     found = [(row["predicted_aspect"], row["topic"]) for row in read_jsonl(tmp_path / "out.jsonl")]
     assert found == [("Teas", "tea"), ("TEA", "tea"), (None, None)]
+
+
+def test_blank_cells_for_aspect_and_label_say_that_there_is_no_aspect(predict):
+    result = predict(f"text,aspect,label\n{TEA},tea,positive\n{NOTHING},,\n{TEA},,positive\n")
+    assert "1 with no aspect found, 1 rejected" in result.out
 
 
 def test_text_stays_text_in_a_spreadsheet(predict, tmp_path):

@@ -20,8 +20,12 @@ DOCS = "".join(PAGES.values())
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_tables_match_the_results_and_links_lead_somewhere(page):
     assert page.read_text(encoding="utf-8") == PAGES[page], "run python -m benchmarks.tables"
-    for target in re.findall(r"\]\((?!https:)([^)#]+)", PAGES[page]):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.+)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 def test_every_flag_and_setting_is_documented():

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 import absc
 from absc.evaluation import score_spans
 from absc.joining import join_texts
-from absc.terms import gather_terms
+from absc.terms_file import gather_terms
 from absc_preprocessing import parsing_absc
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.readers import Example
@@ -191,6 +191,10 @@ def test_terms_match_whole_words_in_any_case_and_number():
         ("terms.yaml", "Battery:\n  - charger\n  - power adapter\nno:\n"),
         ("terms.json", '{"Battery": ["charger", "power adapter"], "no": []}'),
         ("terms.csv", '\ufeffTopic;Synonyms\nBattery;"charger, power adapter"\nno;\n'),
+        ("terms.yaml", 'Battery: "charger", power adapter  # ours\nno:'),
+        ("terms.txt", "Battery:\n  charger\n  power adapter\nno"),
+        ("terms.json", '[{"terms": ["charger", "power adapter"], "topic": "Battery"}, {"topic": "no"}]'),
+        ("terms.csv", "Keywords,Category\ncharger,Battery\npower adapter,\nno,no\n"),
         ("terms.csv", "topic,term\nBattery,charger\nBattery,power adapter\nno,no\n"),
     ],
 )
@@ -208,6 +212,11 @@ def test_a_bad_terms_file_is_named(tmp_path, content, fragment):
     (tmp_path / "terms").write_text(content)
     with pytest.raises(InputError, match=f"terms: .*{fragment}"):
         gather_terms([], str(tmp_path / "terms"))
+
+
+def test_plurals_of_awkward_words():
+    found = mentions(gather_terms(["IT", "fish", "chili", "new"], None), "They say its fishes and chilies made news.")
+    assert found == [("fishes", "fish"), ("chilies", "chili")]
 
 
 def test_a_single_text_takes_a_terms_file(tagger, tmp_path):

@@ -70,6 +70,7 @@ SAME = {
     "list": json.dumps([TEA], indent=1),
     "object": json.dumps(TEA, indent=1),
     "wrapped": json.dumps({"count": 1, "reviews": [TEA]}, indent=1),
+    "wrapped beside an empty list": json.dumps({"reviews": [TEA], "errors": []}),
     "columns": json.dumps({name: [value] for name, value in TEA.items()}),
     "pandas": json.dumps({name: {"0": value} for name, value in TEA.items()}),
     "nested": json.dumps(
@@ -81,6 +82,22 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_every_format_gives_the_same_row(convert, name):
     assert rows(convert(SAME[name], "--label_map", "1=positive")) == [TEA]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"aspect_terms": ["Cold", "tea"]},
+        {"span": [16, 19]},
+        {"target": "positive"},
+        {"sentiment": 0.9},
+        {"polarity": "positive", "sentiment": "negative"},
+    ],
+    ids=str,
+)
+def test_keys_that_only_resemble_usual_ones_change_nothing(convert, others):
+    row = {"text": TEA["text"], "start": 16, "end": 19, **others}
+    assert rows(convert(json.dumps(row))) == [{**TEA, "label": None}]
 
 
 def test_setfit_counts_matches_inside_words_too(convert):

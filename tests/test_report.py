@@ -9,7 +9,8 @@ from helpers import ROOT, TAGGED, assert_refused, run_cli, write_jsonl
 from playwright.sync_api import expect, sync_playwright
 
 from absc.bulk.writers import WRITERS
-from absc.report.mentions import cut_sentence
+from absc.report.mentions import Mention, cut_sentence
+from absc.report.tally import tally
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("ABSC_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -108,6 +109,13 @@ def test_a_long_sentence_is_cut_at_words():
     before, aspect, after = cut_sentence("word " * 100 + "tea" + " word" * 100, 500, 503)
     assert (before[:6], aspect, after[-6:]) == ("…word ", "tea", " word…")
     assert cut_sentence("Bad. tea is e.g. cold! Yes.", 5, 8) == ("", "tea", " is e.g. cold!")
+    assert cut_sentence("ok. Mr. Li's tea was cold. we left", 13, 16) == ("Mr. Li's ", "tea", " was cold.")
+
+
+def test_words_that_only_look_like_plurals_stay_apart():
+    words = ["GP", "GPS", "new", "news", "fish", "fishes", "tea", "TEAS", "teas", "teas", "wait staff", "waitstaffs"]
+    topics = tally(Mention("1", "", None, "neutral", ("", word, "")) for word in words)
+    assert sorted(topic.name for topic in topics) == ["GP", "GPS", "fish", "new", "news", "teas", "wait staff"]
 
 
 @pytest.fixture(scope="module")

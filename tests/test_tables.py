@@ -9,6 +9,8 @@ from datasets import ClassLabel, Dataset, DatasetDict
 from helpers import TRAINING_ROWS, assert_refused, rows, run_cli
 from openpyxl import Workbook
 
+from absc_preprocessing.readers import Input, read_rows
+
 HEADER = ["Review", "Aspect Term", "Polarity"]
 CELLS = [['The café was "fine", really', "café", "positive"], ["NA", "NA", "neutral"], ["null\nagain", "null", "NEG"]]
 EXPECTED = [
@@ -50,6 +52,7 @@ SAVED = {
     "empty rows": CLEAN.replace("positive\n", "positive\n\n,,\n  \n") + ",,\n",
     "stray spaces": CLEAN.replace("Polarity", " POLARITY ").replace(",café,positive", ", café , positive "),
     "space after a quote": CLEAN.replace('really",', 'really" ,'),
+    "space after two lines": CLEAN.replace('again",', 'again" ,'),
     "two files in one": CLEAN.replace("NA,NA", "Review,Aspect Term,Polarity\nNA,NA"),
     "trailing separators": CLEAN.replace("ity\n", "ity,,\n").replace("neutral", "neutral,,"),
     "xlsx": workbook(Notes=[["Made in May"]], Data=[["Our reviews"], [], HEADER, *CELLS, []]),
@@ -75,6 +78,8 @@ def test_unusual_columns_are_listed_and_then_named_by_flags(convert):
     [
         ("id,opinion\n1,Good tea\n2,Bad cake\n", [], ["['id', 'opinion']", "--text_column", "--format text"]),
         ("id,kind,said\n1,review,Good tea\n", [], ["['id', 'kind', 'said']"]),
+        ("Reviews\n\nid,Opinion,stars\n1,Great tea,5\n", [], ["line 3", "['id', 'Opinion', 'stars']"]),
+        ("Reviews\nid,Opinion,stars\n1,Great tea,5\n", [], ["line 2", "['id', 'Opinion', 'stars']"]),
         ("review,comment\nGood tea,Thanks\n", [], ["could be in any of", "--text_column"]),
         (CLEAN, ["--label_column", "mood"], ["no column 'mood'", "'Polarity'"]),
         (CLEAN + "Good, hot tea,tea,positive\n", [], ["line 6", "4 cells"]),
@@ -94,7 +99,44 @@ def test_a_stray_quote_swallows_no_other_row(convert):
     content = 'text,aspect\n"Great tea, he said,tea\nA 5" screen,screen\n"Fine" cake,cake\n"Old, slow lift",lift\n'
     result = convert(content, "--skip_bad_rows")
     assert [row["text"] for row in rows(result)] == ['A 5" screen', '"Fine" cake', "Old, slow lift"]
-    assert "line 2: a double quote" in result.err
+    assert "line 2: the line is" in result.err
+
+
+def test_stray_quotes_neither_join_rows_nor_make_rows_of_fragments(convert):
+    texts = ['"Best pizza', "Long wait", 'The screen is 15"', "Fine"]
+    content = "id\ttext\n" + "".join(f"{number}\t{text}\n" for number, text in enumerate(texts))
+    assert [row["text"] for row in rows(convert(content, "--aspect_column", "none"))] == texts
+    content = 'id,review,stars\n1,"One\na 12" screen\nthree, four",2\n2,Fine,5\n'
+    result = convert(content, "--aspect_column", "none", "--skip_bad_rows")
+    assert (rows(result), result.err.count("Skipped")) == ([{"text": "Fine"}], 3)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Export,Reviews\nDate,2024-05-01\n\nReview,Stars\nGood tea,5\nBad cake,1\n",
+        "Feedback\n\nReview\nGood tea\nBad cake\n",
+        "id,kind,body\n\na,review,Good tea\nb,review,Bad cake\n",
+        "Review,Who\n\nGood tea,me\nBad cake,you\n",
+    ],
+)
+def test_the_header_is_told_from_a_title_and_from_data(convert, content):
+    assert rows(convert(content, "--aspect_column", "none")) == [{"text": "Good tea"}, {"text": "Bad cake"}]
+
+
+def test_columns_of_dates_are_no_offsets_and_rows_of_formulas_are_counted(convert):
+    result = convert(workbook(A=[["text", "aspect", "start"], ["Good tea", "tea", "2024-01-01"], ["=A2"]]))
+    assert [row["start"] for row in rows(result)] == [5]
+    assert "1 aspects matched by name" in result.err
+    assert "1 rows of formulas" in result.err
+
+
+def test_a_folder_keeps_its_cells_and_names_the_files_that_it_leaves_out(tmp_path, caplog):
+    for name, content in {"a.txt": "Lost", "b.csv": "id,text\n007,Tea", "c.csv": "id,text\n010,NA"}.items():
+        (tmp_path / name).write_text(content)
+    assert [tuple(row.cells.values()) for row in read_rows(Input(str(tmp_path)))] == [("007", "Tea"), ("010", "NA")]
+    assert "['a.txt']" in caplog.text
+    assert_refused(run_cli("evaluate", "model", "--dataset", tmp_path), "no test split", "--split")
 
 
 def test_one_column_keeps_its_commas(convert):

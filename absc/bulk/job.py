@@ -2,23 +2,28 @@
 
 import errno
 import hashlib
+import logging
 import os
 from argparse import Namespace
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm.auto import tqdm
 
-from absc.bulk.answers import Answerer
+from absc.bulk.answers import Answer, Answerer
 from absc.bulk.merging import merge, rejects_path, result_columns
 from absc.bulk.survey import Survey, take_survey
 from absc.bulk.writers import WRITERS
 from absc.paths import check_output_file
-from absc.terms import Terms, gather_terms
-from absc_preprocessing.errors_absc import InputError
+from absc.terms import Terms
+from absc.terms_file import gather_terms
+from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.readers import Input, ReadOptions
 from absc_preprocessing.readers.inputs import NO_COLUMN
+
+logger = logging.getLogger(__name__)
 
 
 def predict_file(options: Namespace) -> dict[str, int] | None:
@@ -71,4 +76,12 @@ def run(options: Namespace, survey: Survey, terms: Terms | None, output: Path) -
             if team.rank:
                 return None
             columns = result_columns(list(pipe.model.config.id2label.values()), terms is not None)
+            if terms is not None:
+                report_unmatched(terms, map(work.load, range(len(survey.sizes))))
             return merge(survey, work.load, columns, work.folder, output)
+
+
+def report_unmatched(terms: Terms, chunks: Iterable[list[Answer]]) -> None:
+    seen = {result["topic"] for chunk in chunks for answer in chunk if isinstance(answer, list) for result in answer}
+    if unseen := [topic for topic in dict.fromkeys(terms.topics.values()) if topic not in seen]:
+        logger.warning("No text mentions %s.", excerpt(unseen, 400))

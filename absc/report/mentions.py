@@ -17,7 +17,10 @@ from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 NEEDED = (FIRST_COLUMN, "aspect", "start", "end", "label")
 NO_GROUP = "(blank)"
 CONTEXT = 200
-SENTENCE_END = re.compile(r"[.!?\u3002]+[\"')\u201d]*\s+(?![a-z])|\n")
+ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e")
+SENTENCE_END = re.compile(
+    "".join(rf"(?<!\b{short})" for short in ABBREVIATIONS) + r"[.!?]+[\"')\u201d]*\s+|[\n\u3002]", re.IGNORECASE
+)
 FIX = "Give the --output_file of `absc predict`, with all its columns."
 
 
@@ -31,7 +34,7 @@ class Mention(NamedTuple):
 
 def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
     before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
-    if ends := [found.end() for found in SENTENCE_END.finditer(before + "A")]:
+    if ends := [found.end() for found in SENTENCE_END.finditer(before)]:
         before = before[ends[-1] :]
     elif start > CONTEXT:
         before = "\u2026" + before.partition(" ")[2]

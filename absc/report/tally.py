@@ -22,6 +22,7 @@ class Cell:
 
     counts: Counter[str] = field(default_factory=Counter)
     rows: set[str] = field(default_factory=set)
+    spellings: Counter[str] = field(default_factory=Counter)
     samples: dict[str, list[tuple[int, Sentence]]] = field(default_factory=dict)
 
     def keep(self, label: str, entries: Iterable[tuple[int, Sentence]]) -> None:
@@ -35,6 +36,7 @@ class Cell:
     def absorb(self, other: "Cell") -> None:
         self.counts += other.counts
         self.rows |= other.rows
+        self.spellings += other.spellings
         for label, sample in other.samples.items():
             self.keep(label, sample)
 
@@ -71,6 +73,7 @@ def tally(mentions: Iterable[Mention]) -> list[Topic]:
         cell = topic.groups[group]
         cell.counts[label] += 1
         cell.rows.add(row)
+        cell.spellings[spelling] += 1
         cell.keep(label, [(zlib.crc32(ascii(sentence).encode()), sentence)])
     return merge_spellings(topics)
 
@@ -89,7 +92,8 @@ def merge_spellings(topics: dict[str, Topic]) -> list[Topic]:
         singular = homes.get(key.replace(" ", ""))
         for form in sorted(plurals(key)) if singular and singular.spellings else ():
             plural = homes.get(form.replace(" ", ""))
-            if singular and plural and plural is not singular:
+            is_acronym = plural and len(form) < 5 and plural.spellings and plural.name.endswith("S")  # GPS, iOS
+            if singular and plural and plural is not singular and not is_acronym:
                 singular.absorb(plural)
                 plural.spellings.clear()
                 plural.groups.clear()

@@ -57,7 +57,7 @@ def write_table(path: Path, views: Sequence[View], classes: Sequence[str], group
         for group, lines in views:
             for topic, cell in lines:
                 total, counts = cell.counts.total(), [cell.counts[name] for name in classes]
-                spellings = "; ".join(spelling for spelling, _ in topic.spellings.most_common())
+                spellings = "; ".join(spelling for spelling, _ in cell.spellings.most_common())
                 values = [topic.name, total, len(cell.rows), *counts, *(round(n / total, 4) for n in counts), spellings]
                 yield {group_by or "": group, **dict(zip(names, values, strict=True))}
 

@@ -1,6 +1,7 @@
 """Parquet files, and the folders and Hub names of the `datasets` library."""
 
 import json
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -11,6 +12,8 @@ from ..errors_absc import InputError, excerpt, located
 from .columns import find_columns, list_columns
 from .inputs import Input, Row
 from .tables import is_blank
+
+logger = logging.getLogger(__name__)
 
 ROWS_AT_ONCE = 1024
 HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
@@ -58,6 +61,25 @@ def read_parquet(file: Input) -> Iterator[Row]:
             ) from None
 
 
+def load_files(name: str, path: str, config: str | None) -> Any:
+    import datasets
+
+    builder = datasets.load_dataset_builder(path, config)
+    if Path(name).is_dir():
+        used = {Path(file).resolve() for files in builder.config.data_files.values() for file in files}
+        others = [file for file in sorted(Path(name).rglob("*")) if FILE_SUFFIX.search(file.name)]
+        if left := [str(file.relative_to(name)) for file in others if file.resolve() not in used]:
+            logger.warning(
+                "%s: the datasets library leaves out %s. Give such a file by itself.", name, list_columns(left)
+            )
+    if builder.name != "csv":
+        return datasets.load_dataset(path, config)
+    # pandas would take a review that reads "NA" for a missing one, and the id 007 for 7.
+    described, found = builder.info.features is not None, datasets.load_dataset(path, config, na_filter=False)
+    texts = datasets.Features({column: datasets.Value("string") for column in next(iter(found.values())).column_names})
+    return found if described else datasets.load_dataset(path, config, na_filter=False, features=texts)
+
+
 @lru_cache(maxsize=1)
 def load_splits(name: str, changed: object) -> dict[str, Any]:
     import datasets
@@ -67,9 +89,7 @@ def load_splits(name: str, changed: object) -> dict[str, Any]:
         if any((Path(name) / mark).is_file() for mark in ("dataset_dict.json", "state.json")):
             found = datasets.load_from_disk(name)
         else:
-            is_csv = datasets.load_dataset_builder(path, config or None).name == "csv"
-            # pandas would take a review that reads "NA" or "null" for a missing one.
-            found = datasets.load_dataset(path, config or None, **({"na_filter": False} if is_csv else {}))
+            found = load_files(name, path, config or None)
     except Exception as error:  # the library's errors have no common class
         raise InputError(
             f"{name} could not be loaded with the datasets library ({excerpt(str(error), 300)}). Give a file, a "

@@ -66,17 +66,24 @@ def find_columns(
     given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
     unused = {role for role, name in given.items() if name is not None and name.casefold() == NO_COLUMN}
     unused |= {*ASPECT_ROLES, "label"} if "aspect" in unused else set()
-    unused |= (set() if wants_labels else {"label"}) | ({"text"} if nested else set())
+    unused |= {"text"} if nested else set()
     keys = {name_key(name) for name in names}
     if nested or any(ROLES.get(key) == "aspects" for key in keys):  # a flag may name a key of either level
         given |= {role: None for role in ("aspect", "label") if name_key(given[role] or "") not in keys}
     columns: dict[str, str] = {}
     for role in sorted(NAMES.keys() - unused, key=lambda role: (given.get(role) is None, list(NAMES).index(role))):
         free = [name for name in names if name not in columns.values()]
-        if (name := choose_column(role, free, given.get(role))) is not None:
+        try:
+            name = choose_column(role, free, given.get(role))
+        except InputError:
+            if role != "label" or wants_labels:
+                raise
+            name = None
+        if name is not None:
             columns[role] = name
     if "text" not in columns and not nested:
         raise InputError(f"none of the columns {list_columns(names)} is named like a text. Give --text_column.")
-    if given["aspect"] is not None:
+    names_one = not columns.keys().isdisjoint(("aspect", "start", "spans"))
+    if given["aspect"] is not None or (names_one and name_key(columns.get("aspects", "")) != "aspects"):
         columns.pop("aspects", None)
     return columns

@@ -2,25 +2,26 @@
 
 import csv
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors_absc import InputError
+from ..errors_absc import InputError, excerpt
 from ..text_absc import MAX_CHARACTERS
+from .columns import count_known
 from .inputs import Input, Row
-from .tables import SEARCHED, Header, filled, find_header, read_table
+from .tables import SEARCHED, Header, filled, find_header, looks_like_names, read_table
 
 DELIMITERS = ",\t;|"
 NO_DELIMITER = "\x1f"  # for a single column, whose texts may hold commas without quotes
+UNQUOTED = ("\t", NO_DELIMITER)  # with these, files are often written without any quoting
 SUFFIXES = (".csv", ".tsv", ".tab")
 LONGEST_CELL = 10 * MAX_CHARACTERS
-BAD_QUOTES = (
-    f"a double quote opens a cell and does not close it within {LONGEST_CELL:,} characters, or a cell is that long. "
-    'Close the quote, and write one inside a cell as "".'
-)
+BAD_QUOTES = 'its double quotes do not pair up around whole cells. Close each, and write one inside a cell as "".'
+TOO_LONG = f"it has over {LONGEST_CELL:,} characters. Split it."
 
 
 class Dialect(NamedTuple):
@@ -29,12 +30,30 @@ class Dialect(NamedTuple):
     padded: bool  # a space follows each delimiter
 
 
-def split_records(
-    lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0
-) -> Iterator[tuple[int, Sequence[str] | str]]:
-    """Each record with its first line. A stray quote costs at most its own line, and swallows none of the next."""
+def split_strictly(lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-    source, number = iter(lines), 1
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+
+
+def mend(lines: Sequence[str], delimiter: str, padded: bool, width: int) -> tuple[Sequence[str] | str, int]:
+    """What to make of the lines that the csv module read before it gave up, and how many of them that uses."""
+    first = lines[0].removesuffix("\n")
+    if len(first) > LONGEST_CELL:
+        return f"the line starts {excerpt(first[:100])}, and {TOO_LONG}", 1
+    trimmed = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', "".join(lines))  # stray spaces after a closing quote
+    with suppress(csv.Error):
+        return next(split_strictly([trimmed], delimiter, padded)), len(lines)
+    cells = first.split(delimiter)  # written with no quoting at all
+    if not width or (len(cells) == width and (delimiter in UNQUOTED or first.count('"') % 2 == 0)):
+        return cells, 1
+    return f"the line is {excerpt(first)}, and {BAD_QUOTES}", 1
+
+
+def split_records(
+    lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0, notes: Counter[str] | None = None
+) -> Iterator[tuple[int, Sequence[str] | str]]:
+    """Each record with its first line. The lines after a quote that breaks the format are read again by themselves."""
+    source, number, in_pieces = iter(lines), 1, False
     waiting: deque[str] = deque()
     taken: list[str] = []
 
@@ -43,28 +62,33 @@ def split_records(
             taken.append(line)
             yield line
 
-    def mend(line: str) -> Sequence[str] | str:
-        if len(line) > LONGEST_CELL:
-            return BAD_QUOTES
-        trimmed = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line)  # stray spaces after a closing quote
-        try:
-            return next(csv.reader([trimmed], delimiter=delimiter, skipinitialspace=padded, strict=True))
-        except csv.Error:  # written with no quoting at all, as TSV often is
-            cells = line.removesuffix("\n").split(delimiter)
-            return cells if len(cells) == width or not width else BAD_QUOTES
-
+    records = split_strictly(feed(), delimiter, padded)
     while True:
+        cells: Sequence[str] | str
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=padded, strict=True):
-                yield number, cells
-                number += len(taken)
-                taken.clear()
+            cells, used = next(records), len(taken)
+        except StopIteration:
             return
         except csv.Error:
-            yield number, mend(taken[0])
-            number += 1
-            waiting.extendleft(reversed(taken[1:]))
-            taken.clear()
+            cells, used = mend(taken, delimiter, padded, width)
+            records, in_pieces = split_strictly(feed(), delimiter, padded), isinstance(cells, str)
+        else:
+            if delimiter == "\t" and used > 1 and all(line.count("\t") + 1 == width > 1 for line in taken):
+                cells, used = taken[0].removesuffix("\n").split("\t"), 1  # two rows' stray quotes have paired up
+            elif in_pieces and filled(cells):  # what follows may be the rest of the broken cell
+                closes = taken[0].count('"') % 2 == 1 and any(cell.endswith('"') for cell in cells)
+                in_pieces = len(cells) != width or closes
+                cells = (
+                    f"the line is {excerpt(taken[0])}, and may continue the broken row above. Repair that."
+                    if in_pieces
+                    else cells
+                )
+        if notes is not None and not isinstance(cells, str) and filled(cells):
+            notes["rows with line breaks inside double quotes"] += used > 1
+        yield number, cells
+        number += used
+        waiting.extendleft(reversed(taken[used:]))
+        taken.clear()
 
 
 def find_dialect(file: Input, forced: bool = False) -> Dialect | None:
@@ -80,15 +104,14 @@ def find_dialect(file: Input, forced: bool = False) -> Dialect | None:
         padded = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
         regular = 2 * below.count(len(names)) >= len(below)
         if header.width == 1:
-            convincing = bool(header.known) and header.line == min(rows)
+            convincing = header.known > 0 and count_known(filled(rows[min(rows)]), file.options) > 0
         elif header.known:
             convincing = regular or header.line == min(rows)
-        else:  # prose has a space after its commas, and sentences in place of names
-            short = all(len(name.split()) < 5 and not name.endswith((".", "!", "?")) for name in names)
-            convincing = regular and bool(below) and short and not any(name.startswith(" ") for name in names)
+        else:
+            convincing = regular and bool(below) and looks_like_names(names)
         if forced or convincing:
             dialects.append(Dialect(header, NO_DELIMITER if len(names) == 1 else delimiter, padded))
-    return max(dialects, key=lambda dialect: dialect.header[:2], default=None)
+    return max(dialects, key=lambda dialect: (dialect.header.width > 1, *dialect.header[:2]), default=None)
 
 
 def read_delimited(file: Input) -> Iterator[Row]:
@@ -98,7 +121,7 @@ def read_delimited(file: Input) -> Iterator[Row]:
     records = split_records(file.lines(), delimiter, padded)
     width = next((len(cells) for number, cells in records if number == header.line), header.width)
     try:
-        yield from read_table(file, split_records(file.lines(), delimiter, padded, width), header.line)
+        yield from read_table(file, split_records(file.lines(), delimiter, padded, width, file.notes), header.line)
     except InputError as error:
         if header.known:
             raise

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors_absc import InputError, excerpt
-from .columns import STANDARD, count_known, find_columns, name_key
+from .columns import ROLES, STANDARD, count_known, find_columns, name_key
 from .corenlp import is_parsed, read_sentence
 from .inputs import Input, Row
 
@@ -26,6 +26,10 @@ def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
         # A null is no entry, unless a flag names it or it is all there is for a text.
         named = {name_key(name) for name in vars(file.options).values() if isinstance(name, str)}
         names = [name for name, value in cells.items() if value is not None or name_key(name) in named]
+        # Nor is a key that may stand for the label, if it holds a score or another may too.
+        stand_ins = [n for n in names if ROLES.get(name_key(n)) == "label" and name_key(n) not in {"label", *named}]
+        usable = [name for name in stand_ins if isinstance(cells[name], str) or cells[name] in range(-9, 100)]
+        names = [name for name in names if name not in stand_ins or usable == [name]]
         try:
             chosen = names if count_known(names, file.options) else cells
             row = Row(line, cells, find_columns(tuple(chosen), file.options, file.wants_labels))
@@ -69,7 +73,10 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     ]
     kinds = {type(value) for value in whole.values()}
     lists = [offset for _, _, offset, value in entries if isinstance(value, list) and value]
-    named = count_known(whole, file.options) or is_parsed(whole)
+    plain = [
+        key for key, value in whole.items() if not (isinstance(value, list) and value and isinstance(value[0], dict))
+    ]
+    named = count_known(plain, file.options) or is_parsed(whole)
     if named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole):  # a value for each column
         file.unit = "row"
         columns = {name: dict(enumerate(cells)) if kinds == {list} else cells for name, cells in whole.items()}

@@ -74,6 +74,15 @@ def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[s
     spans = fields.get("spans")
     name = name.strip() if isinstance(name, str) else name
     aspect |= {"aspect": name, "spans": read_literal(spans) if isinstance(spans, str) else spans}
+    offsets = [aspect["start"], aspect["end"]]
+    if all(map(is_whole_number, offsets)):
+        # These two names have other uses, so beside offsets they count only if they hold words of the text.
+        loose = name_key(columns.get("aspect", "")) in ("span", "target") and file.options.aspect_column is None
+        if loose and not (isinstance(name, str) and find_mentions(text, name)):
+            name = aspect["aspect"] = None
+    elif name is not None and offsets != [None, None] and not any(isinstance(n, int | float) for n in offsets):
+        file.notes["aspects matched by name, as their start and end hold no numbers"] += 1
+        aspect |= {"start": None, "end": None}
     start, ordinal, named = aspect["start"], aspect["occurrence"], isinstance(name, str)
     if named and name_key(columns["aspect"]) == "span" and start is None and is_whole_number(ordinal) and ordinal >= 0:
         span = find_substring(text, name, ordinal)
@@ -87,13 +96,15 @@ def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[s
         return (min(found, key=lambda span: abs(span[0] - start)),)
 
 
-def pick(cells: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
-    return {role: cells[name] for role, name in columns.items() if not is_blank(cells.get(name))}
+def pick(file: Input, cells: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
+    """Role -> value, for the cells that are needed and not blank."""
+    fields = {role: cells[name] for role, name in columns.items() if not is_blank(cells.get(name))}
+    return {role: value for role, value in fields.items() if role != "label" or file.wants_labels}
 
 
 def list_entries(fields: Mapping[str, Any]) -> list[Any] | None:
     """The row's aspects, if it has a list of them."""
-    listed = fields.get("aspects", fields.get("aspect"))
+    listed = fields.get("aspects", None if "start" in fields else fields.get("aspect"))
     if "aspects" in fields and isinstance(listed, str):
         listed = read_literal(listed) if listed.lstrip().startswith("[") else [listed]
     if isinstance(listed, dict) and all(isinstance(values, list) for values in listed.values()):
@@ -115,7 +126,7 @@ def names_one(fields: Mapping[str, Any]) -> bool:
 
 def names_aspect(row: Row, file: Input) -> bool:
     """Whether the row gives an aspect, be it a good or a bad one."""
-    fields = pick(row.cells, row.columns)
+    fields = pick(file, row.cells, row.columns)
     return not file.options.ignores_aspects and (names_one(fields) or fields.get("aspects", []) not in ([], "[]"))
 
 
@@ -127,12 +138,12 @@ def read_aspects(file: Input, row: Row, text: str, fields: dict[str, Any]) -> li
             cells = entry if isinstance(entry, dict) else {"aspect": entry}
             names = tuple(str(name) for name, value in cells.items() if value is not None)
             columns = find_columns(names, file.options, file.wants_labels, nested=True)
-            own = pick(cells, columns)
+            own = pick(file, cells, columns)
             found.append((locate(file, text, own, columns), read_label(own.get("label", fields.get("label")))))
         return found
     if names_one(fields):
         return [(locate(file, text, fields, row.columns), read_label(fields.get("label")))]
-    both_blank = "aspect" in row.columns and row.columns.get("label") in row.cells and "label" not in fields
+    both_blank = "aspect" in row.columns and is_blank(row.cells.get(row.columns.get("label", ""), "no such cell"))
     return [] if row.unmarked or both_blank else None
 
 
@@ -153,9 +164,7 @@ def check_row(row: Row, file: Input) -> Record:
             raise InputError(BAD_BYTES)
     except RecursionError:
         raise InputError("the row is nested too deeply. Flatten it.") from None
-    text, fields = check_text(row.cells.get(row.columns["text"])), pick(row.cells, row.columns)
-    if not file.wants_labels:
-        fields.pop("label", None)
+    text, fields = check_text(row.cells.get(row.columns["text"])), pick(file, row.cells, row.columns)
     if "parse" in fields:
         read_conllu(text, fields["parse"])
     aspects = None if file.options.ignores_aspects else read_aspects(file, row, text, fields)

@@ -1,5 +1,6 @@
 """From a grid of cells, as CSV and xlsx give it, to rows under a header."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ from .columns import count_known, find_columns
 from .inputs import Input, ReadOptions, Row
 
 SEARCHED = 30  # the header is among the first so many rows that are not empty
+TITLE_ROWS = 6
+PROSE = re.compile(r"^ |[.!?]$|^[\d\W]+$")
 
 Cells = Sequence[Any]
 
@@ -26,18 +29,38 @@ def filled(cells: Cells) -> list[str]:
     return [str(cell).strip() for cell in cells if not is_blank(cell)]
 
 
+def looks_like_names(cells: Cells) -> bool:
+    """Data has numbers, and prose has sentences, and a space after its commas."""
+    names = [cell for cell in cells if not is_blank(cell)]
+    return all(isinstance(name, str) and len(name.split()) < 5 and not PROSE.search(name) for name in names)
+
+
 def find_header(first_rows: Iterable[tuple[int, Cells]], options: ReadOptions) -> Header | None:
     """The row that names the text and most else, with only narrower ones above it. Failing that, the first widest."""
+    rows = {line: cells for line, cells in first_rows if filled(cells)}
+    named = {
+        line: Header(count_known(filled(cells), options), len(filled(cells)), line) for line, cells in rows.items()
+    }
     headers, above = [], 0
-    for line, cells in first_rows:
-        if names := filled(cells):
-            known = count_known(names, options)
-            headers.append(Header(known if known > 1 or len(names) > above or above == 1 else 0, len(names), line))
-            above = max(above, len(names))
-    named = [header for header in headers if header.known]
-    if named and named[0].width > 1 and max(header.known for header in named) == 1:
-        return named[0]
-    return max(headers, key=lambda header: (header.known, header.width, -header.line), default=None)
+    for header in named.values():
+        headers.append(header if header.known > 1 or header.width > above or above == 1 else header._replace(known=0))
+        above = max(above, header.width)
+    best = max(headers, key=lambda header: (header.known, header.width, -header.line), default=None)
+    if best is None or best.known != 1:
+        return best
+    best = next((header for header in headers if header.known and header.width > 1), best)
+
+    # A title may read like a header too, as "Reviews" does. Then the real one starts the block of rows beneath it.
+    below = [header for header in named.values() if header.line > best.line]
+    after_gap = next((header for header in below[:TITLE_ROWS] if header.line - 1 not in rows), None)
+    for header in filter(None, [after_gap, *below[:1]]):
+        widths = {len(rows[other.line]) for other in below if other.line >= header.line}
+        if header.line + 1 in rows and not named[header.line + 1].known and looks_like_names(rows[header.line]):
+            if header is after_gap and header.known and header.width >= best.width:
+                return header
+            if best.width == 1 < header.width and len(widths) == 1 and options.text_column is None:
+                return header
+    return best
 
 
 def name_columns(cells: Cells) -> list[str]:

@@ -15,13 +15,15 @@ from .tables import SEARCHED, Cells, filled, find_header, read_table
 MAX_UNPACKED = 2 << 30
 
 
-def read_grid(sheet: Any) -> Iterator[tuple[int, Cells]]:
+def read_grid(sheet: Any, blanks: set[int] | None = None) -> Iterator[tuple[int, Cells]]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # some programs write a wrong size, and the rows beyond it would be lost
     for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
         if filled(cells):
             yield number, [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+        elif cells and blanks is not None:
+            blanks.add(number)
 
 
 def choose_sheet(file: Input, sheets: list[Any]) -> tuple[Any, int]:
@@ -43,7 +45,7 @@ def choose_sheet(file: Input, sheets: list[Any]) -> tuple[Any, int]:
 
 
 @contextmanager
-def open_sheets(file: Input) -> Iterator[list[Any]]:
+def open_sheets(file: Input, formulas: bool = False) -> Iterator[list[Any]]:
     from openpyxl import load_workbook
 
     with file.open() as stream:
@@ -51,7 +53,7 @@ def open_sheets(file: Input) -> Iterator[list[Any]]:
             if sum(entry.file_size for entry in zipfile.ZipFile(stream).infolist()) > MAX_UNPACKED:
                 raise InputError(f"{file.name}: the workbook unpacks to over {MAX_UNPACKED >> 30} GB. Save it as CSV.")
             with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-                book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+                book = load_workbook(stream, read_only=True, data_only=not formulas, keep_links=False)
             yield book.worksheets
         except InputError:
             raise
@@ -70,10 +72,16 @@ def read_all_sheets(file: Input) -> Iterator[tuple[int, Cells]]:
 
 def read_workbook(file: Input) -> Iterator[Row]:
     file.unit = "row"
+    blanks: set[int] = set()
     with open_sheets(file) as sheets:
         sheet, header_line = choose_sheet(file, sheets)
-        for row in read_table(file, read_grid(sheet), header_line):
+        for row in read_table(file, read_grid(sheet, blanks), header_line):
             for name in filter(None, map(row.columns.get, ("text", "aspect"))):
                 if row.cells[name] is not None:  # Excel makes a number of an aspect such as 747
                     row.cells[name] = str(row.cells[name])
             yield row
+    if blanks:
+        with open_sheets(file, formulas=True) as sheets:
+            [again] = (other for other in sheets if other.title == sheet.title)
+            count = sum(number in blanks for number, _ in read_grid(again))
+        file.notes["rows of formulas with no saved value left out (saving in a spreadsheet computes them)"] = count
