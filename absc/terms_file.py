@@ -14,7 +14,7 @@ from absc_preprocessing.readers.columns import name_key
 from absc_preprocessing.readers.delimited import SUFFIXES, split_records
 from absc_preprocessing.readers.inputs import UNDECODED
 from absc_preprocessing.readers.records import BAD_BYTES
-from absc_preprocessing.readers.tables import Cells, filled
+from absc_preprocessing.readers.tables import SEARCHED, Cells, filled
 from absc_preprocessing.readers.workbooks import read_all_sheets
 
 logger = logging.getLogger(__name__)
@@ -34,20 +34,25 @@ def split_terms(value: object) -> Group:
     return [re.sub(r"""^(["'])(.+)\1$""", r"\2", term) for term in filled(re.split("[,;\t]", value))]
 
 
-def topic_column(names: Iterable[object]) -> int | None:
-    """Which of a header's names is that of the topic. None if they are no header."""
+def find_columns(names: Iterable[object]) -> list[int]:
+    """The places of the topic and then of the terms among a header's names. Empty if they are no header."""
     keys = [re.sub(r"s?\d*$", "", name_key(str(name or ""))) for name in names]
-    if not {*keys} <= {*TOPIC_NAMES, *TERM_NAMES, ""}:
-        return None
-    return next((keys.index(name) for name in TOPIC_NAMES if name in keys), 0)
+    topics = [keys.index(name) for name in TOPIC_NAMES if name in keys]
+    terms = [place for place, key in enumerate(keys) if key in TERM_NAMES]
+    if not (topics and terms) and not {*keys} <= {*TOPIC_NAMES, *TERM_NAMES, ""}:
+        return []
+    return [*topics, *terms, *(place for place, key in enumerate(keys) if not key)]
 
 
 def read_table(rows: Sequence[Cells]) -> Iterator[Group]:
-    """A row with a blank topic goes on with the one above."""
-    column = topic_column(rows[0]) if rows else None
+    """Under a header, a row with a blank topic goes on with the one above, and other named columns are not read."""
+    headers = ((number, find_columns(cells)) for number, cells in enumerate(rows[:SEARCHED]))
+    first, columns = next(((n, found) for n, found in headers if len(found) > 1 or (found and n == 0)), (-1, []))
     topic: Group = []
-    for cells in rows if column is None else rows[1:]:
-        topic = filled(cells[column or 0 :][:1]) or topic
+    for cells in rows[first + 1 :]:
+        if columns:
+            cells = [*(cells[place] if place < len(cells) else None for place in columns), *cells[len(rows[first]) :]]
+            topic = filled(cells[:1]) or topic
         yield split_terms(topic + filled(cells))
 
 
@@ -65,10 +70,10 @@ def read_yaml(content: str) -> Iterator[Group]:
             yield split_terms([build(part) for part in (entry if isinstance(entry, tuple) else [entry])])
             continue
         pairs = [(build(key), build(value)) for key, value in entry.value]
-        if (column := topic_column(key for key, _ in pairs)) is None:
+        if not (columns := find_columns(key for key, _ in pairs)):
             yield from (split_terms(list(pair)) for pair in pairs)
-        elif pairs:  # as in {"topic": "battery", "terms": ["charger"]}
-            yield split_terms([pairs[column][1], *(value for _, value in pairs)])
+        else:  # as in {"topic": "battery", "terms": ["charger"]}
+            yield split_terms([pairs[place][1] for place in columns])
 
 
 def read_lines(content: str) -> Iterator[Group]:
@@ -88,7 +93,7 @@ def read_groups(file: Input) -> Iterator[Group]:
     if UNDECODED.search(content):
         raise InputError(BAD_BYTES)
     if suffix in SUFFIXES:
-        delimiter = max(",;\t", key=content.lstrip().partition("\n")[0].count)
+        delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in content.split("\n")))
         return read_table([cells for _, cells in split_records(file.lines(), delimiter) if filled(cells)])
     is_yaml = re.search(r"^\s*(-\s|[\[{])|:\s*\[", content, re.MULTILINE)
     return read_yaml(content) if is_yaml else read_lines(content)

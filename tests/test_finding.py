@@ -195,6 +195,7 @@ def test_terms_match_whole_words_in_any_case_and_number():
         ("terms.txt", "Battery:\n  charger\n  power adapter\nno"),
         ("terms.json", '[{"terms": ["charger", "power adapter"], "topic": "Battery"}, {"topic": "no"}]'),
         ("terms.csv", "Keywords,Category\ncharger,Battery\npower adapter,\nno,no\n"),
+        ("terms.csv", "Our terms\n\nid,topic,terms\n1,Battery,charger,power adapter\n2,no\n"),
         ("terms.csv", "topic,term\nBattery,charger\nBattery,power adapter\nno,no\n"),
     ],
 )
