@@ -1,4 +1,4 @@
-"""The C library's allocator, as training on a CPU needs it."""
+"""The C library's allocator, as long runs on a CPU need it."""
 
 import ctypes
 import os
@@ -14,3 +14,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, -1)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the holes that batches of many shapes leave in its heap, which grow with every batch."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -13,7 +13,7 @@ from .spans_absc import check_count
 from .tags_absc import choose_tag, read_tags
 from .text_absc import Span
 
-PIECES_AT_ONCE = 2048  # every layer's states are kept for the second stage
+PIECES_AT_ONCE = 1024  # every layer's states are kept for the second stage
 ASPECTS_AT_ONCE = 128
 NO_TAGGER = (
     "This checkpoint has no tagging head, so spaCy's noun phrases stand in for the aspects, and many of them are none. "

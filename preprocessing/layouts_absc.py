@@ -136,7 +136,11 @@ class Arranger:
         second = len(head) + len(owners) + len(frame.middle)  # where the second segment starts
 
         def mark(places: Sequence[int], value: int = 1) -> list[int]:
-            return [value if place in places else 0 for place in range(len(input_ids))]
+            marks = [0] * len(input_ids)
+            for place in places:
+                if place < len(marks):
+                    marks[place] = value
+            return marks
 
         features = {
             "input_ids": input_ids,

@@ -16,6 +16,7 @@ from absc.bulk.answers import Answer, Answerer
 from absc.bulk.merging import merge, rejects_path, result_columns
 from absc.bulk.survey import Survey, take_survey
 from absc.bulk.writers import WRITERS
+from absc.memory import return_freed_memory
 from absc.paths import check_output_file
 from absc.terms import Terms
 from absc.terms_file import gather_terms
@@ -71,6 +72,7 @@ def run(options: Namespace, survey: Survey, terms: Terms | None, output: Path) -
                 for chunk, rows in enumerate(survey.chunks() if left else ()):
                     if chunk in left:
                         work.save(chunk, answer(rows))
+                        return_freed_memory()
                         progress.update(len(rows))
             team.wait()
             if team.rank:
