@@ -73,7 +73,9 @@ def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, checkpoint
     card = ModelCard(files["README.md"].decode())
     assert 'checkpoint = "you/model"' in card.text
     request = {"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]}
-    assert run_snippet(card) == f"{absc.load(checkpoint)(request)}\n"
+    pipe = absc.load(checkpoint)
+    alone = ["The pizza was great but the wait was long."] if getattr(pipe.model.config, "tagger", False) else []
+    assert run_snippet(card) == "".join(f"{pipe(asked)}\n" for asked in [request, *alone])
 
 
 def test_a_card_has_the_facts_of_its_run(trained):
