@@ -13,7 +13,8 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 def load(checkpoint):
     pipe = absc.load(checkpoint, device=DEVICE)
-    batch = pipe.processor(["Sharp screen, but mushy keys.", "Tea!"], [["screen", "mushy keys"], "tea"], "pt")
+    tags = {"span_tags": True} if getattr(pipe.model.config, "tagger", False) else {}
+    batch = pipe.processor(["Sharp screen, but mushy keys.", "Tea!"], [["screen", "mushy keys"], "tea"], "pt", **tags)
     return pipe.model, {**batch.to(DEVICE), "labels": torch.tensor([0, 1, 2], device=DEVICE)}
 
 
