@@ -88,6 +88,11 @@ def parse_training_flags(flags: Sequence[str], options: Namespace) -> TrainingAr
             values[f"{side}_strategy"] = "steps"
     if selecting:
         align_schedules(values, named)
+    if options.average_last:
+        if selecting or values["save_strategy"] == "no":
+            raise InputError("--average_last needs --select_on last, and a --save_strategy that saves checkpoints.")
+        if values["save_total_limit"]:
+            values["save_total_limit"] = max(values["save_total_limit"], options.average_last)
     with blaming_flags():
         arguments = TrainingArguments(**values)
     check_values(arguments, selecting)

@@ -54,16 +54,20 @@ def hub_name(source: str) -> str | None:
     return source if re.fullmatch(r"\w[\w.-]*/[\w.-]+", source) and not Path(source).exists() else None
 
 
+def source_name(source: str) -> str:
+    return hub_name(source) or Path(source).absolute().name
+
+
 def describe_model(config: Any, processor: Any, record: Record, base: str) -> str:
-    dataset, parser = record.get("dataset"), processor.parser.nlp.meta
-    source = SAMPLE_SOURCE if dataset == SAMPLE else BENCHMARKS.get(dataset or "", {})
+    datasets, parser = [record.get("dataset"), *record.get("extra_data", ())], processor.parser.nlp.meta
+    sources = [SAMPLE_SOURCE if name == SAMPLE else BENCHMARKS.get(name or "", {}) for name in datasets]
     facts = {
         "Model": kind_of(config.to_dict()),
         "Base model or vectors": hub_name(base) or Path(base).name or "not recorded",
         "Labels": ", ".join(config.id2label.values()),
-        "Training data": dataset or "not recorded",
-        "Its credit": source.get("credit", "not recorded"),
-        "Its terms": source.get("terms", "not recorded"),
+        "Training data": "; ".join(name or "not recorded" for name in datasets),
+        "Its credit": "; ".join(source.get("credit", "not recorded") for source in sources),
+        "Its terms": "; ".join(source.get("terms", "not recorded") for source in sources),
         "Parser": f"spaCy's {parser['lang']}_{parser['name']} {parser['version']}, included",
         "Its licence": parser.get("license") or "not stated",
         "Trained on": "supplied parses, which it needs as input too" if processor.supplied_parses else "its parses",
@@ -82,6 +86,8 @@ def measured(record: Record) -> dict[str, dict[str, float]]:
 
 def describe_results(record: Record) -> str:
     selection = SELECTION.get(record.get("selected_on", ""), "")
+    if averaged := record.get("averaged"):
+        selection = f"These weights are the mean of the last {len(averaged)} checkpoints. No score was used for that."
     rows = [(split, *(f"{100 * x:.1f}" for x in scores.values())) for split, scores in measured(record).items()]
     if not rows:
         return f"No score is recorded. {selection}".strip()

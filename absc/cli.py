@@ -76,10 +76,14 @@ def run(argv: list[str]) -> None:
 
         if record := train(options, others, command, variant):
             print(json.dumps(record, indent=2))
+    elif options.command == "experiment":
+        from absc.studies.running import experiment
+
+        write_out(experiment(options, others))
     elif others:
         raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
     else:
-        commands = (evaluate, predict, report, export, push, convert)
+        commands = (evaluate, predict, report, explain, export, push, convert)
         {command.__name__: command for command in commands}[options.command](options)
 
 
@@ -87,12 +91,7 @@ def evaluate(options: Namespace) -> None:
     from absc import evaluation
 
     scores = evaluation.evaluate(options)
-    if options.json:
-        print(json.dumps(scores))
-    else:
-        width = max(map(len, scores))
-        for name, value in scores.items():
-            print(f"{name:{width}}  {value:{'d' if name == 'num_examples' else '.4f'}}")
+    write_out(json.dumps(scores) + "\n" if options.json else evaluation.format_scores(scores))
 
 
 def predict(options: Namespace) -> None:
@@ -106,6 +105,17 @@ def report(options: Namespace) -> None:
     from absc.report import writing
 
     write_out("".join(f"{path}\n" for path in writing.report(options)))
+
+
+def explain(options: Namespace) -> None:
+    from absc import explaining
+    from absc.pictures.files import check_picture_file
+    from absc.predicting import format_results
+
+    check_picture_file(Path(options.output_file), "--output_file")
+    found = explaining.explain(options.checkpoint, options.text, options.aspect, options.compare, options.layer)
+    found.save(options.output_file)
+    write_out(f"{format_results(found.predictions)}\n{options.output_file}\n")
 
 
 def export(options: Namespace) -> None:

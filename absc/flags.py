@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from absc import __version__, named_sets
 from absc.recipes import SHIPPED
+from absc.studies.reading import SHIPPED as STUDIES
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.readers import FORMATS, arrow
 
@@ -38,6 +39,12 @@ def count(text: str) -> int:
 def rate(text: str) -> float:
     if not 0 <= float(text) < float("inf"):
         raise ArgumentTypeError(f"{text!r} is not a number from 0")
+    return float(text)
+
+
+def factor(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise ArgumentTypeError(f"{text!r} is not a number above 0 and up to 1")
     return float(text)
 
 
@@ -118,6 +125,7 @@ def add_train_flags(parser: ArgumentParser) -> None:
     source.add_argument("--train_file", help="CSV, xlsx, Parquet, JSON, XML or one of the research formats")
     add("--validation_file", help="default: a tenth of the training texts")
     add("--test_file", help="scored once, at the end")
+    add("--extra_data", nargs="+", metavar="SET_OR_FILE", help="more training data, less the texts that the run has")
     add("--output_dir", required=True, help="where the checkpoint goes")
     add("--overwrite_output_dir", action="store_true", help="replace the model that is there")
     add(
@@ -134,8 +142,11 @@ def add_train_flags(parser: ArgumentParser) -> None:
         help="keep the checkpoint that is best on this split, or the last one (default: %(default)s)",
     )
     add("--skip_test", action="store_true", help="leave the test split unscored, as when tuning")
+    add("--hold_out", action="store_true", help="score a tenth of the training texts even if they select nothing")
     add("--new_learning_rate", type=rate, help="for the layers that the backbone does not bring")
     add("--new_weight_decay", type=rate, help="for the same layers")
+    add("--layer_decay", type=factor, help="each of the backbone's layers learns at this share of the next one's rate")
+    add("--average_last", type=positive, metavar="N", help="with --select_on last: keep the mean of N checkpoints")
     add("--coupled_weight_decay", action=BooleanOptionalAction, help="Adam with an L2 penalty, in place of AdamW")
     add("--balanced_loss", action=BooleanOptionalAction, help="weigh each class by the inverse of its count")
     add("--parser", help="a spaCy pipeline's name or folder (default: en_core_web_sm, or the checkpoint's own)")
@@ -155,6 +166,8 @@ def settle_train_options(options: Namespace, start_kind: str | None, start_has_v
     if options.uses_vectors:
         if options.model != "textgt":
             raise InputError(f"--model {options.model} cannot use --vectors. Give --backbone, or use --model textgt.")
+        if options.layer_decay:
+            raise InputError("--layer_decay is for a backbone's layers, and word vectors have none. Drop it.")
         if options.coupled_weight_decay is None:
             options.coupled_weight_decay = True
         return
@@ -185,6 +198,7 @@ def build_parser() -> ArgumentParser:
     source.add_argument("--dataset", type=dataset, help=f"the test split of {DATASETS}")
     source.add_argument("--test_file", help="a labelled file")
     evaluate.add_argument("--join", type=positive, default=1, metavar="N", help="join every N texts into one review")
+    evaluate.add_argument("--errors_file", help="the wrong answers, as .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
     add_label_flags(evaluate, classes_are_open=False)
     add_file_flags(evaluate)
 
@@ -205,6 +219,25 @@ def build_parser() -> ArgumentParser:
     report.add_argument("--output_file", required=True, help="the page. The table goes beside it, as NAME.table.csv")
     report.add_argument("--group_by", metavar="COLUMN", help="such as a product or a month")
     report.add_argument("--sort", choices=("mentions", "negative"), default="mentions", help="default: %(default)s")
+
+    explain = command("explain", "Draw the dependency tree, and what a model attends to for one aspect.")
+    explain.add_argument("checkpoint", help="a folder or a Hub name")
+    explain.add_argument("--text", required=True)
+    explain.add_argument("--aspect", required=True, help="words of the text")
+    explain.add_argument("--output_file", required=True, help="ending in .html, .png or .svg")
+    explain.add_argument("--compare", metavar="CHECKPOINT", help="a second model, drawn beside the first")
+    explain.add_argument("--layer", type=positive, help="for TextGT's word-by-word picture (default: the middle one)")
+
+    experiment = command("experiment", "Train a study's variants on its data sets with its seeds, and compare them.")
+    experiment.epilog = "Any other flag goes to `absc train` in every run, and wins over the study's."
+    experiment.add_argument("study", help=f"a YAML file, or one of {', '.join(STUDIES)}")
+    experiment.add_argument("--output_dir", default="outputs/studies", help="default: %(default)s")
+    experiment.add_argument("--results_dir", help="for the runs' records (default: results, in --output_dir)")
+    experiment.add_argument("--seeds", nargs="+", help="in place of the study's")
+    experiment.add_argument("--datasets", nargs="+", help="only these of the study's")
+    experiment.add_argument("--variants", nargs="+", help="only these of the study's")
+    experiment.add_argument("--keep_models", action="store_true", help="default: each is deleted once it is scored")
+    experiment.add_argument("--table_only", action="store_true", help="train nothing")
 
     export = command("export", "Write a checkpoint as an ONNX model, which predict and evaluate take too.")
     export.add_argument("checkpoint", help="a folder or a Hub name")

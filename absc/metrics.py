@@ -1,14 +1,44 @@
-"""Accuracy and macro-F1 as an `evaluate` metric that needs no download."""
+"""Scores of a confusion matrix, and two of them as an `evaluate` metric that needs no download."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 import datasets
 import evaluate
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from absc_preprocessing.errors_absc import InputError
+
+
+def confusion_matrix(predictions: Sequence[int], references: Sequence[int], classes: int) -> NDArray:
+    """A row for each true class, and a column for each predicted one."""
+    matrix = np.zeros((classes, classes), int)
+    np.add.at(matrix, (references, predictions), 1)
+    return matrix
+
+
+def class_scores(matrix: NDArray) -> dict[str, NDArray]:
+    """(..., classes, classes) -> (..., classes) each. A share of nothing is 0."""
+    hits, guessed, support = matrix.diagonal(0, -2, -1), matrix.sum(-2), matrix.sum(-1)
+    return {
+        "precision": hits / guessed.clip(1),
+        "recall": hits / support.clip(1),
+        "f1": 2 * hits / (guessed + support).clip(1),
+        "support": support,
+    }
+
+
+def accuracy(matrix: NDArray) -> NDArray:
+    return matrix.trace(0, -2, -1) / matrix.sum((-2, -1))
+
+
+def macro_f1(matrix: NDArray) -> NDArray:
+    return class_scores(matrix)["f1"].sum(-1) / (matrix.sum(-2) + matrix.sum(-1) > 0).sum(-1)
+
+
+SCORES = {"accuracy": accuracy, "macro_f1": macro_f1}
 
 
 class SentimentScores(evaluate.Metric):
@@ -20,12 +50,10 @@ class SentimentScores(evaluate.Metric):
         )
 
     def _compute(self, predictions: Sequence[int], references: Sequence[int]) -> dict[str, float]:
-        hits = Counter(guess for guess, truth in zip(predictions, references, strict=True) if guess == truth)
-        uses = Counter(predictions) + Counter(references)
-        return {
-            "accuracy": hits.total() / len(references),
-            "macro_f1": sum(2 * hits[label] / count for label, count in uses.items()) / len(uses),
-        }
+        labels, ranks = np.unique([*predictions, *references], return_inverse=True)
+        guesses, truths = np.split(ranks, [len(predictions)])
+        matrix = confusion_matrix(guesses.tolist(), truths.tolist(), len(labels))
+        return {name: float(function(matrix)) for name, function in SCORES.items()}
 
 
 def score(predictions: Sequence[int], references: Sequence[int]) -> dict[str, float]:

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from absc import robustness
 from absc_preprocessing.downloads import cache_folder, download
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.readers import Reading, read_bytes
@@ -31,7 +32,7 @@ def read_split(name: str, split: str) -> Reading:
         readings = [read_bytes(file.read_bytes(), f"{SAMPLE}/{file.name}") for file in files]
         return Reading(SAMPLE, [example for reading in readings for example in reading.examples])
     source = BENCHMARKS[name]["splits"][split]
-    return read_bytes(fetch(**source), source["path"])
+    return (robustness.read_arts if name in robustness.SETS else read_bytes)(fetch(**source), source["path"])
 
 
 def fetch(path: str, upstream: str, sha256: str) -> bytes:

@@ -15,14 +15,24 @@ from absc_preprocessing.layouts_absc import IGNORED
 PRETRAINED = re.compile(
     r"sir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)|textgt\.encoder\.backbone\."
 )
+LAYER = re.compile(r"\.layers?\.(\d+)\.")
+
+
+def depths_below_top(names: Sequence[str]) -> dict[str, int]:
+    """For each parameter of the backbone, how many layers lie above it."""
+    layers = {name: int(found[1]) for name in names if (found := LAYER.search(name))}
+    top = max(layers.values(), default=0)
+    return {name: top - layers.get(name, -1 if "embeddings" in name else top) for name in names}
 
 
 class Rates(NamedTuple):
-    """The rate and decay of the layers that the backbone did not bring, and whether to use Adam with L2."""
+    """The rate and decay of the layers that the backbone did not bring, whether to use Adam with L2, and the factor by
+    which the backbone's rate falls from each layer to the one below."""
 
     new_learning_rate: float | None = None
     new_weight_decay: float | None = None
     coupled: bool = False
+    layer_decay: float | None = None
 
     def apply(
         self, optimizer: Any, options: dict[str, Any], model: Any, decayed: Collection[str], arguments: Any
@@ -33,9 +43,12 @@ class Rates(NamedTuple):
                 raise InputError(f"--coupled_weight_decay means Adam, not --optim {arguments.optim.value}. Drop one.")
             optimizer = torch.optim.Adam
         groups: dict[tuple[float, float], list[Tensor]] = {}
+        depths = depths_below_top([name for name, _ in model.named_parameters() if PRETRAINED.match(name)])
         for name, parameter in model.named_parameters():
             rate, decay = arguments.learning_rate, arguments.weight_decay
-            if not PRETRAINED.match(name):
+            if name in depths:
+                rate *= (self.layer_decay or 1) ** depths[name]
+            else:
                 rate = rate if self.new_learning_rate is None else self.new_learning_rate
                 decay = decay if self.new_weight_decay is None else self.new_weight_decay
             groups.setdefault((rate, decay if name in decayed else 0.0), []).append(parameter)

@@ -3,13 +3,15 @@
 import platform
 import re
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import torch
 
 
+@cache
 def current_commit() -> str | None:
-    """The checkout's commit, or None for an installed package."""
+    """The checkout's commit when first asked, as a long run may see it change. None for an installed package."""
     root = Path(__file__).parents[1]
     if not (root / ".git").exists():
         return None

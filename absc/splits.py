@@ -2,8 +2,9 @@
 
 import logging
 import random
+import re
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from absc import named_sets
 from absc_preprocessing.errors_absc import InputError
@@ -14,12 +15,18 @@ logger = logging.getLogger(__name__)
 
 Splits = dict[str, list[Example]]
 
+BRACKETS = re.compile("-[LR][RSC]B-", re.IGNORECASE)  # as the Penn Treebank spells them
 VALIDATION_SHARE = 0.1
 SPLIT_SEED = 0  # apart from --seed, so that runs with different seeds are judged on the same texts
 
 
 def text_key(text: str) -> str:
     return "".join(text.casefold().split())
+
+
+def loose_key(text: str) -> str:
+    """For texts from different sources, whose tokenizers rewrite quotes, dashes and brackets."""
+    return "".join(filter(str.isalnum, BRACKETS.sub("", text).casefold())) or text_key(text)
 
 
 def hold_out(examples: Sequence[Example], seed: int = SPLIT_SEED) -> tuple[list[Example], list[Example]]:
@@ -30,10 +37,12 @@ def hold_out(examples: Sequence[Example], seed: int = SPLIT_SEED) -> tuple[list[
     return divide(examples, set(random.Random(seed).sample(keys, max(1, round(len(keys) * VALIDATION_SHARE)))))
 
 
-def divide(examples: Sequence[Example], held: set[str]) -> tuple[list[Example], list[Example]]:
+def divide(
+    examples: Sequence[Example], held: set[str], key: Callable[[str], str] = text_key
+) -> tuple[list[Example], list[Example]]:
     return (
-        [example for example in examples if text_key(example.text) not in held],
-        [example for example in examples if text_key(example.text) in held],
+        [example for example in examples if key(example.text) not in held],
+        [example for example in examples if key(example.text) in held],
     )
 
 
@@ -76,6 +85,30 @@ def follow_split(examples: Sequence[Example], splits: Splits) -> tuple[list[Exam
     return divide(examples, held)
 
 
+def read_extra(options: Namespace, source: str) -> Reading:
+    if source in named_sets.NAMES:
+        return named_sets.read_split(source, "train")
+    return read_file(source, ReadOptions.from_flags(options), "train")
+
+
+def add_extra_data(
+    options: Namespace, labeller: Labeller, splits: Splits, extras: Splits, held: Reading | None
+) -> None:
+    """Add to the training split the texts of `--extra_data` that no split, and no earlier source, has."""
+    known = {
+        loose_key(e.text) for part in (*splits.values(), *extras.values(), held.texts if held else ()) for e in part
+    }
+    for source in options.extra_data:
+        reading = read_extra(options, source)
+        labelled = read_labelled(reading, labeller)
+        new, repeated = divide(labelled, known, loose_key)
+        others = divide(unlabelled(reading, labelled), known, loose_key)[0]
+        logger.info("%s: %d examples added, %d left out as the run has their texts", source, len(new), len(repeated))
+        splits["train"] += new
+        extras["train"] += others
+        known |= {loose_key(example.text) for example in (*new, *others)}
+
+
 def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple[Splits, Splits, list[str]]:
     """The splits that `absc train` was asked for, the `unlabelled` examples of each, and the class names: the
     `inherited` ones if they cover the data."""
@@ -88,10 +121,11 @@ def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple
             raise InputError(f"The {options.dataset} set has no train split. Name another set, or give --train_file.")
     if options.select_on == "test" and not files["test"]:
         raise InputError("--select_on test needs a test split. Give --test_file, or select on validation.")
+    unscored = None
     if options.skip_test:
         if options.select_on == "test":
             raise InputError("--select_on test and --skip_test contradict each other. Drop one.")
-        files["test"] = None
+        unscored, files["test"] = files["test"], None
     readings = {name: read_source(options, file, name) for name, file in files.items() if file}
 
     labeller = Labeller(options.labels, options.label_map, options.keep_conflict)
@@ -102,7 +136,9 @@ def load_splits(options: Namespace, inherited: list[str] | None = None) -> tuple
         raise InputError(f"{readings['train'].name}: every label is {classes[0]!r}. Add examples of another class.")
     splits |= {name: read_labelled(reading, labeller) for name, reading in readings.items() if name != "train"}
     extras = {name: unlabelled(reading, splits[name]) for name, reading in readings.items()}
-    if options.select_on == "validation" and "validation" not in readings:
+    if (options.select_on == "validation" or options.hold_out) and "validation" not in readings:
         splits["train"], splits["validation"] = hold_out(splits["train"])
         extras["train"], extras["validation"] = follow_split(extras["train"], splits)
+    if options.extra_data:  # which must lose the same texts while tuning as in the run that is scored
+        add_extra_data(options, labeller, splits, extras, read_source(options, unscored, "test") if unscored else None)
     return {name: splits[name] for name in files if name in splits}, extras, classes

@@ -13,10 +13,11 @@ from typing import Any
 
 from transformers import TrainerState, TrainingArguments, set_seed
 
-from absc import hub, output_folder
+from absc import hits, hub, output_folder, overlap
 from absc.arguments import blaming_flags, default_learning_rate, parse_training_flags, shaping_flags
+from absc.averaging import load_average
 from absc.building import build, read_start
-from absc.cards import hub_name
+from absc.cards import source_name
 from absc.evaluation import score_spans
 from absc.features import featurize, parse_examples, whole_sentences
 from absc.flags import settle_train_options
@@ -51,7 +52,9 @@ def make_trainer(
             processing_class=processor,
             compute_loss_func=Loss(arguments.label_smoothing_factor, weights),
         )
-        trainer._rates = Rates(options.new_learning_rate, options.new_weight_decay, bool(options.coupled_weight_decay))
+        trainer._rates = Rates(
+            options.new_learning_rate, options.new_weight_decay, bool(options.coupled_weight_decay), options.layer_decay
+        )
         # A trial, as Trainer builds its own only when it has wrapped the model and knows the number of steps.
         trainer.create_optimizer_and_scheduler(num_training_steps=1_000_000)
     trainer.optimizer = trainer.lr_scheduler = None
@@ -98,6 +101,16 @@ def prepare(options: Namespace, start: dict[str, Any] | None, seed: int) -> tupl
             logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
     return model, processor, whole, data
+
+
+def check_overlap(splits: Splits, backbone: str | None) -> set[str]:
+    """Warn of scored texts that the model has met, and return all that it will have met."""
+    seen = overlap.read_seen(backbone) | overlap.digests(splits["train"])
+    validation, test = ([e for e in splits.get(name, ()) if e.label is not None] for name in ("validation", "test"))
+    overlap.warn_of_overlap(seen, validation, "validation")
+    seen |= overlap.digests(validation)
+    overlap.warn_of_overlap(seen, test, "test")
+    return seen
 
 
 def identify(options: Namespace, arguments: TrainingArguments, flags: Sequence[str], splits: Splits) -> dict[str, Any]:
@@ -166,12 +179,26 @@ def finish(trainer: AbscTrainer, folder: Path, record: dict[str, Any]) -> None:
     output_folder.end_run(folder)
 
 
-def train(options: Namespace, flags: Sequence[str], command: str, variant: str | None) -> dict[str, Any] | None:
-    """Train, save, score and push. Returns the run's record, in the main process only."""
-    folder, start = Path(options.output_dir), read_start(options.backbone)
+def read_flags(options: Namespace, flags: Sequence[str]) -> tuple[dict[str, Any] | None, TrainingArguments]:
+    """Settle the options. Returns the config of the checkpoint that the run starts from, and Trainer's arguments."""
+    start = read_start(options.backbone)
     has_vectors = start is not None and start.get("encoder") in ("linear", "bilstm")
     settle_train_options(options, kind_of(start) if start else None, has_vectors)
-    arguments = parse_training_flags(flags, options)
+    return start, parse_training_flags(flags, options)
+
+
+def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, hits.Hits]:
+    return {
+        name: hits.pack(output.predictions.argmax(-1) == output.label_ids, splits[name][: len(output.label_ids)])
+        for name, output in outputs.items()
+    }
+
+
+def train(
+    options: Namespace, flags: Sequence[str], command: str, variant: str | None, with_hits: bool = False
+) -> dict[str, Any] | None:
+    """Train, save, score and push. Returns the run's record, in the main process only."""
+    folder, commit, (start, arguments) = Path(options.output_dir), current_commit(), read_flags(options, flags)
     if arguments.push_to_hub and arguments.process_index == 0:
         hub.check_strategy(arguments)
         hub.check_access(arguments.hub_model_id or folder.absolute().name, arguments.hub_token)
@@ -190,23 +217,30 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
     trainer = make_trainer(options, arguments, model, processor, data["train"], data.get(judged_on))
     trainer.accelerator.wait_for_everyone()  # each has looked at the folder before it changes
     if arguments.should_save:
+        seen = check_overlap(splits, options.backbone)
         output_folder.begin_run(folder, identity, restart, bool(chosen))
     record = {
         "model": options.model,
         "variant": variant,
         "backbone": options.vectors or options.backbone,
-        "dataset": hub_name(options.dataset or "") or Path(options.dataset or options.train_file).absolute().name,
+        "dataset": source_name(options.dataset or options.train_file),
+        **({"extra_data": list(map(source_name, options.extra_data))} if options.extra_data else {}),
         "seed": arguments.seed,
     }
     trainer._record = {**record, "judged_on": judged_on}
 
     with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
         seconds = run_steps(trainer, restart)
+        if options.average_last:
+            trainer.accelerator.wait_for_everyone()  # the main process has sealed the last checkpoint
+            record["averaged"] = load_average(model, folder, options.average_last)
         check_finite(model.parameters())
         trainer.save_model(_internal_call=True)  # which does not push. Scoring may cast the weights, so it comes after
-        scores = {name: trainer.predict(data[name]).metrics for name in data if name != "train"}
+        outputs = {name: trainer.predict(data[name]) for name in data if name != "train"}
     if not arguments.should_save:
         return None
+    overlap.write_seen(folder, seen)
+    scores = {name: output.metrics for name, output in outputs.items()}
     record |= {
         "accuracy": scores.get("test", {}).get("test_accuracy"),
         "macro_f1": scores.get("test", {}).get("test_macro_f1"),
@@ -218,8 +252,9 @@ def train(options: Namespace, flags: Sequence[str], command: str, variant: str |
         "hyperparameters": trainer._hyperparameters() | {"balanced_loss": bool(options.balanced_loss)},
         "train_seconds": round(seconds),
         "command": command,
-        "commit": current_commit(),
+        "commit": commit,
         "hardware": describe_hardware(arguments.device, arguments.world_size),
+        **({"hits": record_hits(outputs, splits)} if with_hits else {}),
     }
     finish(trainer, folder, record)
     return record

@@ -1,7 +1,8 @@
 """Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `bulk`, `commands`,
-`convolution`, `spans`, `speed`, `targets` or a model's name.
+`convolution`, `spans`, `speed`, `targets` or a model's name, for the runs outside any study. For a file in studies/ it
+is `study:NAME`, or `brief:NAME` with fewer columns, and `:VARIANT,...` after either keeps only those rows.
 """
 
 import json
@@ -10,9 +11,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from absc.studies.comparing import compare
+from absc.studies.planning import plan_runs
+from absc.studies.reading import read_study
+from absc.studies.writing import COLUMNS, format_table
+
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 SELECTION = {"validation": "best on validation", "last": "last step", "test": "**best on test**"}
+BRIEF = ("Data set", "Variant", "Extra data", "Seeds", "Accuracy", "Macro-F1", "ARS", "Published", "Difference")
 
 Record = dict[str, Any]
 
@@ -105,7 +112,16 @@ def spans_table(records: Sequence[Record]) -> str:
     return markdown_table(header, rows)
 
 
+def study_table(kind: str, name: str, variants: str = "") -> str:
+    study = read_study(str(ROOT / "benchmarks" / "studies" / f"{name}.yaml"))
+    rows = compare(study, plan_runs(study), ROOT / "benchmarks" / "results")
+    rows = [row for row in rows if row["seeds"] and (not variants or row["variant"] in variants.split(","))]
+    return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS)) if rows else "Not measured.\n"
+
+
 def render(view: str, records: Sequence[Record]) -> str:
+    if ":" in view:
+        return study_table(*view.split(":"))
     if view == "spans":
         return spans_table(records)
     if view == "bulk":
@@ -138,6 +154,7 @@ def render(view: str, records: Sequence[Record]) -> str:
 def current_pages() -> dict[Path, str]:
     """Each page as it should read."""
     records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/results/*.json"))]
+    records = [record for record in records if "hits" not in record]
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("model_cards/*.md")]
     return {
         page: BLOCK.sub(lambda block: block[1] + render(block[2], records) + block[3], page.read_text(encoding="utf-8"))

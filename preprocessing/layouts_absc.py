@@ -75,6 +75,7 @@ class Query(NamedTuple):
 class Encoded(NamedTuple):
     features: dict[str, list[int]]
     windowed: bool
+    window: range  # the words that the input holds
 
 
 class Tile(NamedTuple):
@@ -157,7 +158,7 @@ class Arranger:
             tags = tag_words(parse, query.marked)
             firsts = [IGNORED if rank else tags[word] for word in window for rank in range(sizes[word])]
             features[SPAN_TAGS] = [IGNORED] * len(head) + firsts + [IGNORED] * len(tail)
-        return Encoded(features, len(window) < len(words))
+        return Encoded(features, len(window) < len(words), window)
 
     def word_features(self, parse: Parse, aspect: list[int], window: range) -> dict[str, Sequence[int]]:
         """The features that a word's pieces inherit, with an entry for each word of the whole text."""

@@ -36,6 +36,7 @@ def test_training_reports_its_data_first_and_its_record_on_stdout(train, train_f
 def test_evaluate_gives_the_scores_that_training_gave(checkpoint, train_file):
     record = json.loads((checkpoint / "results.json").read_text())
     scores = json.loads(run_cli("evaluate", checkpoint, "--test_file", train_file, "--json").out)
+    del scores["intervals"], scores["classes"], scores["confusion"]
     assert scores == pytest.approx({name: record[name] for name in {"accuracy", "macro_f1", "num_examples", *scores}})
 
 

@@ -12,6 +12,8 @@ import modeling_sir_absc
 import modeling_textgt
 from absc.flags import build_parser
 from absc.overrides import SETTINGS
+from absc.studies.planning import plan_runs
+from absc.studies.reading import read_study
 
 PAGES = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["current_pages"]()
 DOCS = "".join(PAGES.values())
@@ -62,3 +64,12 @@ def test_the_python_pages_examples_run(trained, backbone, tmp_path):
         batch = scope["processor"]("Good tea.", "tea", return_tensors="pt")
         assert scope["model"](**batch).logits.shape == (1, 3)
     assert scope["trainer"].train().global_step == 1
+
+
+def test_the_examples_of_the_pictures_and_the_studies_work(trained, tmp_path):
+    [block] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "explain.md"], re.DOTALL)
+    exec(block, {"absc": absc, "checkpoint": trained("sir"), "folder": tmp_path})
+    assert "mushy" in (tmp_path / "why.svg").read_text(encoding="utf-8")
+    [block] = re.findall(r"```yaml\n(.*?)```", PAGES[ROOT / "docs" / "studies.md"], re.DOTALL)
+    (tmp_path / "study.yaml").write_text(block)
+    assert len(plan_runs(read_study(str(tmp_path / "study.yaml")))) == 6

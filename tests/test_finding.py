@@ -118,8 +118,9 @@ def test_train_and_evaluate_report_span_scores(tagger):
     record = json.loads((tagger / "results.json").read_text())
     flags = ["evaluate", tagger, "--test_file", tagger.parent / "rows.jsonl", "--json"]
     [scores], [joined] = rows(run_cli(*flags)), rows(run_cli(*flags, "--join", 5))
-    assert scores == {"accuracy": 1, "macro_f1": 1, "num_examples": 5, "span_f1": 1, "span_sentiment_f1": 1}
-    assert scores.items() <= record.items()
+    figures = {name: value for name, value in scores.items() if not isinstance(value, dict)}
+    assert figures == {"accuracy": 1, "macro_f1": 1, "num_examples": 5, "span_f1": 1, "span_sentiment_f1": 1}
+    assert figures.items() <= record.items()
     assert (joined.keys(), joined["num_examples"]) == (scores.keys(), 5)
     assert "Span F1" in (tagger / "README.md").read_text()
 

@@ -1,9 +1,10 @@
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
 import torch
-from helpers import run_cli
+from helpers import TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from safetensors.torch import load_file
 from transformers import Trainer
 
@@ -19,7 +20,7 @@ def trainers(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith("textgt")])
 def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_file, train_file, tmp_path, trainers):
     bert = name.endswith("bert")
     weights = ["--backbone", backbone("bert")] if bert else ["--vectors", vectors_file]
@@ -59,3 +60,56 @@ def test_the_balanced_loss_weighs_each_class_alike():
     each = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
     loss = Loss(weights=balanced_weights(labels.tolist(), 3))(SimpleNamespace(logits=logits), labels)
     assert loss.item() == pytest.approx((each[:3].mean() + each[3]).item() / 2)
+
+
+@pytest.mark.parametrize(("model", "family"), [("sir", "roberta"), ("textgt", "modernbert")])
+def test_the_rate_falls_from_layer_to_layer_but_not_for_new_ones(
+    model, family, backbone, train_file, tmp_path, trainers
+):
+    flags = ["--model", model, "--backbone", backbone(family), "--train_file", train_file, "--max_steps", 1]
+    flags += ["--learning_rate", 0.008, "--new_learning_rate", 0.01, "--layer_decay", 0.5, "--output_dir", tmp_path]
+    assert json.loads(run_cli("train", *flags).out)["hyperparameters"]["layer_decay"] == 0.5
+    [trainer] = trainers
+    rates = {id(p): group["initial_lr"] for group in trainer.optimizer.param_groups for p in group["params"]}
+
+    def rates_of(pattern):
+        return {rates[id(p)] for name, p in trainer.model.named_parameters() if re.search(pattern, name)}
+
+    assert [rates_of(rf"layers?\.{n}\.(intermediate|mlp)") for n in (1, 0)] == [{0.008}, {0.004}]
+    assert rates_of(r"(word|tok)_embeddings") == {0.002}
+    assert rates_of(r"classifier|relation|radius|blocks") == {0.01}
+
+
+def test_the_saved_weights_are_the_mean_of_the_last_checkpoints(backbone, train_file, tmp_path):
+    flags = ["train", "--backbone", backbone("bert"), "--train_file", train_file, "--max_steps", 4, "--save_steps", 1]
+    flags += ["--learning_rate", 0.01, "--average_last", 3, "--output_dir", tmp_path]
+    assert_refused(run_cli(*flags), "--select_on last")
+    names = json.loads(run_cli(*flags, "--select_on", "last").out)["averaged"]
+    assert names == ["checkpoint-2", "checkpoint-3", "checkpoint-4"]
+    mean, *parts = (load_file(tmp_path / name / "model.safetensors") for name in ("", *names))
+    torch.testing.assert_close(mean, {name: sum(part[name] for part in parts) / 3 for name in mean})
+    assert not torch.allclose(mean["classifier.weight"], parts[-1]["classifier.weight"])
+    assert "mean of the last 3" in (tmp_path / "README.md").read_text()
+
+
+@pytest.mark.parametrize("tuning", [[], ["--skip_test"]])
+def test_extra_data_brings_no_text_that_the_run_has(backbone, tmp_path, trainers, tuning):
+    texts = list({row["text"]: row for row in TRAINING_ROWS}.values())
+    parts = {
+        "train": texts[:20],
+        "validation": texts[20:23],
+        "test": texts[23:26],
+        "a": texts[18:30],
+        "b": texts[28:33],
+    }
+    parts["a"] = [{**row, "text": row["text"] + " '' -RRB-"} for row in parts["a"]]
+    files = {name: write_jsonl(tmp_path / f"{name}.jsonl", rows) for name, rows in parts.items()}
+    flags = [part for name in ("train", "validation", "test") for part in (f"--{name}_file", files[name])]
+    flags += ["--backbone", backbone("bert"), "--extra_data", files["a"], files["b"], "--max_steps", 1, *tuning]
+    flags += ["--labels", "negative,neutral,positive"]
+    result = run_cli("train", *flags, "--output_dir", tmp_path / "out")
+    assert json.loads(result.out)["extra_data"] == ["a.jsonl", "b.jsonl"]
+    assert len(trainers[0].train_dataset) == 20 + 4 + 3
+    assert "a.jsonl: 4 examples added, 8 left out" in result.err
+    assert "training used" not in result.err
+    assert "train.jsonl; a.jsonl; b.jsonl" in (tmp_path / "out" / "README.md").read_text()

@@ -1,0 +1,1 @@
+"""Draws what `absc explain` and `absc experiment` show."""

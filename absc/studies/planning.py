@@ -1,0 +1,128 @@
+"""From a study to its runs. A run is named after its settings, so studies that have one in common share it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from absc.arguments import REPORTING
+from absc.overrides import SETTINGS, parse_overrides
+from absc.recipes import as_flags, as_text, read_recipe, without_displaced
+from absc.studies.reading import Settings, Study, Variant, text
+from absc_preprocessing.errors_absc import InputError, located
+
+MODEL_SETTINGS = list(dict.fromkeys(name for names in SETTINGS.values() for name in names))
+DATA_FILES = ("train_file", "validation_file", "test_file", "extra_data", "vectors")
+INCIDENTAL = (*REPORTING, "num_proc", "use_cpu")  # a run that differs only in these is the same run
+ARTS = {"laptop14": "arts-laptop", "laptop14_xml": "arts-laptop", "rest14": "arts-rest", "rest14_xml": "arts-rest"}
+RESERVED = {
+    "seed": "List the seeds under `seeds`, or after --seeds",
+    **dict.fromkeys(("output_dir", "overwrite_output_dir", "resume_from_checkpoint"), "Each run gets its own folder"),
+    **dict.fromkeys(("push_to_hub", "hub_token"), "Add --keep_models, and publish one with `absc push`"),
+}
+
+
+class Run(NamedTuple):
+    name: str
+    flags: list[str]  # of `absc train`, but for the folder
+    arts: str | None
+
+
+Plan = dict[tuple[str, str], dict[int, Run]]  # (data set, variant) -> seed -> run
+
+
+def as_settings(flags: Sequence[str]) -> Settings:
+    """Flags of `absc train` as a recipe would hold them."""
+    groups: list[list[str]] = []
+    for flag in flags:
+        if flag.startswith("--"):
+            groups.append(flag[2:].split("=", 1))
+        elif groups:
+            groups[-1].append(flag)
+        else:
+            raise InputError(f"{flag!r} follows no flag. Give one study, and then flags.")
+    settings: Settings = {}
+    for name, *values in groups:
+        name = name.replace("-", "_")
+        if name == "dataset":
+            raise InputError("--dataset would replace every set of the study. Choose among those with --datasets.")
+        if name == "config_overrides":
+            values = [",".join([*filter(None, [settings.get(name)]), *values])]
+        elif not values:
+            name, values = name.removeprefix("no_"), ["false" if name.startswith("no_") else "true"]
+        settings[name] = values if len(values) > 1 else values[0]
+    return settings
+
+
+def merge(layers: Sequence[Settings]) -> Settings:
+    """Later layers win, over a `recipe` that any of them names. `config_overrides` add up."""
+    for name, fix in RESERVED.items():
+        if any(name in layer for layer in layers):
+            raise InputError(f"a study cannot set {name}. {fix}.")
+    recipes = [text(layer["recipe"], "recipe") for layer in layers if "recipe" in layer]
+    merged: Settings = {}
+    overrides: dict[str, Any] = {}
+    for layer in (*map(read_recipe, recipes[-1:]), *layers):
+        merged = without_displaced(merged, layer) | layer
+        if own := layer.get("config_overrides"):
+            if isinstance(own, list):
+                raise InputError("config_overrides is a list. Write `name: value` lines under it.")
+            overrides |= parse_overrides(as_flags({"config_overrides": own})[0].partition("=")[2], MODEL_SETTINGS)
+    merged["config_overrides"] = ",".join(f"{k}={as_text(v).replace(' ', '')}" for k, v in sorted(overrides.items()))
+    dropped = {"recipe", "seed"} | (set() if overrides else {"config_overrides"})
+    return {name: value for name, value in merged.items() if name not in dropped}
+
+
+@lru_cache
+def file_digest(path: Path, *_stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def contents(sources: Any) -> list[str]:
+    """A file stands for its bytes, so that a changed one is trained on again, and a moved one is not."""
+    paths = [Path(as_text(source)) for source in (sources if isinstance(sources, list) else [sources])]
+    return [file_digest(p, p.stat().st_mtime_ns, p.stat().st_size) if p.is_file() else p.as_posix() for p in paths]
+
+
+def make_run(settings: Settings, seed: int, ars: bool) -> Run:
+    scored = as_text(settings.get("skip_test", "false")).lower() != "true"
+    arts = ARTS.get(as_text(settings.get("dataset"))) if ars and scored else None
+    identity = {
+        name: contents(value) if name in DATA_FILES else value
+        for name, value in settings.items()
+        if not name.startswith(INCIDENTAL)
+    }
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
+    parts = [as_text(settings[name]) for name in ("model", "backbone", "vectors", "dataset") if name in settings]
+    slugs = [re.sub(r"[^a-z0-9_]+", "-", Path(part).name.lower())[:30] for part in parts]
+    return Run("-".join([*slugs, digest, f"seed{seed}"]), as_flags({**settings, "seed": str(seed)}), arts)
+
+
+def layers_of(study: Study, dataset: str, variant: Variant) -> list[Settings]:
+    own = study.datasets[dataset]
+    if any("dataset" in layer for layer in (study.settings, variant.settings)):
+        raise InputError("`dataset` would stand for every set of the table. List the sets under `datasets`.")
+    data = own if "train_file" in own else {"dataset": dataset, **own}
+    swept = {"config_overrides": f"{study.swept}={variant.point[1]}"} if variant.point else {}
+    return [study.settings, data, variant.settings, variant.datasets[dataset], swept]
+
+
+def plan_runs(study: Study, flags: Sequence[str] = ()) -> Plan:
+    """`flags` are for every run, and win over the study's."""
+    given, plan = as_settings(flags), {}
+    for dataset in study.datasets:
+        for variant in (variant for variant in study.variants if dataset in variant.datasets):
+            with located(describe_cell(study, dataset, variant.name)):
+                settings = merge([*layers_of(study, dataset, variant), given])
+            plan[dataset, variant.name] = {seed: make_run(settings, seed, study.ars) for seed in study.seeds}
+    if not plan:
+        raise InputError(f"{study.name}: none of these variants runs on these sets. Widen --variants or --datasets.")
+    return plan
+
+
+def describe_cell(study: Study, dataset: str, variant: str) -> str:
+    return f"{study.name}, {variant!r} on {dataset}"

@@ -1,0 +1,31 @@
+# The runs of minilm.yaml again, each against the one that differs from it in a single part.
+title: The parts of SIR-ABSC one by one, on MiniLM
+seeds: [1, 2, 3]
+settings:
+  backbone: sentence-transformers/all-MiniLM-L6-v2
+  num_train_epochs: 4
+  per_device_train_batch_size: 16
+  learning_rate: 1.5e-4
+  select_on: last
+  model: sir
+datasets: [laptop14]
+variants:
+  surface distance:
+    config_overrides: {vdc: increasing, daa: none, distance: surface}
+  fixed VDC:
+    config_overrides: {vdc: increasing, daa: none}
+  DAA:
+    config_overrides: {vdc: increasing}
+    against: fixed VDC
+  Auto-VDC:
+    config_overrides: {daa: none}
+    against: fixed VDC
+  SIR-ABSC:
+    against: fixed VDC
+  one-pass without g:
+    model: sir-onepass
+    config_overrides: {g_token: none}
+    against: one-pass without g
+  one-pass:
+    model: sir-onepass
+    against: one-pass without g

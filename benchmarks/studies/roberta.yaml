@@ -1,0 +1,20 @@
+title: roberta-base
+seeds: [1]
+ars: true
+settings:
+  backbone: FacebookAI/roberta-base
+  num_train_epochs: 4
+  per_device_train_batch_size: 16
+  learning_rate: 3e-5
+  select_on: last
+  bf16: true
+datasets: [laptop14, rest14]
+variants:
+  baseline:
+    model: baseline
+    published: {laptop14: 82.1, rest14: 87.6}
+  SIR-ABSC:
+    model: sir
+    published: {laptop14: 85.0, rest14: 89.7}
+  one-pass:
+    model: sir-onepass
