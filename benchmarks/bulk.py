@@ -58,10 +58,12 @@ def time_parts(checkpoint: str, reviews: Sequence[Sequence[str]]) -> dict[str, A
     import torch  # only now: a child process would start from this one's peak memory
 
     import absc
+    from absc.memory import keep_freed_memory
     from absc.provenance import current_commit, describe_hardware
     from benchmarks.timing import timed
 
     pipe, texts, sentences = absc.load(checkpoint), list(map(" ".join, reviews)), sum(map(len, reviews))
+    keep_freed_memory()  # as the command does
     pipe(texts[:BATCH])
     parsing = timed(lambda: sum(1 for _ in pipe.processor.parser.nlp.pipe(texts)))[1]
     tokenize = pipe.processor.tokenizer

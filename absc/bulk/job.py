@@ -16,7 +16,7 @@ from absc.bulk.answers import Answer, Answerer
 from absc.bulk.merging import merge, rejects_path, result_columns
 from absc.bulk.survey import Survey, take_survey
 from absc.bulk.writers import WRITERS
-from absc.memory import return_freed_memory
+from absc.memory import keep_freed_memory, return_freed_memory
 from absc.paths import check_output_file
 from absc.terms import Terms
 from absc.terms_file import gather_terms
@@ -56,6 +56,8 @@ def run(options: Namespace, survey: Survey, terms: Terms | None, output: Path) -
 
     with join_team() as team:
         pipe, work = load(options.checkpoint, batch_size=options.batch_size, **team.device), Work(output)
+        if pipe.device.type == "cpu":
+            keep_freed_memory()  # from one batch to the next. It goes back after each chunk
         answer = Answerer(pipe, survey.file, terms, survey.names_aspects)
         job = {
             "input": hashlib.sha256("".join(survey.digests).encode()).hexdigest(),
