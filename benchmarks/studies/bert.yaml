@@ -6,7 +6,6 @@ settings:
   per_device_train_batch_size: 16
   learning_rate: 3e-5
   select_on: last
-  bf16: true
   balanced_loss: true
 datasets: [rest14_corenlp, rest16]
 variants:

@@ -7,7 +7,6 @@ settings:
   per_device_train_batch_size: 16
   learning_rate: 3e-5
   select_on: last
-  bf16: true
 datasets: [laptop14, rest14]
 variants:
   baseline:
