@@ -7,13 +7,17 @@ settings:
   per_device_train_batch_size: 16
   learning_rate: 3e-5
   select_on: last
-datasets: [laptop14, rest14]
+datasets:
+  laptop14:
+  rest14:
+  twitter: {num_train_epochs: 2}
+  mams: {num_train_epochs: 2}
 variants:
   baseline:
     model: baseline
-    published: {laptop14: 82.1, rest14: 87.6}
+    published: {laptop14: 82.1, rest14: 87.6, twitter: 75.6}
   SIR-ABSC:
     model: sir
-    published: {laptop14: 85.0, rest14: 89.7}
+    published: {laptop14: 85.0, rest14: 89.7, twitter: 77.5, mams: 85.0}
   one-pass:
     model: sir-onepass
