@@ -2,7 +2,7 @@
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `bulk`, `commands`,
 `convolution`, `spans`, `speed`, `targets` or a model's name, for the runs outside any study. For a file in studies/ it
-is `study:NAME`, or `brief:NAME` with fewer columns, and `:VARIANT,...` after either keeps only those rows.
+is `study:NAME`, `brief:NAME` with fewer columns or `goals:NAME`, and `:VARIANT,...` after it keeps only those rows.
 """
 
 import json
@@ -15,6 +15,7 @@ from absc.studies.comparing import compare
 from absc.studies.planning import plan_runs
 from absc.studies.reading import read_study
 from absc.studies.writing import COLUMNS, format_table
+from benchmarks import goals
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -116,6 +117,8 @@ def study_table(kind: str, name: str, variants: str = "") -> str:
     study = read_study(str(ROOT / "benchmarks" / "studies" / f"{name}.yaml"))
     rows = compare(study, plan_runs(study), ROOT / "benchmarks" / "results")
     rows = [row for row in rows if row["seeds"] and (not variants or row["variant"] in variants.split(","))]
+    if kind == "goals":
+        return markdown_table(goals.HEADER, goals.goal_rows(rows))
     return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS)) if rows else "Not measured.\n"
 
 
