@@ -21,3 +21,4 @@ variants:
     published: {laptop14: 85.0, rest14: 89.7, twitter: 77.5, mams: 85.0}
   one-pass:
     model: sir-onepass
+    datasets: [laptop14, rest14]
