@@ -2,7 +2,8 @@
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `bulk`, `commands`,
 `convolution`, `spans`, `speed`, `targets` or a model's name, for the runs outside any study. For a file in studies/ it
-is `study:NAME`, `brief:NAME` with fewer columns or `goals:NAME`, and `:VARIANT,...` after it keeps only those rows.
+is `study:NAME`, `brief:NAME` with fewer columns or `goals:NAME`. `:VARIANT,...` after it keeps only those rows, on the
+sets where the last of them is measured.
 """
 
 import json
@@ -115,8 +116,11 @@ def spans_table(records: Sequence[Record]) -> str:
 
 def study_table(kind: str, name: str, variants: str = "") -> str:
     study = read_study(str(ROOT / "benchmarks" / "studies" / f"{name}.yaml"))
-    rows = compare(study, plan_runs(study), ROOT / "benchmarks" / "results")
-    rows = [row for row in rows if row["seeds"] and (not variants or row["variant"] in variants.split(","))]
+    rows = [row for row in compare(study, plan_runs(study), ROOT / "benchmarks" / "results") if row["seeds"]]
+    if variants:
+        names = variants.split(",")
+        datasets = {row["dataset"] for row in rows if row["variant"] == names[-1]}
+        rows = [row for row in rows if row["variant"] in names and row["dataset"] in datasets]
     if kind == "goals":
         return markdown_table(goals.HEADER, goals.goal_rows(rows))
     return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS)) if rows else "Not measured.\n"
