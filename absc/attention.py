@@ -36,6 +36,7 @@ class View(NamedTuple):
     radii: NDArray | None = None  # (layers, k + 1)
     pairs: NDArray | None = None  # (words, words + extras), in one layer
     layer: int = 0
+    pieces: tuple[int, ...] = ()  # how many tokens each word's weight sums
 
 
 def choose_words(window: range, centre: int) -> range:
@@ -112,7 +113,7 @@ def look(pipe: AbscPipeline, name: str, text: str, aspect: Any, layer: int | Non
     belongs = np.eye(len(shown) + len(extras))[[columns.get(token, -1) for token in range(weights.shape[-1])]]
     if not (weights @ belongs)[..., -1].any():
         extras, belongs = extras[:-1], belongs[:, :-1]
-    view = view._replace(reader=reader, extras=extras)
+    view = view._replace(reader=reader, extras=extras, pieces=tuple(len(pieces[spelled[word]]) for word in shown))
     if weights.ndim == 2:
         return view._replace(attention=weights @ belongs, radii=radii)
 

@@ -51,6 +51,16 @@ def test_a_words_weight_is_the_sum_of_its_pieces_and_zero_beyond_the_radius(trai
     assert reached == [word.distance <= 3 for word in view.words] != [True] * len(reached)
 
 
+@pytest.mark.parametrize(("name", "split"), [("sir", True), ("textgt-linear", False)])
+def test_the_pieces_are_counted_when_a_word_is_split(trained, tmp_path, name, split):
+    pipe = absc.load(trained(name))
+    found = absc.explain(pipe, TEXT, "waiters")
+    found.save(tmp_path / "picture.svg")
+    assert ("pieces" in drawn_texts(tmp_path / "picture.svg")) == split
+    expected = int((pipe.processor(TEXT, "waiters", "pt").distances == 0).sum()) if split else 1
+    assert found._views[0].pieces[1] == expected
+
+
 def test_textgt_shows_the_chosen_layer(trained):
     pipe = absc.load(trained("textgt-linear"))
     with torch.no_grad():
