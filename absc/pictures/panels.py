@@ -77,7 +77,7 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
             axes.text(centre, y + ROW / 2, str(count), ha="center", va="center", size=8, color=GREY)
         draw_labels(axes, ["pieces"], start, y)
         y += ROW
-        notes.insert(0, "A word has the sum of its pieces, so even attention favours a word with several.")
+        notes.insert(0, "A word has the sum of its pieces, so uniform attention favours split words.")
     if view.radii is not None:
         radii = [right + GAP + CELL * column for column in range(view.radii.shape[1] + 1)]
         axes.text((radii[0] + radii[-1]) / 2, y - ROW * 1.3, "Auto-VDC radius", ha="center", va="center", size=8)
