@@ -51,6 +51,11 @@ def draw_labels(axes: Axes, labels: Sequence[str], right: float, top: float) -> 
         axes.text(right - 0.08, top + ROW * (row + 0.5), label, ha="right", va="center", size=8, color=GREY)
 
 
+def draw_numbers(axes: Axes, numbers: Sequence[int], centres: Sequence[float], top: float) -> None:
+    for centre, number in zip(centres, numbers, strict=False):
+        axes.text(centre, top + ROW / 2, str(number), ha="center", va="center", size=8, color=GREY)
+
+
 def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -> tuple[float, float]:
     """A panel that is not `alone` leaves its headline and its tree to the page. Returns its right and its bottom."""
     words = [visible(word.text) for word in view.words]
@@ -65,7 +70,7 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
     for centre, word, text in zip(centres, view.words, words, strict=False):
         colour, weight = (ASPECT_COLOUR, "bold") if word.distance == 0 else ("black", "normal")
         axes.text(centre, y + ROW * 0.7, text, ha="center", va="center", color=colour, weight=weight)
-        axes.text(centre, y + ROW * 1.5, str(word.distance), ha="center", va="center", size=8, color=GREY)
+    draw_numbers(axes, [word.distance for word in view.words], centres, y + ROW)
     for centre, name in zip(centres[len(words) :], view.extras, strict=True):
         axes.text(centre, y + ROW * 0.7, name, ha="center", va="center", color=GREY)
     draw_labels(axes, ["", "distance"], start, y)
@@ -73,16 +78,14 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
 
     notes = list(view.notes)
     if any(count > 1 for count in view.pieces):
-        for centre, count in zip(centres, view.pieces, strict=False):
-            axes.text(centre, y + ROW / 2, str(count), ha="center", va="center", size=8, color=GREY)
+        draw_numbers(axes, view.pieces, centres, y)
         draw_labels(axes, ["pieces"], start, y)
         y += ROW
         notes.insert(0, "A word has the sum of its pieces, so uniform attention favours split words.")
     if view.radii is not None:
         radii = [right + GAP + CELL * column for column in range(view.radii.shape[1] + 1)]
         axes.text((radii[0] + radii[-1]) / 2, y - ROW * 1.3, "Auto-VDC radius", ha="center", va="center", size=8)
-        for radius, edge in enumerate(radii[:-1]):
-            axes.text(edge + CELL / 2, y - ROW / 2, str(radius), ha="center", va="center", size=8, color=GREY)
+        draw_numbers(axes, range(view.radii.shape[1]), [edge + CELL / 2 for edge in radii[:-1]], y - ROW)
         draw_grid(axes, view.radii, radii, y, 1, "Oranges")
         right = radii[-1] + 0.1
     if view.attention is not None:
