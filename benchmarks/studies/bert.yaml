@@ -7,7 +7,9 @@ settings:
   learning_rate: 3e-5
   select_on: last
   balanced_loss: true
-datasets: [rest14_corenlp, rest16]
+datasets:
+  rest14_corenlp: {bf16: true}
+  rest16:
 variants:
   baseline:
     model: baseline

@@ -11,7 +11,7 @@ datasets:
   laptop14:
   rest14:
   twitter: {num_train_epochs: 2}
-  mams: {num_train_epochs: 2}
+  mams: {num_train_epochs: 2, bf16: true}
 variants:
   baseline:
     model: baseline
