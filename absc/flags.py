@@ -126,6 +126,7 @@ def add_train_flags(parser: ArgumentParser) -> None:
     add("--validation_file", help="default: a tenth of the training texts")
     add("--test_file", help="scored once, at the end")
     add("--extra_data", nargs="+", metavar="SET_OR_FILE", help="more training data, less the texts that the run has")
+    add("--join", type=positive, metavar="N", help="also train on reviews that each join N of the training texts")
     add("--output_dir", required=True, help="where the checkpoint goes")
     add("--overwrite_output_dir", action="store_true", help="replace the model that is there")
     add(

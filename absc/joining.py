@@ -1,8 +1,11 @@
 """Reviews made of a data set's single sentences."""
 
+import random
 from collections.abc import Sequence
 
 from absc_preprocessing.readers import Example
+
+ORDER_SEED = 0  # apart from --seed, so that runs with different seeds share their parses
 
 
 def join_texts(examples: Sequence[Example], count: int, order: Sequence[str] = ()) -> list[Example]:
@@ -25,3 +28,11 @@ def join_texts(examples: Sequence[Example], count: int, order: Sequence[str] = (
         return example._replace(text=text, parse=parse, spans=tuple((a + shift, b + shift) for a, b in example.spans))
 
     return [move(example) for example in examples]
+
+
+def with_joined(examples: Sequence[Example], count: int) -> list[Example]:
+    """The examples, and then each again in a review of `count` texts drawn at random. Neighbours in a file tend to
+    share their sentiment, and would not teach a model to tell an aspect's own words from the rest."""
+    texts = list(dict.fromkeys(example.text for example in examples))
+    joined = join_texts(examples, count, random.Random(ORDER_SEED).sample(texts, len(texts)))
+    return [*examples, *(new for old, new in zip(examples, joined, strict=True) if new.text != old.text)]

@@ -21,6 +21,7 @@ from absc.cards import source_name
 from absc.evaluation import score_spans
 from absc.features import featurize, parse_examples, whole_sentences
 from absc.flags import settle_train_options
+from absc.joining import with_joined
 from absc.loading import load, load_processor
 from absc.memory import keep_freed_memory
 from absc.metrics import check_finite
@@ -83,7 +84,7 @@ def prepare(options: Namespace, start: dict[str, Any] | None, seed: int) -> tupl
     if tagged:
         blanks = sum(not example.spans for example in extras["train"])
         logger.info("The tagging head also learns from %d texts without an aspect", blanks)
-    splits["train"] = whole["train"]
+    splits["train"] = with_joined(whole["train"], options.join or 1)
     if start is None or options.parser:
         parser = load_parser(options.parser or DEFAULT_PARSER)
     else:
@@ -241,6 +242,7 @@ def train(
         return None
     overlap.write_seen(folder, seen)
     scores = {name: output.metrics for name, output in outputs.items()}
+    settings = {"balanced_loss": bool(options.balanced_loss)} | ({"join": options.join} if options.join else {})
     record |= {
         "accuracy": scores.get("test", {}).get("test_accuracy"),
         "macro_f1": scores.get("test", {}).get("test_macro_f1"),
@@ -249,7 +251,7 @@ def train(
         "validation_macro_f1": scores.get("validation", {}).get("test_macro_f1"),
         **(score_tagger(folder, splits, arguments) if getattr(model.config, "tagger", False) else {}),
         "selected_on": options.select_on,
-        "hyperparameters": trainer._hyperparameters() | {"balanced_loss": bool(options.balanced_loss)},
+        "hyperparameters": trainer._hyperparameters() | settings,
         "train_seconds": round(seconds),
         "command": command,
         "commit": commit,
