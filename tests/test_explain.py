@@ -9,6 +9,7 @@ from helpers import ROOT, assert_refused, run_cli
 
 import absc
 from absc.attention import MAX_WORDS, look
+from absc.pictures.panels import draw
 
 TEXT = "The waiters were not very friendly, but the tea that they brought was superb."
 HOSTILE = "The <script>alert(1)</script> $x^$ tea & \x01 茶 was great."
@@ -59,6 +60,13 @@ def test_the_pieces_are_counted_when_a_word_is_split(trained, tmp_path, name, sp
     assert ("pieces" in drawn_texts(tmp_path / "picture.svg")) == split
     expected = int((pipe.processor(TEXT, "waiters", "pt").distances == 0).sum()) if split else 1
     assert found._views[0].pieces[1] == expected
+
+
+def test_two_models_have_their_layers_level_though_their_trees_and_pieces_differ(trained):
+    texts = {"sir": TEXT, "textgt-linear": "Good tea."}
+    figure = draw([look(absc.load(trained(name)), "", text, "tea", None) for name, text in texts.items()])
+    left, right = (text.get_position()[1] for text in figure.axes[0].texts if text.get_text() == "layer 1")
+    assert left == right
 
 
 def test_textgt_shows_the_chosen_layer(trained):

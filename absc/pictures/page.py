@@ -6,12 +6,12 @@ from html import escape
 
 from absc.attention import View
 from absc.pictures.files import render
-from absc.pictures.panels import draw, headline, largest_weight
+from absc.pictures.panels import draw, headline
 from absc.pictures.trees import tree_svg
 
 
-def section(view: View, scale: float) -> str:
-    image = base64.b64encode(render(lambda: draw([view], scale, alone=False), "svg")).decode()
+def section(view: View, compared: Sequence[View]) -> str:
+    image = base64.b64encode(render(lambda: draw([view], compared, alone=False), "svg")).decode()
     return (
         f'<section style="flex: 1 1 30em; min-width: 0; overflow-x: auto"><h3>{escape(headline(view))}</h3>'
         f'{tree_svg(view.words)}<br><img style="max-width: none" alt="Distances, and attention by layer" '
@@ -21,7 +21,7 @@ def section(view: View, scale: float) -> str:
 
 def fragment(views: Sequence[View]) -> str:
     style = "display: flex; flex-wrap: wrap; gap: 2em; font: 14px sans-serif; color: #222; background: #fff"
-    return f'<div style="{style}">{"".join(section(view, largest_weight(views)) for view in views)}</div>'
+    return f'<div style="{style}">{"".join(section(view, views) for view in views)}</div>'
 
 
 def page(views: Sequence[View]) -> str:

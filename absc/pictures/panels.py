@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from absc.attention import View
 from absc.pictures.files import visible
-from absc.pictures.trees import draw_tree
+from absc.pictures.trees import draw_tree, tree_height
 
 ROW, CELL, WORD, GAP = 0.23, 0.4, 0.56, 0.25
 ASPECT_COLOUR, GREY, UNSEEN = "#b3430e", "#666666", "#e9e9e9"
@@ -56,8 +56,9 @@ def draw_numbers(axes: Axes, numbers: Sequence[int], centres: Sequence[float], t
         axes.text(centre, top + ROW / 2, str(number), ha="center", va="center", size=8, color=GREY)
 
 
-def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -> tuple[float, float]:
-    """A panel that is not `alone` leaves its headline and its tree to the page. Returns its right and its bottom."""
+def draw_panel(axes: Axes, view: View, left: float, compared: Sequence[View], alone: bool) -> tuple[float, float]:
+    """All the `compared` views share their colours' scale and the heights of their rows. A panel that is not `alone`
+    leaves its headline and its tree to the page. Returns its right and its bottom."""
     words = [visible(word.text) for word in view.words]
     start = left + max(0.75, *(map(width_of, words) if view.pairs is not None else [0]))
     edges = list(
@@ -66,7 +67,8 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
     centres, right, y = [(a + b) / 2 for a, b in pairwise(edges)], edges[-1], 0.1
     if alone:
         axes.text(left, y, headline(view), va="top", size=11, weight="bold")
-        y = draw_tree(axes, view.words, centres, y + 0.35)
+        y += 0.35 + max(tree_height(other.words) for other in compared)
+        draw_tree(axes, view.words, centres, y)
     for centre, word, text in zip(centres, view.words, words, strict=False):
         colour, weight = (ASPECT_COLOUR, "bold") if word.distance == 0 else ("black", "normal")
         axes.text(centre, y + ROW * 0.7, text, ha="center", va="center", color=colour, weight=weight)
@@ -77,7 +79,7 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
     y += 2 * ROW
 
     notes = list(view.notes)
-    if any(count > 1 for count in view.pieces):
+    if view.pieces and any(count > 1 for other in compared for count in other.pieces):
         draw_numbers(axes, view.pieces, centres, y)
         draw_labels(axes, ["pieces"], start, y)
         y += ROW
@@ -90,7 +92,7 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
         right = radii[-1] + 0.1
     if view.attention is not None:
         draw_labels(axes, [f"layer {number}" for number in range(1, len(view.attention) + 1)], start, y)
-        y = draw_grid(axes, view.attention, edges, y, scale, "Blues")
+        y = draw_grid(axes, view.attention, edges, y, largest_weight(compared), "Blues")
         unseen = " Grey is out of its reach." * bool((view.attention == 0).any())
         notes.insert(0, f"The attention of {view.reader} in each layer, as the mean over heads.{unseen}")
     for note in notes:
@@ -105,11 +107,11 @@ def draw_panel(axes: Axes, view: View, left: float, scale: float, alone: bool) -
     return max([right, *(left + width for width in captions)]), y
 
 
-def draw(views: Sequence[View], scale: float | None = None, alone: bool = True) -> Figure:
+def draw(views: Sequence[View], compared: Sequence[View] = (), alone: bool = True) -> Figure:
     figure = Figure()
     axes, left, height = figure.add_axes((0, 0, 1, 1)), GAP, 0.0
     for view in views:
-        right, bottom = draw_panel(axes, view, left, scale or largest_weight(views), alone)
+        right, bottom = draw_panel(axes, view, left, compared or views, alone)
         left, height = right + GAP, max(height, bottom + GAP)
     axes.set(xlim=(0, left), ylim=(height, 0))
     axes.set_axis_off()

@@ -38,11 +38,14 @@ def tree_svg(words: Sequence[Word]) -> str:
     return DependencyRenderer({**options, "arrow_stroke": 1, "color": INK}).render([parsed])
 
 
-def draw_tree(axes: Axes, words: Sequence[Word], centres: Sequence[float], top: float) -> float:
-    """On axes in inches that grow downwards. Returns where the arrows end."""
+def tree_height(words: Sequence[Word]) -> float:
+    return LEVEL * max(DependencyRenderer().get_levels(list_arcs(words)).values(), default=0) + 0.1
+
+
+def draw_tree(axes: Axes, words: Sequence[Word], centres: Sequence[float], bottom: float) -> None:
+    """On axes in inches that grow downwards. The arrows end at `bottom`."""
     arcs = list_arcs(words)
     levels = DependencyRenderer().get_levels(arcs)
-    bottom = top + LEVEL * max(levels.values(), default=0) + 0.1
     for arc in arcs:
         level = levels[arc["start"], arc["end"], arc["label"]]
         head, word = (centres[arc[end]] for end in (("end", "start") if arc["dir"] == "left" else ("start", "end")))
@@ -51,4 +54,3 @@ def draw_tree(axes: Axes, words: Sequence[Word], centres: Sequence[float], top: 
         axes.plot([head, head, word, word], [bottom, height, height, bottom - 0.03], color=INK, linewidth=0.7)
         axes.plot(word, bottom - 0.03, marker="v", markersize=3.5, color=INK)
         axes.text((head + word) / 2, height - 0.015, arc["label"], ha="center", va="bottom", size=6.5, color=INK)
-    return bottom
