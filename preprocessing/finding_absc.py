@@ -1,13 +1,13 @@
 """Finds the aspects of texts that came without any."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
 from .batches_absc import check_outputs
-from .errors_absc import InputError, located
+from .errors_absc import InputError, ModelError, located
 from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
 from .spans_absc import check_count
 from .tags_absc import choose_tag, read_tags
@@ -32,13 +32,14 @@ def ask(number: int, text: Query, spans: Sequence[Span]) -> list[Query]:
     return [text._replace(spans=(span,)) for span in spans]
 
 
-def find_noun_phrases(texts: Mapping[int, Query]) -> dict[int, list[Found]]:
+def find_noun_phrases(texts: Mapping[int, Query], supplied: Container[int]) -> dict[int, list[Found]]:
+    """`supplied` numbers the texts that came with a parse of their own."""
     for number, text in texts.items():
         if not text.parse.phrases:
-            raise InputError(
-                f"Text {number}: no aspects are given, the checkpoint has no tagging head, and the parse has no noun "
-                "phrases, which only spaCy's own parses in some languages have. Name the aspects."
-            )
+            cause = f"Text {number}: no aspects are given, the checkpoint has no tagging head, and"
+            if number in supplied:
+                raise InputError(f"{cause} a supplied parse has no noun phrases. Name the aspects.")
+            raise ModelError(f"{cause} its spaCy pipeline finds no noun phrases in any text. Name the aspects.")
     warnings.warn(NO_TAGGER, stacklevel=1)
     return {
         number: [Found(query) for query in ask(number, text, read_tags(text.parse, text.parse.phrases))]

@@ -106,7 +106,8 @@ class AbscPipeline(Pipeline):
             if getattr(self.model.config, "tagger", False):
                 found |= Tagger(self.model, self.processor, self.device)(alone, batch_size)
             else:
-                found |= find_noun_phrases(alone)
+                supplied = {n for n in alone if requests[n - first].get("parse") is not None}
+                found |= find_noun_phrases(alone, supplied)
         return list(found.values())
 
     def _score(self, rows: Sequence[Encoded], batch_size: int) -> list[list[float]]:

@@ -155,6 +155,13 @@ def test_without_the_head_noun_phrases_stand_in_and_it_says_so(trained):
         absc.load(trained("sir"))({"text": "Tea", "parse": "1\tTea\t_\t_\tNN\t_\t0\troot\t_\t_"})
 
 
+def test_a_parser_without_noun_phrases_stops_a_job_before_it_rejects_every_row(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(parsing_absc, "tag_noun_phrases", lambda doc: [])
+    files = ["--input_file", write_jsonl(tmp_path / "in.jsonl", [{"text": PIZZA}]), "--output_file", tmp_path / "o.csv"]
+    assert_refused(run_cli("predict", trained("sir"), *files), "no noun phrases in any text")
+    assert not (tmp_path / "o.csv").exists()
+
+
 def test_the_parser_forgets_old_words_and_parses_the_same(tagger, monkeypatch):
     monkeypatch.setattr(parsing_absc, "MAX_NEW_WORDS", 50)
     parser = absc.load(tagger).processor.parser
