@@ -5,7 +5,6 @@ settings:
   backbone: FacebookAI/roberta-base
   num_train_epochs: 4
   per_device_train_batch_size: 16
-  learning_rate: 3e-5
   select_on: last
 datasets:
   laptop14:
@@ -15,10 +14,16 @@ datasets:
 variants:
   baseline:
     model: baseline
+    learning_rate: 3e-5
     published: {laptop14: 82.1, rest14: 87.6, twitter: 75.6}
   SIR-ABSC:
     model: sir
+    learning_rate: 3e-5
     published: {laptop14: 85.0, rest14: 89.7, twitter: 77.5, mams: 85.0}
   one-pass:
     model: sir-onepass
+    learning_rate: 3e-5
     datasets: [laptop14, rest14]
+  recommended:
+    recipe: recommended
+    bf16: true
