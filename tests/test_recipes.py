@@ -115,15 +115,22 @@ def test_extra_data_brings_no_text_that_the_run_has(backbone, tmp_path, trainers
     assert "train.jsonl; a.jsonl; b.jsonl" in (tmp_path / "out" / "README.md").read_text()
 
 
-def test_joined_texts_are_added_from_the_training_split_alone(backbone, tmp_path, trainers):
+def test_the_recommended_recipe_adds_joined_texts_from_the_training_split_alone(backbone, tmp_path, trainers):
     words = ["tea", "cake", "soup", "wine", "bread", "fish", "rice"]
     rows = [
         {"text": f"The {word} was fine.", "aspect": word, "label": ("negative", "positive")[number % 2]}
         for number, word in enumerate(words)
     ]
-    flags = ["--train_file", write_jsonl(tmp_path / "train.jsonl", rows[:5]), "--join", 2, "--max_steps", 1]
-    flags += ["--validation_file", write_jsonl(tmp_path / "validation.jsonl", rows[5:]), "--model", "sir-onepass"]
-    result = run_cli("train", *flags, "--backbone", backbone("bert"), "--output_dir", tmp_path / "out")
+    flags = [
+        "--train_file",
+        write_jsonl(tmp_path / "train.jsonl", rows[:5]),
+        "--max_steps",
+        1,
+        "--eval_strategy",
+        "epoch",
+    ]
+    flags += ["--validation_file", write_jsonl(tmp_path / "validation.jsonl", rows[5:]), "--backbone", backbone("bert")]
+    result = run_cli("train", "recommended", *flags, "--output_dir", tmp_path / "out")
     assert json.loads(result.out)["hyperparameters"]["join"] == 2
     trainer, labels = trainers[0], {}
     assert len(trainer.eval_dataset) == 2

@@ -1,4 +1,4 @@
-# The settings that did best on validation data, for a backbone of base size. Add --dataset or --train_file.
+# Settings chosen on validation data, for a backbone of base size. Add --dataset or --train_file.
 model: sir-onepass
 backbone: FacebookAI/roberta-base
 join: 2
