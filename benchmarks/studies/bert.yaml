@@ -8,7 +8,7 @@ settings:
   select_on: last
   balanced_loss: true
 datasets:
-  rest14_corenlp: {bf16: true}
+  rest14_corenlp: {num_train_epochs: 3}
   rest16:
 variants:
   baseline:

@@ -1,6 +1,6 @@
 title: TextGT's depth, on word vectors
 seeds: [1]
-settings: {recipe: textgt-laptop14, vectors: en_core_web_lg}
+settings: {recipe: textgt-laptop14, vectors: en_core_web_lg, num_train_epochs: 30}
 datasets: [laptop14_corenlp]
 sweep:
   num_hidden_layers: [2, 4, 8, 12]

@@ -26,4 +26,3 @@ variants:
     datasets: [laptop14, rest14]
   recommended:
     recipe: recommended
-    bf16: true

@@ -1,6 +1,6 @@
 title: The parts of TextGT, on word vectors
 seeds: [1]
-settings: {recipe: textgt-laptop14, vectors: en_core_web_lg}
+settings: {recipe: textgt-laptop14, vectors: en_core_web_lg, num_train_epochs: 30}
 datasets: [laptop14_corenlp]
 variants:
   TextGT:
