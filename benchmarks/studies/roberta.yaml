@@ -26,3 +26,8 @@ variants:
     datasets: [laptop14, rest14]
   recommended:
     recipe: recommended
+    datasets:
+      laptop14:
+      rest14:
+      twitter:
+      mams: {bf16: false}
