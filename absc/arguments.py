@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import torch
-from transformers import HfArgumentParser, TrainingArguments
+from transformers import HfArgumentParser, TrainingArguments, is_torch_xla_available
 
 from absc_preprocessing.errors_absc import InputError
 
@@ -68,14 +68,16 @@ def default_learning_rate(hidden_size: int) -> float:
 
 
 def parse_training_flags(flags: Sequence[str], options: Namespace) -> TrainingArguments:
-    """The learning rate stays None unless the user gave one: its default depends on the backbone."""
+    """The learning rate and `bf16` stay None unless the user gave them: the backbone and the device decide."""
     parser = FlagParser(TrainingArguments, allow_abbrev=False)
-    parser.set_defaults(**RECIPE, learning_rate=None, dataloader_pin_memory=torch.cuda.is_available())
+    parser.add_argument("--no_bf16", "--no-bf16", action="store_false", dest="bf16")
+    parser.set_defaults(**RECIPE, learning_rate=None, bf16=None, dataloader_pin_memory=torch.cuda.is_available())
     private = parser._option_string_actions["--hub_private_repo"]  # works without a value, like the other switches
     private.nargs, private.const = "?", True
     processes = int(os.environ.get("WORLD_SIZE", 1))
-    if processes > 1 and not torch.accelerator.is_available():  # or each process would train alone
-        parser.set_defaults(use_cpu=True, ddp_backend="gloo")
+    if not (torch.accelerator.is_available() or is_torch_xla_available()):
+        # Without these, Trainer would refuse --bf16, and each of several processes would train alone.
+        parser.set_defaults(use_cpu=True, ddp_backend="gloo" if processes > 1 else None)
     if options.uses_vectors:
         parser.set_defaults(**VECTOR_RECIPE)
     selecting = options.select_on != "last"

@@ -109,11 +109,17 @@ def report(options: Namespace) -> None:
 
 def explain(options: Namespace) -> None:
     from absc import explaining
+    from absc.loading import load_for_command
     from absc.pictures.files import check_picture_file
     from absc.predicting import format_results
+    from absc_preprocessing.spans_absc import resolve_aspects
+    from absc_preprocessing.text_absc import check_text
 
     check_picture_file(Path(options.output_file), "--output_file")
-    found = explaining.explain(options.checkpoint, options.text, options.aspect, options.compare, options.layer)
+    resolve_aspects(check_text(options.text), [options.aspect])  # before the models load
+    pipe = load_for_command(options.checkpoint, options.device)
+    other = None if options.compare is None else load_for_command(options.compare, options.device)
+    found = explaining.explain(pipe, options.text, options.aspect, other, options.layer)
     found.save(options.output_file)
     write_out(f"{format_results(found.predictions)}\n{options.output_file}\n")
 

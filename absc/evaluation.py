@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from absc import robustness
 from absc.bulk.writers import WRITERS
 from absc.joining import join_texts
-from absc.loading import load
+from absc.loading import load_for_command
 from absc.metrics import SCORES, class_scores, confusion_matrix, set_f1
 from absc.overlap import read_seen, warn_of_overlap
 from absc.paths import check_output_file
@@ -74,7 +74,7 @@ def evaluate(options: Namespace) -> dict[str, Any]:
             raise InputError(f"--errors_file {errors} names no format. End it in one of {', '.join(WRITERS)}.")
         check_output_file(errors, [options.test_file, options.dataset], "--errors_file")
     reading = read_source(options, options.dataset or options.test_file, "test")
-    pipe = load(options.checkpoint, batch_size=options.batch_size)
+    pipe = load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size)
     classes = [name for _, name in sorted(pipe.model.config.id2label.items())]
     examples = read_labelled(reading, Labeller(classes, options.label_map))
     warn_of_overlap(read_seen(options.checkpoint), examples, "test")

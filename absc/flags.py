@@ -102,8 +102,9 @@ def add_label_flags(parser: ArgumentParser, classes_are_open: bool = True) -> No
 def add_train_flags(parser: ArgumentParser) -> None:
     parser.epilog = (
         "Any flag of transformers.TrainingArguments works too, such as --num_train_epochs, --learning_rate, "
-        "--per_device_train_batch_size and --seed. `absc train RECIPE [flags]` reads flags first from a YAML "
-        f"file, or from one of the package's recipes: {', '.join(SHIPPED)}."
+        "--per_device_train_batch_size, --seed and --use_cpu. A device that has bfloat16 natively trains in it, unless "
+        "--no_bf16 is given. `absc train RECIPE [flags]` reads flags first from a YAML file, or from one of the "
+        f"package's recipes: {', '.join(SHIPPED)}."
     )
     add = parser.add_argument
     add("--model", choices=list(BACKBONES), help="default: sir, or that of the checkpoint in --backbone")
@@ -177,9 +178,19 @@ def settle_train_options(options: Namespace, start_kind: str | None, start_has_v
         options.new_learning_rate = TEXTGT_NEW_LEARNING_RATE
 
 
+def add_device_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", help="such as cpu, cuda, cuda:1 or mps (default: a GPU where there is one)")
+
+
 def add_checkpoint_flags(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", help="a folder or a Hub name")
     parser.add_argument("--batch_size", type=positive, help="aspects in a batch (default: 32)")
+    add_device_flag(parser)
+    parser.add_argument(
+        "--dtype",
+        choices=("float32", "bfloat16"),
+        help="bfloat16 is faster where the device has it, and a little off (default: the checkpoint's own, float32)",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -228,6 +239,7 @@ def build_parser() -> ArgumentParser:
     explain.add_argument("--output_file", required=True, help="ending in .html, .png or .svg")
     explain.add_argument("--compare", metavar="CHECKPOINT", help="a second model, drawn beside the first")
     explain.add_argument("--layer", type=positive, help="for TextGT's word-by-word picture (default: the middle one)")
+    add_device_flag(explain)
 
     experiment = command("experiment", "Train a study's variants on its data sets with its seeds, and compare them.")
     experiment.epilog = "Any other flag goes to `absc train` in every run, and wins over the study's."

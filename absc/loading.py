@@ -1,6 +1,7 @@
 """Loads a checkpoint."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
+from absc.devices import check_device, device_of_process, has_native_bfloat16
 from absc.serving import MANIFEST, ExportedModel
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -78,10 +80,13 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
             raise InputError(f"{source} holds {holds}, not an absc checkpoint. Give the --output_dir of `absc train`.")
         fetch = file_fetcher(source, options)
         if is_export(fetch):
-            if str(running.setdefault("device", "cpu")) not in ("cpu", "-1"):
+            if str(running.get("device")) not in ("cpu", "-1", "None"):
                 raise InputError(f"{source} is an export, which runs on the CPU. Leave the device out.")
+            running["device"] = "cpu"
             model = ExportedModel(CLASSES[found].config_class.from_pretrained(source, **options), fetch)
         else:
+            if options.get("device_map") is None:
+                running["device"] = device_of_process(running.get("device"))
             model, report = CLASSES[found].from_pretrained(source, output_loading_info=True, **options)
             if report["missing_keys"]:
                 raise InputError(
@@ -89,3 +94,17 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
                 )
         processor = AbscProcessor.from_pretrained(source, **options)
     return AbscPipeline(model, processor, **running)
+
+
+def load_for_command(
+    checkpoint: str, device: str | None, dtype: str | None = None, batch_size: int | None = None
+) -> AbscPipeline:
+    """`load`, with the checks of `--device` and `--dtype`."""
+    if device is not None:
+        check_device(device)
+    pipe = load(checkpoint, device=device, batch_size=batch_size, **({"dtype": dtype} if dtype else {}))
+    if dtype == "bfloat16" and isinstance(pipe.model, ExportedModel):
+        raise InputError(f"{checkpoint} is an export, whose precision is fixed. Drop --dtype.")
+    if dtype == "bfloat16" and not has_native_bfloat16(pipe.device):
+        warnings.warn(f"No native bfloat16 was found on {pipe.device}, so float32 may well be faster.", stacklevel=1)
+    return pipe

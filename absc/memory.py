@@ -5,6 +5,9 @@ import os
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+# oneDNN compiles a kernel for each shape, and it and PyTorch each keep 1,024. Those lie scattered over the heap, and
+# split the holes that the next step needs. One step's kernels are enough, as the next batch has other shapes.
+KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "1"}
 
 
 def keep_freed_memory() -> None:
@@ -14,6 +17,8 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, -1)
+        for name, capacity in KERNEL_CACHES.items():  # each is read at the first product
+            os.environ.setdefault(name, capacity)
 
 
 def return_freed_memory() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from absc import checkpoints
+from absc.precision import recorded_precision, with_precision
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 RESULTS_FILE = "results.json"
@@ -62,11 +63,12 @@ def differences(saved: Identity, current: Identity) -> list[str]:
 
 
 def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | None:
-    """The checkpoint from which an unfinished run of this identity goes on."""
+    """The checkpoint from which an unfinished run of this identity goes on. A precision of None fits any."""
     saved, checkpoint = read_json(folder / UNFINISHED_FILE), checkpoints.last_whole(folder)
     if not saved or checkpoint is None:
         return None
-    if not (changed := differences(saved, identity)):
+    saved = with_precision(saved)
+    if not (changed := differences(saved, identity | {"precision": identity["precision"] or saved["precision"]})):
         return checkpoint
     if not overwrite:
         raise InputError(
@@ -74,6 +76,14 @@ def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | No
             "data. To start again, add --overwrite_output_dir."
         )
     return None
+
+
+def find_precision(checkpoint: Path) -> str | None:
+    """That of the run which wrote a checkpoint-N folder, as long as the folder lies where it was written."""
+    if identity := read_json(checkpoint.parent / UNFINISHED_FILE):
+        return with_precision(identity)["precision"]
+    record = read_record(checkpoint.parent)
+    return recorded_precision(record) if record else None
 
 
 def begin_run(folder: Path, identity: Identity, restart: Path | None, chosen: bool) -> None:

@@ -39,9 +39,10 @@ def predict_text(options: Namespace) -> list[dict[str, Any]]:
     else:
         resolve_aspects(text, options.aspect)  # before the slow imports
         question = Question({"text": text, "aspects": options.aspect or None})
-    from absc.loading import load
+    from absc.loading import load_for_command
 
-    return question.label(load(options.checkpoint, batch_size=options.batch_size)(question.request))
+    pipe = load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size)
+    return question.label(pipe(question.request))
 
 
 def format_results(results: Sequence[dict[str, Any]]) -> str:

@@ -16,6 +16,7 @@ from absc import checkpoints, hub
 from absc.cards import CARD, write_card
 from absc.metrics import compute_metrics
 from absc.optimization import Loss, Rates
+from absc.precision import precision_of
 from absc.sampling import EpochSampler, Filled, derive_seed
 from absc_preprocessing.batches_absc import holds_several
 from absc_preprocessing.errors_absc import InputError
@@ -147,6 +148,7 @@ class AbscTrainer(Trainer):
             **{name: args[name] for name in HYPERPARAMETERS},
             **{name: value for name, value in self._rates._asdict().items() if value not in (None, False)},
             "batch_size": self.args.train_batch_size * args["gradient_accumulation_steps"] * self.args.world_size,
+            "precision": precision_of(self.args),
             "epochs": round(self.state.epoch or 0, 2),
             "steps": self.state.global_step,
         }

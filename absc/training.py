@@ -27,7 +27,9 @@ from absc.memory import keep_freed_memory
 from absc.metrics import check_finite
 from absc.optimization import Loss, Rates, balanced_weights
 from absc.overrides import kind_of, read_settings
+from absc.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
 from absc.provenance import current_commit, describe_hardware
+from absc.sparse_embeddings import SparseEmbeddingsTrainer
 from absc.splits import Splits, load_splits
 from absc.trainer import AbscTrainer
 from absc_preprocessing.errors_absc import InputError
@@ -44,8 +46,10 @@ def make_trainer(
     if arguments.learning_rate is None:
         arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
     weights = balanced_weights(data["label"], model.config.num_labels) if options.balanced_loss else None
+    is_plain_cpu = arguments.device.type == "cpu" and arguments.world_size == 1 and not arguments.torch_compile
+    trainer_class = SparseEmbeddingsTrainer if is_plain_cpu else AbscTrainer
     with blaming_flags():
-        trainer = AbscTrainer(
+        trainer = trainer_class(
             model,
             arguments,
             train_dataset=whole_sentences(data) if processor.layout == "onepass" else data,
@@ -120,7 +124,8 @@ def identify(options: Namespace, arguments: TrainingArguments, flags: Sequence[s
     idle = ("output_dir", "overwrite_output_dir", "num_proc", "skip_test", "train_file", "validation_file", "test_file")
     identity = {
         **{name: value for name, value in vars(options).items() if name not in idle},
-        **shaping_flags(arguments, flags),
+        **{name: value for name, value in shaping_flags(arguments, flags).items() if name not in SWITCHES},
+        "precision": asked_precision(arguments),
         "data": hashlib.sha256(json.dumps(rows).encode()).hexdigest(),
         "processes": arguments.world_size,
     }
@@ -137,6 +142,30 @@ def choose_restart(options: Namespace, arguments: TrainingArguments, identity: d
     if restart is not None:
         logger.info("Going on from %s", restart)
     return restart
+
+
+def settle_precision(options: Namespace, arguments: TrainingArguments, restart: Path | None) -> str:
+    begun_in = None if restart is None else output_folder.find_precision(restart)
+    precision, reason = choose_precision(arguments, options.uses_vectors, begun_in)
+    set_precision(arguments, precision)
+    logger.info("Training on %s in %s, %s", arguments.device, precision, reason)
+    return precision
+
+
+def use_one_gpu(arguments: TrainingArguments, restart: Path | None) -> None:
+    """Without a launcher, Trainer would use DataParallel, which multiplies the batch and loses autocast."""
+    if arguments.n_gpu <= 1:
+        return
+    if restart is not None:
+        begun_with = TrainerState.load_from_json(restart / "trainer_state.json").train_batch_size
+        if begun_with == arguments.train_batch_size:  # an earlier release began it on all of them
+            return
+    logger.info(
+        "Using one of %(count)d GPUs. For all, run `torchrun --nproc_per_node %(count)d --no-python absc train ...`, "
+        "and divide --per_device_train_batch_size by %(count)d to keep the batch",
+        {"count": arguments.n_gpu},
+    )
+    arguments._n_gpu = 1
 
 
 def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
@@ -215,6 +244,8 @@ def train(
     restart = choose_restart(options, arguments, identity)
     if restart is not None:
         output_folder.check_same_model(restart, model.config, processor)
+    identity["precision"] = settle_precision(options, arguments, restart)
+    use_one_gpu(arguments, restart)
     trainer = make_trainer(options, arguments, model, processor, data["train"], data.get(judged_on))
     trainer.accelerator.wait_for_everyone()  # each has looked at the folder before it changes
     if arguments.should_save:
@@ -237,6 +268,7 @@ def train(
             record["averaged"] = load_average(model, folder, options.average_last)
         check_finite(model.parameters())
         trainer.save_model(_internal_call=True)  # which does not push. Scoring may cast the weights, so it comes after
+        stop_autocast(trainer)
         outputs = {name: trainer.predict(data[name]) for name in data if name != "train"}
     if not arguments.should_save:
         return None

@@ -55,6 +55,14 @@ def is_plain(linear: nn.Module) -> bool:
     return torch.compiler.is_exporting() or type(linear.weight) is nn.Parameter
 
 
+def autocast_once(states: Tensor) -> Tensor:
+    """In the precision of the products. Autocast would make a copy for each product that reads the states."""
+    device = states.device.type
+    if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
+        return states.to(torch.get_autocast_dtype(device))
+    return states
+
+
 class Mixer(nn.Module):
     """Weighs N vectors by their dot product with a transform of their mean. Auto-VDC and the pooler both do this."""
 
@@ -162,7 +170,8 @@ class SirAbscLayer(RobertaLayer):
         """The new (N, D) states, then the fields of `Weights`. Tokens that are not updated keep their old states."""
         rows = None if scope.updated is None else scope.updated.pack(scope.tokens.rows)
         inputs = states if rows is None else states.index_select(0, rows)
-        context, weights = self.attention.self(inputs, states, paths, scope)
+        sources = autocast_once(states)
+        context, weights = self.attention.self(sources if rows is None else inputs, sources, paths, scope)
         outputs = self.finish(context, inputs)
         return outputs if rows is None else states.index_copy(0, rows, outputs.to(states.dtype)), *weights
 

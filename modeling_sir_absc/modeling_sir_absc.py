@@ -22,6 +22,7 @@ from .configuration_sir_absc import BACKBONE_TYPES, SirAbscConfig
 from .dropout_sir_absc import CheapDropout
 from .layers_sir_absc import Aggregators, Mixer, Neighbours, Scope, SirAbscLayer, Weights
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean
+from .products_sir_absc import with_fastest_products
 
 SYNTAX_INPUTS = ("distances", "surface_distances", "relation_ids")
 LAYOUT_INPUTS = {
@@ -87,24 +88,49 @@ class SirAbscEmbeddings(RobertaEmbeddings):
         has_own = config.uses_syntax and config.g_token == "cls"
         self.g_embedding = nn.Parameter(torch.empty(config.hidden_size)) if has_own else None
 
-    def words(self, input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
-        if (input_ids is None) == (inputs_embeds is None):
-            raise ValueError("Pass exactly one of input_ids and inputs_embeds.")
-        words = self.word_embeddings(input_ids) if inputs_embeds is None else inputs_embeds
-        if words.shape[1] > self.config.max_pieces:
+    def forward(
+        self,
+        tokens: Packing,
+        input_ids: Tensor | None,
+        inputs_embeds: Tensor | None,
+        token_type_ids: Tensor | None = None,
+        g_mask: Tensor | None = None,
+        aspect_mask: Tensor | None = None,
+    ) -> Tensor:
+        """From (B, L) inputs to the (N, D) first states.
+
+        FSDP and offloading bring a module's weights only while its `forward` runs, so nothing else may read them.
+        """
+        length = tokens.mask.shape[1]
+        if length > self.config.max_pieces:
             raise ValueError(
-                f"The input has {words.shape[1]} tokens, and this model takes {self.config.max_pieces}. "
+                f"The input has {length} tokens, and this model takes {self.config.max_pieces}. "
                 "Lower the processor's max_length."
             )
-        return words
+        words = self.word_embeddings(input_ids) if inputs_embeds is None else inputs_embeds
+        if g_mask is not None and aspect_mask is not None:
+            g = masked_mean(words, aspect_mask)[:, None] if self.g_embedding is None else self.g_embedding
+            words = torch.where(g_mask.bool()[..., None], g, words)
+        columns = torch.arange(length, device=words.device).expand_as(tokens.mask)
+        types = None if token_type_ids is None else tokens.pack(token_type_ids)
+        return self.combine(tokens.pack(words), self.positions(tokens.pack(columns)), types)
 
     def positions(self, columns: Tensor) -> Tensor:
         return self.position_embeddings(columns + self.config.first_position)
 
-    def forward(self, words: Tensor, positions: Tensor, types: Tensor | None = None) -> Tensor:
+    def combine(self, words: Tensor, positions: Tensor, types: Tensor | None = None) -> Tensor:
         """(N, D) embeddings of words and of positions, and (N,) token types, to the first states."""
         types = words.new_zeros(1, dtype=torch.long) if types is None else types
         return self.dropout(self.LayerNorm(words + self.token_type_embeddings(types) + positions))
+
+
+def find_tokens(input_ids: Tensor | None, inputs_embeds: Tensor | None, attention_mask: Tensor | None) -> Packing:
+    given = [tensor for tensor in (input_ids, inputs_embeds) if tensor is not None]
+    if len(given) != 1:
+        raise ValueError("Pass exactly one of input_ids and inputs_embeds.")
+    if attention_mask is None:
+        attention_mask = given[0].new_ones(given[0].shape[:2])
+    return find_packing(attention_mask.bool())
 
 
 class RelationEmbeddings(nn.Module):
@@ -125,7 +151,8 @@ class RelationEmbeddings(nn.Module):
     def forward(self, relation_ids: Tensor) -> tuple[Tensor, Tensor]:
         """The embeddings of the distinct paths, for each layer to project once, and each id's row among them."""
         ids = relation_ids if self.rows is None else relation_ids.new_tensor(self.rows)[relation_ids]
-        uses = ids.new_zeros(self.table.num_embeddings).scatter_add(0, ids.flatten(), torch.ones_like(ids).flatten())
+        ones = torch.ones_like(ids, dtype=torch.int32).flatten()  # MPS cannot add int64 by index
+        uses = ones.new_zeros(self.table.num_embeddings).scatter_add(0, ids.flatten(), ones)
         used = find_packing(uses[None] > 0)
         return self.table(used.places), used.rows[0][ids]
 
@@ -194,13 +221,14 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
 class SirAbscEncoder(SirAbscPreTrainedModel):
     """What the paper's model and the one-pass model share."""
 
+    embeddings_class = SirAbscEmbeddings
     layer_class = SirAbscLayer
     _keys_to_ignore_on_load_unexpected = [r"^(classifier|tagger)\."]
 
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)
         config.validate()  # from_pretrained sets its keyword arguments after the config has checked itself
-        self.embeddings = SirAbscEmbeddings(config)
+        self.embeddings = self.embeddings_class(config)
         self.relation_embeddings = RelationEmbeddings(config) if config.uses_syntax and config.daa != "none" else None
         layers = nn.ModuleList(self.layer_class(config, index) for index in range(config.num_hidden_layers))
         self.encoder = nn.ModuleDict({"layer": layers})  # the backbone's weight names
@@ -231,12 +259,6 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
             self.config.output_hidden_states if hidden_states is None else hidden_states,
             self.config.output_attentions if attentions is None else attentions,
         )
-
-    def embed(self, words: Tensor, tokens: Packing, token_type_ids: Tensor | None = None) -> Tensor:
-        """(B, L, D) -> (N, D)."""
-        columns = torch.arange(words.shape[1], device=words.device).expand_as(tokens.mask)
-        types = None if token_type_ids is None else tokens.pack(token_type_ids)
-        return self.embeddings(tokens.pack(words), self.embeddings.positions(tokens.pack(columns)), types)
 
     def find_neighbours(
         self, rows: Tensor, distances: Tensor, relation_ids: Tensor | None, own: Tensor
@@ -295,6 +317,7 @@ class SirAbscModel(SirAbscEncoder):
         return Aggregators(find_packing(own.any(1)), find_packing(valid), neighbours), paths
 
     @can_return_tuple
+    @with_fastest_products
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -326,15 +349,10 @@ class SirAbscModel(SirAbscEncoder):
         )
         keep_states, keep_attentions = self.wanted_outputs(output_hidden_states, output_attentions)
         pooled_only = pooled_only and not (keep_states or keep_attentions)
-        words = self.embeddings.words(input_ids, inputs_embeds)
-        if g_mask is not None and aspect_mask is not None:
-            own = self.embeddings.g_embedding
-            g = masked_mean(words, aspect_mask)[:, None] if own is None else own
-            words = torch.where(g_mask.bool()[..., None], g, words)
-        real = torch.ones_like(words[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
-        tokens = find_packing(real)
-        states = self.embed(words, tokens, token_type_ids)
+        tokens = find_tokens(input_ids, inputs_embeds, attention_mask)
+        states = self.embeddings(tokens, input_ids, inputs_embeds, token_type_ids, g_mask, aspect_mask)
 
+        real = tokens.mask
         first = torch.arange(real.shape[1], device=real.device) == 0
         blocked, pooled_tokens, aggregators, paths = ~real[:, None], first.expand_as(real), None, None
         chosen = distances if self.config.distance == "syntactic" else surface_distances

@@ -16,17 +16,20 @@ from torch import Tensor, nn
 from transformers.utils import can_return_tuple
 
 from .configuration_sir_absc import SirOnePassConfig
-from .layers_sir_absc import Neighbours, Scope, SirAbscLayer, Weights
+from .layers_sir_absc import Neighbours, Scope, SirAbscLayer, Weights, autocast_once
 from .modeling_sir_absc import (
     SirAbscClassifierOutput,
+    SirAbscEmbeddings,
     SirAbscEncoder,
     SirAbscModelOutput,
     SirAbscPreTrainedModel,
     additive_mask,
+    find_tokens,
     spread_g_weights,
     weight_outputs,
 )
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take
+from .products_sir_absc import with_fastest_products
 
 IGNORED = -100
 TAGS = 3  # a word is in no aspect, continues one, or begins one
@@ -58,6 +61,16 @@ def merge_repeats(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Te
     return is_new.nonzero()[:, 0], is_new.long().cumsum(0) - 1
 
 
+class SirOnePassEmbeddings(SirAbscEmbeddings):
+    def forward(self, *inputs: Any, aspect_pieces: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """The sentences' first states or, from `compact`'s columns of A aspects' pieces, the (A, D) of their [g]."""
+        if aspect_pieces is None:
+            return super().forward(*inputs)
+        assert self.g_embedding is not None
+        columns, valid = aspect_pieces
+        return self.combine(self.g_embedding, masked_mean(self.positions(columns), valid))
+
+
 class SirOnePassLayer(SirAbscLayer):
     def forward(
         self,
@@ -72,17 +85,18 @@ class SirOnePassLayer(SirAbscLayer):
             assert scope is not None
             updated_states, *rest = super().forward(states, None, scope)
             return updated_states, None, *rest
-        attention, sources = self.attention.self, torch.cat([states, g])
+        attention, joined = self.attention.self, torch.cat([states, g])
+        sources = autocast_once(joined)
         if scope is None:
             context, weights = attention.aggregate(attention.query(g)[:, None], sources, paths, neighbours)
             return None, self.finish(context[:, 0], g), *weights
 
         updated = scope.tokens if scope.updated is None else scope.updated
         rows = None if scope.updated is None else updated.pack(scope.tokens.rows)
-        inputs = sources if rows is None else torch.cat([states.index_select(0, rows), g])
+        inputs = joined if rows is None else torch.cat([states.index_select(0, rows), g])
         sizes = [updated.places.shape[0], g.shape[0]]
-        queries, g_queries = attention.query(inputs).split(sizes)
-        context, token_weights = attention.attend(updated.spread(queries), states, scope)
+        queries, g_queries = attention.query(sources if rows is None else inputs).split(sizes)
+        context, token_weights = attention.attend(updated.spread(queries), autocast_once(states), scope)
         g_context, weights = attention.aggregate(g_queries[:, None], sources, paths, neighbours)
         outputs, g = self.finish(torch.cat([updated.pack(context), g_context[:, 0]]), inputs).split(sizes)
         states = outputs if rows is None else states.index_copy(0, rows, outputs.to(states.dtype))
@@ -94,19 +108,22 @@ class SirOnePassModel(SirAbscEncoder):
 
     config: SirOnePassConfig
     config_class = SirOnePassConfig
+    embeddings_class = SirOnePassEmbeddings
     layer_class = SirOnePassLayer
     _auto_class = "AutoModel"
-    _no_split_modules = ["SirAbscEmbeddings", "SirOnePassLayer"]
+    _no_split_modules = ["SirOnePassEmbeddings", "SirOnePassLayer"]
 
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__(config)
         self.post_init()
 
-    def begin(self, words: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Scope]:
-        """From (S, L, D) word embeddings to the first states."""
-        real = torch.ones_like(words[..., 0], dtype=torch.bool) if attention_mask is None else attention_mask.bool()
-        tokens = find_packing(real)
-        return self.embed(words, tokens), Scope(tokens, additive_mask(~real[:, None], words))
+    def begin(
+        self, input_ids: Tensor | None, inputs_embeds: Tensor | None, attention_mask: Tensor | None
+    ) -> tuple[Tensor, Scope]:
+        """From (S, L) sentences to their first states."""
+        tokens = find_tokens(input_ids, inputs_embeds, attention_mask)
+        states = self.embeddings(tokens, input_ids, inputs_embeds)
+        return states, Scope(tokens, additive_mask(~tokens.mask[:, None], states))
 
     def find_aspects(
         self,
@@ -119,9 +136,9 @@ class SirOnePassModel(SirAbscEncoder):
         """`sentence_index` is (A,), and the features are (A, L). An aspect's pieces are those at distance 0."""
         rows = tokens.rows.index_select(0, sentence_index)
         columns, valid = compact(distances == 0)
-        if self.embeddings.g_embedding is None:
+        if not self.config.uses_syntax:
             return Aspects(rows.gather(1, columns), valid)
-        g = self.embeddings(self.embeddings.g_embedding, masked_mean(self.embeddings.positions(columns), valid))
+        g = self.embeddings(aspect_pieces=(columns, valid))
 
         # Each [g] takes a column after its sentence, and a row after all sentences.
         count, length = rows.shape
@@ -135,14 +152,16 @@ class SirOnePassModel(SirAbscEncoder):
         )
         return Aspects(rows.gather(1, columns), valid, g, neighbours, paths)
 
+    @with_fastest_products
     def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Sentences:
         """The first stage, over (S, L) sentences."""
-        first, scope = self.begin(self.embeddings.words(input_ids, None), attention_mask)
+        first, scope = self.begin(input_ids, None, attention_mask)
         states = [first]
         for layer in self.layers:
             states.append(layer(states[-1], None, scope)[0])
         return Sentences(states, scope.tokens.mask)
 
+    @with_fastest_products
     def aggregate(self, sentences: Sentences, *features: Tensor) -> Tensor:
         """The second stage, from the features of `find_aspects` to [g] joined to the mean of the aspect's pieces."""
         aspects = self.find_aspects(find_packing(sentences.mask), *features)
@@ -153,6 +172,7 @@ class SirOnePassModel(SirAbscEncoder):
         return aspects.pool(sentences.states[-1], g)
 
     @can_return_tuple
+    @with_fastest_products
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -181,11 +201,12 @@ class SirOnePassModel(SirAbscEncoder):
         else:
             firsts, index = merge_repeats(input_ids, mask)
             input_ids, mask = input_ids.index_select(0, firsts), mask.index_select(0, firsts)
-        states, scope = self.begin(self.embeddings.words(input_ids, inputs_embeds), mask)
+        states, scope = self.begin(input_ids, inputs_embeds, mask)
         aspects = self.find_aspects(scope.tokens, index, distances, surface_distances, relation_ids)
         last_scope, pooled_only = scope, pooled_only and not (keep_states or keep_attentions)
         if pooled_only:
-            uses = distances.new_zeros(mask.shape).index_add(0, index, (distances == 0).to(distances.dtype))
+            pieces = (distances == 0).int()  # MPS cannot add int64 by index
+            uses = pieces.new_zeros(mask.shape).index_add(0, index, pieces)
             last_scope = scope._replace(updated=find_packing(uses > 0))
 
         g, history, reports, layers = aspects.g, [states], [], self.layers

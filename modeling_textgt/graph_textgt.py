@@ -49,7 +49,8 @@ def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, se
     cells = torch.arange(mask.numel(), device=mask.device).view(mask.shape)
     row_start = cells[:, :1].expand_as(mask).flatten()[places]  # makes the word numbers of different examples distinct
     words, heads = word_index.flatten()[places] + row_start, head_index.flatten()[places]
-    sizes = words.new_zeros(mask.numel()).index_add(0, words, torch.ones_like(words))
+    ones = torch.ones_like(words, dtype=torch.int32)  # MPS cannot add int64 by index
+    sizes = ones.new_zeros(mask.numel()).index_add(0, words, ones).long()
     firsts = sizes.cumsum(0) - sizes  # each word's first node
     ranks = (cells[:1] < sizes.max()).nonzero()[:, 1]  # up to the longest word
 
@@ -101,7 +102,7 @@ class TextGCNConv(nn.Module):
 
     def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> Tensor:
         messages = self.node(nodes).index_select(0, graph.sources) + self.edge(edges).index_select(0, graph.labels)
-        degrees = graph.collect(torch.ones_like(graph.targets))
+        degrees = graph.collect(torch.ones_like(graph.targets, dtype=torch.int32))
         scale = (degrees[graph.sources] * degrees[graph.targets]).to(messages.dtype).rsqrt()
         return graph.collect(messages.relu() * scale[:, None])
 

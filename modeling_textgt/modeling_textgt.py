@@ -16,6 +16,7 @@ from transformers.utils import can_return_tuple
 from .blocks_textgt import build_blocks
 from .configuration_textgt import BACKBONE_TYPES, TextGtConfig
 from .graph_textgt import Graph, build_graph
+from .products_textgt import with_fastest_products
 
 
 class WordFeatures(nn.Module):
@@ -230,6 +231,7 @@ class TextGtModel(TextGtPreTrainedModel):
         return {name: value for name, value in given.items() if value is not None}
 
     @can_return_tuple
+    @with_fastest_products
     def forward(
         self,
         input_ids: Tensor | None = None,

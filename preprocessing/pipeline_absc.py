@@ -34,6 +34,17 @@ def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
         yield chunk
 
 
+def place_model(model: Any, device: str | int | torch.device | None) -> None:
+    """Sees to the two cases in which `Pipeline` gets the device wrong."""
+    if device_map := getattr(model, "hf_device_map", None):
+        # It takes the map's first entry for the device, even if that is "disk".
+        model.hf_device_map = dict(sorted(device_map.items(), key=lambda entry: entry[1] == "disk"))
+    elif device is not None and torch.distributed.is_available() and torch.distributed.is_initialized():
+        # Under a launcher it keeps the model's device, whichever was asked for.
+        is_missing_gpu = isinstance(device, int) and (device < 0 or not torch.accelerator.is_available())
+        model.to(model.device if is_missing_gpu else device)
+
+
 class AbscPipeline(Pipeline):
     """Gives the sentiment of each aspect that is asked for or, for a text alone, of each that it finds.
 
@@ -58,6 +69,7 @@ class AbscPipeline(Pipeline):
                 f"The processor ({processor.layout!r} layout) was not made for this model ({config.layout!r} layout): "
                 "their layouts or relations differ. Load both from the same checkpoint."
             )
+        place_model(model, kwargs.get("device"))
         super().__init__(model=model.eval(), processor=processor, **kwargs)
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:

@@ -52,10 +52,11 @@ def predict_file(options: Namespace) -> dict[str, int] | None:
 def run(options: Namespace, survey: Survey, terms: Terms | None, output: Path) -> dict[str, int] | None:
     from absc.bulk.processes import join_team
     from absc.bulk.work import Work, model_digest
-    from absc.loading import load
+    from absc.loading import load_for_command
 
     with join_team() as team:
-        pipe, work = load(options.checkpoint, batch_size=options.batch_size, **team.device), Work(output)
+        pipe = load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size)
+        work = Work(output)
         if pipe.device.type == "cpu":
             keep_freed_memory()  # from one batch to the next. It goes back after each chunk
         answer = Answerer(pipe, survey.file, terms, survey.names_aspects)

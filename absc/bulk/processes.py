@@ -17,13 +17,6 @@ class Team(NamedTuple):
     rank: int
     size: int
 
-    @property
-    def device(self) -> dict[str, str]:
-        """As an option of `absc.load`."""
-        if self.size == 1 or not torch.cuda.is_available():
-            return {}
-        return {"device": f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"}
-
     def wait(self) -> None:
         try:
             if self.size > 1:

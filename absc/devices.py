@@ -1,0 +1,46 @@
+"""The device that a model runs on, and what that device can do."""
+
+import os
+
+import torch
+
+from absc_preprocessing.errors_absc import InputError
+
+Device = str | int | torch.device
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    """Where bfloat16 is only emulated, it is slower than float32."""
+    if device.type in ("cuda", "xpu"):
+        return torch.get_device_module(device).is_bf16_supported(including_emulation=False)
+    if device.type != "cpu":
+        return False
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
+    has_instructions = capabilities.get("avx512_bf16", False) or capabilities.get("amx_bf16", False)
+    is_used = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
+    return has_instructions and is_used
+
+
+def list_devices() -> list[str]:
+    """The names of the CPU and of each GPU."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if accelerator is None:
+        return ["cpu"]
+    return ["cpu", *(f"{accelerator.type}:{index}" for index in range(torch.accelerator.device_count()))]
+
+
+def check_device(name: str) -> None:
+    """For `--device`. A GPU's number may be left out."""
+    present = list_devices()
+    if name not in present and f"{name}:0" not in present:
+        fix = f"Use one of {', '.join(present)}." if present[1:] else "PyTorch finds no GPU here. Use --device cpu."
+        raise InputError(f"--device {name!r} is not a device of this machine. {fix}")
+
+
+def device_of_process(asked: Device | None) -> Device | None:
+    """Under a launcher, each process takes the GPU of its own number, unless one is named."""
+    gpus = list_devices()[1:]
+    if not (gpus and torch.distributed.is_available() and torch.distributed.is_initialized()):
+        return asked
+    own = gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(gpus)]
+    return own if asked in (None, own.partition(":")[0]) else asked

@@ -1,0 +1,95 @@
+"""AdamW over only those rows of the word embeddings that training has met.
+
+The table is a third of roberta-base and most of a multilingual model, and a data set uses few of its rows. In a row
+that has never had a gradient both moments are zero, so AdamW does no more than decay it. The weights and the optimizer's
+state are those of plain AdamW, and either can resume the other's run.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from absc.trainer import AbscTrainer
+
+MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+class UsedRowsUpdate:
+    """A hook before AdamW's step. It takes the table's sparse gradient, so that AdamW itself passes the table over."""
+
+    def __init__(self, table: Tensor) -> None:
+        self.table = table
+        self.used: Tensor | None = None  # (rows,) bool
+
+    @torch.no_grad()
+    def __call__(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
+        table, state = self.table, optimizer.state[self.table]
+        if table.grad is None:
+            return
+        gradient = table.grad.coalesce()
+        table.grad = None
+        if not state:
+            state.update(step=torch.tensor(0.0), **{name: torch.zeros_like(table) for name in MOMENTS})
+        if self.used is None:  # a resumed run has moments already
+            self.used = state["exp_avg"].any(1) | state["exp_avg_sq"].any(1)
+        [touched] = gradient.indices()
+        self.used[touched] = True
+        rows = self.used.nonzero()[:, 0]
+
+        wholes = [table, *(state[name] for name in MOMENTS)]
+        parts = [whole.index_select(0, rows) for whole in wholes]
+        weights, first_moments, second_moments = parts
+        gradients = torch.zeros_like(weights).index_copy_(0, torch.searchsorted(rows, touched), gradient.values())
+        [group] = (group for group in optimizer.param_groups if any(member is table for member in group["params"]))
+        adamw(
+            params=[weights],
+            grads=[gradients],
+            exp_avgs=[first_moments],
+            exp_avg_sqs=[second_moments],
+            max_exp_avg_sqs=[],
+            state_steps=[state["step"]],
+            beta1=group["betas"][0],
+            beta2=group["betas"][1],
+            **{name: group[name] for name in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")},
+        )
+        table.mul_(1 - group["lr"] * group["weight_decay"])
+        for whole, part in zip(wholes, parts, strict=True):
+            whole.index_copy_(0, rows, part)
+
+
+def clip_gradients(model: nn.Module, max_norm: float) -> Tensor:
+    """As `torch.nn.utils.clip_grad_norm_`, which takes no sparse gradient."""
+    gradients = []
+    for parameter in model.parameters():
+        if parameter.grad is not None and parameter.grad.is_sparse:
+            parameter.grad = parameter.grad.coalesce()
+            gradients.append(parameter.grad.values())
+        elif parameter.grad is not None:
+            gradients.append(parameter.grad)
+    norm = nn.utils.get_total_norm(gradients)
+    scale = max_norm / (norm + 1e-6)
+    if scale < 1:
+        for gradient in gradients:
+            gradient.mul_(scale)
+    return norm
+
+
+class SparseEmbeddingsTrainer(AbscTrainer):
+    """For one process on a CPU. `AbscTrainer` itself keeps dense gradients, which a user's own code may read."""
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and type(optimizer) is torch.optim.AdamW and not optimizer.defaults["amsgrad"]:
+            embeddings = self.model.get_input_embeddings()
+            embeddings.sparse = True
+            optimizer.register_step_pre_hook(UsedRowsUpdate(embeddings.weight))
+        return optimizer
+
+    def _clip_grad_norm(self, model: nn.Module) -> Tensor:
+        return clip_gradients(model, self.args.max_grad_norm)
+
+    def _get_grad_norm(self, model: nn.Module, grad_norm: Tensor | None = None) -> Tensor:
+        return clip_gradients(model, torch.inf) if grad_norm is None else grad_norm
