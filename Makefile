@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# TORCH=cpu takes torch's build without CUDA, which saves gigabytes on Linux. Any --torch-backend of uv works.
+TORCH ?=
+IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-oldest check-install lint
+.PHONY: demo test test-gpu test-oldest check-install lint
 
 demo: .venv/installed
 	$(BIN)/absc train --model sir-onepass --backbone sentence-transformers/all-MiniLM-L6-v2 --dataset sample \
@@ -12,6 +15,10 @@ demo: .venv/installed
 
 test: .venv/installed .venv/oldest/installed
 	$(PYTEST)
+
+# `make test` hides any GPU, as its tolerances are a CPU's.
+test-gpu: .venv/installed
+	ABSC_TEST_DEVICE=$(or $(DEVICE),cuda) $(BIN)/pytest tests/test_accelerators.py
 
 # The tests under the oldest supported transformers, but for the one that needs both versions. The newer
 # huggingface_hub registers a pytest plugin that the older one lacks.
@@ -27,7 +34,13 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 .venv/installed: setup.cfg constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python $(IS_RECENT) 2>/dev/null || $(PYTHON) $(IS_RECENT) || \
+		{ echo "$(PYTHON) is not Python 3.11 or later. Name one that is, as in: make PYTHON=python3.12" >&2; exit 1; }
+	$(BIN)/python $(IS_RECENT) 2>/dev/null || $(PYTHON) -m venv --clear .venv
+ifneq ($(TORCH),)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --torch-backend $(TORCH) --constraint constraints.txt torch
+endif
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 

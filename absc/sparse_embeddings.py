@@ -1,8 +1,8 @@
 """AdamW over only those rows of the word embeddings that training has met.
 
 The table is a third of roberta-base and most of a multilingual model, and a data set uses few of its rows. In a row
-that has never had a gradient both moments are zero, so AdamW does no more than decay it. The weights and the optimizer's
-state are those of plain AdamW, and either can resume the other's run.
+that has never had a gradient both moments are zero, so AdamW does no more than decay it. The weights and the
+optimizer's state are those of plain AdamW, and either can resume the other's run.
 """
 
 from typing import Any
@@ -10,8 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
-
-from absc.trainer import AbscTrainer
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
 
@@ -59,6 +57,11 @@ class UsedRowsUpdate:
             whole.index_copy_(0, rows, part)
 
 
+def update_used_rows(embeddings: nn.Embedding, optimizer: torch.optim.AdamW) -> None:
+    embeddings.sparse = True
+    optimizer.register_step_pre_hook(UsedRowsUpdate(embeddings.weight))
+
+
 def clip_gradients(model: nn.Module, max_norm: float) -> Tensor:
     """As `torch.nn.utils.clip_grad_norm_`, which takes no sparse gradient."""
     gradients = []
@@ -74,22 +77,3 @@ def clip_gradients(model: nn.Module, max_norm: float) -> Tensor:
         for gradient in gradients:
             gradient.mul_(scale)
     return norm
-
-
-class SparseEmbeddingsTrainer(AbscTrainer):
-    """For one process on a CPU. `AbscTrainer` itself keeps dense gradients, which a user's own code may read."""
-
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
-        is_new = self.optimizer is None
-        optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and type(optimizer) is torch.optim.AdamW and not optimizer.defaults["amsgrad"]:
-            embeddings = self.model.get_input_embeddings()
-            embeddings.sparse = True
-            optimizer.register_step_pre_hook(UsedRowsUpdate(embeddings.weight))
-        return optimizer
-
-    def _clip_grad_norm(self, model: nn.Module) -> Tensor:
-        return clip_gradients(model, self.args.max_grad_norm)
-
-    def _get_grad_norm(self, model: nn.Module, grad_norm: Tensor | None = None) -> Tensor:
-        return clip_gradients(model, torch.inf) if grad_norm is None else grad_norm

@@ -18,6 +18,7 @@ from absc.metrics import compute_metrics
 from absc.optimization import Loss, Rates
 from absc.precision import precision_of
 from absc.sampling import EpochSampler, Filled, derive_seed
+from absc.sparse_embeddings import clip_gradients, update_used_rows
 from absc_preprocessing.batches_absc import holds_several
 from absc_preprocessing.errors_absc import InputError
 
@@ -207,3 +208,20 @@ class AbscTrainer(Trainer):
         if self.hub_model_id is None or private:
             self.init_hf_repo(token, private)
         return self._upload(Path(self.args.output_dir), commit_message, token, revision)
+
+
+class SparseEmbeddingsTrainer(AbscTrainer):
+    """For one process on a CPU. `AbscTrainer` itself keeps dense gradients, which a user's own code may read."""
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and type(optimizer) is torch.optim.AdamW and not optimizer.defaults["amsgrad"]:
+            update_used_rows(self.model.get_input_embeddings(), optimizer)
+        return optimizer
+
+    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor:
+        return clip_gradients(model, self.args.max_grad_norm)
+
+    def _get_grad_norm(self, model: torch.nn.Module, grad_norm: torch.Tensor | None = None) -> torch.Tensor:
+        return clip_gradients(model, torch.inf) if grad_norm is None else grad_norm

@@ -29,9 +29,8 @@ from absc.optimization import Loss, Rates, balanced_weights
 from absc.overrides import kind_of, read_settings
 from absc.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
 from absc.provenance import current_commit, describe_hardware
-from absc.sparse_embeddings import SparseEmbeddingsTrainer
 from absc.splits import Splits, load_splits
-from absc.trainer import AbscTrainer
+from absc.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.installing import DEFAULT_PARSER, load_parser
 from absc_preprocessing.trees_absc import Parse

@@ -1,7 +1,7 @@
 """The speed benchmark with only torch and transformers, for any GPU: python -m benchmarks.bare [--compile]
 
 Weights, tokens and trees are random. The lengths follow lengths.json, which counts the texts and aspects of each
-training set by their number of RoBERTa pieces. A GPU runs under bfloat16 autocast with sdpa.
+training set by their number of RoBERTa pieces. bfloat16 is by autocast, and the default where it is native.
 """
 
 import json
@@ -16,8 +16,9 @@ import torch
 from torch import Tensor
 from transformers import RobertaConfig, RobertaForSequenceClassification
 
+from absc.devices import has_native_bfloat16
 from absc.provenance import current_commit, describe_hardware
-from benchmarks.timing import Contender, ceiling, plan_epoch, race, training_step
+from benchmarks.timing import PRECISIONS, Contender, ceiling_share, ceilings, plan_epoch, race, training_step
 from modeling_sir_absc import (
     SirAbscConfig,
     SirAbscForSequenceClassification,
@@ -115,13 +116,13 @@ def contender(options: Namespace, kind: str, grouped: bool, training: bool) -> C
         torch._dynamo.config.capture_dynamic_output_shape_ops = True
         warm_up += rounds  # any shape may cause another compilation
     if training:
-        step = training_step(model, options.compile)
+        step = training_step(model, options.precision, options.compile)
         return Contender(lambda x: step({**x, "labels": x["input_ids"][:, 2] % 3}), warm_up, rounds, passes=3)
     forward, device = torch.compile(model.eval(), dynamic=True) if options.compile else model.eval(), model.device
 
     @torch.no_grad()
     def predict(batch: Mapping[str, Tensor]) -> int:
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=options.precision == "bfloat16"):
             return len(forward(**{name: tensor.to(device) for name, tensor in batch.items()}).logits.tolist())
 
     return Contender(predict, warm_up, rounds)
@@ -133,11 +134,14 @@ def main() -> None:
     flags.add_argument("--dataset", choices=LENGTHS, default="mams")
     flags.add_argument("--models", nargs="+", choices=KINDS, default=KINDS)
     flags.add_argument("--tasks", nargs="+", choices=("training", "prediction"), default=("training", "prediction"))
+    flags.add_argument("--precision", choices=PRECISIONS)
     flags.add_argument("--compile", action="store_true")
     for name, default in {"batch_size": 32, "rounds": 30, "width": 768, "depth": 12}.items():
         flags.add_argument(f"--{name}", type=int, default=default)
     options = flags.parse_args()
-    limit, rows = ceiling(options.width, options.device), []
+    if options.precision is None:
+        options.precision = "bfloat16" if has_native_bfloat16(torch.device(options.device)) else "float32"
+    limit, rows = ceilings(options.width, options.device)[options.precision], []
     for task in options.tasks:
         builders = {
             f"{kind}, {'grouped by length' if grouped else 'random batches'}": partial(
@@ -146,7 +150,9 @@ def main() -> None:
             for kind in options.models
             for grouped in ((False, True) if kind == "stock" else (True,))
         }
-        rows += [{"task": task, **row} for row in race(builders, limit, count=not options.compile)]
+        for name, result in race(builders, count=not options.compile).items():
+            share = ceiling_share(result.operations, result.per_second, limit)
+            rows.append({"task": task, "contender": name, **result._asdict(), "ceiling_share": share})
     hardware = describe_hardware(torch.device(options.device), 1)
     record = {**vars(options), "commit": current_commit(), "hardware": hardware, "ceiling_gflops": round(limit / 1e9)}
     print(json.dumps({**record, "rows": rows}, indent=2))

@@ -52,9 +52,9 @@ def deal(items: Sequence[Any], rounds: int) -> list[Sequence[Any]]:
 class Stock:
     """transformers' own classifier over `sentence, aspect` pairs."""
 
-    def __init__(self, backbone: str) -> None:
+    def __init__(self, backbone: str, dtype: str = "float32") -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(backbone)
-        self.model = AutoModelForSequenceClassification.from_pretrained(backbone, num_labels=len(CLASSES))
+        self.model = AutoModelForSequenceClassification.from_pretrained(backbone, num_labels=len(CLASSES), dtype=dtype)
 
     def encode(self, examples: Sequence[Example]) -> Any:
         aspects = [example.text[slice(*example.spans[0])] for example in examples]
@@ -64,24 +64,24 @@ class Stock:
         return self.encode(examples)["attention_mask"].sum(1).tolist()
 
 
-def stock_training(setting: Setting, grouped: bool, our_allocator: bool = False) -> Contender:
-    if our_allocator:
-        keep_freed_memory()
+def stock_training(setting: Setting, precision: str) -> Contender:
+    """Grouped by length, and with the allocator setting that ours has."""
+    keep_freed_memory()
     stock, examples = Stock(setting.backbone), flat(setting.read("train"))
-    step = training_step(stock.model)
+    step = training_step(stock.model, precision)
 
     def run(indices: Sequence[int]) -> int:
         batch = [examples[index] for index in indices]
         return step({**stock.encode(batch), "labels": labels_of(batch)})
 
-    return Contender(run, *plan_epoch(stock.lengths(examples), BATCH, grouped, setting.rounds), passes=3)
+    return Contender(run, *plan_epoch(stock.lengths(examples), BATCH, True, setting.rounds), passes=3)
 
 
-def stock_prediction(setting: Setting, by_length: bool) -> Contender:
-    stock, examples = Stock(setting.backbone), flat(setting.read("test"))
-    if by_length:
-        lengths = dict(zip(examples, stock.lengths(examples), strict=True))
-        examples.sort(key=lengths.__getitem__)
+def stock_prediction(setting: Setting, precision: str) -> Contender:
+    """Sorted by length."""
+    stock, examples = Stock(setting.backbone, precision), flat(setting.read("test"))
+    lengths = dict(zip(examples, stock.lengths(examples), strict=True))
+    examples.sort(key=lengths.__getitem__)
 
     @torch.inference_mode()
     def run(batches: Sequence[Sequence[Example]]) -> int:
@@ -121,14 +121,14 @@ def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
     absc.AbscPipeline(model, processor, device="cpu").save_pretrained(folder)
 
 
-def our_training(setting: Setting, checkpoint: Path) -> Contender:
+def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contender:
     """As `absc train` does it. The one-pass model gets as many whole texts as hold 32 examples."""
     keep_freed_memory()
     pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
     units = texts if pipe.processor.layout == "onepass" else [[example] for example in flat(texts)]
     rows = pipe.processor([unit[0].text for unit in units], [{"spans": unit[0].spans} for unit in units])
     lengths = [len(ids) for ids in rows["input_ids"]]
-    step = training_step(pipe.model)
+    step = training_step(pipe.model, precision, sparse=True)
 
     def run(indices: Sequence[int]) -> int:
         batch = flat([units[index] for index in indices])
@@ -139,7 +139,11 @@ def our_training(setting: Setting, checkpoint: Path) -> Contender:
     return Contender(run, *plan_epoch(lengths, size, True, setting.rounds, padded=False), passes=3)
 
 
-def our_prediction(setting: Setting, checkpoint: Path) -> Contender:
-    pipe = absc.load(checkpoint, device="cpu", batch_size=BATCH)
-    requests = [{"text": text[0].text, "aspects": [{"spans": e.spans} for e in text]} for text in setting.read("test")]
+def requests_of(texts: Sequence[Text]) -> list[dict[str, Any]]:
+    return [{"text": text[0].text, "aspects": [{"spans": example.spans} for example in text]} for text in texts]
+
+
+def our_prediction(setting: Setting, checkpoint: Path, precision: str) -> Contender:
+    pipe = absc.load(checkpoint, device="cpu", batch_size=BATCH, dtype=precision)
+    requests = requests_of(setting.read("test"))
     return Contender(lambda part: sum(map(len, pipe(part))), [requests[:8]], deal(requests, setting.rounds))

@@ -1,9 +1,9 @@
 """Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
 
-A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is `all`, `bulk`, `commands`,
-`convolution`, `spans`, `speed`, `targets` or a model's name, for the runs outside any study. For a file in studies/ it
-is `study:NAME`, `brief:NAME` with fewer columns or `goals:NAME`. `:VARIANT,...` after it keeps only those rows, on the
-sets where the last of them is measured.
+A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `SPEED_VIEWS`, or for the runs
+outside any study `all`, `commands`, `spans` or a model's name. For a file in studies/ it is `study:NAME`, `brief:NAME`
+with fewer columns or `goals:NAME`. `:VARIANT,...` after it keeps only those rows, on the sets where the last of them is
+measured.
 """
 
 import json
@@ -21,7 +21,11 @@ from benchmarks import goals
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 SELECTION = {"validation": "best on validation", "last": "last step", "test": "**best on test**"}
-BRIEF = ("Data set", "Variant", "Extra data", "Seeds", "Accuracy", "Macro-F1", "ARS", "Published", "Difference")
+BRIEF = (
+    *("Data set", "Variant", "Extra data", "Trained in", "Seeds"),
+    *("Accuracy", "Macro-F1", "ARS", "Published", "Difference"),
+)
+MODEL_NAMES = {"sir": "SIR-ABSC", "sir-onepass": "one-pass"}
 
 Record = dict[str, Any]
 
@@ -47,35 +51,65 @@ def convolution_table() -> str:
     return f"{table}\nTexts of {record['dataset']}; {record['hardware']}; commit {record['commit']}.\n"
 
 
-def speed_table(targets: bool) -> str:
-    records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/speeds/*.json"), reverse=True)]
-    if targets:
-        keys = ("task", "dataset", "contender", "against")
-        return markdown_table(
-            ("Task", "Set", "Model", "Against", "Ratio", "Target"),
-            (
-                (
-                    *(row[key] for key in keys),
-                    f"{row['ratio']:.2f}x",
-                    f"{row['target']}x{', **missed**' * (row['ratio'] < row['target'])}",
-                )
-                for record in records
-                for row in record["targets"]
-            ),
+def read_speeds() -> list[Record]:
+    return [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/speeds/*.json"), reverse=True)]
+
+
+def ratios_table() -> str:
+    """Our models' rates as multiples of the stock model's, at the same precision."""
+    rows = []
+    for record in read_speeds():
+        rates = {(row["task"], row["contender"], row["precision"]): row["per_second"] for row in record["rows"]}
+        [model] = {contender for _, contender, _ in rates if contender in MODEL_NAMES}
+        ratios = (
+            f"{rates[task, model, precision] / rates[task, 'stock', precision]:.2f}x"
+            for task in ("training", "prediction")
+            for precision in ("float32", "bfloat16")
         )
-    best = max(record["ceiling_gflops"] for record in records)  # a run may have measured its own in a slow spell
+        rows.append((MODEL_NAMES[model], record["dataset"], *ratios))
+    header = ("Model", "Set", "Training, float32", "Training, bfloat16", "Prediction, float32", "Prediction, bfloat16")
+    return markdown_table(header, rows)
+
+
+def speed_table() -> str:
+    records = read_speeds()
     rows = (
         (
-            *(row[key] for key in ("task", "dataset", "contender")),
+            row["task"],
+            record["dataset"],
+            MODEL_NAMES.get(row["contender"], row["contender"]),
+            row["precision"],
             *(f"{row[key]:.1f}" for key in ("per_second", "peak_gb")),
-            f"{row['ceiling_share'] * record['ceiling_gflops'] / best:.0%}" if row["ceiling_share"] else "",
+            f"{row['ceiling_share']:.0%}",
         )
         for record in records
         for row in record["rows"]
     )
-    table = markdown_table(("Task", "Set", "Model", "Examples a second", "Peak GB", "Share of the ceiling"), rows)
-    note = "- {dataset}: {backbone}; {hardware}; ceiling {ceiling_gflops} GFLOPS; commit {commit}.\n"
-    return "".join([table, "\n", *(note.format(**record) for record in records)])
+    header = ("Task", "Set", "Model", "Precision", "Examples a second", "Peak GB", "Share of the ceiling")
+    notes = (
+        f"- {record['dataset']}: {record['backbone']}; {record['hardware']}; commit {record['commit']}. Ceilings in "
+        f"GFLOP/s: {', '.join(f'{rate} in {name}' for name, rate in record['ceiling_gflops'].items())}.\n"
+        for record in records
+    )
+    return "".join([markdown_table(header, rows), "\n", *notes])
+
+
+def commits_table() -> str:
+    """A column for each run of `benchmarks.commits`."""
+    records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/commit_races/*.json"))]
+    rows = (
+        (
+            races[0]["task"],
+            MODEL_NAMES[races[0]["model"]],
+            races[0]["backbone"].rpartition("/")[2],
+            races[0]["dataset"],
+            *(f"{race['ratio']:.2f}x" for race in races),
+        )
+        for races in zip(*(record["rows"] for record in records), strict=True)
+    )
+    header = ("Task", "Model", "Backbone", "Set", *(f"With {record['instructions']}" for record in records))
+    note = "- {instructions}: commit {commit} against {against}; {hardware}.\n"
+    return "".join([markdown_table(header, rows), "\n", *(note.format(**record) for record in records)])
 
 
 def bulk_table() -> str:
@@ -126,17 +160,22 @@ def study_table(kind: str, name: str, variants: str = "") -> str:
     return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS)) if rows else "Not measured.\n"
 
 
+SPEED_VIEWS = {
+    "bulk": bulk_table,
+    "commits": commits_table,
+    "convolution": convolution_table,
+    "ratios": ratios_table,
+    "speed": speed_table,
+}
+
+
 def render(view: str, records: Sequence[Record]) -> str:
     if ":" in view:
         return study_table(*view.split(":"))
     if view == "spans":
         return spans_table(records)
-    if view == "bulk":
-        return bulk_table()
-    if view == "convolution":
-        return convolution_table()
-    if view in ("speed", "targets"):
-        return speed_table(view == "targets")
+    if view in SPEED_VIEWS:
+        return SPEED_VIEWS[view]()
     if view == "commands":
         rows = ((f"`{record['command']}`", record["commit"], record["hardware"]) for record in records)
         return markdown_table(("Command", "Commit", "Hardware"), rows)

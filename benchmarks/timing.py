@@ -1,6 +1,5 @@
 """Times contenders in turns. Each lives in a process of its own, so that its peak memory is its own too."""
 
-import json
 import re
 import resource
 import statistics
@@ -9,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -17,10 +17,15 @@ import torch
 from torch import Tensor, nn
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
+from absc.sparse_embeddings import clip_gradients, update_used_rows
+from modeling_sir_absc.products_sir_absc import onednn_linear
+
 T = TypeVar("T")
 Row = dict[str, Any]
 
 BATCH = 32
+PRECISIONS = ("float32", "bfloat16")
+CEILING_TRIES = 20
 
 
 class Contender(NamedTuple):
@@ -28,6 +33,13 @@ class Contender(NamedTuple):
     warm_up: Sequence[Any]
     rounds: Sequence[Any]
     passes: int = 1  # matrix products for each one of the forward pass: 3 with the backward pass
+
+
+class Result(NamedTuple):
+    examples: int
+    per_second: float
+    peak_gb: float
+    operations: int  # of the linear layers, for each example
 
 
 class Worker:
@@ -75,33 +87,45 @@ def finish() -> tuple[int, float]:
     return operations, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def ceiling(width: int, device: str = "cpu") -> float:
-    """Operations a second in the best of several feed-forward products: float32 on a CPU, and bfloat16 on a GPU."""
-    rows, dtype = (1024, torch.float32) if device == "cpu" else (16384, torch.bfloat16)
-    states, weight = (torch.randn(size, width, device=device, dtype=dtype) for size in (rows, 4 * width))
-    output = states @ weight.T
-    return 8 * rows * width**2 / min(timed(lambda: torch.mm(states, weight.T, out=output))[1] for _ in range(20))
+def ceilings(width: int, device: str = "cpu") -> dict[str, float]:
+    """For each precision, the operations a second of the best feed-forward product, by any library at hand."""
+    rows = 1024 if device == "cpu" else 16384
+    states, weight = (torch.randn(size, width, device=device) for size in (rows, 4 * width))
+    products = [
+        ("float32", partial(torch.mm, states, weight.T, out=states @ weight.T)),
+        ("bfloat16", partial(nn.functional.linear, states.bfloat16(), weight.bfloat16())),
+    ]
+    if device == "cpu" and torch.backends.mkldnn.is_available():
+        products.append(("float32", partial(onednn_linear, states, weight, None)))
+    if device == "cpu":
+        products.append(("int8", partial(torch._int_mm, states.to(torch.int8), weight.to(torch.int8).T)))
+    best = {precision: 0.0 for precision, _ in products}
+    for _ in range(CEILING_TRIES):
+        for precision, product in products:
+            best[precision] = max(best[precision], 8 * rows * width**2 / timed(product)[1])
+    return best
 
 
-def race(builders: Mapping[str, Callable[[], Contender]], limit: float, count: bool = True) -> list[Row]:
-    """One row for each contender. `limit` is the `ceiling`."""
+def ceiling_share(operations: int, per_second: float, limit: float) -> float | None:
+    return round(operations * per_second / limit, 2) if operations else None
+
+
+def race(builders: Mapping[T, Callable[[], Contender]], count: bool = True) -> dict[T, Result]:
     with ExitStack() as stack:
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for name in builders}
         rounds = {name: pools[name].submit(start, build, count).result() for name, build in builders.items()}
-        laps: dict[str, list[tuple[int, float]]] = {name: [] for name in builders}
+        laps: dict[T, list[tuple[int, float]]] = {name: [] for name in builders}
         for index in range(max(rounds.values())):
             for name, pool in pools.items():
                 if index < rounds[name]:
                     laps[name].append(pool.submit(play, index).result())
-        rows = []
+        results = {}
         for name, pool in pools.items():
             operations, peak = pool.submit(finish).result()
             examples, seconds = (sum(column) for column in zip(*laps[name], strict=True))
-            row = {"contender": name, "examples": examples, "per_second": round(examples / seconds, 2)}
-            share = round(operations / seconds / limit, 2) if operations else None
-            rows.append({**row, "peak_gb": round(peak / 1e9, 2), "ceiling_share": share})
-            print(json.dumps(rows[-1]), file=sys.stderr)
-        return rows
+            results[name] = Result(examples, round(examples / seconds, 2), round(peak / 1e9, 2), operations // examples)
+            print(name, results[name], file=sys.stderr)
+        return results
 
 
 def plan_epoch(
@@ -130,16 +154,26 @@ def plan_epoch(
     return batches[-1:], [typical(part) for part in parts if part]
 
 
-def training_step(model: Any, compiled: bool = False) -> Callable[[Mapping[str, Tensor]], int]:
-    """What Trainer does with a batch by default: clip the gradient, and step a fused AdamW. A GPU uses bfloat16."""
+def training_step(
+    model: Any, precision: str, compiled: bool = False, sparse: bool = False
+) -> Callable[[Mapping[str, Tensor]], int]:
+    """What Trainer does with a batch by default: clip the gradient, and step a fused AdamW.
+
+    With `sparse`, the word embeddings are updated as `absc train` does on a CPU.
+    """
     optimizer = torch.optim.AdamW(model.train().parameters(), lr=1e-5, fused=True)
     forward, device = torch.compile(model, dynamic=True) if compiled else model, model.device
+    if sparse:
+        update_used_rows(model.get_input_embeddings(), optimizer)
 
     def step(batch: Mapping[str, Tensor]) -> int:
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
             loss = forward(**{name: tensor.to(device) for name, tensor in batch.items()}).loss
         loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        if sparse:
+            clip_gradients(model, 1.0)
+        else:
+            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
         return len(batch["labels"])

@@ -71,6 +71,8 @@ class AbscPipeline(Pipeline):
             )
         place_model(model, kwargs.get("device"))
         super().__init__(model=model.eval(), processor=processor, **kwargs)
+        if device_map := getattr(model, "hf_device_map", None):  # under a launcher, an offloaded model's is "meta"
+            self.device = torch.device(next(iter(device_map.values())))
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         return {}, {}, {}

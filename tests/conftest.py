@@ -4,11 +4,27 @@ import re
 from functools import cache
 
 import pytest
+import torch
 import transformers.dynamic_module_utils
 from helpers import MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
 from absc_preprocessing.installing import load_parser, locate_pipeline
+
+
+@pytest.fixture(scope="session", autouse=True)
+def same_hardware_everywhere():
+    """The tests train in float32 and hand CPU tensors to the models, so they see neither bfloat16 nor a GPU.
+
+    Those that need bfloat16 ask for it, and `make test-gpu` leaves the GPU in sight.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("absc.precision.has_native_bfloat16", lambda device: False)
+        if "ABSC_TEST_DEVICE" not in os.environ:
+            patch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+            patch.setattr(torch.backends.mps, "is_available", lambda: False)
+            patch.setattr(torch.accelerator, "is_available", lambda: False)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -72,6 +72,26 @@ def write_jsonl(path, rows):
     return path
 
 
+class Killed(BaseException):
+    """Stands for a kill: nothing catches it, and nothing cleans up after it."""
+
+
+def kill_at(monkeypatch, owner, name, call, damage=None):
+    """Stop the run in the given call of a function: before its work, or after it and some `damage`."""
+    original, calls = getattr(owner, name), []
+
+    def stopping(*args, **kwargs):
+        calls.append(1)
+        if len(calls) != call:
+            return original(*args, **kwargs)
+        if damage:
+            original(*args, **kwargs)
+            damage()
+        raise Killed
+
+    monkeypatch.setattr(owner, name, stopping)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

@@ -1,4 +1,6 @@
-"""What a GPU needs of the models. These run on one where there is one, and else on the CPU."""
+"""What a GPU needs of the models. `make test-gpu` runs these on one, and `make test` on the CPU."""
+
+import os
 
 import pytest
 import torch
@@ -8,7 +10,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 
 import absc
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = os.environ.get("ABSC_TEST_DEVICE", "cpu")
 
 
 def load(checkpoint):
@@ -48,6 +50,38 @@ def test_no_layer_waits_for_the_device(checkpoint):
     assert layers
     assert torch.ops.aten.nonzero.default in waits.outside
     assert waits.inside == []
+
+
+class IndexSums(TorchDispatchMode):
+    """Records the dtype of each sum by index."""
+
+    def __init__(self):
+        super().__init__()
+        self.dtypes = set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function.__name__.startswith(("index_add", "scatter_add", "scatter_reduce")):
+            self.dtypes.add(args[0].dtype)
+        return function(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("settings", [{"model": "sir"}, {"model": "sir-onepass"}, {"model": "textgt", "conv": "gcn"}])
+def test_nothing_sums_int64_by_index_which_mps_cannot(backbone, settings):
+    model, processor = absc.from_backbone(backbone("bert"), **settings)
+    batch = processor("Good tea, bad cake.", ["tea", "cake"], "pt").to(DEVICE)
+    with IndexSums() as sums:
+        model.to(DEVICE)(**batch).logits.sum().backward()
+    assert sums.dtypes == {torch.int32, torch.float32}
+
+
+def test_the_pipeline_gives_the_answers_of_the_cpu(checkpoint):
+    requests = [{"text": "Sharp screen, but mushy keys.", "aspects": ["screen", "keys"]}]
+    pipe = absc.load(checkpoint, device=DEVICE)
+    assert pipe.device.type == pipe.model.device.type == DEVICE
+    [expected] = absc.load(checkpoint, device="cpu")(requests)
+    for options, tolerance in (({}, 1e-4), ({"dtype": "bfloat16"}, 0.05)):
+        [found] = absc.load(checkpoint, device=DEVICE, **options)(requests)
+        assert [result["scores"] for result in found] == [pytest.approx(r["scores"], abs=tolerance) for r in expected]
 
 
 def test_it_trains_under_bfloat16_autocast_with_sdpa(checkpoint):

@@ -8,8 +8,8 @@ import pytest
 from helpers import ROOT, TAGGED
 
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, contenders, goals, speed
-from benchmarks.timing import plan_epoch
+from benchmarks import bare, bulk, commits, contenders, goals, speed
+from benchmarks.timing import PRECISIONS, plan_epoch
 
 
 def test_the_bare_mode_needs_neither_spacy_nor_datasets(tmp_path):
@@ -50,9 +50,18 @@ def test_every_contender_does_the_same_examples(backbone, tmp_path):
     setting = contenders.Setting(backbone("bert"), "rest14", rounds=2, texts=45)
     contenders.save_untrained(setting, "sir", tmp_path)
     for task, expected in (("training", 64), ("prediction", len(contenders.flat(setting.read("test"))))):
-        for name, build in speed.line_up(task, setting, tmp_path).items():
+        for name, build in speed.line_up(task, setting, tmp_path, PRECISIONS).items():
             contender = build()
             assert sum(map(contender.run, contender.rounds)) == expected, name
+
+
+def test_a_race_of_commits_runs_the_code_of_each_tree(backbone, tmp_path):
+    (tmp_path / "absc").mkdir()
+    (tmp_path / "absc" / "__init__.py").write_text("")
+    (tmp_path / "absc" / "cli.py").write_text("def main():\n    for _ in open(0):\n        print(2.5, flush=True)")
+    race = commits.Race("training", "sir", backbone("bert"), "sample", turns=3, flags=["--no_bf16"])
+    earlier, _ = commits.time_sides(race, [tmp_path, ROOT])
+    assert earlier == 7.5
 
 
 def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from helpers import ROOT
 
 HOMES = {"absc": "absc", "model_cards": "absc/model_cards", "preprocessing": "absc_preprocessing"}
@@ -26,3 +27,37 @@ def test_the_wheel_that_the_sdist_builds_has_every_module_and_data_file(tmp_path
     assert done.returncode == 0, done.stderr
     [wheel] = tmp_path.glob("*.whl")
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == {*files, "run_absc.py"}
+
+
+def write_python(path, is_recent, log):
+    """A stand-in for an interpreter. It notes the modules that it runs, and its `venv` holds a copy of itself."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        f'#!/bin/sh\n[ "$1" = -c ] && exit {int(not is_recent)}\necho "{is_recent} $2" >> "{log}"\n'
+        '[ "$2" != venv ] || { rm -rf .venv; mkdir -p .venv/bin; cp "$0" .venv/bin/python; }\n'
+    )
+    path.chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("venv_is_recent", "python_is_recent", "expected"),
+    [
+        (None, False, ""),
+        (False, False, ""),
+        (None, True, "True venv\nTrue pip\n"),
+        (False, True, "True venv\nTrue pip\n"),
+        (True, False, "True pip\n"),
+    ],
+)
+def test_make_installs_only_under_a_recent_python(tmp_path, venv_is_recent, python_is_recent, expected):
+    for name in ("Makefile", "setup.cfg", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    log = tmp_path / "log"
+    log.touch()
+    write_python(tmp_path / "python", python_is_recent, log)
+    if venv_is_recent is not None:
+        write_python(tmp_path / ".venv" / "bin" / "python", venv_is_recent, log)
+    command = ["make", ".venv/installed", f"PYTHON={tmp_path / 'python'}", "TORCH="]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert log.read_text() == expected
+    assert (done.returncode != 0) == ("Python 3.11 or later" in done.stderr) == (expected == "")

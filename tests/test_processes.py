@@ -32,6 +32,7 @@ RUNS = {
     "textgt": ["--model", "textgt", "--config_overrides", "input_dropout=0,dropout=0,attention_dropout=0"],
 }
 COMMON = ["--num_train_epochs", 2, "--optim", "sgd", "--learning_rate", 0.05, "--per_device_eval_batch_size", 4]
+COMMON += ["--no_bf16"]
 
 
 def run(command, **variables):
@@ -111,7 +112,7 @@ main()
 
 def test_a_process_that_is_killed_in_a_save_goes_on(backbone, train_file, tmp_path):
     flags = ["train", "--model", "sir-onepass", "--backbone", backbone("roberta"), "--train_file", train_file]
-    flags += ["--save_steps", "2", "--select_on", "last", "--output_dir"]
+    flags += ["--no_bf16", "--save_steps", "2", "--select_on", "last", "--output_dir"]
     done = subprocess.run([sys.executable, "-c", KILLED_IN_A_SAVE, *flags, tmp_path / "killed"], capture_output=True)
     assert done.returncode == -signal.SIGKILL
     assert "checkpoint-4" in run_cli(*flags, tmp_path / "killed").err

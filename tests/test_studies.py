@@ -54,6 +54,20 @@ def records(folder):
     return [json.loads(path.read_text()) for path in sorted(folder.glob("out/results/*.json"))]
 
 
+def test_a_study_says_where_it_mixes_precisions(study, tmp_path, monkeypatch):
+    first = study("--variants", "plain")
+    assert "All runs were trained in float32." in first.out
+    assert "Trained in" not in first.out
+    monkeypatch.setattr("absc.precision.has_native_bfloat16", lambda device: True)  # it goes on with another machine
+    second = study()
+    assert "were trained in float32, and others will be in bfloat16" in second.err
+    assert "with their comparison: full on mine." in second.out
+    assert {name: row["precision"] for name, row in table(tmp_path).items()} == {"plain": "float32", "full": "bfloat16"}
+    third = study("--variants", "plain", "--seeds", 1, 2)
+    assert "| bfloat16 and float32 |" in third.out
+    assert "with their comparison: plain on mine." in third.out
+
+
 def test_a_study_trains_each_run_once_and_claims_nothing_from_one_seed(study, starts, tmp_path):
     result = study()
     assert result.code == 0, result.err

@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 from datasets import Dataset
-from helpers import ROOT, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
+from helpers import ROOT, TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
@@ -15,10 +15,6 @@ import absc
 from absc import checkpoints, output_folder
 
 TEA = {"text": "Decent tea.", "aspects": ["tea"]}
-
-
-class Killed(BaseException):
-    """Stands for a kill: nothing catches it, and nothing cleans up after it."""
 
 
 def weights(folder):
@@ -39,22 +35,6 @@ def unbroken(train, tmp_path_factory):
     folders = {selection: tmp_path_factory.mktemp(selection) for selection in ("last", "validation")}
     assert all(train(folder, "--select_on", selection).code == 0 for selection, folder in folders.items())
     return folders
-
-
-def kill_at(monkeypatch, owner, name, call, damage=None):
-    """Stop the run in the given call of a function: before its work, or after it and some `damage`."""
-    original, calls = getattr(owner, name), []
-
-    def stopping(*args, **kwargs):
-        calls.append(1)
-        if len(calls) != call:
-            return original(*args, **kwargs)
-        if damage:
-            original(*args, **kwargs)
-            damage()
-        raise Killed
-
-    monkeypatch.setattr(owner, name, stopping)
 
 
 @pytest.mark.parametrize(

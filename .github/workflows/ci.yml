@@ -20,3 +20,5 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: .ci/run
+        env:
+          TORCH: cpu  # the build without CUDA

@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 JOB_FILE = "job.json"
 CHANGES = {
     "input": "the input, or how it is read,",
-    "model": "the model, or its --dtype,",
+    "model": "--dtype or the model",
     "aspects": "the list of aspects",
     "format_version": "the version of syntax-absc",
 }

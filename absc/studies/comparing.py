@@ -1,12 +1,13 @@
 """The figures of a study's table, from the records of its finished runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 from absc import hits
 from absc.output_folder import read_json
+from absc.precision import recorded_precision
 from absc.significance import MAX_EPSILON, MIN_SEEDS, almost_stochastic_order, paired_difference
 from absc.studies.planning import Plan, Run
 from absc.studies.reading import Study, Variant
@@ -49,6 +50,10 @@ def scores(records: Sequence[Record], metric: str) -> list[float]:
     return [value for value in values if value is not None]
 
 
+def precisions(records: Iterable[Record]) -> str:
+    return " and ".join(sorted({recorded_precision(record) for record in records}))
+
+
 def differences(ours: Sequence[Record], theirs: Sequence[Record], metric: str) -> Row:
     sides = [[r["hits"].get("ars" if metric == "ars" else scored_on(r)) for r in side] for side in (ours, theirs)]
     found = [entry for side in sides for entry in side]
@@ -82,6 +87,8 @@ def describe(dataset: str, variant: Variant, records: Records) -> Row:
     for record in records.values():
         row |= {"scored_on": scored_on(record), "selected_on": record["selected_on"]}
         row |= {"averaged": len(record.get("averaged", ())), "extra_data": " ".join(record.get("extra_data", ()))}
+    if records:
+        row["precision"] = precisions(records.values())
     for metric in METRICS:
         if values := scores(list(records.values()), metric):
             row |= {metric: fmean(values), f"{metric}_deviation": stdev(values) if len(values) > 1 else None}
@@ -103,3 +110,14 @@ def compare(study: Study, plan: Plan, results: Path) -> list[Row]:
             row |= {"against": against, **contrast(own, records[dataset, against])}
         rows.append(row)
     return rows
+
+
+def mixed_rows(rows: Sequence[Row]) -> list[Row]:
+    """Those whose own runs, or those that they are compared with, were trained in more than one precision."""
+    by_cell = {(row["dataset"], row["variant"]): row.get("precision") for row in rows}
+
+    def is_mixed(row: Row) -> bool:
+        other = by_cell.get((row["dataset"], row.get("against"))) or row["precision"]
+        return " and " in row["precision"] or other != row["precision"]
+
+    return [row for row in rows if "precision" in row and is_mixed(row)]

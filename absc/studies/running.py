@@ -19,8 +19,9 @@ from absc.flags import build_parser
 from absc.loading import load
 from absc.memory import return_freed_memory
 from absc.overrides import read_settings
+from absc.precision import choose_precision, recorded_precision
 from absc.splits import has_split, read_labelled
-from absc.studies.comparing import compare, is_finished, record_path
+from absc.studies.comparing import compare, is_finished, read_records, record_path
 from absc.studies.planning import Plan, Run, describe_cell, plan_runs
 from absc.studies.reading import Study, narrow, read_study
 from absc.studies.writing import write_summary
@@ -36,10 +37,13 @@ def parse(run: Run, folder: Path) -> tuple[Namespace, list[str]]:
     return build_parser().parse_known_args(["train", *run.flags, f"--output_dir={folder}", "--overwrite_output_dir"])
 
 
-def check(run: Run, folder: Path) -> None:
-    """What can be known without the data, so that a slip in the last variant does not show after days."""
+def check(run: Run, folder: Path) -> str:
+    """What can be known without the data, so that a slip in the last variant does not show after days.
+
+    Returns the precision that the run would begin in.
+    """
     options, flags = parse(run, folder)
-    read_flags(options, flags)
+    _, arguments = read_flags(options, flags)
     read_settings(options.model, options.config_overrides)
 
     def has(split: str) -> bool:
@@ -48,6 +52,20 @@ def check(run: Run, folder: Path) -> None:
     validated = options.select_on != "last" or options.hold_out or has("validation")
     if not validated and (options.skip_test or not has("test")):
         raise InputError("the run would be scored on nothing. Give it a test split, or add --hold_out.")
+    return choose_precision(arguments, options.uses_vectors).precision
+
+
+def warn_of_other_precision(plan: Plan, results: Path, coming: set[str]) -> None:
+    """A study may go on with another machine, whose default differs."""
+    records = (record for runs in plan.values() for record in read_records(runs, results).values())
+    finished = set(map(recorded_precision, records))
+    if finished and coming - finished:
+        logger.warning(
+            "The finished runs were trained in %s, and others will be in %s. The table marks the rows that mix them. "
+            "For one precision throughout, add --bf16 or --no_bf16, which trains every run anew.",
+            " and ".join(sorted(finished)),
+            " and ".join(sorted(coming - finished)),
+        )
 
 
 def score_robustness(folder: Path, name: str) -> tuple[float, hits.Hits]:
@@ -92,9 +110,11 @@ def experiment(options: Namespace, flags: Sequence[str]) -> str:
     plan, output = plan_runs(study, flags), Path(options.output_dir)
     results, models = Path(options.results_dir or output / "results"), output / "models"
     pending = [] if options.table_only else list_pending(study, plan, results)
+    precisions = set()
     for place, run in dict(pending).items():
         with located(place):
-            check(run, models / run.name)
+            precisions.add(check(run, models / run.name))
+    warn_of_other_precision(plan, results, precisions)
     for folder in (output, *(results, output / "locks") * bool(pending)):
         output_folder.check_writable(folder)
         folder.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from absc.bulk.writers import write_csv
 from absc.cards import literal, table
 from absc.checkpoints import write_durably
 from absc.significance import ALPHA, COVERAGE, MAX_EPSILON, MIN_SEEDS
-from absc.studies.comparing import TOO_FEW, Row
+from absc.studies.comparing import TOO_FEW, Row, mixed_rows
 from absc.studies.reading import Study
 
 SELECTION = {"validation": "best on validation", "last": "last step", "test": "BEST ON TEST"}
@@ -17,7 +17,7 @@ CSV_COLUMNS = (
     *(metric + part for metric in ("accuracy", "macro_f1", "ars") for part in ("", "_deviation")),
     *("published_accuracy", "against"),
     *(f"{metric}_difference{part}" for metric in ("accuracy", "ars") for part in ("", "_low", "_high")),
-    *("accuracy_aso", "macro_f1_aso", "verdict"),
+    *("accuracy_aso", "macro_f1_aso", "verdict", "precision"),
 )
 
 
@@ -47,6 +47,7 @@ COLUMNS: dict[str, Callable[[Row], object]] = {
     "Seeds": lambda row: row["seeds"],
     "Extra data": lambda row: row.get("extra_data", ""),
     "Checkpoint": checkpoint,
+    "Trained in": lambda row: row.get("precision", ""),
     "Accuracy": lambda row: mean(row, "accuracy"),
     "Macro-F1": lambda row: mean(row, "macro_f1"),
     "ARS": lambda row: mean(row, "ars"),
@@ -59,8 +60,14 @@ COLUMNS: dict[str, Callable[[Row], object]] = {
 }
 
 
+def list_precisions(rows: Sequence[Row]) -> list[str]:
+    return sorted({name for row in rows if "precision" in row for name in row["precision"].split(" and ")})
+
+
 def format_table(rows: Sequence[Row], names: Sequence[str] = tuple(COLUMNS)) -> str:
-    """Without the columns that no row fills."""
+    """Without the columns that no row fills, and with the precisions only where there are several."""
+    if len(list_precisions(rows)) < 2:
+        names = [name for name in names if name != "Trained in"]
     used = tuple(name for name in names if any(COLUMNS[name](row) != "" for row in rows))
     return table(used, ([COLUMNS[name](row) for name in used] for row in rows)) + "\n"
 
@@ -71,6 +78,11 @@ def format_page(study: Study, rows: Sequence[Row], flags: Sequence[str]) -> str:
         f"Finished runs: {done} of {planned}. Seeds: {', '.join(map(str, study.seeds))}.",
         "Scores are in per cent, as the mean and the sample deviation over seeds.",
     ]
+    if len(precisions := list_precisions(rows)) == 1:
+        notes.append(f"All runs were trained in {literal(precisions[0])}.")
+    if mixed := mixed_rows(rows):
+        cells = "; ".join(f"{row['variant']} on {row['dataset']}" for row in mixed)
+        notes.append(f"**These rows mix precisions**, among their seeds or with their comparison: {literal(cells)}.")
     if flags:
         notes.append(f"Flags for every run: {literal(shlex.join(flags))}")
     if any("accuracy_difference" in row for row in rows):
