@@ -1,6 +1,7 @@
 """The device that a model runs on, and what that device can do."""
 
 import os
+from typing import Any
 
 import torch
 
@@ -15,7 +16,7 @@ def has_native_bfloat16(device: torch.device) -> bool:
         return torch.get_device_module(device).is_bf16_supported(including_emulation=False)
     if device.type != "cpu":
         return False
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
     has_instructions = capabilities.get("avx512_bf16", False) or capabilities.get("amx_bf16", False)
     is_used = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
     return has_instructions and is_used

@@ -27,7 +27,7 @@ def onednn_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 @cache
 def onednn_is_faster() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
     if "AMD" not in capabilities.get("cpu_name", "") or torch.backends.cpu.get_cpu_capability() != "AVX512":
         return False
     one = torch.ones(1, 1, dtype=torch.float32, device="cpu")
