@@ -18,7 +18,7 @@ test: .venv/installed .venv/oldest/installed
 
 # `make test` hides any GPU, as its tolerances are a CPU's.
 test-gpu: .venv/installed
-	ABSC_TEST_DEVICE=$(or $(DEVICE),cuda) $(BIN)/pytest tests/test_accelerators.py
+	ABSC_TEST_DEVICE=$(or $(DEVICE),cuda) $(BIN)/pytest tests/models/test_accelerators.py
 
 # The tests under the oldest supported transformers, but for the one that needs both versions. The newer
 # huggingface_hub registers a pytest plugin that the older one lacks.

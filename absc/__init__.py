@@ -8,11 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from absc.building import from_backbone
-    from absc.explaining import Explanation, explain
-    from absc.loading import load
-    from absc.trainer import AbscTrainer
-    from absc_preprocessing.installing import load_parser
+    from absc.data.parsers import load_parser
+    from absc.evaluation.scoring import evaluate
+    from absc.explanation.explaining import Explanation, explain
+    from absc.models.building import from_backbone
+    from absc.models.loading import load
+    from absc.training.starting import train
+    from absc.training.trainer import AbscTrainer
     from absc_preprocessing.pipeline_absc import AbscPipeline
     from absc_preprocessing.processing_absc import AbscProcessor
 
@@ -22,22 +24,26 @@ __all__ = [
     "AbscProcessor",
     "AbscTrainer",
     "Explanation",
+    "evaluate",
     "explain",
     "from_backbone",
     "load",
     "load_parser",
+    "train",
 ]
 
 # Imported on first use, so that `absc --help` and `absc convert` start without torch.
 _HOMES = {
     "AbscPipeline": "absc_preprocessing.pipeline_absc",
     "AbscProcessor": "absc_preprocessing.processing_absc",
-    "AbscTrainer": "absc.trainer",
-    "Explanation": "absc.explaining",
-    "explain": "absc.explaining",
-    "from_backbone": "absc.building",
-    "load": "absc.loading",
-    "load_parser": "absc_preprocessing.installing",
+    "AbscTrainer": "absc.training.trainer",
+    "Explanation": "absc.explanation.explaining",
+    "evaluate": "absc.evaluation.scoring",
+    "explain": "absc.explanation.explaining",
+    "from_backbone": "absc.models.building",
+    "load": "absc.models.loading",
+    "load_parser": "absc.data.parsers",
+    "train": "absc.training.starting",
 }
 
 

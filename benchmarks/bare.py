@@ -16,8 +16,8 @@ import torch
 from torch import Tensor
 from transformers import RobertaConfig, RobertaForSequenceClassification
 
-from absc.devices import has_native_bfloat16
-from absc.provenance import current_commit, describe_hardware
+from absc.training.provenance import current_commit, describe_hardware
+from absc.utils.devices import has_native_bfloat16
 from benchmarks.timing import PRECISIONS, Contender, ceiling_share, ceilings, plan_epoch, race, training_step
 from modeling_sir_absc import (
     SirAbscConfig,

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from absc.named_sets import read_split
+from absc.data.named_sets import read_split
 
 SETS = ("rest14_xml", "laptop14_xml")
 TIMED_ALONE = 3000
@@ -58,8 +58,8 @@ def time_parts(checkpoint: str, reviews: Sequence[Sequence[str]]) -> dict[str, A
     import torch  # only now: a child process would start from this one's peak memory
 
     import absc
-    from absc.memory import keep_freed_memory
-    from absc.provenance import current_commit, describe_hardware
+    from absc.training.provenance import current_commit, describe_hardware
+    from absc.utils.memory import keep_freed_memory
     from benchmarks.timing import timed
 
     pipe, texts, sentences = absc.load(checkpoint), list(map(" ".join, reviews)), sum(map(len, reviews))

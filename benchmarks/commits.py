@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import torch
 
-from absc.provenance import current_commit, describe_hardware
+from absc.training.provenance import current_commit, describe_hardware
 from benchmarks import contenders
 from benchmarks.timing import Row, ceilings
 
@@ -37,9 +37,9 @@ class Race(NamedTuple):
 
 
 RACES = {
-    "train-sir": Race("training", "sir", BASE, "rest14", turns=24, warm_up=4),
-    "train-onepass": Race("training", "sir-onepass", BASE, "mams", turns=24, warm_up=4),
-    "train-demo": Race("training", "sir-onepass", SMALL, "sample", 150, 4, ["--config_overrides=tagger=true"]),
+    "train-sir": Race("training", "sir", BASE, "rest14", turns=16, warm_up=4),
+    "train-onepass": Race("training", "sir-onepass", BASE, "mams", turns=16, warm_up=4),
+    "train-demo": Race("training", "sir-onepass", SMALL, "sample", 100, 4, ["--config_overrides=tagger=true"]),
     "predict-sir": Race("prediction", "sir", BASE, "rest14", PREDICTION_TURNS),
     "predict-onepass": Race("prediction", "sir-onepass", BASE, "mams", PREDICTION_TURNS),
 }

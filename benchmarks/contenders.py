@@ -8,13 +8,14 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import absc
-from absc.building import collect_relations
-from absc.features import parse_examples
-from absc.memory import keep_freed_memory
-from absc.named_sets import read_split
-from absc.splits import read_labelled
-from absc_preprocessing.readers import Example
-from absc_preprocessing.readers.labels import Labeller
+from absc.data.features import parse_examples
+from absc.data.named_sets import read_split
+from absc.data.readers import Example
+from absc.data.readers.labels import Labeller
+from absc.data.splits import read_labelled
+from absc.models.building import collect_relations
+from absc.utils.memory import keep_freed_memory
+from absc_preprocessing.layouts_absc import LAYOUTS
 from benchmarks.timing import BATCH, Contender, plan_epoch, training_step
 from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
 
@@ -125,7 +126,7 @@ def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contende
     """As `absc train` does it. The one-pass model gets as many whole texts as hold 32 examples."""
     keep_freed_memory()
     pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
-    units = texts if pipe.processor.layout == "onepass" else [[example] for example in flat(texts)]
+    units = texts if LAYOUTS[pipe.processor.layout].is_staged else [[example] for example in flat(texts)]
     rows = pipe.processor([unit[0].text for unit in units], [{"spans": unit[0].spans} for unit in units])
     lengths = [len(ids) for ids in rows["input_ids"]]
     step = training_step(pipe.model, precision, sparse=True)

@@ -18,9 +18,9 @@ import torch
 from transformers import AutoTokenizer
 
 from absc import AbscProcessor
-from absc.named_sets import NAMES, read_split
-from absc.provenance import current_commit, describe_hardware
-from absc_preprocessing.installing import load_parser
+from absc.data.named_sets import NAMES, read_split
+from absc.data.parsers import load_parser
+from absc.training.provenance import current_commit, describe_hardware
 from modeling_textgt import TextGtConfig
 from modeling_textgt.graph_textgt import CONVOLUTIONS, build_graph
 

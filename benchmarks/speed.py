@@ -15,9 +15,9 @@ from typing import NamedTuple
 import torch
 from transformers import AutoConfig
 
-from absc.devices import has_native_bfloat16
-from absc.exporting import export
-from absc.provenance import current_commit, describe_hardware
+from absc.export.exporting import export
+from absc.training.provenance import current_commit, describe_hardware
+from absc.utils.devices import has_native_bfloat16
 from benchmarks import contenders
 from benchmarks.timing import PRECISIONS, Contender, Row, ceiling_share, ceilings, race
 

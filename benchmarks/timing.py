@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from absc.sparse_embeddings import clip_gradients, update_used_rows
+from absc.training.sparse_embeddings import clip_gradients, update_used_rows
 from modeling_sir_absc.products_sir_absc import onednn_linear
 
 T = TypeVar("T")

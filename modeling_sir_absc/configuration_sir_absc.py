@@ -8,6 +8,17 @@ from transformers import RobertaConfig
 FORMAT_VERSION = 1
 BACKBONE_TYPES = ("roberta", "xlm-roberta", "bert")
 DEFAULT_LABELS = ("negative", "neutral", "positive")
+DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "classifier_dropout")
+SYNTAX_SETTINGS = (
+    "g_token",
+    "vdc",
+    "auto_vdc_radius",
+    "distance",
+    "daa",
+    "relation_size",
+    "pooling",
+    "s_g_interaction",
+)
 VDC_PRESETS = {
     "increasing": [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3],
     "constant": [2] * 12,
@@ -40,6 +51,7 @@ class SirAbscConfig(RobertaConfig):
     _auto_class = "AutoConfig"
     _model_prefix = "modeling_sir_absc.SirAbsc"
     keys_to_ignore_at_inference = ["hidden_states", "attentions", "g_attentions", "vdc_weights"]
+    settings_depend_on_backbone = False
 
     format_version: int = FORMAT_VERSION
     kind: Literal["sir", "baseline"] = "sir"
@@ -101,6 +113,17 @@ class SirAbscConfig(RobertaConfig):
         if self.is_decoder or self.add_cross_attention:
             raise ValueError("SIR-ABSC is an encoder. Leave is_decoder and add_cross_attention off.")
 
+    def setting_names(self) -> tuple[str, ...]:
+        """The fields that a user may set when a model starts from a backbone."""
+        return DROPOUTS if self.kind == "baseline" else (*SYNTAX_SETTINGS, *DROPOUTS)
+
+    def unused_settings(self) -> list[str]:
+        """Those that have no effect beside the others' values."""
+        if not self.uses_syntax:
+            return [name for name in SYNTAX_SETTINGS if name != "g_token"]
+        is_used = {"auto_vdc_radius": self.vdc == "auto", "relation_size": self.daa != "none"}
+        return [name for name in is_used if not is_used[name]]
+
     @property
     def layout(self) -> Literal["g", "pair", "pair_distances", "onepass"]:
         """The layout that the processor must make for this model."""
@@ -159,6 +182,9 @@ class SirOnePassConfig(SirAbscConfig):
             raise ValueError("g_token='aspect' belongs to the paper's model. The one-pass model takes cls or none.")
         if (self.kind, self.pooling) != ("sir", "attention"):
             raise ValueError("kind and pooling belong to the paper's model. Leave them out of the one-pass model.")
+
+    def setting_names(self) -> tuple[str, ...]:
+        return (*(name for name in SYNTAX_SETTINGS if name != "pooling"), "tagger", *DROPOUTS)
 
     @property
     def layout(self) -> Literal["onepass"]:

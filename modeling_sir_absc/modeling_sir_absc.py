@@ -4,7 +4,7 @@ Models with a Special Aggregator Token"), section 3.
 The input is `[s] [g] sentence [/s] [/s] [g] aspect [/s]`. Every token is updated as in RoBERTa, except the first [g],
 which attends only to the words within some distance of the aspect.
 
-Shapes are as in `layers_sir_absc.py`. Here each input has one aspect, so A is B.
+Shapes are as in `attention_sir_absc.py`. Here each input has one aspect, so A is B.
 """
 
 import re
@@ -18,11 +18,13 @@ from transformers import initialization as init
 from transformers.models.roberta.modeling_roberta import RobertaEmbeddings, RobertaPreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
+from .attention_sir_absc import Mixer, Weights
 from .configuration_sir_absc import BACKBONE_TYPES, SirAbscConfig
 from .dropout_sir_absc import CheapDropout
-from .layers_sir_absc import Aggregators, Mixer, Neighbours, Scope, SirAbscLayer, Weights
+from .layers_sir_absc import SirAbscLayer
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean
 from .products_sir_absc import with_fastest_products
+from .scope_sir_absc import Aggregators, Neighbours, Scope
 
 SYNTAX_INPUTS = ("distances", "surface_distances", "relation_ids")
 LAYOUT_INPUTS = {
@@ -175,6 +177,8 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
     config: SirAbscConfig
     config_class = SirAbscConfig
     base_model_prefix = "sir"
+    # Found in the names of the parameters that come from the backbone. All others are new.
+    backbone_parameters = re.compile(r"\bsir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)")
     _no_split_modules = ["SirAbscEmbeddings", "SirAbscLayer"]
     _supports_flash_attn = False
     _supports_flex_attn = False

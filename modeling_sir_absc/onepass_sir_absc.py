@@ -5,7 +5,7 @@ the same layers, where it reads [s], itself and the words within its radius. Not
 answer cannot depend on what else was asked. When the aspects are known from the start, `forward` takes both stages
 through each layer together, so that every weight is read, and gets its gradient, once.
 
-Shapes are as in `layers_sir_absc.py`, with S sentences for the A aspects.
+Shapes are as in `attention_sir_absc.py`, with S sentences for the A aspects.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,9 @@ import torch
 from torch import Tensor, nn
 from transformers.utils import can_return_tuple
 
+from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
-from .layers_sir_absc import Neighbours, Scope, SirAbscLayer, Weights, autocast_once
+from .layers_sir_absc import SirAbscLayer, autocast_once
 from .modeling_sir_absc import (
     SirAbscClassifierOutput,
     SirAbscEmbeddings,
@@ -30,6 +31,7 @@ from .modeling_sir_absc import (
 )
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take
 from .products_sir_absc import with_fastest_products
+from .scope_sir_absc import Neighbours, Scope
 
 IGNORED = -100
 TAGS = 3  # a word is in no aspect, continues one, or begins one

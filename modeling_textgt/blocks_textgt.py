@@ -96,11 +96,23 @@ class TextGtBlock(GradientCheckpointingLayer):
         super().__init__()
         builders = {"graph": GraphStep, "middle": middle_step, "transformer": TransformerStep}
         self.steps = nn.ModuleList(builders[step](config) for step in plan.steps)
+        self.is_papers_block = config.block == "textgt"
         self.skip = plan.skip
         self.join = nn.Sequential(nn.ReLU(), nn.Dropout(config.dropout)) if config.block == "parallel" else None
 
     def forward(self, nodes: Tensor, edges: Tensor, graph: Graph, eager: bool) -> tuple[Tensor, ...]:
         """Returns the nodes, the edges, and under `eager` the attention weights of each Transformer step."""
+        if not self.is_papers_block:
+            return self.run_variant(nodes, edges, graph, eager)
+        convolution, middle, transformer = self.steps
+        states, edges = convolution(nodes, edges, graph)  # equation 4, (N, D)
+        states = middle(states)  # equation 5
+        states, weights = transformer(states, graph, eager)  # equation 6
+        states = states + nodes  # equation 7
+        return (states, edges) if weights is None else (states, edges, weights)
+
+    def run_variant(self, nodes: Tensor, edges: Tensor, graph: Graph, eager: bool) -> tuple[Tensor, ...]:
+        """An ablation or another construction: any steps, in a row or side by side."""
         outputs: list[Tensor] = []
         attentions = []
         for step in self.steps:
@@ -114,7 +126,7 @@ class TextGtBlock(GradientCheckpointingLayer):
                 states = step(states)
             outputs.append(states)
         states = outputs[-1] if self.join is None else self.join(sum(outputs))
-        return states + nodes if self.skip else states, edges, *attentions  # equation 7
+        return states + nodes if self.skip else states, edges, *attentions
 
 
 def build_blocks(config: TextGtConfig) -> nn.ModuleList:

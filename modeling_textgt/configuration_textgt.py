@@ -19,6 +19,7 @@ SIZES = (
     "offset_size",
     "max_offset",
 )
+DROPOUTS = ("input_dropout", "lstm_dropout", "dropout", "attention_dropout")
 
 
 @strict
@@ -54,6 +55,7 @@ class TextGtConfig(PreTrainedConfig):
     model_type = "textgt"
     _auto_class = "AutoConfig"
     keys_to_ignore_at_inference = ["hidden_states", "attentions"]
+    settings_depend_on_backbone = True  # the heads must divide its width, so they cannot be checked before it is known
 
     format_version: int = FORMAT_VERSION
     encoder: Literal["linear", "bilstm", "transformer"] = "linear"
@@ -135,6 +137,25 @@ class TextGtConfig(PreTrainedConfig):
                 f"encoder={self.encoder!r} does not fit the weights. A pretrained backbone goes with 'transformer', "
                 "and word vectors go with 'linear' or 'bilstm'."
             )
+
+    def setting_names(self) -> tuple[str, ...]:
+        """The fields that a user may set when a model starts from a backbone or from vectors."""
+        return ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *DROPOUTS)
+
+    def unused_settings(self) -> list[str]:
+        """Those that have no effect beside the others' values."""
+        has_graph = self.block != "transformer_only"
+        has_word_features = self.encoder != "transformer" or self.encoder_features
+        is_used = {
+            "encoder_features": self.encoder == "transformer",
+            **dict.fromkeys(("lstm_size", "lstm_dropout"), self.encoder == "bilstm"),
+            **dict.fromkeys(("tag_size", "offset_size", "max_offset"), has_word_features),
+            **dict.fromkeys(("conv", "edge_update"), has_graph),
+            **dict.fromkeys(("num_attention_heads", "attention_dropout"), self.block != "graph_only"),
+            "gat_heads": self.conv == "gat",
+            "relation_size": has_graph and not self.edge_update and self.conv != "gin_paper",
+        }
+        return [name for name in is_used if not is_used[name]]
 
     @property
     def layout(self) -> Literal["graph", "word_graph"]:

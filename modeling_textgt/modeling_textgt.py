@@ -4,6 +4,7 @@ An encoder gives each piece a state, blocks of graph convolution and self-attent
 the classifier reads the mean of the aspect's. Shapes: B examples, L tokens, N sentence pieces in all, D hidden size.
 """
 
+import re
 from typing import Any, Self
 
 import torch
@@ -129,6 +130,8 @@ class TextGtPreTrainedModel(PreTrainedModel):
     config: TextGtConfig
     config_class = TextGtConfig
     base_model_prefix = "textgt"
+    # Found in the names of the parameters that come from the backbone. All others are new.
+    backbone_parameters = re.compile(r"\btextgt\.encoder\.backbone\.")
     supports_gradient_checkpointing = True
     _no_split_modules = ["TextGtBlock"]
     _supports_sdpa = True

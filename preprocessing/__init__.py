@@ -1,4 +1,4 @@
-"""Text -> parse -> features. The files named *_absc.py are copied into every checkpoint.
+"""Text -> parse -> features. Every file here but this one is copied into every checkpoint.
 
-Nothing is imported here, so that the readers load without torch.
+Nothing is imported here, so that absc's readers can use the text and span checks without torch.
 """

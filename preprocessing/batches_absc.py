@@ -9,7 +9,7 @@ from .errors_absc import InputError, ModelError, excerpt
 from .layouts_absc import IGNORED, PADDING, SPAN_TAGS
 from .spans_absc import is_whole_number
 
-Row = Mapping[str, Any]
+Features = Mapping[str, Any]
 
 LABEL_KEYS = ("labels", "label")
 
@@ -19,12 +19,12 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def holds_several(row: Row, names: Sequence[str]) -> set[str]:
+def holds_several(row: Features, names: Sequence[str]) -> set[str]:
     """The features that hold a vector for each aspect."""
     return {name for name in names if name in row and not (len(row[name]) and is_whole_number(plain(row[name][0])))}
 
 
-def split_row(row: Row, names: Sequence[str]) -> list[Row]:
+def split_row(row: Features, names: Sequence[str]) -> list[Features]:
     """One row for each aspect. Where some features hold a vector for each aspect, the others are shared."""
     if missing := [name for name in names if name not in row]:
         raise InputError(f"The rows have no {missing[0]}. Make them with this processor.")
@@ -46,7 +46,7 @@ def split_row(row: Row, names: Sequence[str]) -> list[Row]:
     ]
 
 
-def collate(rows: Sequence[Row], names: Sequence[str], pad_token_id: int) -> dict[str, torch.Tensor]:
+def collate(rows: Sequence[Features], names: Sequence[str], pad_token_id: int) -> dict[str, torch.Tensor]:
     names = [*names, SPAN_TAGS] if any(SPAN_TAGS in row for row in rows) else names
     rows = [single for row in rows for single in split_row(row, names)]
     if not rows:
@@ -69,7 +69,7 @@ def check_outputs(logits: torch.Tensor) -> torch.Tensor:
     return logits
 
 
-def group_by_tokens(rows: Sequence[Row]) -> list[list[int]]:
+def group_by_tokens(rows: Sequence[Features]) -> list[list[int]]:
     """The numbers of the rows, with those that have the same tokens together."""
     groups: dict[tuple[int, ...], list[int]] = {}
     for index, row in enumerate(rows):
@@ -77,7 +77,7 @@ def group_by_tokens(rows: Sequence[Row]) -> list[list[int]]:
     return list(groups.values())
 
 
-def plan_batches(rows: Sequence[Row], size: int) -> Iterator[list[int]]:
+def plan_batches(rows: Sequence[Features], size: int) -> Iterator[list[int]]:
     """The numbers of each batch's rows, by length. Rows with the same tokens share a batch if they fit in one, because
     the one-pass model then encodes them once."""
     batch: list[int] = []

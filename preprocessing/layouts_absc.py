@@ -20,7 +20,7 @@ from .text_absc import Span, compose
 from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_tree
 from .windows_absc import choose_window, most_central, tile_windows
 
-Layout = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_graph"]
+LayoutName = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_graph"]
 
 OUTSIDE = -1  # the distance, word and head of a token that is no part of the sentence
 IGNORED = -100  # a label or a tag that adds nothing to the loss
@@ -29,15 +29,27 @@ UNKNOWN = 1  # the id of a relation or tag that the graph's vocabulary lacks
 PAIR_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 DISTANCE_INPUTS = ("distances", "surface_distances", "relation_ids")
 GRAPH_INPUTS = ("word_index", "head_index", "relation_ids", "tag_ids", "aspect_offsets")
-INPUT_NAMES: dict[Layout, tuple[str, ...]] = {
-    "g": (*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask", "g_mask"),
-    "pair": PAIR_INPUTS,
-    "pair_distances": (*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask"),
-    "onepass": ("input_ids", "attention_mask", *DISTANCE_INPUTS),
-    "graph": (*PAIR_INPUTS, *GRAPH_INPUTS),
-    "word_graph": ("input_ids", "attention_mask", *GRAPH_INPUTS),
+
+
+class Layout(NamedTuple):
+    """What a model takes. Configs and processors store only its name, which is its key in `LAYOUTS`."""
+
+    inputs: tuple[str, ...]
+    has_special_tokens: bool = True
+    has_g_tokens: bool = False  # in the input itself
+    is_staged: bool = False  # the sentence is encoded once, without its aspect, and each aspect in a second stage
+    is_graph: bool = False  # it has the tree's edges, and not distances from the aspect
+    needs_parse: bool = True
+
+
+LAYOUTS: dict[LayoutName, Layout] = {
+    "g": Layout((*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask", "g_mask"), has_g_tokens=True),
+    "pair": Layout(PAIR_INPUTS, needs_parse=False),
+    "pair_distances": Layout((*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask")),
+    "onepass": Layout(("input_ids", "attention_mask", *DISTANCE_INPUTS), is_staged=True),
+    "graph": Layout((*PAIR_INPUTS, *GRAPH_INPUTS), is_graph=True),
+    "word_graph": Layout(("input_ids", "attention_mask", *GRAPH_INPUTS), has_special_tokens=False, is_graph=True),
 }
-GRAPH_LAYOUTS = ("graph", "word_graph")
 # What a feature holds outside the sentence and in padding, where that is not 0.
 PADDING = dict.fromkeys(("distances", "surface_distances", "word_index", "head_index"), OUTSIDE) | {SPAN_TAGS: IGNORED}
 
@@ -46,9 +58,9 @@ def name_vocabulary(names: Iterable[str]) -> list[str]:
     return ["<padding>", "<unknown>", *sorted(set(names))]
 
 
-def relation_vocabulary(layout: Layout, relations: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
+def relation_vocabulary(layout: LayoutName, relations: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
     """What `relation_ids` stand for: a word's own relation in a graph, and else its path from the aspect."""
-    return name_vocabulary(relations) if layout in GRAPH_LAYOUTS else path_vocabulary(relations, paths)
+    return name_vocabulary(relations) if LAYOUTS[layout].is_graph else path_vocabulary(relations, paths)
 
 
 class Query(NamedTuple):
@@ -110,13 +122,14 @@ class Arranger:
     def __call__(self, query: Query) -> Encoded:
         parse, frame = query.parse, self.frame
         words = [self.pieces[word] for word in query.sentence_words()]
-        repeated = [] if self.layout == "onepass" else query.aspect_words()
+        repeated = [] if self.layout.is_staged else query.aspect_words()
         aspect = [piece for word in repeated for piece in self.pieces[word]]
-        g = frame.opening[:1] if self.layout == "g" else []  # [g] borrows the id of [s], and g_mask tells them apart
+        # [g] borrows the id of [s], and g_mask tells them apart.
+        g = frame.opening[:1] if self.layout.has_g_tokens else []
         head, tail = frame.opening + g, frame.middle + g + aspect + frame.closing
-        if self.layout == "word_graph":
+        if not self.layout.has_special_tokens:
             head, tail = [], []
-        elif self.layout == "onepass":
+        elif self.layout.is_staged:
             tail = frame.closing
 
         mentions = [parse.covering(span) for span in query.spans]
@@ -129,7 +142,7 @@ class Arranger:
         sizes, window = [len(word) for word in words], None
         if not mentions:
             window = self.tiles(query)[0].window
-        elif self.layout == "onepass":  # an aspect that lies across all of these gets a window of its own
+        elif self.layout.is_staged:  # an aspect that lies across all of these gets a window of its own
             window = most_central(tile_windows(sizes, parse.sentences, budget), sizes, mentions)
         window = window or choose_window(sizes, parse.sentences, mentions, budget)
         owners = [word for word in window for _ in words[word]]
@@ -153,7 +166,7 @@ class Arranger:
         for name, values in self.word_features(parse, parse.covering_all(query.spans), window).items():
             outside = [PADDING.get(name, 0)]
             features[name] = outside * len(head) + [values[word] for word in owners] + outside * len(tail)
-        features = {name: features[name] for name in INPUT_NAMES[self.layout]}
+        features = {name: features[name] for name in self.layout.inputs}
         if query.marked is not None:
             tags = tag_words(parse, query.marked)
             firsts = [IGNORED if rank else tags[word] for word in window for rank in range(sizes[word])]
@@ -162,12 +175,12 @@ class Arranger:
 
     def word_features(self, parse: Parse, aspect: list[int], window: range) -> dict[str, Sequence[int]]:
         """The features that a word's pieces inherit, with an entry for each word of the whole text."""
-        if self.layout == "pair":
+        if not self.layout.needs_parse:
             return {}
         if not aspect:
             return {name: [PADDING.get(name, 0)] * len(parse.words) for name in DISTANCE_INPUTS}
         offsets = surface_offsets(len(parse.words), aspect)
-        if self.layout in GRAPH_LAYOUTS:
+        if self.layout.is_graph:
             return {
                 "word_index": range(-window.start, window.stop - window.start),
                 "head_index": [head - window.start if head in window else OUTSIDE for head in parse.heads],

@@ -34,15 +34,12 @@ def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
         yield chunk
 
 
-def place_model(model: Any, device: str | int | torch.device | None) -> None:
-    """Sees to the two cases in which `Pipeline` gets the device wrong."""
-    if device_map := getattr(model, "hf_device_map", None):
-        # It takes the map's first entry for the device, even if that is "disk".
-        model.hf_device_map = dict(sorted(device_map.items(), key=lambda entry: entry[1] == "disk"))
-    elif device is not None and torch.distributed.is_available() and torch.distributed.is_initialized():
-        # Under a launcher it keeps the model's device, whichever was asked for.
-        is_missing_gpu = isinstance(device, int) and (device < 0 or not torch.accelerator.is_available())
-        model.to(model.device if is_missing_gpu else device)
+def move_model(model: Any, device: str | int | torch.device | None) -> None:
+    """Once `torch.distributed` is initialised, `Pipeline` keeps the model's device, whichever was asked for."""
+    if device is None or not (torch.distributed.is_available() and torch.distributed.is_initialized()):
+        return
+    if not isinstance(device, int) or (device >= 0 and torch.accelerator.is_available()):  # a number means a GPU
+        model.to(device)
 
 
 class AbscPipeline(Pipeline):
@@ -69,10 +66,19 @@ class AbscPipeline(Pipeline):
                 f"The processor ({processor.layout!r} layout) was not made for this model ({config.layout!r} layout): "
                 "their layouts or relations differ. Load both from the same checkpoint."
             )
-        place_model(model, kwargs.get("device"))
-        super().__init__(model=model.eval(), processor=processor, **kwargs)
-        if device_map := getattr(model, "hf_device_map", None):  # under a launcher, an offloaded model's is "meta"
-            self.device = torch.device(next(iter(device_map.values())))
+        device_map = getattr(model, "hf_device_map", None)
+        if device_map is None:
+            move_model(model, kwargs.get("device"))
+            super().__init__(model=model.eval(), processor=processor, **kwargs)
+            return
+        # `Pipeline` would take "disk" for a device, or under a launcher the "meta" of an offloaded weight.
+        device = next((device for device in device_map.values() if device != "disk"), "cpu")
+        model.hf_device_map = {"": device}
+        try:
+            super().__init__(model=model.eval(), processor=processor, **kwargs)
+        finally:
+            model.hf_device_map = device_map
+        self.device = torch.device(device)
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         return {}, {}, {}

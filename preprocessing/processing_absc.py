@@ -18,12 +18,11 @@ from .batches_absc import collate
 from .conllu_absc import read_conllu
 from .errors_absc import InputError, excerpt, located
 from .layouts_absc import (
-    GRAPH_LAYOUTS,
-    INPUT_NAMES,
+    LAYOUTS,
     SPAN_TAGS,
     Arranger,
     Encoded,
-    Layout,
+    LayoutName,
     Query,
     name_vocabulary,
     relation_vocabulary,
@@ -76,14 +75,14 @@ class AbscProcessor(ProcessorMixin):
         self,
         tokenizer: PreTrainedTokenizerBase,
         parser: Language | Parser,
-        layout: Layout = "g",
+        layout: LayoutName = "g",
         max_length: int = DEFAULT_LENGTH,
         relations: Sequence[str] | None = None,
         tags: Sequence[str] | None = None,
         supplied_parses: bool = False,
     ) -> None:
-        if layout not in INPUT_NAMES:
-            raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(INPUT_NAMES)}.")
+        if layout not in LAYOUTS:
+            raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(LAYOUTS)}.")
         if max_length < MIN_LENGTH:
             raise InputError(f"max_length={max_length} leaves no room for words. Use {MIN_LENGTH} or more.")
         super().__init__(tokenizer)
@@ -92,7 +91,7 @@ class AbscProcessor(ProcessorMixin):
         self.max_length = max_length
         self.relations = relation_vocabulary(layout, self.parser.relations) if relations is None else list(relations)
         if tags is None:
-            tags = name_vocabulary(self.parser.tags) if layout in GRAPH_LAYOUTS else []
+            tags = name_vocabulary(self.parser.tags) if LAYOUTS[layout].is_graph else []
         self.tags = list(tags)
         self.supplied_parses = supplied_parses
         # A tokenizer's first call changes its state. Making it here keeps the hash that `datasets.map` takes steady.
@@ -101,7 +100,7 @@ class AbscProcessor(ProcessorMixin):
 
     @property
     def model_input_names(self) -> list[str]:
-        return list(INPUT_NAMES[self.layout])
+        return list(LAYOUTS[self.layout].inputs)
 
     def __call__(
         self,
@@ -123,7 +122,7 @@ class AbscProcessor(ProcessorMixin):
             span_tags: Add what the one-pass model's tagging head learns from. Give all aspects of each text then. A
                 text with none gets one row, which needs no label.
         """
-        if span_tags and self.layout != "onepass":
+        if span_tags and not LAYOUTS[self.layout].is_staged:
             raise InputError("Only the one-pass model has a tagging head. Leave span_tags out.")
         single = isinstance(text, str) or not isinstance(text, Sequence)
         texts: Sequence[Any] = [text] if single else text
@@ -166,7 +165,8 @@ class AbscProcessor(ProcessorMixin):
         return [(Query(texts[index], trees[index]), found) for index, found in enumerate(spans)]
 
     def _warn_of_other_parser(self, parses: Sequence[Any]) -> None:
-        if self.layout == "pair" or all((parse is not None) == self.supplied_parses for parse in parses):
+        is_as_trained = all((parse is not None) == self.supplied_parses for parse in parses)
+        if is_as_trained or not LAYOUTS[self.layout].needs_parse:
             return
         if self.supplied_parses:
             message = (
@@ -181,7 +181,7 @@ class AbscProcessor(ProcessorMixin):
     def _arranger(self, queries: Iterable[Query]) -> Arranger:
         words = (word for query in queries for word in (*query.sentence_words(), *query.aspect_words()))
         ids = ({name: index for index, name in enumerate(names)} for names in (self.relations, self.tags))
-        return Arranger(self.layout, self._frame, self.max_length, split_words(self.tokenizer, words), *ids)
+        return Arranger(LAYOUTS[self.layout], self._frame, self.max_length, split_words(self.tokenizer, words), *ids)
 
     def _encode(self, queries: Sequence[Query]) -> list[Encoded]:
         return list(map(self._arranger(queries), queries))

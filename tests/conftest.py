@@ -1,15 +1,16 @@
 import os
 import random
 import re
-from functools import cache
+from functools import partial
 
 import pytest
 import torch
 import transformers.dynamic_module_utils
+from filelock import FileLock
 from helpers import MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
-from absc_preprocessing.installing import load_parser, locate_pipeline
+from absc.data.parsers import load_parser, locate_pipeline
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,7 +20,7 @@ def same_hardware_everywhere():
     Those that need bfloat16 ask for it, and `make test-gpu` leaves the GPU in sight.
     """
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("absc.precision.has_native_bfloat16", lambda device: False)
+        patch.setattr("absc.training.precision.has_native_bfloat16", lambda device: False)
         if "ABSC_TEST_DEVICE" not in os.environ:
             patch.setenv("CUDA_VISIBLE_DEVICES", "-1")
             patch.setattr(torch.backends.mps, "is_available", lambda: False)
@@ -45,41 +46,62 @@ def parser():
 
 
 @pytest.fixture(scope="session")
-def backbone(tmp_path_factory):
-    """family -> the folder of a tiny random encoder with its tokenizer."""
-    return cache(lambda family: save_backbone(family, tmp_path_factory.mktemp(family)))
+def once(tmp_path_factory, worker_id):
+    """(name, fill) -> a folder that `fill` has filled, once for all of pytest-xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base if worker_id == "master" else base.parent) / "shared"
+    shared.mkdir(exist_ok=True)
 
-
-@pytest.fixture(scope="session")
-def train_file(tmp_path_factory):
-    return write_jsonl(tmp_path_factory.mktemp("data") / "train.jsonl", TRAINING_ROWS)
-
-
-@pytest.fixture(scope="session")
-def vectors_file(tmp_path_factory):
-    """Random vectors for the sample's words, in GloVe's format."""
-    rng, path = random.Random(0), tmp_path_factory.mktemp("vectors") / "vectors.txt"
-    words = dict.fromkeys(word for example in SAMPLE for word in re.findall(r"\w+|\S", example.text))
-    lines = (" ".join([word, *(f"{rng.gauss():.3f}" for _ in range(8))]) for word in words)
-    path.write_text("\n".join(lines), encoding="utf-8")
-    return path
-
-
-@pytest.fixture(scope="session")
-def trained(tmp_path_factory, backbone, vectors_file, train_file):
-    """A name in MODELS -> the output folder of a short `absc train`."""
-
-    @cache
-    def train(name):
-        family, flags = MODELS[name]
-        folder = tmp_path_factory.mktemp(name) / "model"
-        weights = ["--backbone", backbone(family)] if family else ["--vectors", vectors_file]
-        files = [*weights, "--train_file", train_file, "--test_file", train_file]
-        result = run_cli("train", *files, "--output_dir", folder, "--num_train_epochs", 2, *flags)
-        assert result.code == 0, result.err
+    def once(name, fill):
+        folder, done = shared / name, shared / f"{name}.done"
+        with FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                folder.mkdir(exist_ok=True)
+                fill(folder)
+                done.touch()
         return folder
 
-    return train
+    return once
+
+
+@pytest.fixture(scope="session")
+def backbone(once):
+    """family -> the folder of a tiny random encoder with its tokenizer."""
+    return lambda family: str(once(family, partial(save_backbone, family)))
+
+
+@pytest.fixture(scope="session")
+def train_file(once):
+    return once("data", lambda folder: write_jsonl(folder / "train.jsonl", TRAINING_ROWS)) / "train.jsonl"
+
+
+@pytest.fixture(scope="session")
+def vectors_file(once):
+    """Random vectors for the sample's words, in GloVe's format."""
+
+    def write(folder):
+        rng = random.Random(0)
+        words = dict.fromkeys(word for example in SAMPLE for word in re.findall(r"\w+|\S", example.text))
+        lines = (" ".join([word, *(f"{rng.gauss():.3f}" for _ in range(8))]) for word in words)
+        (folder / "vectors.txt").write_text("\n".join(lines), encoding="utf-8")
+
+    return once("vectors", write) / "vectors.txt"
+
+
+@pytest.fixture(scope="session")
+def trained(once, backbone, vectors_file, train_file):
+    """A name in MODELS -> the output folder of a short `absc train`."""
+
+    def train(name, folder):
+        family, flags = MODELS[name]
+        weights = ["--backbone", backbone(family)] if family else ["--vectors", vectors_file]
+        files = [*weights, "--train_file", train_file, "--test_file", train_file]
+        result = run_cli(
+            "train", *files, "--output_dir", folder / "model", "--num_train_epochs", 2, "--no_bf16", *flags
+        )
+        assert result.code == 0, result.err
+
+    return lambda name: once(name, partial(train, name)) / "model"
 
 
 @pytest.fixture(params=MODELS)
@@ -88,16 +110,19 @@ def checkpoint(request, trained):
 
 
 @pytest.fixture(scope="session")
-def tagger(tmp_path_factory, backbone):
+def tagger(once, backbone):
     """The folder of a tiny one-pass model that has learned the aspects of TAGGED by heart."""
-    folder = tmp_path_factory.mktemp("tagger")
-    file = write_jsonl(folder / "rows.jsonl", TAGGED)
-    flags = ["--model", "sir-onepass", "--config_overrides", "tagger=true,relation_size=4", "--max_length", 48]
-    flags += ["--backbone", backbone("roberta"), "--train_file", file, "--test_file", file, "--select_on", "last"]
-    flags += ["--learning_rate", 0.02, "--num_train_epochs", 120, "--save_strategy", "no", "--logging_strategy", "no"]
-    result = run_cli("train", *flags, "--output_dir", folder / "model")
-    assert result.code == 0, result.err
-    return folder / "model"
+
+    def train(folder):
+        file = write_jsonl(folder / "rows.jsonl", TAGGED)
+        flags = ["--model", "sir-onepass", "--config_overrides", "tagger=true,relation_size=4"]
+        flags += ["--max_length", 48, "--select_on", "last", "--save_strategy", "no", "--logging_strategy", "no"]
+        flags += ["--backbone", backbone("roberta"), "--train_file", file, "--test_file", file]
+        flags += ["--learning_rate", 0.02, "--num_train_epochs", 120]
+        result = run_cli("train", *flags, "--output_dir", folder / "model")
+        assert result.code == 0, result.err
+
+    return once("tagger", train) / "model"
 
 
 @pytest.fixture

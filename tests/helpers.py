@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from absc.cli import main
-from absc.named_sets import read_split
+from absc.data.named_sets import read_split
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = read_split("sample", "train").examples

@@ -5,17 +5,17 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from absc import hits
-from absc.output_folder import read_json
-from absc.precision import recorded_precision
-from absc.significance import MAX_EPSILON, MIN_SEEDS, almost_stochastic_order, paired_difference
+from absc.evaluation import correctness
+from absc.evaluation.significance import MAX_EPSILON, MIN_SEEDS, almost_stochastic_order, paired_difference
+from absc.studies.definition import Study, Variant
 from absc.studies.planning import Plan, Run
-from absc.studies.reading import Study, Variant
+from absc.training.precision import recorded_precision
+from absc.utils.files import read_json
 from absc_preprocessing.errors_absc import InputError
 
 Record = dict[str, Any]
 Records = dict[int, Record]  # by seed
-Row = dict[str, Any]  # scores are from 0 to 1
+TableRow = dict[str, Any]  # scores are from 0 to 1
 
 METRICS = ("accuracy", "macro_f1", "ars")
 TOO_FEW = "too few seeds"
@@ -54,16 +54,16 @@ def precisions(records: Iterable[Record]) -> str:
     return " and ".join(sorted({recorded_precision(record) for record in records}))
 
 
-def differences(ours: Sequence[Record], theirs: Sequence[Record], metric: str) -> Row:
+def differences(ours: Sequence[Record], theirs: Sequence[Record], metric: str) -> TableRow:
     sides = [[r["hits"].get("ars" if metric == "ars" else scored_on(r)) for r in side] for side in (ours, theirs)]
     found = [entry for side in sides for entry in side]
     if not all(found) or len({entry["examples"] for entry in found}) != 1:
         return {}
-    difference, (low, high) = paired_difference(*([hits.unpack(entry) for entry in side] for side in sides))
+    difference, (low, high) = paired_difference(*([correctness.unpack(entry) for entry in side] for side in sides))
     return {f"{metric}_difference": difference, f"{metric}_difference_low": low, f"{metric}_difference_high": high}
 
 
-def contrast(ours: Records, theirs: Records) -> Row:
+def contrast(ours: Records, theirs: Records) -> TableRow:
     """Over the seeds that both have. A verdict needs the test over seeds and the one over examples to agree."""
     seeds = [seed for seed in ours if seed in theirs]
     if not seeds:
@@ -82,8 +82,8 @@ def contrast(ours: Records, theirs: Records) -> Row:
     return row | {"verdict": "better" if better else "worse" if worse else "no clear difference"}
 
 
-def describe(dataset: str, variant: Variant, records: Records) -> Row:
-    row: Row = {"dataset": dataset, "variant": variant.name, "seeds": len(records)}
+def describe(dataset: str, variant: Variant, records: Records) -> TableRow:
+    row: TableRow = {"dataset": dataset, "variant": variant.name, "seeds": len(records)}
     for record in records.values():
         row |= {"scored_on": scored_on(record), "selected_on": record["selected_on"]}
         row |= {"averaged": len(record.get("averaged", ())), "extra_data": " ".join(record.get("extra_data", ()))}
@@ -97,7 +97,7 @@ def describe(dataset: str, variant: Variant, records: Records) -> Row:
     return row
 
 
-def compare(study: Study, plan: Plan, results: Path) -> list[Row]:
+def compare(study: Study, plan: Plan, results: Path) -> list[TableRow]:
     """A row for each variant on each data set, finished or not."""
     records, variants = (
         {c: read_records(runs, results) for c, runs in plan.items()},
@@ -112,11 +112,11 @@ def compare(study: Study, plan: Plan, results: Path) -> list[Row]:
     return rows
 
 
-def mixed_rows(rows: Sequence[Row]) -> list[Row]:
+def mixed_rows(rows: Sequence[TableRow]) -> list[TableRow]:
     """Those whose own runs, or those that they are compared with, were trained in more than one precision."""
     by_cell = {(row["dataset"], row["variant"]): row.get("precision") for row in rows}
 
-    def is_mixed(row: Row) -> bool:
+    def is_mixed(row: TableRow) -> bool:
         other = by_cell.get((row["dataset"], row.get("against"))) or row["precision"]
         return " and " in row["precision"] or other != row["precision"]
 

@@ -8,13 +8,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from absc.arguments import REPORTING
-from absc.overrides import SETTINGS, parse_overrides
-from absc.recipes import as_flags, as_text, read_recipe, without_displaced
-from absc.studies.reading import Settings, Study, Variant, text
+from absc.models.families import FAMILIES
+from absc.models.settings import parse_overrides
+from absc.studies.definition import Settings, Study, Variant, text
+from absc.training.arguments import REPORTING
+from absc.training.config import convert
+from absc.training.recipes import read_recipe, without_displaced
+from absc.utils.values import as_text
 from absc_preprocessing.errors_absc import InputError, located
 
-MODEL_SETTINGS = list(dict.fromkeys(name for names in SETTINGS.values() for name in names))
+MODEL_SETTINGS = list(dict.fromkeys(name for family in FAMILIES.values() for name in family.setting_names()))
 DATA_FILES = ("train_file", "validation_file", "test_file", "extra_data", "vectors")
 INCIDENTAL = (*REPORTING, "num_proc", "use_cpu")  # a run that differs only in these is the same run
 ARTS = {"laptop14": "arts-laptop", "laptop14_xml": "arts-laptop", "rest14": "arts-rest", "rest14_xml": "arts-rest"}
@@ -27,7 +30,7 @@ RESERVED = {
 
 class Run(NamedTuple):
     name: str
-    flags: list[str]  # of `absc train`, but for the folder
+    settings: Settings  # all but the folder
     arts: str | None
 
 
@@ -70,7 +73,7 @@ def merge(layers: Sequence[Settings]) -> Settings:
         if own := layer.get("config_overrides"):
             if isinstance(own, list):
                 raise InputError("config_overrides is a list. Write `name: value` lines under it.")
-            overrides |= parse_overrides(as_flags({"config_overrides": own})[0].partition("=")[2], MODEL_SETTINGS)
+            overrides |= parse_overrides(convert("config_overrides", own), MODEL_SETTINGS)
     merged["config_overrides"] = ",".join(f"{k}={as_text(v).replace(' ', '')}" for k, v in sorted(overrides.items()))
     dropped = {"recipe", "seed"} | (set() if overrides else {"config_overrides"})
     return {name: value for name, value in merged.items() if name not in dropped}
@@ -99,7 +102,7 @@ def make_run(settings: Settings, seed: int, ars: bool) -> Run:
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
     parts = [as_text(settings[name]) for name in ("model", "backbone", "vectors", "dataset") if name in settings]
     slugs = [re.sub(r"[^a-z0-9_]+", "-", Path(part).name.lower())[:30] for part in parts]
-    return Run("-".join([*slugs, digest, f"seed{seed}"]), as_flags({**settings, "seed": str(seed)}), arts)
+    return Run("-".join([*slugs, digest, f"seed{seed}"]), {**settings, "seed": str(seed)}, arts)
 
 
 def layers_of(study: Study, dataset: str, variant: Variant) -> list[Settings]:

@@ -1,1 +1,0 @@
-"""`absc predict --input_file`: a whole file, in chunks that survive a kill."""

@@ -1,0 +1,39 @@
+"""Draw the dependency tree, and what a model attends to for one aspect."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from absc.cli.flags import (
+    add_device_flag,
+    checked,
+)
+from absc.cli.output import format_results, write_out
+from absc.utils import values
+from absc_preprocessing.spans_absc import resolve_aspects
+from absc_preprocessing.text_absc import check_text
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("checkpoint", help="a folder or a Hub name")
+    parser.add_argument("--text", required=True)
+    parser.add_argument("--aspect", required=True, help="words of the text")
+    parser.add_argument("--output_file", required=True, help="ending in .html, .png or .svg")
+    parser.add_argument("--compare", metavar="CHECKPOINT", help="a second model, drawn beside the first")
+    parser.add_argument(
+        "--layer", type=checked(values.positive), help="for TextGT's word-by-word picture (default: the middle one)"
+    )
+    add_device_flag(parser)
+
+
+def run(options: Namespace) -> None:
+    from absc.explanation.explaining import explain
+    from absc.models.loading import load_for_command
+    from absc.utils.figures import check_picture_file
+
+    check_picture_file(Path(options.output_file), "--output_file")
+    resolve_aspects(check_text(options.text), [options.aspect])  # before the models load
+    pipe = load_for_command(options.checkpoint, options.device)
+    other = None if options.compare is None else load_for_command(options.compare, options.device)
+    explanation = explain(pipe, options.text, options.aspect, other, options.layer)
+    explanation.save(options.output_file)
+    write_out(f"{format_results(explanation.predictions)}\n{options.output_file}\n")

@@ -1,0 +1,75 @@
+"""The flags that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from dataclasses import fields
+from typing import TypeVar
+
+from absc.data import named_sets
+from absc.data.readers import FORMATS, ReadOptions
+from absc.utils import values
+from absc_preprocessing.errors_absc import InputError
+
+T = TypeVar("T")
+
+DATASETS = f"a data set's folder or Hub name, or one of {', '.join(named_sets.NAMES)}"
+
+
+def checked(convert: Callable[[str], T]) -> Callable[[str], T]:
+    """As a flag's `type`. argparse would put a message of its own in the place of an InputError's."""
+
+    def flag_type(text: str) -> T:
+        try:
+            return convert(text)
+        except InputError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return flag_type
+
+
+def read_options(options: Namespace) -> ReadOptions:
+    """The values of `add_file_flags`."""
+    return ReadOptions(**{option.name: getattr(options, option.name, None) for option in fields(ReadOptions)})
+
+
+def add_file_flags(parser: ArgumentParser, labelled: bool = True, one_split: bool = True) -> None:
+    add = parser.add_argument_group("reading files").add_argument
+    add("--text_column", help="default: the one with a usual name, such as text, sentence or review")
+    add("--aspect_column", help="default: the one with a usual name. `none` ignores a file's aspects")
+    add("--format", choices=list(FORMATS), help="default: told from the content")
+    add(
+        "--encoding",
+        type=checked(values.encoding),
+        help="default: UTF-8, UTF-16 or Windows-1252, told from the content",
+    )
+    add("--sheet", help="of a workbook that has texts on several")
+    if one_split:
+        add("--split", help="of a data set that has several")
+    if labelled:
+        add("--label_column", help="default: the one with a usual name, such as label, polarity or sentiment")
+        add("--skip_bad_rows", action="store_true", default=None, help="list and leave out bad rows, and go on")
+
+
+def add_label_flags(parser: ArgumentParser, classes_are_open: bool = True) -> None:
+    parser.add_argument("--label_map", type=checked(values.label_map), metavar="OLD=NEW,...", help="rename labels")
+    if classes_are_open:
+        parser.add_argument(
+            "--labels", type=checked(values.label_list), metavar="A,B,...", help="the classes, in order"
+        )
+        parser.add_argument("--keep_conflict", action="store_true", help="keep SemEval's conflict label as a class")
+
+
+def add_device_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--device", help="such as cpu, cuda, cuda:1 or mps (default: a GPU where there is one)")
+
+
+def add_checkpoint_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("checkpoint", help="a folder or a Hub name")
+    parser.add_argument("--batch_size", type=checked(values.positive), help="aspects in a batch (default: 32)")
+    add_device_flag(parser)
+    parser.add_argument(
+        "--dtype",
+        choices=("float32", "bfloat16"),
+        help="bfloat16 is faster where the device has it, and a little off (default: the checkpoint's own, float32)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")

@@ -1,0 +1,68 @@
+"""Give the sentiment of the aspects in a text, or in every row of a file."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from absc.cli.flags import add_checkpoint_flags, add_file_flags, read_options
+from absc.cli.output import format_results, write_out
+from absc.prediction.answers import ask_about_text
+from absc.prediction.bulk import predict_file
+from absc.prediction.merging import rejects_path
+from absc_preprocessing.errors_absc import InputError
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add_checkpoint_flags(parser)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--text")
+    source.add_argument("--input_file", help="a file of texts, or a data set's folder or Hub name")
+    parser.add_argument("--output_file", help="ending in .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
+    parser.add_argument(
+        "--aspect", action="append", default=[], help="repeat for more (default: a file's own, or those that are found)"
+    )
+    parser.add_argument("--terms_file", help="terms to look for, a topic a line, as in `battery: charger, adapter`")
+    add_file_flags(parser, labelled=False)
+
+
+def format_counts(counts: dict[str, int], output: Path) -> str:
+    rows, answered, aspects, empty, rejected = (f"{count:,}" for count in counts.values())
+    line = (
+        f"{rows} rows: {answered} with results ({aspects} aspects), {empty} with no aspect found, {rejected} rejected."
+    )
+    return f"{line} Wrote {output}" + (f" and {rejects_path(output)}" if counts["rejected"] else "")
+
+
+def load_pipeline(options: Namespace) -> Any:
+    from absc.models.loading import load_for_command
+
+    return load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size)
+
+
+def run_on_text(options: Namespace) -> None:
+    for name, value in {"output_file": options.output_file, **asdict(read_options(options))}.items():
+        if value is not None:
+            raise InputError(f"--{name} goes with --input_file, not with --text. Drop it.")
+    question = ask_about_text(options.text, options.aspect, options.terms_file)  # before the slow imports
+    results = question.label(load_pipeline(options)(question.request))
+    write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
+
+
+def run_on_file(options: Namespace) -> None:
+    if options.output_file is None:
+        raise InputError("--input_file needs a place for the results. Add one, as in --output_file predictions.csv.")
+    output = Path(options.output_file)
+    load = partial(load_pipeline, options)
+    counts = predict_file(load, options.input_file, output, read_options(options), options.aspect, options.terms_file)
+    if counts is not None:
+        write_out((json.dumps(counts) if options.json else format_counts(counts, output)) + "\n")
+
+
+def run(options: Namespace) -> None:
+    if options.input_file is None:
+        run_on_text(options)
+    else:
+        run_on_file(options)

@@ -1,0 +1,1 @@
+"""From files and named sets to examples and features, and from rows back to files."""

@@ -1,0 +1,113 @@
+"""Examples -> parses -> features, each step a cached, batched `datasets.map`."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import spacy
+from datasets import Dataset
+from datasets.fingerprint import Hasher
+
+import absc_preprocessing
+from absc.data.readers import Example
+from absc.utils.downloads import cache_folder
+from absc_preprocessing.batches_absc import group_by_tokens
+from absc_preprocessing.conllu_absc import read_conllu
+from absc_preprocessing.errors_absc import InputError, located
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, IGNORED, SPAN_TAGS, Query
+from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.trees_absc import Parse
+
+Batch = Mapping[str, list[Any]]
+
+
+def code_digest() -> str:
+    """Changes with the code that makes features, so that an upgrade never reads an older version's cache."""
+    files = [*sorted(Path(absc_preprocessing.__file__).parent.glob("*_absc.py")), Path(__file__)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def cached_map(
+    columns: Batch, function: Callable[[Batch], Batch], settings: object, description: str, num_proc: int | None
+) -> Dataset:
+    """Map `function` over the columns. `settings` stands for all else that its result depends on."""
+    fingerprint = Hasher.hash([json.dumps(columns), settings, code_digest()])
+    return Dataset.from_dict(columns).map(
+        function,
+        batched=True,
+        batch_size=256,
+        remove_columns=list(columns),
+        num_proc=num_proc if num_proc and num_proc > 1 else None,
+        new_fingerprint=fingerprint,
+        cache_file_name=str(cache_folder("features") / f"{fingerprint}.arrow"),
+        desc=description,
+    )
+
+
+def parse_examples(examples: Sequence[Example], parser: Parser, num_proc: int | None = None) -> list[Parse]:
+    """Each example's parse: its file's own, or else spaCy's, made once for each distinct text."""
+
+    def parse(batch: Batch) -> Batch:
+        return dict(zip(Parse._fields, map(list, zip(*parser(batch["text"]), strict=True)), strict=True))
+
+    parses = {}
+    if texts := list(dict.fromkeys(example.text for example in examples if example.parse is None)):
+        parsed = cached_map({"text": texts}, parse, (parser, spacy.about.__version__), "Parsing", num_proc)
+        parses = {text: Parse(**row) for text, row in zip(texts, parsed.to_list(), strict=True)}
+    return [parses[e.text] if e.parse is None else read_conllu(e.text, e.parse) for e in examples]
+
+
+def featurize(
+    examples: Sequence[Example],
+    parses: Sequence[Parse],
+    processor: AbscProcessor,
+    classes: Sequence[str],
+    num_proc: int | None = None,
+    tagged: bool = False,
+) -> Dataset:
+    """One row for each example: the model's inputs, `label`, `windowed` and, if `tagged`, `span_tags`."""
+    names = processor.model_input_names + [SPAN_TAGS] * tagged
+    marked: dict[str, list[list[int]]] = {}
+    for example in examples if tagged else ():
+        marked.setdefault(example.text, []).extend(map(list, example.spans))
+
+    def encode(batch: Batch) -> Batch:
+        rows = zip(batch["text"], batch["parse"], batch["spans"], batch["marked"], strict=True)
+        queries = [Query(text, Parse(**parse), spans, marks) for text, parse, spans, marks in rows]
+        try:
+            encoded = processor._encode(queries)
+        except InputError:
+            for query, place in zip(queries, batch["place"], strict=True):  # find the row, to name it
+                with located(place):
+                    processor._encode([query])
+            raise
+        features = {name: [row.features[name] for row in encoded] for name in names}
+        return {**features, "label": batch["class"], "windowed": [row.windowed for row in encoded]}
+
+    processor._warn_of_other_parser([example.parse for example in examples])
+    columns: Batch = {
+        "text": [example.text for example in examples],
+        "parse": [parse._asdict() for parse in parses],
+        "spans": [[list(span) for span in example.spans] for example in examples],
+        "marked": [marked.get(example.text) for example in examples],
+        "class": [IGNORED if example.label is None else classes.index(example.label) for example in examples],
+        "place": [example.place for example in examples],
+    }
+    settings = (processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
+    return cached_map(columns, encode, settings, "Encoding", num_proc)
+
+
+def whole_sentences(data: Dataset) -> Dataset:
+    """One row for each distinct input of the one-pass layout, with the features and labels of all its aspects."""
+    rows = data.to_list()
+
+    def merge(group: list[dict[str, Any]]) -> dict[str, Any]:
+        merged = {**group[0], **{name: [row[name] for row in group] for name in (*DISTANCE_INPUTS, "label")}}
+        if SPAN_TAGS in merged:  # texts that differ only in spacing or case may have the same tokens
+            merged[SPAN_TAGS] = [max(tags) for tags in zip(*(row[SPAN_TAGS] for row in group), strict=True)]
+        return merged
+
+    return Dataset.from_list([merge([rows[index] for index in group]) for group in group_by_tokens(rows)])

@@ -1,0 +1,119 @@
+"""Parquet files, and the folders and Hub names of the `datasets` library."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from absc.data.readers.columns import find_columns, list_columns
+from absc.data.readers.inputs import Input, Row
+from absc.data.readers.tables import is_blank
+from absc_preprocessing.errors_absc import InputError, excerpt, located
+
+logger = logging.getLogger(__name__)
+
+ROWS_AT_ONCE = 1024
+HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
+FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|jsonl?|ndjson|xml|raw|seg|gz|zip)$", re.IGNORECASE)
+SPLIT_NAMES = {"validation": ("validation", "valid", "val", "dev")}
+
+
+def is_dataset(name: str) -> bool:
+    """A name that looks like a mistyped path is not looked up on the Hub."""
+    path = Path(name)
+    if path.exists() or not HUB_NAME.fullmatch(name):
+        return path.is_dir()
+    return not FILE_SUFFIX.search(name) and not path.parent.exists()
+
+
+def read_batches(file: Input, schema: Any, batches: Iterable[Any]) -> Iterator[Row]:
+    """The numbers of a `ClassLabel` column become its names."""
+    described = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    classes = {
+        name: dict(enumerate(kind["names"]))
+        for name, kind in described.items()
+        if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
+    }
+    file.unit, file.types = "row", {field.name: field.type for field in schema if field.name not in classes}
+    with located(file.name):
+        if len(set(schema.names)) < len(schema.names):
+            raise InputError(f"the columns {list_columns(schema.names)} repeat a name. Rename one.")
+        columns = find_columns(tuple(schema.names), file.options, file.wants_labels)
+    for number, cells in enumerate((cells for batch in batches for cells in batch.to_pylist()), 1):
+        if not all(map(is_blank, cells.values())):
+            yield Row(number, cells | {name: names.get(cells[name]) for name, names in classes.items()}, columns)
+
+
+def read_parquet(file: Input) -> Iterator[Row]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    with file.open() as stream:
+        try:
+            table = ParquetFile(stream)
+            yield from read_batches(file, table.schema_arrow, table.iter_batches(ROWS_AT_ONCE))
+        except (pyarrow.ArrowException, OSError) as error:
+            raise InputError(
+                f"{file.name}: the Parquet file is damaged ({excerpt(str(error), 120)}). Copy or write it again."
+            ) from None
+
+
+def load_files(name: str, path: str, config: str | None) -> Any:
+    import datasets
+
+    builder = datasets.load_dataset_builder(path, config)
+    if Path(name).is_dir():
+        used = {Path(file).resolve() for files in builder.config.data_files.values() for file in files}
+        others = [file for file in sorted(Path(name).rglob("*")) if FILE_SUFFIX.search(file.name)]
+        if left := [str(file.relative_to(name)) for file in others if file.resolve() not in used]:
+            logger.warning(
+                "%s: the datasets library leaves out %s. Give such a file by itself.", name, list_columns(left)
+            )
+    if builder.name != "csv":
+        return datasets.load_dataset(path, config)
+    # pandas would take a review that reads "NA" for a missing one, and the id 007 for 7.
+    described, found = builder.info.features is not None, datasets.load_dataset(path, config, na_filter=False)
+    texts = datasets.Features({column: datasets.Value("string") for column in next(iter(found.values())).column_names})
+    return found if described else datasets.load_dataset(path, config, na_filter=False, features=texts)
+
+
+@lru_cache(maxsize=1)
+def load_splits(name: str, changed: object) -> dict[str, Any]:
+    import datasets
+
+    path, _, config = (name, "", "") if Path(name).is_dir() else name.partition(":")
+    try:
+        if any((Path(name) / mark).is_file() for mark in ("dataset_dict.json", "state.json")):
+            found = datasets.load_from_disk(name)
+        else:
+            found = load_files(name, path, config or None)
+    except Exception as error:  # the library's errors have no common class
+        raise InputError(
+            f"{name} could not be loaded with the datasets library ({excerpt(str(error), 300)}). Give a file, a "
+            "data set's folder, or its Hub name as OWNER/NAME or OWNER/NAME:CONFIG."
+        ) from None
+    return dict(found) if isinstance(found, dict) else {"train": found}
+
+
+def splits_of(name: str) -> dict[str, Any]:
+    """A folder is loaded again when one of its files has changed."""
+    return load_splits(name, tuple((path, path.stat().st_mtime_ns) for path in sorted(Path(name).rglob("*"))))
+
+
+def find_split(splits: Iterable[str], role: str) -> str | None:
+    return next((split for split in splits if split in SPLIT_NAMES.get(role, (role,))), None)
+
+
+def read_dataset(file: Input) -> Iterator[Row]:
+    splits, wanted = splits_of(file.name), file.options.split
+    name = find_split(splits, wanted or file.role or "")
+    if name is None and wanted is None and len(splits) == 1:
+        [name] = splits
+    if name is None:
+        raise InputError(f"{file.name} has the splits {list_columns(splits)}. Choose one with --split.")
+    yield from read_batches(
+        file, splits[name].features.arrow_schema, splits[name].with_format("arrow").iter(ROWS_AT_ONCE)
+    )

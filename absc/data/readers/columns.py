@@ -1,0 +1,89 @@
+"""Which column holds what."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from absc.data.readers.inputs import NO_COLUMN, ReadOptions
+from absc_preprocessing.errors_absc import InputError, excerpt
+
+# The first name of a role wins over the others.
+NAMES = {
+    "text": "text sentence sentences review reviews reviewtext reviewbody reviewcontent body comment comments content "
+    "feedback tweet message document texts",
+    "aspect": "aspect aspectterm term span target",
+    "aspects": "aspects aspectterms",
+    "label": "label polarity sentiment goldlabel sentimentlabel",
+    "start": "start from",
+    "end": "end to",
+    "occurrence": "occurrence ordinal",
+    "spans": "spans",
+    "parse": "parse",
+}
+ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
+ASPECT_ROLES = ("aspect", "aspects", "start", "end", "occurrence", "spans")
+STANDARD = {role: role for role in NAMES}
+
+
+def name_key(name: str) -> str:
+    """`Aspect Term`, `aspect_term` and `aspectTerm` are one name."""
+    return re.sub(r"[\s_.-]+", "", name).casefold()
+
+
+def list_columns(names: Iterable[str]) -> str:
+    return excerpt(list(names), 400)
+
+
+def count_known(names: Iterable[str], options: ReadOptions) -> int:
+    """The number of roles that these names would fill as a header, or 0 if the text is not among them."""
+    given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
+    roles = {name: role for name, role in ROLES.items() if not given.get(role)}
+    roles |= {name_key(name): role for role, name in given.items() if name}
+    found = {roles[key] for name in names if (key := name_key(name)) in roles}
+    return len(found) if "text" in found else 0
+
+
+def choose_column(role: str, names: Sequence[str], given: str | None, flag: str | None = None) -> str | None:
+    flag = flag or f"--{role}_column"
+    if given is not None:
+        found = [given] if given in names else [name for name in names if name_key(name) == name_key(given)]
+        if not found:
+            raise InputError(f"there is no column {excerpt(given)}. Give {flag} one of {list_columns(names)}.")
+    else:
+        found = [name for name in names if ROLES.get(name_key(name)) == role]
+        found = [name for name in found if name == role] or [name for name in found if name_key(name) == role] or found
+    if len(found) > 1:
+        fix = f"Choose one with {flag}" if role in ("text", "aspect", "label") else "Rename one"
+        raise InputError(f"the {role} could be in any of the columns {list_columns(found)}. {fix}.")
+    return found[0] if found else None
+
+
+@lru_cache(maxsize=256)
+def find_columns(
+    names: tuple[str, ...], options: ReadOptions, wants_labels: bool = True, nested: bool = False
+) -> dict[str, str]:
+    """Role -> name. The entries of a list of aspects are `nested`: they need no text, and may lack a named column."""
+    given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
+    unused = {role for role, name in given.items() if name is not None and name.casefold() == NO_COLUMN}
+    unused |= {*ASPECT_ROLES, "label"} if "aspect" in unused else set()
+    unused |= {"text"} if nested else set()
+    keys = {name_key(name) for name in names}
+    if nested or any(ROLES.get(key) == "aspects" for key in keys):  # a flag may name a key of either level
+        given |= {role: None for role in ("aspect", "label") if name_key(given[role] or "") not in keys}
+    columns: dict[str, str] = {}
+    for role in sorted(NAMES.keys() - unused, key=lambda role: (given.get(role) is None, list(NAMES).index(role))):
+        free = [name for name in names if name not in columns.values()]
+        try:
+            name = choose_column(role, free, given.get(role))
+        except InputError:
+            if role != "label" or wants_labels:
+                raise
+            name = None
+        if name is not None:
+            columns[role] = name
+    if "text" not in columns and not nested:
+        raise InputError(f"none of the columns {list_columns(names)} is named like a text. Give --text_column.")
+    names_one = not columns.keys().isdisjoint(("aspect", "start", "spans"))
+    if given["aspect"] is not None or (names_one and name_key(columns.get("aspects", "")) != "aspects"):
+        columns.pop("aspects", None)
+    return columns

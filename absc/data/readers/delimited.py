@@ -1,0 +1,128 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from absc.data.readers.columns import count_known
+from absc.data.readers.inputs import Input, Row
+from absc.data.readers.tables import SEARCHED, Header, filled, find_header, looks_like_names, read_table
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.text_absc import MAX_CHARACTERS
+
+DELIMITERS = ",\t;|"
+NO_DELIMITER = "\x1f"  # for a single column, whose texts may hold commas without quotes
+UNQUOTED = ("\t", NO_DELIMITER)  # with these, files are often written without any quoting
+SUFFIXES = (".csv", ".tsv", ".tab")
+LONGEST_CELL = 10 * MAX_CHARACTERS
+BAD_QUOTES = 'its double quotes do not pair up around whole cells. Close each, and write one inside a cell as "".'
+TOO_LONG = f"it has over {LONGEST_CELL:,} characters. Split it."
+
+
+class Dialect(NamedTuple):
+    header: Header
+    delimiter: str
+    padded: bool  # a space follows each delimiter
+
+
+def split_strictly(lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+
+
+def recover_lines(lines: Sequence[str], delimiter: str, padded: bool, width: int) -> tuple[Sequence[str] | str, int]:
+    """What to make of the lines that the csv module read before it gave up, and how many of them that uses."""
+    first = lines[0].removesuffix("\n")
+    if len(first) > LONGEST_CELL:
+        return f"the line starts {excerpt(first[:100])}, and {TOO_LONG}", 1
+    trimmed = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', "".join(lines))  # stray spaces after a closing quote
+    with suppress(csv.Error):
+        return next(split_strictly([trimmed], delimiter, padded)), len(lines)
+    cells = first.split(delimiter)  # written with no quoting at all
+    if not width or (len(cells) == width and (delimiter in UNQUOTED or first.count('"') % 2 == 0)):
+        return cells, 1
+    return f"the line is {excerpt(first)}, and {BAD_QUOTES}", 1
+
+
+def split_records(
+    lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0, notes: Counter[str] | None = None
+) -> Iterator[tuple[int, Sequence[str] | str]]:
+    """Each record with its first line. The lines after a quote that breaks the format are read again by themselves."""
+    source, number, in_pieces = iter(lines), 1, False
+    waiting: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while (line := waiting.popleft() if waiting else next(source, None)) is not None:
+            taken.append(line)
+            yield line
+
+    records = split_strictly(feed(), delimiter, padded)
+    while True:
+        cells: Sequence[str] | str
+        try:
+            cells, used = next(records), len(taken)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells, used = recover_lines(taken, delimiter, padded, width)
+            records, in_pieces = split_strictly(feed(), delimiter, padded), isinstance(cells, str)
+        else:
+            if delimiter == "\t" and used > 1 and all(line.count("\t") + 1 == width > 1 for line in taken):
+                cells, used = taken[0].removesuffix("\n").split("\t"), 1  # two rows' stray quotes have paired up
+            elif in_pieces and filled(cells):  # what follows may be the rest of the broken cell
+                closes = taken[0].count('"') % 2 == 1 and any(cell.endswith('"') for cell in cells)
+                in_pieces = len(cells) != width or closes
+                cells = (
+                    f"the line is {excerpt(taken[0])}, and may continue the broken row above. Repair that."
+                    if in_pieces
+                    else cells
+                )
+        if notes is not None and not isinstance(cells, str) and filled(cells):
+            notes["rows with line breaks inside double quotes"] += used > 1
+        yield number, cells
+        number += used
+        waiting.extendleft(reversed(taken[used:]))
+        taken.clear()
+
+
+def find_dialect(file: Input, forced: bool = False) -> Dialect | None:
+    """None for a file that reads better as one text a line."""
+    forced = forced or Path(file.name).suffix.lower() in SUFFIXES or file.options.text_column is not None
+    dialects = []
+    for delimiter in DELIMITERS:
+        records = ((n, cells) for n, cells in split_records(file.lines(), delimiter) if filled(cells))
+        rows = {number: cells for number, cells in islice(records, SEARCHED) if not isinstance(cells, str)}
+        if (header := find_header(rows.items(), file.options)) is None:
+            continue
+        names, below = rows[header.line], [len(cells) for number, cells in rows.items() if number > header.line]
+        padded = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+        regular = 2 * below.count(len(names)) >= len(below)
+        if header.width == 1:
+            convincing = header.known > 0 and count_known(filled(rows[min(rows)]), file.options) > 0
+        elif header.known:
+            convincing = regular or header.line == min(rows)
+        else:
+            convincing = regular and bool(below) and looks_like_names(names)
+        if forced or convincing:
+            dialects.append(Dialect(header, NO_DELIMITER if len(names) == 1 else delimiter, padded))
+    return max(dialects, key=lambda dialect: (dialect.header.width > 1, *dialect.header[:2]), default=None)
+
+
+def read_delimited(file: Input) -> Iterator[Row]:
+    if (dialect := find_dialect(file, forced=True)) is None:
+        raise InputError(f"{file.name}: the table has no header. Name the columns in its first row.")
+    header, delimiter, padded = dialect
+    records = split_records(file.lines(), delimiter, padded)
+    width = next((len(cells) for number, cells in records if number == header.line), header.width)
+    try:
+        yield from read_table(file, split_records(file.lines(), delimiter, padded, width, file.notes), header.line)
+    except InputError as error:
+        if header.known:
+            raise
+        raise InputError(f"{error} If the file has one review a line and no header, pass --format text.") from None

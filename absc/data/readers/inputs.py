@@ -1,0 +1,107 @@
+"""What every format's reader takes and gives."""
+
+import codecs
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from absc_preprocessing.errors_absc import InputError
+
+NO_COLUMN = "none"
+BLOCK = 1 << 16
+UNDECODED = re.compile("[\ud800-\udfff]")
+BEYOND_ASCII = re.compile("[^\0-\x7f]")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user may say about a file. Each is the flag of the same name."""
+
+    text_column: str | None = None
+    aspect_column: str | None = None
+    label_column: str | None = None
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    split: str | None = None
+    skip_bad_rows: bool | None = None
+
+    @property
+    def ignores_aspects(self) -> bool:
+        return (self.aspect_column or "").casefold() == NO_COLUMN
+
+
+class Row(NamedTuple):
+    """One record of a file, not yet checked."""
+
+    line: int
+    cells: dict[str, Any]
+    columns: Mapping[str, str]  # role, such as "text" -> the name of its cell
+    problem: str | None = None  # the cause and the fix, where the format itself is broken
+    unmarked: bool = False  # the format says that the text has no aspect
+
+
+@dataclass
+class Input:
+    """A file, or bytes that stand for one. It can be read many times, and each reading counts its notes anew."""
+
+    name: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+    data: bytes | None = None
+    role: str | None = None  # the split to take from a set that has several, unless the options name one
+    wants_labels: bool = True
+    unit: str = "line"
+    notes: Counter[str] = field(default_factory=Counter)
+    types: dict[str, Any] = field(default_factory=dict)  # the columns' Arrow types, where the format has them
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
+
+    def open(self) -> IO[bytes]:
+        try:
+            if self.data is None and not Path(self.name).is_file():  # a pipe can be read only once
+                self.data = Path(self.name).read_bytes()
+            return Path(self.name).open("rb") if self.data is None else io.BytesIO(self.data)
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}. Give the path of a file that you can read.") from None
+
+    def start(self) -> bytes:
+        with self.open() as file:
+            return file.read(BLOCK)
+
+    @cached_property
+    def encoding(self) -> str:
+        """Windows-1252 if most bytes beyond ASCII are not UTF-8. A few stray ones spoil only their own rows."""
+        found = self.options.encoding or json.detect_encoding(self.start())
+        if self.options.encoding or found != "utf-8":
+            return found
+        broken = beyond = 0
+        with self.open() as file:
+            for text in codecs.iterdecode(iter(lambda: file.read(BLOCK), b""), found, "surrogateescape"):
+                if not text.isascii():
+                    broken, beyond = broken + len(UNDECODED.findall(text)), beyond + len(BEYOND_ASCII.findall(text))
+        return "cp1252" if 2 * broken > beyond else found
+
+    def lines(self) -> Iterator[str]:
+        """Every kind of line end becomes a line feed."""
+        number = 0
+        try:
+            with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape") as file:
+                for number, line in enumerate(file, 1):
+                    yield line.removeprefix("\ufeff") if number == 1 else line
+        except UnicodeError:
+            raise InputError(
+                f"{self.name}: the bytes after line {number} are not {self.encoding} text. Save the file as UTF-8."
+            ) from None
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        return ((number, line.removesuffix("\n")) for number, line in enumerate(self.lines(), 1) if line.strip())
+
+    def content(self) -> str:
+        return "".join(self.lines())

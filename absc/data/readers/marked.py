@@ -1,0 +1,104 @@
+"""Formats of lines: bare texts, and texts whose aspects are marked in them or after them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from absc.data.readers.columns import STANDARD
+from absc.data.readers.inputs import Input, Row
+from absc.data.readers.records import read_literal, token_span
+from absc_preprocessing.errors_absc import excerpt
+from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, restore_brackets
+
+MARK = "$T$"
+ASPECT_TAG = re.compile(r"(\[(?:B-|E-)?ASP\])")
+LABEL_TAG = re.compile(r"\$LABEL\$|!sent!")
+TRIPLETS = re.compile(r"####\s*(?=\[\s*[(\[\]])")
+
+
+def read_plain(file: Input) -> Iterator[Row]:
+    return (Row(number, {"text": line.strip()}, STANDARD) for number, line in file.filled_lines())
+
+
+def aspect_cells(text: str, spans: Sequence[Span], label: object) -> dict[str, Any]:
+    (start, end), several = spans[0], {"spans": [list(span) for span in spans]} if len(spans) > 1 else {}
+    return {"text": text, "aspect": text[start:end], "start": start, "end": end, **several, "label": label}
+
+
+def read_block(lines: Sequence[tuple[int, str]]) -> Iterator[Row]:
+    """A sentence with `$T$` in place of the aspect, the aspect, the label, and any stray lines after them."""
+    (number, sentence), *rest = lines
+    strays = lines if MARK not in sentence else rest[2:]
+    if MARK in sentence and len(rest) < 2:
+        problem = "this sentence lacks its aspect line or its label line. Add the missing one."
+        yield Row(number, {"text": sentence}, STANDARD, problem)
+    elif MARK in sentence:
+        aspect, spans = restore_brackets(rest[0][1]), []
+        text, *parts = (restore_brackets(part) for part in sentence.split(MARK))
+        for part in parts:
+            spans.append((len(text), len(text) + len(aspect)))
+            text += aspect + part
+            if len(text) > MAX_CHARACTERS:  # which is refused, however much more there is
+                break
+        yield Row(number, aspect_cells(text, spans, rest[1][1]), STANDARD)
+    for number, line in strays:
+        fix = f"Each example is three lines: the sentence with {MARK} for the aspect, the aspect, and the label."
+        yield Row(number, {"text": line}, STANDARD, f"{excerpt(line)} has no {MARK}. {fix}")
+
+
+def read_marked(file: Input) -> Iterator[Row]:
+    block: list[tuple[int, str]] = []
+    for number, line in file.filled_lines():
+        if block and MARK in line:
+            yield from read_block(block)
+            block = []
+        block.append((number, line.strip()))
+    if block:
+        yield from read_block(block)
+
+
+def read_pyabsa(file: Input) -> Iterator[Row]:
+    """`The [B-ASP]tea[E-ASP] was cold . $LABEL$ Negative`, with a label for each aspect or with none."""
+    for number, line in file.filled_lines():
+        sentence, *tail = LABEL_TAG.split(line, maxsplit=1)
+        labels = [label.strip() for label in tail[0].split(",")] if tail and tail[0].strip() else []
+        pieces = ASPECT_TAG.split(sentence.strip())
+        parts, tags, text, spans = pieces[::2], pieces[1::2], "", []
+        for index, part in enumerate(map(restore_brackets, parts)):
+            if index % 2:
+                spans.append((len(text) + len(part) - len(part.lstrip()), len(text) + len(part.rstrip())))
+            text += part
+        problem = None
+        if len(tags) % 2 or "[E-ASP]" in tags[::2] or "[B-ASP]" in tags[1::2] or any(a >= b for a, b in spans):
+            problem = "the aspect tags do not pair up around words. Write each aspect as [B-ASP]tea[E-ASP]."
+        elif labels and len(labels) != len(spans):
+            problem = f"the line has {len(spans)} aspects and {len(labels)} labels. Give one for each, between commas."
+        if problem or not spans:
+            yield Row(number, {"text": line if problem else text}, STANDARD, problem, unmarked=True)
+            continue
+        for index, span in enumerate(spans):
+            yield Row(number, aspect_cells(text, [span], labels[index] if labels else None), STANDARD)
+
+
+def read_triplet(words: Sequence[str], triplet: Any) -> dict[str, Any] | None:
+    match triplet:
+        case [[int(first), *_] as aspect, list(opinion), label] if all(isinstance(n, int) for n in aspect + opinion):
+            if (span := token_span(words, first, aspect[-1] + 1)) and all(0 <= n < len(words) for n in opinion):
+                said = " ".join(words[opinion[0] : opinion[-1] + 1]) if opinion else None
+                return {**aspect_cells(" ".join(words), [span], label), "opinion": said}
+    return None
+
+
+def read_aste(file: Input) -> Iterator[Row]:
+    """`The tea was cold .####[([1], [3], 'NEG')]`: the aspect's words, the opinion's, and the label."""
+    for number, line in file.filled_lines():
+        sentence, *tail = TRIPLETS.split(line, maxsplit=1)
+        words, triplets = restore_brackets(sentence).split(), read_literal(tail[0]) if tail else None
+        if triplets == []:
+            yield Row(number, {"text": " ".join(words)}, STANDARD, unmarked=True)
+        for triplet in triplets if isinstance(triplets, list) else [line]:
+            if (cells := read_triplet(words, triplet)) is None:
+                fix = f"Write TEXT####[([1], [3], 'NEG')], with words counted from 0 to {len(words) - 1}."
+                yield Row(number, {"text": sentence}, STANDARD, f"{excerpt(triplet)} is no triplet of the text. {fix}")
+            else:
+                yield Row(number, cells, STANDARD)

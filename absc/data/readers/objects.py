@@ -1,0 +1,103 @@
+"""JSON Lines, and JSON: a list of rows, or an object that holds them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from absc.data.readers.columns import ROLES, STANDARD, count_known, find_columns, name_key
+from absc.data.readers.corenlp import is_parsed, read_sentence
+from absc.data.readers.inputs import Input, Row
+from absc_preprocessing.errors_absc import InputError, excerpt
+
+SHAPE = 'Write one object a line, such as {"text": "Great tea.", "aspect": "tea", "label": "positive"}.'
+SEPARATOR = re.compile(r"\s*[\[{,:]\s*")
+
+
+def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
+    cells = {"text": found} if isinstance(found, str) else found
+    if not isinstance(cells, dict):
+        yield Row(line, {}, {}, f"the row is {excerpt(found)}. {SHAPE}")
+    elif is_parsed(cells) and not count_known(cells, file.options):
+        yield from read_sentence(line, cells)
+    elif isinstance(found, str):
+        yield Row(line, cells, STANDARD)
+    else:
+        # A null is no entry, unless a flag names it or it is all there is for a text.
+        named = {name_key(name) for name in vars(file.options).values() if isinstance(name, str)}
+        names = [name for name, value in cells.items() if value is not None or name_key(name) in named]
+        # Nor is a key that may stand for the label, if it holds a score or another may too.
+        stand_ins = [n for n in names if ROLES.get(name_key(n)) == "label" and name_key(n) not in {"label", *named}]
+        usable = [name for name in stand_ins if isinstance(cells[name], str) or cells[name] in range(-9, 100)]
+        names = [name for name in names if name not in stand_ins or usable == [name]]
+        try:
+            chosen = names if count_known(names, file.options) else cells
+            row = Row(line, cells, find_columns(tuple(chosen), file.options, file.wants_labels))
+        except InputError as error:
+            row = Row(line, cells, {}, str(error))
+        yield row
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not JSON at column {error.colno} ({error.msg})."
+    return "the JSON is nested too deeply, or has a number that is too long."
+
+
+def read_jsonl(file: Input) -> Iterator[Row]:
+    for number, line in file.filled_lines():
+        try:
+            found = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            yield Row(number, {"line": line}, {}, f"{describe_error(error)} {SHAPE}")
+        else:
+            yield from read_object(file, number, found)
+
+
+def members(content: str, start: int) -> Iterator[tuple[int, int, Any]]:
+    """The line, offset and value of each item of the valid list at `start`. An object gives keys and values in turn."""
+    decoder, line, counted, end = json.JSONDecoder(), 1, 0, start
+    while (separator := SEPARATOR.match(content, end)) and content[separator.end()] not in "]}":
+        line, counted = line + content.count("\n", counted, separator.end()), separator.end()
+        value, end = decoder.raw_decode(content, counted)
+        yield line, counted, value
+
+
+def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]]:
+    if not isinstance(whole, dict):
+        yield from ((line, item) for line, _, item in members(content, 0))
+        return
+    parts = list(members(content, 0))
+    entries = [
+        (line, key, offset, value) for (line, _, key), (_, offset, value) in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    kinds = {type(value) for value in whole.values()}
+    lists = [offset for _, _, offset, value in entries if isinstance(value, list) and value]
+    plain = [
+        key for key, value in whole.items() if not (isinstance(value, list) and value and isinstance(value[0], dict))
+    ]
+    named = count_known(plain, file.options) or is_parsed(whole)
+    if named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole):  # a value for each column
+        file.unit = "row"
+        columns = {name: dict(enumerate(cells)) if kinds == {list} else cells for name, cells in whole.items()}
+        for number, key in enumerate(dict.fromkeys(key for cells in columns.values() for key in cells), 1):
+            yield number, {name: cells.get(key) for name, cells in columns.items()}
+    elif kinds == {dict} and named:
+        yield from ((line, {parts[0][2]: text}) for line, _, text in list(members(content, parts[1][1]))[1::2])
+    elif kinds == {dict}:  # rows under their ids, as in ARTS
+        yield from ((line, row if "key" in row else {"key": key, **row}) for line, key, _, row in entries)
+    elif len(lists) == 1 and not count_known([k for k, v in whole.items() if isinstance(v, str)], file.options):
+        file.notes["entries beside the list of rows left out"] = len(entries) - 1
+        yield from ((line, item) for line, _, item in members(content, lists[0]))
+    else:
+        yield content.count("\n", 0, content.index("{")) + 1, whole
+
+
+def read_json(file: Input) -> Iterator[Row]:
+    content = file.content()
+    try:
+        whole = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file.place(getattr(error, 'lineno', 1))}: {describe_error(error)} Repair it.") from None
+    for line, found in find_rows(file, content, whole):
+        yield from read_object(file, line, found)

@@ -1,0 +1,171 @@
+"""From a row's cells to a checked text with its aspects."""
+
+import ast
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from absc.data.readers.columns import find_columns, name_key
+from absc.data.readers.inputs import UNDECODED, Input, Row
+from absc.data.readers.tables import is_blank
+from absc_preprocessing.conllu_absc import read_conllu
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.spans_absc import check_count, find_mentions, is_whole_number, resolve_aspect
+from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, check_text
+
+BAD_BYTES = "some bytes do not fit the encoding of the rest. Save the file as UTF-8, or give --encoding."
+NO_ASPECT = (
+    "the row names no aspect, though others do. Fill it in, or pass --aspect_column none to ignore all given aspects."
+)
+
+
+class CheckedRow(NamedTuple):
+    text: str
+    aspects: list[tuple[tuple[Span, ...], str | None]] | None  # mentions and label. None where the row does not say
+    parse: str | None
+
+
+def read_label(label: object) -> str | None:
+    if isinstance(label, list | dict):
+        raise InputError(f"the label is {excerpt(label)}. Give one name or number for each aspect.")
+    if is_blank(label):
+        return None
+    text = json.dumps(label) if isinstance(label, bool) else str(label).strip()
+    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", re.sub(r"^\u2212(?=\d)", "-", text))
+
+
+def read_offset(value: object) -> Any:
+    """An offset that was saved as `"4"` or `4.0`, as a number. Anything else is left for the span check to refuse."""
+    if isinstance(value, str) and (number := re.fullmatch(r"\s*(\d{1,18})([.,]0{1,2})?\s*", value)):
+        return int(number[1])
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def read_literal(text: str) -> Any:
+    """A list that was written into a cell, as JSON or by Python. Any other text is returned as it is."""
+    for parse in (json.loads, ast.literal_eval) if len(text) <= MAX_CHARACTERS else ():
+        try:
+            return parse(text.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return text
+
+
+def token_span(words: Sequence[str], first: Any, stop: Any) -> Span | None:
+    """Where some words stand once all are joined by spaces."""
+    if not (is_whole_number(first) and is_whole_number(stop) and 0 <= first < stop <= len(words)):
+        return None
+    return sum(len(word) + 1 for word in words[:first]), sum(len(word) + 1 for word in words[:stop]) - 1
+
+
+def find_substring(text: str, name: str, ordinal: int) -> Span | None:
+    """SetFit counts the matches inside words too. Where that count lands on one, the count of whole words wins."""
+    parts = [match.span() for match in re.finditer(re.escape(name), text)]
+    words = find_mentions(text, name)
+    if ordinal < len(parts) and (parts[ordinal] in words or ordinal >= len(words)):
+        return parts[ordinal]
+    return None
+
+
+def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[str, str]) -> tuple[Span, ...]:
+    aspect = {key: read_offset(fields.get(key)) for key in ("start", "end", "occurrence")}
+    name: Any = fields.get("aspect")
+    spans = fields.get("spans")
+    name = name.strip() if isinstance(name, str) else name
+    aspect |= {"aspect": name, "spans": read_literal(spans) if isinstance(spans, str) else spans}
+    offsets = [aspect["start"], aspect["end"]]
+    if all(map(is_whole_number, offsets)):
+        # These two names have other uses, so beside offsets they count only if they hold words of the text.
+        loose = name_key(columns.get("aspect", "")) in ("span", "target") and file.options.aspect_column is None
+        if loose and not (isinstance(name, str) and find_mentions(text, name)):
+            name = aspect["aspect"] = None
+    elif name is not None and offsets != [None, None] and not any(isinstance(n, int | float) for n in offsets):
+        file.notes["aspects matched by name, as their start and end hold no numbers"] += 1
+        aspect |= {"start": None, "end": None}
+    start, ordinal, named = aspect["start"], aspect["occurrence"], isinstance(name, str)
+    if named and name_key(columns["aspect"]) == "span" and start is None and is_whole_number(ordinal) and ordinal >= 0:
+        span = find_substring(text, name, ordinal)
+        aspect |= {} if span is None else {"spans": [span]}
+    try:
+        return resolve_aspect(text, aspect)
+    except InputError:
+        if spans or not (named and is_whole_number(start)) or not (found := find_mentions(text, name, [re.IGNORECASE])):
+            raise
+        file.notes["offsets moved to the aspect's nearest match"] += 1
+        return (min(found, key=lambda span: abs(span[0] - start)),)
+
+
+def pick(file: Input, cells: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
+    """Role -> value, for the cells that are needed and not blank."""
+    fields = {role: cells[name] for role, name in columns.items() if not is_blank(cells.get(name))}
+    return {role: value for role, value in fields.items() if role != "label" or file.wants_labels}
+
+
+def list_entries(fields: Mapping[str, Any]) -> list[Any] | None:
+    """The row's aspects, if it has a list of them."""
+    listed = fields.get("aspects", None if "start" in fields else fields.get("aspect"))
+    if "aspects" in fields and isinstance(listed, str):
+        listed = read_literal(listed) if listed.lstrip().startswith("[") else [listed]
+    if isinstance(listed, dict) and all(isinstance(values, list) for values in listed.values()):
+        if len({len(values) for values in listed.values()}) == 1:  # as `datasets` stores a list of objects
+            return [dict(zip(listed, values, strict=True)) for values in zip(*listed.values(), strict=True)]
+    elif isinstance(listed, list):
+        return listed
+    if "aspects" in fields:
+        raise InputError(f"aspects is {excerpt(listed)}. Give a list.")
+    return None
+
+
+def names_one(fields: Mapping[str, Any]) -> bool:
+    # Alone, `from` and `to` are more often people or dates than offsets.
+    start, end = (read_offset(fields.get(key)) for key in ("start", "end"))
+    offsets = is_whole_number(start) and is_whole_number(end) and start < len(str(fields.get("text")))
+    return offsets or fields.get("aspect", []) != [] or "spans" in fields
+
+
+def names_aspect(row: Row, file: Input) -> bool:
+    """Whether the row gives an aspect, be it a good or a bad one."""
+    fields = pick(file, row.cells, row.columns)
+    return not file.options.ignores_aspects and (names_one(fields) or fields.get("aspects", []) not in ([], "[]"))
+
+
+def read_aspects(file: Input, row: Row, text: str, fields: dict[str, Any]) -> list[Any] | None:
+    if (entries := list_entries(fields)) is not None:
+        check_count(len(entries))
+        found = []
+        for entry in entries:
+            cells = entry if isinstance(entry, dict) else {"aspect": entry}
+            names = tuple(str(name) for name, value in cells.items() if value is not None)
+            columns = find_columns(names, file.options, file.wants_labels, nested=True)
+            own = pick(file, cells, columns)
+            found.append((locate(file, text, own, columns), read_label(own.get("label", fields.get("label")))))
+        return found
+    if names_one(fields):
+        return [(locate(file, text, fields, row.columns), read_label(fields.get("label")))]
+    both_blank = "aspect" in row.columns and is_blank(row.cells.get(row.columns.get("label", ""), "no such cell"))
+    return [] if row.unmarked or both_blank else None
+
+
+def holds_bad_bytes(value: object) -> bool:
+    if isinstance(value, dict):
+        return holds_bad_bytes([*value, *value.values()])
+    if isinstance(value, list):
+        return any(map(holds_bad_bytes, value))
+    return isinstance(value, str) and UNDECODED.search(value) is not None
+
+
+def check_row(row: Row, file: Input) -> CheckedRow:
+    """The error of a bad row gives its cause and fix, and leaves the place to the caller."""
+    if row.problem is not None:
+        raise InputError(row.problem)
+    try:
+        if holds_bad_bytes(row.cells):
+            raise InputError(BAD_BYTES)
+    except RecursionError:
+        raise InputError("the row is nested too deeply. Flatten it.") from None
+    text, fields = check_text(row.cells.get(row.columns["text"])), pick(file, row.cells, row.columns)
+    if "parse" in fields:
+        read_conllu(text, fields["parse"])
+    aspects = None if file.options.ignores_aspects else read_aspects(file, row, text, fields)
+    return CheckedRow(text, aspects, fields.get("parse"))

@@ -1,0 +1,171 @@
+"""The labelled examples of a run: training, validation and test."""
+
+import logging
+import random
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from absc.data import named_sets
+from absc.data.readers import Example, Reading, ReadOptions, arrow, read_file
+from absc.data.readers.labels import Labeller, order_classes
+from absc_preprocessing.errors_absc import InputError
+
+logger = logging.getLogger(__name__)
+
+Splits = dict[str, list[Example]]
+
+BRACKETS = re.compile("-[LR][RSC]B-", re.IGNORECASE)  # as the Penn Treebank spells them
+VALIDATION_SHARE = 0.1
+SPLIT_SEED = 0  # apart from --seed, so that runs with different seeds are judged on the same texts
+
+
+@dataclass(kw_only=True)
+class DataOptions:
+    """The data of a run. Each field is the flag of `absc train` with its name, and `reading` holds those for files."""
+
+    dataset: str | None = None
+    train_file: str | None = None
+    validation_file: str | None = None
+    test_file: str | None = None
+    extra_data: list[str] | None = None
+    select_on: str = "validation"
+    skip_test: bool = False
+    hold_out: bool = False
+    labels: list[str] | None = None
+    label_map: dict[str, str] = field(default_factory=dict)
+    keep_conflict: bool = False
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+def dataset_name(text: str) -> str:
+    """The checked value of `--dataset`."""
+    if text not in named_sets.NAMES and not arrow.is_dataset(text):
+        raise InputError(
+            f"{text!r} is no folder, no Hub name of the form OWNER/NAME, and none of {', '.join(named_sets.NAMES)}"
+        )
+    return text
+
+
+def text_key(text: str) -> str:
+    return "".join(text.casefold().split())
+
+
+def loose_key(text: str) -> str:
+    """For texts from different sources, whose tokenizers rewrite quotes, dashes and brackets."""
+    return "".join(filter(str.isalnum, BRACKETS.sub("", text).casefold())) or text_key(text)
+
+
+def hold_out(examples: Sequence[Example], seed: int = SPLIT_SEED) -> tuple[list[Example], list[Example]]:
+    """Set a tenth of the texts aside. All examples of a text stay together, whitespace and case aside."""
+    keys = sorted({text_key(example.text) for example in examples})
+    if len(keys) < 2:
+        raise InputError("The training data has one text, so none can be held out. Add more, or use --select_on last.")
+    return divide(examples, set(random.Random(seed).sample(keys, max(1, round(len(keys) * VALIDATION_SHARE)))))
+
+
+def divide(
+    examples: Sequence[Example], held: set[str], key: Callable[[str], str] = text_key
+) -> tuple[list[Example], list[Example]]:
+    return (
+        [example for example in examples if key(example.text) not in held],
+        [example for example in examples if key(example.text) in held],
+    )
+
+
+def has_split(dataset: str, split: str) -> bool:
+    return (
+        arrow.find_split((named_sets if dataset in named_sets.NAMES else arrow).splits_of(dataset), split) is not None
+    )
+
+
+def read_source(options: DataOptions, source: str, split: str) -> Reading:
+    """A split of `--dataset`, or a file in that role."""
+    if options.dataset in named_sets.NAMES:
+        return named_sets.read_split(source, options.reading.split or split)
+    if options.dataset and not options.reading.split and not has_split(source, split):
+        raise InputError(f"The {source} set has no {split} split. Choose another with --split.")
+    return read_file(source, options.reading, split)
+
+
+def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
+    examples = labeller(reading, required=True)
+    if not examples:
+        raise InputError(f"{reading.name}: every example was left out. Add others, or pass --keep_conflict.")
+    return examples
+
+
+def unlabelled(reading: Reading, labelled: Sequence[Example]) -> list[Example]:
+    """What the tagging head needs besides: the aspects that were left out for their label, and texts without any."""
+    kept, marked = {(e.text, e.spans) for e in labelled}, {example.text for example in reading.examples}
+    left_out = [
+        example._replace(label=None) for example in reading.examples if (example.text, example.spans) not in kept
+    ]
+    return left_out + list({blank.text: blank for blank in reading.texts if blank.text not in marked}.values())
+
+
+def follow_split(examples: Sequence[Example], splits: Splits) -> tuple[list[Example], list[Example]]:
+    """Divide unlabelled examples as `hold_out` did the labelled ones of the same texts, and the others by a tenth."""
+    trained, held = ({text_key(example.text) for example in splits[name]} for name in ("train", "validation"))
+    others = sorted({text_key(example.text) for example in examples} - trained - held)
+    held.update(random.Random(SPLIT_SEED).sample(others, round(len(others) * VALIDATION_SHARE)))
+    return divide(examples, held)
+
+
+def read_extra(options: DataOptions, source: str) -> Reading:
+    if source in named_sets.NAMES:
+        return named_sets.read_split(source, "train")
+    return read_file(source, options.reading, "train")
+
+
+def add_extra_data(
+    options: DataOptions, labeller: Labeller, splits: Splits, extras: Splits, held: Reading | None
+) -> None:
+    """Add to the training split the texts of `--extra_data` that no split, and no earlier source, has."""
+    known = {
+        loose_key(e.text) for part in (*splits.values(), *extras.values(), held.texts if held else ()) for e in part
+    }
+    for source in options.extra_data or ():
+        reading = read_extra(options, source)
+        labelled = read_labelled(reading, labeller)
+        new, repeated = divide(labelled, known, loose_key)
+        others = divide(unlabelled(reading, labelled), known, loose_key)[0]
+        logger.info("%s: %d examples added, %d left out as the run has their texts", source, len(new), len(repeated))
+        splits["train"] += new
+        extras["train"] += others
+        known |= {loose_key(example.text) for example in (*new, *others)}
+
+
+def load_splits(options: DataOptions, inherited: list[str] | None = None) -> tuple[Splits, Splits, list[str]]:
+    """The splits that `absc train` was asked for, the `unlabelled` examples of each, and the class names: the
+    `inherited` ones if they cover the data."""
+    files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
+    if options.dataset:
+        if any(files.values()):
+            raise InputError("--dataset brings its own splits. Drop it, or drop --validation_file and --test_file.")
+        files = {name: options.dataset if has_split(options.dataset, name) else None for name in files}
+        if not files["train"]:
+            raise InputError(f"The {options.dataset} set has no train split. Name another set, or give --train_file.")
+    if options.select_on == "test" and not files["test"]:
+        raise InputError("--select_on test needs a test split. Give --test_file, or select on validation.")
+    unscored = None
+    if options.skip_test:
+        if options.select_on == "test":
+            raise InputError("--select_on test and --skip_test contradict each other. Drop one.")
+        unscored, files["test"] = files["test"], None
+    readings = {name: read_source(options, file, name) for name, file in files.items() if file}
+
+    labeller = Labeller(options.labels, options.label_map, options.keep_conflict)
+    splits = {"train": read_labelled(readings["train"], labeller)}
+    covered = inherited is not None and {example.label for example in splits["train"]} <= set(inherited)
+    labeller.classes = classes = options.labels or (inherited if covered else None) or order_classes(splits["train"])
+    if len(classes) < 2:
+        raise InputError(f"{readings['train'].name}: every label is {classes[0]!r}. Add examples of another class.")
+    splits |= {name: read_labelled(reading, labeller) for name, reading in readings.items() if name != "train"}
+    extras = {name: unlabelled(reading, splits[name]) for name, reading in readings.items()}
+    if (options.select_on == "validation" or options.hold_out) and "validation" not in readings:
+        splits["train"], splits["validation"] = hold_out(splits["train"])
+        extras["train"], extras["validation"] = follow_split(extras["train"], splits)
+    if options.extra_data:  # which must lose the same texts while tuning as in the run that is scored
+        add_extra_data(options, labeller, splits, extras, read_source(options, unscored, "test") if unscored else None)
+    return {name: splits[name] for name in files if name in splits}, extras, classes

@@ -1,0 +1,26 @@
+"""Which examples a run got right, in a form that is small enough for its record and holds nothing of the data."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from absc.data.readers import Example
+
+Hits = dict[str, str | int]
+
+
+def pack(hits: Sequence[bool], examples: Sequence[Example]) -> Hits:
+    """Two runs can be paired when their `examples` are equal."""
+    described = json.dumps([(example.text, example.spans, example.label) for example in examples])
+    return {
+        "examples": hashlib.sha256(described.encode()).hexdigest()[:16],
+        "count": len(hits),
+        "bits": np.packbits(np.asarray(hits, bool)).tobytes().hex(),
+    }
+
+
+def unpack(hits: Hits) -> list[bool]:
+    bits = np.frombuffer(bytes.fromhex(str(hits["bits"])), np.uint8)
+    return np.unpackbits(bits, count=int(hits["count"])).astype(bool).tolist()

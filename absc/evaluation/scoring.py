@@ -1,0 +1,137 @@
+"""Scores a checkpoint on labelled data."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from absc.data import robustness
+from absc.data.joining import join_texts
+from absc.data.overlap import read_seen, warn_of_overlap
+from absc.data.readers import Example, ReadOptions
+from absc.data.readers.labels import Labeller
+from absc.data.splits import DataOptions, dataset_name, read_labelled, read_source, unlabelled
+from absc.data.writers import WRITERS
+from absc.evaluation.metrics import SCORES, class_scores, confusion_matrix, set_f1
+from absc.evaluation.significance import bootstrap, mean_interval
+from absc.models.loading import load_for_command
+from absc.utils import values
+from absc.utils.files import check_output_file
+from absc_preprocessing.errors_absc import InputError, located
+from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+
+ERROR_COLUMNS = {
+    **dict.fromkeys(("text", "aspect"), str),
+    **dict.fromkeys(("start", "end"), int),
+    **dict.fromkeys(("label", "predicted"), str),
+    "probability": float,
+    "place": str,
+}
+SPAN_METRICS = ("span_f1", "span_sentiment_f1")
+
+
+def score_spans(pipe: AbscPipeline, examples: Sequence[Example]) -> dict[str, float]:
+    """How well the model finds aspects by itself. An aspect with no label counts for its span alone."""
+    parses = {example.text: example.parse for example in examples}
+    results = tqdm(pipe({"text": text, "parse": parse} for text, parse in parses.items()), "Finding", len(parses))
+    found = {
+        (text, (r["start"], r["end"])): r["label"] for text, some in zip(parses, results, strict=True) for r in some
+    }
+    spans = {(example.text, span) for example in examples for span in example.spans}
+    labelled = {((e.text, span), e.label) for e in examples for span in e.spans if e.label is not None}
+    unjudged = spans - {place for place, _ in labelled}
+    judged = {(place, label) for place, label in found.items() if place not in unjudged}
+    return dict(zip(SPAN_METRICS, (set_f1(found.keys(), spans), set_f1(judged, labelled)), strict=True))
+
+
+def classify(pipe: AbscPipeline, examples: Sequence[Example]) -> list[Prediction]:
+    return [result for [result] in tqdm(pipe(e.to_request() for e in examples), "Predicting", len(examples))]
+
+
+def robust_hits(examples: Sequence[Example], results: Sequence[Prediction]) -> list[bool]:
+    hits = [result["label"] == example.label for example, result in zip(examples, results, strict=True)]
+    return robustness.robust_hits([example.place for example in examples], hits)
+
+
+def write_errors(path: Path, examples: Sequence[Example], results: Sequence[Prediction]) -> None:
+    """The most confident mistakes come first."""
+    wrong = [(e, result) for e, result in zip(examples, results, strict=True) if result["label"] != e.label]
+    rows = (
+        {name: example.to_row()[name] for name in ("text", "aspect", "start", "end", "label")}
+        | {"predicted": result["label"], "probability": result["score"], "place": example.place}
+        for example, result in sorted(wrong, key=lambda pair: -pair[1]["score"])
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    WRITERS[path.suffix.lower()](path, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
+
+
+def evaluate(
+    checkpoint: str | PathLike[str],
+    *,
+    dataset: str | PathLike[str] | None = None,
+    test_file: str | PathLike[str] | None = None,
+    join: int = 1,
+    errors_file: str | PathLike[str] | None = None,
+    label_map: Mapping[Any, str] | str | None = None,
+    batch_size: int | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    **file_flags: Any,
+) -> dict[str, Any]:
+    """Score a checkpoint on labelled data. The arguments are the flags of `absc evaluate`.
+
+    Args:
+        checkpoint: A folder or a Hub name. An export works too.
+        dataset: A named set, or a data set's folder or Hub name, whose test split is scored.
+        test_file: A labelled file, in place of `dataset`.
+        join: Join every so many texts into one review first.
+        errors_file: Where to write the wrong answers.
+        label_map: New names for the data's labels.
+        file_flags: How to read the file, such as `text_column` or `sheet`.
+
+    Returns:
+        What `absc evaluate --json` prints: `accuracy`, `macro_f1`, their intervals, and each class's scores.
+
+    Example:
+        >>> absc.evaluate("outputs/laptop", dataset="laptop14")["accuracy"]
+    """
+    sources = [fspath(source) for source in (dataset, test_file) if source is not None]
+    if len(sources) != 1:
+        raise InputError("The data to score is not clear. Give either dataset or test_file.")
+    with located("join"):
+        join = values.positive(str(join))
+    data = DataOptions(dataset=None if dataset is None else dataset_name(sources[0]), reading=ReadOptions(**file_flags))
+    errors = Path(errors_file) if errors_file else None
+    if errors is not None:
+        if errors.suffix.lower() not in WRITERS:
+            raise InputError(f"--errors_file {errors} names no format. End it in one of {', '.join(WRITERS)}.")
+        check_output_file(errors, sources, "--errors_file")
+    reading = read_source(data, sources[0], "test")
+    pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size)
+    classes = [name for _, name in sorted(pipe.model.config.id2label.items())]
+    examples = read_labelled(reading, Labeller(classes, values.label_map(label_map or {})))
+    warn_of_overlap(read_seen(fspath(checkpoint)), examples, "test")
+    everything = join_texts([*examples, *unlabelled(reading, examples)], join, [e.text for e in reading.texts])
+    examples = everything[: len(examples)]
+    results = classify(pipe, examples)
+    if errors is not None:
+        write_errors(errors, examples, results)
+
+    guesses, truths = [classes.index(r["label"]) for r in results], [classes.index(e.label) for e in examples]
+    matrix = confusion_matrix(guesses, truths, len(classes))
+    scores = {name: float(function(matrix)) for name, function in SCORES.items()} | {"num_examples": len(examples)}
+    intervals = {name: bootstrap(matrix, function) for name, function in SCORES.items()}
+    if data.dataset in robustness.SETS:  # which marks only one aspect of a text, and so cannot judge a tagger
+        solved = robust_hits(examples, results)
+        scores["ars"], intervals["ars"] = fmean(solved), mean_interval(solved)
+    elif getattr(pipe.model.config, "tagger", False):
+        scores |= score_spans(pipe, everything)
+    columns = {name: values.tolist() for name, values in class_scores(matrix).items()}
+    return scores | {
+        "intervals": intervals,
+        "classes": {label: {name: columns[name][row] for name in columns} for row, label in enumerate(classes)},
+        "confusion": {a: dict(zip(classes, row, strict=True)) for a, row in zip(classes, matrix.tolist(), strict=True)},
+    }

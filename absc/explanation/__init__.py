@@ -1,0 +1,1 @@
+"""Pictures of the dependency tree, and of what a model attends to."""

@@ -1,0 +1,131 @@
+"""What a model attends to for one aspect, by word and averaged over its heads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.layouts_absc import LAYOUTS, Query
+from absc_preprocessing.pieces_absc import split_words
+from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+from absc_preprocessing.trees_absc import surface_offsets, walk_tree
+
+MAX_WORDS = 60
+REST = "rest"  # the column of all tokens that have none of their own
+
+
+class Word(NamedTuple):
+    text: str
+    head: int | None  # among the words that are shown
+    relation: str
+    distance: int
+
+
+class View(NamedTuple):
+    name: str
+    prediction: Prediction
+    words: list[Word]
+    notes: list[str]
+    reader: str = ""  # whose attention it is
+    extras: tuple[str, ...] = ()  # the columns after the words
+    attention: NDArray | None = None  # (layers, words + extras)
+    radii: NDArray | None = None  # (layers, k + 1)
+    pairs: NDArray | None = None  # (words, words + extras), in one layer
+    layer: int = 0
+    pieces: tuple[int, ...] = ()  # how many tokens each word's weight sums
+
+
+def choose_words(window: range, centre: int) -> range:
+    start = max(window.start, min(centre - MAX_WORDS // 2, window.stop - MAX_WORDS))
+    return range(start, min(start + MAX_WORDS, window.stop))
+
+
+def describe_words(query: Query, shown: range, config: Any) -> tuple[list[Word], list[str]]:
+    parse, aspect = query.parse, query.parse.covering_all(query.spans)
+    if getattr(config, "distance", None) == "surface":
+        distances, notes = list(map(abs, surface_offsets(len(parse.words), aspect))), ["Distances count words."]
+    else:
+        distances, notes = walk_tree(parse.heads, parse.relations, aspect)[0], []
+        if len({parse.sentences[word] for word in shown}) > 1:
+            unused = " TextGT's graph does not join them." if LAYOUTS[config.layout].is_graph else ""
+            notes.append(f"The heads of two sentences count as two hops apart.{unused}")
+    if len(shown) < len(parse.words):
+        notes.append(f"Shown: words {shown.start + 1} to {shown.stop} of {len(parse.words)}.")
+    heads = {word: parse.heads[word] - shown.start for word in shown if parse.heads[word] in shown}
+    return [Word(parse.words[w], heads.get(w), parse.relations[w], distances[w]) for w in shown], notes
+
+
+@contextmanager
+def eager_attention(config: Any) -> Iterator[None]:
+    before, config._attn_implementation = config._attn_implementation, "eager"
+    try:
+        yield
+    finally:
+        config._attn_implementation = before
+
+
+def by_layer(tensors: Any) -> NDArray:
+    return torch.stack(tensors)[:, 0].float().cpu().numpy()
+
+
+def run_model(pipe: AbscPipeline, features: dict[str, list[int]]) -> tuple[str, NDArray | None, NDArray | None]:
+    """Who attends, its (layers, tokens) or (layers, tokens, tokens) weights, and Auto-VDC's."""
+    model, batch = pipe.model, {k: v.to(pipe.device) for k, v in pipe.processor.collate([features]).items()}
+    layout = LAYOUTS[model.config.layout]
+    with torch.no_grad():
+        if layout.is_graph:
+            layers = model(**batch, output_attentions=True, return_dict=True).attentions
+            return "the aspect", by_layer(layers).mean(1) if layers else None, None
+        if not layout.needs_parse:
+            with eager_attention(model.config):
+                layers = model(**batch, output_attentions=True, return_dict=True).attentions
+            return "[s]", by_layer([layer[:, :, 0] for layer in layers]).mean(1), None
+        outputs = model(**batch, output_g_attentions=True, return_dict=True)
+    reader = "[g]" if layout.has_g_tokens or layout.is_staged else "the repeated aspect"
+    weights = by_layer(outputs.g_attentions).mean(1) if outputs.g_attentions else None
+    return reader, weights, by_layer(outputs.vdc_weights) if outputs.vdc_weights else None
+
+
+def read_attention(pipe: AbscPipeline, name: str, text: str, aspect: Any, layer: int | None) -> View:
+    processor = pipe.processor
+    layout = LAYOUTS[processor.layout]
+    [(whole, mentions)] = processor._read([text], [[aspect]], [None])
+    query = whole._replace(spans=mentions[0])
+    [encoded] = processor._encode([query])
+    prediction = pipe.postprocess(query, encoded.windowed, pipe._score([encoded], 1)[0])
+    shown = choose_words(encoded.window, query.parse.covering(query.spans[0]).start)
+    view = View(name, prediction, *describe_words(query, shown, pipe.model.config))
+    reader, weights, radii = run_model(pipe, encoded.features)
+    if weights is None:
+        return view._replace(notes=[*view.notes, "This model has no [g] or word attention to draw."])
+
+    spelled = query.sentence_words()
+    special = {} if layout.is_graph else {0: "[s]"}
+    if layout.has_g_tokens:
+        special[1] = "[g]"
+    elif layout.is_staged:
+        special[weights.shape[-1] - 1] = "[g]"
+    pieces = split_words(processor.tokenizer, (spelled[word] for word in encoded.window))
+    first = len(processor._frame.opening) + layout.has_g_tokens if layout.has_special_tokens else 0
+    owners = enumerate((word for word in encoded.window for _ in pieces[spelled[word]]), first)
+    columns = {token: word - shown.start for token, word in owners if word in shown}
+    columns |= {token: column for column, token in enumerate(special, len(shown))}
+    extras = (*special.values(), REST)
+    belongs = np.eye(len(shown) + len(extras))[[columns.get(token, -1) for token in range(weights.shape[-1])]]
+    if not (weights @ belongs)[..., -1].any():
+        extras, belongs = extras[:-1], belongs[:, :-1]
+    view = view._replace(reader=reader, extras=extras, pieces=tuple(len(pieces[spelled[word]]) for word in shown))
+    if weights.ndim == 2:
+        return view._replace(attention=weights @ belongs, radii=radii)
+
+    layer = layer or (len(weights) + 1) // 2
+    if layer > len(weights):
+        raise InputError(f"{name} has {len(weights)} Transformer layers, and no layer {layer}. Choose one of those.")
+    senders = belongs[:, : len(shown)].T
+    pairs = senders / senders.sum(1, keepdims=True) @ weights @ belongs  # a word's pieces send their mean
+    attention = pairs[:, [word.distance == 0 for word in view.words]].mean(1)
+    return view._replace(attention=attention, pairs=pairs[layer - 1], layer=layer)

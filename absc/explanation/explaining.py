@@ -1,0 +1,78 @@
+"""`absc.explain`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from absc.explanation.attention import View, read_attention
+from absc.explanation.page import fragment, page
+from absc.explanation.panels import draw
+from absc.models.loading import load
+from absc.models.onnx_model import ExportedModel
+from absc.utils.figures import check_picture_file, render
+from absc.utils.sources import source_name
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+from absc_preprocessing.spans_absc import resolve_aspects
+from absc_preprocessing.text_absc import check_text
+
+Model = str | os.PathLike[str] | AbscPipeline
+
+
+class Explanation:
+    """What `explain` returns. A notebook shows it inline."""
+
+    def __init__(self, views: Sequence[View]) -> None:
+        self._views = views
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        """Each model's result, as the pipeline gives it."""
+        return [view.prediction for view in self._views]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write HTML, PNG or SVG, by the name's ending."""
+        kind = check_picture_file(target := Path(path), "save")
+        content = page(self._views).encode() if kind == "html" else render(lambda: draw(self._views), kind)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
+
+    def _repr_html_(self) -> str:
+        return fragment(self._views)
+
+
+def open_model(model: Model) -> tuple[AbscPipeline, str]:
+    if not isinstance(model, str | os.PathLike | AbscPipeline):
+        raise InputError(f"{excerpt(model)} cannot be explained. Give a checkpoint, or a pipeline from absc.load.")
+    pipe = model if isinstance(model, AbscPipeline) else load(model)
+    if isinstance(pipe.model, ExportedModel):
+        raise InputError("An export gives no attention weights. Give the checkpoint that it was made from.")
+    source = pipe.model.name_or_path
+    return pipe, source_name(source) if source else pipe.model.config.model_type
+
+
+def explain(
+    model: Model, text: str, aspect: str | Mapping[str, Any], compare: Model | None = None, layer: int | None = None
+) -> Explanation:
+    """Draw a text's dependency tree, and what a model attends to when it judges one aspect.
+
+    Args:
+        model: A checkpoint's folder or Hub name, or a pipeline from `absc.load`.
+        text: It is parsed by the model's own parser.
+        aspect: In any of the forms that the pipeline takes.
+        compare: A second model, drawn beside the first on the same scale.
+        layer: For TextGT's word-by-word picture, counted from 1. By default the middle one.
+    """
+    resolve_aspects(check_text(text), [aspect])
+    if layer is not None and not (isinstance(layer, int) and layer >= 1):
+        raise InputError(f"layer={layer!r} is not valid. Count from 1.")
+    models = [open_model(one) for one in (model, compare) if one is not None]
+    alike = len({name for _, name in models}) < len(models)
+    views = [
+        read_attention(pipe, f"{name} ({number})" if alike else name, text, aspect, layer)
+        for number, (pipe, name) in enumerate(models, 1)
+    ]
+    if layer is not None and all(view.pairs is None for view in views):
+        raise InputError("A layer is chosen only for TextGT's word attention. Leave it out, as all layers are drawn.")
+    return Explanation(views)

@@ -1,0 +1,144 @@
+"""Uploads a checkpoint: the files that loading needs, and nothing else."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.utils import validate_repo_id
+from transformers.dynamic_module_utils import get_relative_import_files
+
+from absc.hub.cards import CARD, card_for_repo, write_card
+from absc.models.loading import load
+from absc.models.onnx_model import MANIFEST, holds_export
+from absc.models.records import read_record
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE
+
+PUBLISHED = (
+    "config.json",
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "model-*-of-*.safetensors",
+    "processor_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    CONFIG_FILE,
+    WEIGHTS_FILE,
+    NOTICE_FILE,
+)
+# Of these, a repo must hold only the pushed one, or loading would take an earlier model.
+ENTRY_FILES = ("model.safetensors", "model.safetensors.index.json", MANIFEST)
+ADVICE = {
+    401: "The Hub did not accept the token: run `hf auth login` with one that may write.",
+    403: "The token may not write there: check the repo's owner and the token's rights.",
+    404: "The Hub knows no such repo, owner or revision: check the name and the token's rights.",
+}
+
+
+def check_access(repo_id: str, token: str | None) -> None:
+    """What can be known without the network."""
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError:
+        raise InputError(
+            f"{excerpt(repo_id)} is no repo name. Use letters, digits, - and _, as in you/model."
+        ) from None
+    if not (token or get_token()):
+        raise InputError("Pushing needs a Hugging Face token, and there is none. Run `hf auth login`, or set HF_TOKEN.")
+
+
+def check_strategy(arguments: Any) -> None:
+    if arguments.hub_strategy not in ("end", "every_save"):
+        raise InputError(
+            f"hub_strategy {arguments.hub_strategy.value} would upload the optimizer's pickles. Use every_save or end."
+        )
+
+
+@contextmanager
+def talking_to_hub(action: str, way_out: str = "") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the client's HTTP library, and so the class of its errors, changes between versions
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else " ".join(str(error).split()) or type(error).__name__
+        detail = f", {said}" if (said := getattr(error, "server_message", None)) else ""
+        advice = ADVICE.get(status or 0, "Check the network, or wait until the Hub is back.")
+        raise InputError(f"{action} failed ({cause}{detail}). {advice} {way_out}".strip()) from error
+
+
+def create_repo(name: str, private: bool | None, token: str | None, way_out: str = "") -> str:
+    """The repo's full name."""
+    check_access(name, token)
+    with talking_to_hub(f"Creating {name}", way_out):
+        api = HfApi(token=token)
+        with suppress(HfHubHTTPError):
+            return api.create_repo(name, private=private).repo_id
+        repo_id = api.create_repo(name, private=private, exist_ok=True).repo_id  # which any reader of the repo passes
+        try:
+            api.auth_check(repo_id, write=True)
+        except HfHubHTTPError as error:
+            if error.response.status_code in (401, 403):  # a mirror may not have this check
+                raise
+        if private and not api.model_info(repo_id).private:
+            raise InputError(f"{repo_id} exists and is public. Make it private on the Hub, or choose another name.")
+    return repo_id
+
+
+def published_files(folder: Path) -> list[Path]:
+    files = {path for pattern in PUBLISHED for path in folder.glob(pattern)}
+    exported = holds_export(folder)
+    if exported:
+        files |= {
+            folder / Path(name).name for name in (MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"])
+        }
+    for config in files & {folder / "config.json", folder / "processor_config.json"}:
+        for auto_class, target in json.loads(config.read_bytes()).get("auto_map", {}).items():
+            if not (exported and auto_class.startswith("AutoModel")):
+                module = folder / f"{target.rpartition('.')[0]}.py"
+                try:
+                    files |= {module, *map(Path, get_relative_import_files(module))}
+                except FileNotFoundError as error:
+                    raise InputError(
+                        f"{error.filename} is missing, so the repo would not load. Save the checkpoint again with "
+                        "absc.load(folder).save_pretrained(folder)."
+                    ) from None
+    return sorted(files)
+
+
+def retry_advice(folder: Path, repo_id: str, revision: str | None, private: bool | None = None) -> str:
+    flags = ["--private"] * bool(private) + (["--revision", revision] if revision else [])
+    return f"The checkpoint is whole. To try again, run: {shlex.join(['absc', 'push', str(folder), repo_id, *flags])}"
+
+
+def upload(folder: Path, repo_id: str, message: str, token: str | None = None, revision: str | None = None) -> Any:
+    """As one commit, so that the repo never holds half a checkpoint."""
+    operations = [CommitOperationAdd(path.name, path) for path in published_files(folder)]
+    operations.append(CommitOperationAdd(CARD, card_for_repo(folder, repo_id)))
+    with talking_to_hub(f"The upload to {repo_id}", retry_advice(folder, repo_id, revision)):
+        api = HfApi(token=token)
+        if revision and not revision.startswith("refs/"):
+            api.create_branch(repo_id, branch=revision, exist_ok=True)
+        stale = [name for name in ENTRY_FILES if name not in {operation.path_in_repo for operation in operations}]
+        removals = [CommitOperationDelete(name) for name in stale if api.file_exists(repo_id, name, revision=revision)]
+        return api.create_commit(repo_id, [*operations, *removals], commit_message=message, revision=revision)
+
+
+def push(folder: Path, name: str, private: bool, revision: str | None) -> str:
+    """`absc push`. Returns the repo's full name."""
+    check_access(name, None)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no folder. Give the --output_dir of `absc train` or `absc export`.")
+    pipe = load(folder, device="cpu")  # what does not load here would not load from the Hub
+    published_files(folder)
+    if not (folder / CARD).exists():
+        write_card(folder, pipe.model.config, pipe.processor, read_record(folder))
+    repo_id = create_repo(name, private or None, None, retry_advice(folder, name, revision, private))
+    upload(folder, repo_id, "Upload the model", revision=revision)
+    return repo_id

@@ -1,0 +1,1 @@
+"""The model families: their settings, and building, loading and running them."""

@@ -1,0 +1,167 @@
+"""Builds a new model with its processor."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
+
+from absc.data.parsers import DEFAULT_PARSER, load_parser
+from absc.data.readers import Example
+from absc.models.families import FAMILIES, Family, ModelOptions, find_family
+from absc.models.loading import check_class, load_processor, loading
+from absc.models.word_vectors import load_vectors
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
+from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
+from absc_preprocessing.trees_absc import Parse, walk_tree
+
+logger = logging.getLogger(__name__)
+
+
+def vocabulary_layout(family: Family) -> LayoutName:
+    """Graph models have ids for single relations and for parts of speech, and the others for paths."""
+    return "graph" if LAYOUTS[family.default_config().layout].is_graph else "g"
+
+
+def collect_relations(layout: LayoutName, examples: Sequence[Example], parses: Sequence[Parse]) -> list[str]:
+    """The vocabulary of `relation_ids` for this training data."""
+    paths = (
+        path
+        for example, parse in zip(examples, parses, strict=True)
+        if example.spans
+        for path in walk_tree(parse.heads, parse.relations, parse.covering_all(example.spans))[1]
+    )
+    return relation_vocabulary(layout, (relation for parse in parses for relation in parse.relations), paths)
+
+
+def has_supplied_parses(examples: Sequence[Example]) -> bool:
+    supplied = examples[0].parse is not None
+    if odd := next((example for example in examples if (example.parse is not None) != supplied), None):
+        raise InputError(
+            f"{odd.place}: this row {'has no' if supplied else 'has a'} parse, unlike the first. Two parsers' "
+            "relations do not mix, so give a parse for every training row or for none."
+        )
+    return supplied
+
+
+def from_backbone(
+    backbone: str,
+    model: str = "sir",
+    labels: Sequence[str] | None = None,
+    parser: str = DEFAULT_PARSER,
+    **settings: Any,
+) -> tuple[PreTrainedModel, AbscProcessor]:
+    """A new model and its processor.
+
+    Args:
+        backbone: The Hub name or folder of a pretrained encoder.
+        model: As `absc train --model`.
+        labels: The classes, in order. By default negative, neutral and positive.
+        parser: A spaCy pipeline's name or folder.
+        settings: The model's settings, as in `--config_overrides`.
+    """
+    if model not in FAMILIES:
+        raise InputError(f"model={model!r} is not valid. Use one of {', '.join(FAMILIES)}.")
+    family = FAMILIES[model]
+    if unknown := settings.keys() - set(family.setting_names()):
+        names = ", ".join(family.setting_names())
+        raise InputError(f"The {model} model has no setting {min(unknown)!r}. It has {names}.")
+    loaded = load_parser(parser)
+    layout = vocabulary_layout(family)
+    fields = {**family.fields, **settings, "relations": relation_vocabulary(layout, loaded.relations)}
+    if labels is not None:
+        fields["id2label"] = dict(enumerate(labels))
+    if LAYOUTS[layout].is_graph:
+        fields["tags"] = name_vocabulary(loaded.tags)
+    with loading(backbone):
+        built = family.model_class.from_backbone(backbone, **fields)
+        tokenizer = AutoTokenizer.from_pretrained(backbone)
+    return built, fitting_processor(built.config, tokenizer, loaded)
+
+
+def fitting_processor(
+    config: Any, tokenizer: Any, parser: Parser, max_length: int | None = None, supplied: bool = False
+) -> AbscProcessor:
+    for name in ("pad_token_id", "bos_token_id", "eos_token_id"):  # or Trainer does it, with a warning
+        setattr(config, name, getattr(tokenizer, name))
+    limit = config.max_pieces
+    length = max_length or limit or DEFAULT_LENGTH
+    if limit is not None and length > limit:
+        raise InputError(f"--max_length {length} is more than the backbone takes. Use {limit} or less.")
+    tags = getattr(config, "tags", None)
+    return AbscProcessor(tokenizer, parser, config.layout, length, config.relations, tags, supplied)
+
+
+def read_start(backbone: str | None) -> dict[str, Any] | None:
+    """The config of `--backbone`, if that is one of our checkpoints."""
+    if backbone is None:
+        return None
+    with loading(backbone):
+        config = PreTrainedConfig.get_config_dict(backbone)[0]
+    if find_family(config) is None:
+        return None
+    return {**config, "id2label": dict(sorted((int(index), name) for index, name in config["id2label"].items()))}
+
+
+def continued_model(
+    family: Family, source: str, start: dict[str, Any], settings: dict[str, Any], classes: Sequence[str]
+) -> PreTrainedModel:
+    """A checkpoint's model with its vocabularies, and with a new classifier if the classes are others."""
+    model, report = family.model_class.from_pretrained(
+        source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
+    )
+    check_class(source, start, model, report["unexpected_keys"])
+    changed = [*report["missing_keys"], *report["unexpected_keys"]]
+    if report["mismatched_keys"] or not all("tagger" in settings and key.startswith("tagger.") for key in changed):
+        raise InputError(
+            f"The weights of {source} do not fit the model. Drop the --config_overrides that add, remove or resize "
+            "layers, or start from a plain backbone."
+        )
+    if list(classes) != list(start["id2label"].values()):
+        logger.info("The classes differ from those of %s, so the classifier starts anew", source)
+        model.config.id2label = dict(enumerate(classes))
+        model.config.label2id = {name: index for index, name in enumerate(classes)}
+        model.classifier = torch.nn.Linear(model.classifier.in_features, len(classes))
+    return model
+
+
+def build(
+    options: ModelOptions,
+    start: dict[str, Any] | None,
+    settings: dict[str, Any],
+    classes: Sequence[str],
+    parser: Parser,
+    examples: Sequence[Example],
+    parses: Sequence[Parse],
+) -> tuple[PreTrainedModel, AbscProcessor]:
+    """The model that the flags ask for. A new one gets its vocabularies from the training examples' parses."""
+    supplied, length = has_supplied_parses(examples), options.max_length
+    family = FAMILIES[str(options.model)]
+    layout = vocabulary_layout(family)
+    fields = {**family.fields, **settings, "id2label": dict(enumerate(classes))}
+    fields["relations"] = collect_relations(layout, examples, parses)
+    if LAYOUTS[layout].is_graph:
+        fields["tags"] = name_vocabulary(tag for parse in parses for tag in parse.tags)
+
+    source = str(options.vectors or options.backbone)
+    with loading(source):
+        if start is not None:
+            model, inherited = continued_model(family, source, start, settings, classes), load_processor(source)
+            inherited._warn_of_other_parser([example.parse for example in examples])
+            tokenizer, length = inherited.tokenizer, length or inherited.max_length
+            model.config.relations = inherited.relations
+        elif options.vectors:
+            words = {word for parse in parses for word in parse.words}
+            tokenizer, table = load_vectors(source, words, options.extra_words)
+            model = family.model_class.from_vectors(torch.from_numpy(table), **fields)
+        else:
+            model = family.model_class.from_backbone(source, **fields)
+            tokenizer = AutoTokenizer.from_pretrained(source)
+    for name in sorted(settings.keys() & model.config.unused_settings()):
+        # Not an error: an ablation of a recipe leaves some of the recipe's settings unused.
+        warnings.warn(f"--config_overrides: {name} has no effect with the other settings.", stacklevel=1)
+    return model, fitting_processor(model.config, tokenizer, parser, length, supplied)

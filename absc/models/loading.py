@@ -1,0 +1,120 @@
+"""Loads a checkpoint."""
+
+import os
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub.errors import StrictDataclassError
+from safetensors import SafetensorError
+from transformers import PreTrainedConfig
+
+from absc.models.families import find_family
+from absc.models.onnx_model import MANIFEST, ExportedModel
+from absc.utils.devices import check_device, device_of_process, has_native_bfloat16
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.pipeline_absc import AbscPipeline
+from absc_preprocessing.processing_absc import AbscProcessor, file_fetcher
+
+
+@contextmanager
+def loading(source: str) -> Iterator[None]:
+    """Turn the many ways in which loading fails into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, SafetensorError) as error:
+        cause = str(error).strip().splitlines()[0]
+        if Path(source).exists():
+            fix = "Give the folder of a whole model."
+        else:
+            fix = "There is no such folder, so it was looked up on the Hub. Check the name and the network."
+        raise InputError(f"{source} could not be loaded: {cause} {fix}") from error
+    except (ValueError, StrictDataclassError) as error:
+        raise InputError(f"{source}: {' '.join(str(error).split())}") from error
+
+
+def is_export(fetch: Callable[[str], Path]) -> bool:
+    """Weights win over graphs that were left beside them."""
+
+    def holds(name: str) -> bool:
+        try:
+            return fetch(name).is_file()
+        except OSError:
+            return False
+
+    return holds(MANIFEST) and not holds("model.safetensors")
+
+
+def check_class(source: str, config: dict[str, Any], model: Any, unused_weights: Collection[str]) -> None:
+    """A user's subclass saves its parent's `model_type`, so it is the parent that has been built."""
+    [saved_by, *_] = config.get("architectures") or [type(model).__name__]
+    if saved_by in (type(model).__name__, type(model.base_model).__name__):
+        return
+    fix = f"Use absc.AbscPipeline({saved_by}.from_pretrained(folder), absc.AbscProcessor.from_pretrained(folder))."
+    if unused_weights:
+        raise InputError(
+            f"{source} was saved by the class {saved_by}, and {type(model).__name__} has no place for its weights "
+            f"such as {min(unused_weights)}. {fix}"
+        )
+    warnings.warn(
+        f"{source} was saved by the class {saved_by}, and runs as {type(model).__name__}. {fix}", stacklevel=1
+    )
+
+
+def load_processor(source: str) -> AbscProcessor:
+    with loading(source):
+        return AbscProcessor.from_pretrained(source)
+
+
+def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
+    """The pipeline of a checkpoint, run by the installed package and not by the checkpoint's own code.
+
+    Args:
+        checkpoint: A folder or a Hub name. The output of `absc export` works too.
+        options: `device` and `batch_size` go to the pipeline, and all else, such as `revision`, to `from_pretrained`.
+    """
+    source = os.fspath(checkpoint)
+    running = {name: options.pop(name) for name in ("device", "batch_size") if name in options}
+    with loading(source):
+        config = PreTrainedConfig.get_config_dict(source, **options)[0]
+        if (family := find_family(config)) is None:
+            found = config.get("model_type")
+            holds = f"a {found!r} model" if found else "no model"
+            raise InputError(f"{source} holds {holds}, not an absc checkpoint. Give the --output_dir of `absc train`.")
+        fetch = file_fetcher(source, options)
+        if is_export(fetch):
+            if str(running.get("device")) not in ("cpu", "-1", "None"):
+                raise InputError(f"{source} is an export, which runs on the CPU. Leave the device out.")
+            running["device"] = "cpu"
+            model = ExportedModel(family.model_class.config_class.from_pretrained(source, **options), fetch)
+        else:
+            model, report = family.model_class.from_pretrained(source, output_loading_info=True, **options)
+            check_class(source, config, model, report["unexpected_keys"])
+            if report["missing_keys"]:
+                raise InputError(
+                    f"{source} lacks weights such as {min(report['missing_keys'])}. Give a trained checkpoint."
+                )
+            if options.get("device_map") is None:
+                running["device"] = device_of_process(running.get("device"))
+            elif not hasattr(model, "hf_device_map") and running.get("device") is None:  # the map named one device
+                running["device"] = model.device
+        processor = AbscProcessor.from_pretrained(source, **options)
+    return AbscPipeline(model, processor, **running)
+
+
+def load_for_command(
+    checkpoint: str, device: str | None, dtype: str | None = None, batch_size: int | None = None
+) -> AbscPipeline:
+    """`load`, with the checks of `--device` and `--dtype`."""
+    if device is not None:
+        check_device(device)
+    pipe = load(checkpoint, device=device, batch_size=batch_size, **({"dtype": dtype} if dtype else {}))
+    if dtype == "bfloat16" and isinstance(pipe.model, ExportedModel):
+        raise InputError(f"{checkpoint} is an export, whose precision is fixed. Drop --dtype.")
+    if dtype == "bfloat16" and not has_native_bfloat16(pipe.device):
+        warnings.warn(f"No native bfloat16 was found on {pipe.device}, so float32 may well be faster.", stacklevel=1)
+    return pipe

@@ -1,0 +1,119 @@
+"""Runs the folder that `absc export` writes, through ONNX Runtime."""
+
+import json
+import shutil
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, LAYOUTS
+from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
+
+FORMAT_VERSION = 1
+MANIFEST = "export.json"
+WHOLE_GRAPH, SENTENCES_GRAPH, ASPECTS_GRAPH = "model.onnx", "sentences.onnx", "aspects.onnx"
+TAGS_GRAPH = "tags.onnx"
+
+
+def holds_export(folder: Path) -> bool:
+    """Weights win over graphs that were left beside them."""
+    return (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists()
+
+
+def require(*modules: str) -> None:
+    for module in modules:
+        try:
+            import_module(module)
+        except ImportError:
+            raise InputError(
+                f"ONNX models need the package {module}. Install the onnx extra: in a clone, pip install '.[onnx]'."
+            ) from None
+
+
+def stage_inputs(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """A one-pass batch as the inputs of the first stage, and those of the second but for the states."""
+    firsts, index = merge_repeats(batch["input_ids"], batch["attention_mask"])
+    sentences = {name: batch[name][firsts] for name in ("input_ids", "attention_mask")}
+    features = {name: batch[name] for name in DISTANCE_INPUTS}
+    return sentences, {"attention_mask": sentences["attention_mask"], "sentence_index": index, **features}
+
+
+class Graph:
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        # A waiting thread would take its core from the other graph, or from the parser.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no common class
+            raise InputError(f"{path} could not be loaded ({excerpt(str(error), 200)}). Export it again.") from None
+
+    def __call__(self, inputs: Mapping[str, Any]) -> Tensor:
+        feed = {needed.name: inputs[needed.name].numpy() for needed in self.session.get_inputs()}
+        return torch.from_numpy(self.session.run(None, feed)[0])
+
+
+class ExportedModel(nn.Module):
+    """Stands in for the source model in `AbscPipeline`."""
+
+    device, dtype, input_modalities = torch.device("cpu"), torch.float32, "text"
+
+    def __init__(self, config: Any, fetch: Callable[[str], Path]) -> None:
+        """`fetch` gives the local path of one of the export's files."""
+        super().__init__()
+        require("onnxruntime")
+        manifest = fetch(MANIFEST)
+        try:
+            found = json.loads(manifest.read_bytes())
+            newer, names = found["format_version"] > FORMAT_VERSION, [Path(name).name for name in found["files"]]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{manifest} is damaged. Export the checkpoint again.") from None
+        if newer:
+            raise InputError(
+                f"{manifest} has format version {found['format_version']}, and this code reads up to "
+                f"{FORMAT_VERSION}. Upgrade syntax-absc."
+            )
+        self.config = config
+        self.files = {name: fetch(name) for name in (MANIFEST, *names)}
+        is_staged = LAYOUTS[config.layout].is_staged
+        stages: tuple[str, ...] = (SENTENCES_GRAPH, ASPECTS_GRAPH) if is_staged else (WHOLE_GRAPH,)
+        stages += (TAGS_GRAPH,) if getattr(config, "tagger", False) else ()
+        self.graphs = {name: Graph(fetch(name)) for name in stages}
+
+    def can_generate(self) -> bool:
+        return False
+
+    def encode(self, input_ids: Tensor, attention_mask: Tensor) -> Sentences:
+        states: Any = self.graphs[SENTENCES_GRAPH]({"input_ids": input_ids, "attention_mask": attention_mask})
+        return Sentences(states, attention_mask.bool())
+
+    def tag(self, sentences: Sentences) -> Tensor:
+        return self.graphs[TAGS_GRAPH]({"states": sentences.states, "attention_mask": sentences.mask.long()})
+
+    def classify(self, sentences: Sentences, *aspects: Tensor) -> Tensor:
+        features = dict(zip(("sentence_index", *DISTANCE_INPUTS), aspects, strict=True))
+        return self.graphs[ASPECTS_GRAPH](
+            {"states": sentences.states, "attention_mask": sentences.mask.long(), **features}
+        )
+
+    def forward(self, return_dict: bool = True, **batch: Tensor) -> SequenceClassifierOutput:
+        if WHOLE_GRAPH in self.graphs:
+            return SequenceClassifierOutput(logits=self.graphs[WHOLE_GRAPH](batch))
+        sentences, aspects = stage_inputs(batch)
+        states = self.graphs[SENTENCES_GRAPH](sentences)
+        return SequenceClassifierOutput(logits=self.graphs[ASPECTS_GRAPH]({"states": states, **aspects}))
+
+    def save_pretrained(self, folder: str | Path, **_: Any) -> None:
+        self.config.save_pretrained(folder)
+        for name, path in self.files.items():
+            if path.resolve() != (target := Path(folder) / name).resolve():
+                shutil.copyfile(path, target)

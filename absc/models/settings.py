@@ -1,0 +1,56 @@
+"""`--config_overrides k=v,...`: the settings that each model has, and their checks."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from huggingface_hub.errors import StrictDataclassError
+
+from absc.models.families import FAMILIES, family_of
+from absc_preprocessing.errors_absc import InputError
+
+
+def parse_overrides(text: str, known: Collection[str]) -> dict[str, Any]:
+    """Values are JSON (`3`, `false`, `[0,1,2]`) or else plain strings."""
+    fields = {}
+    for entry in filter(str.strip, re.split(r",(?![^\[]*\])", text)):  # at commas outside brackets
+        name, equals, value = (part.strip() for part in entry.partition("="))
+        if not equals:
+            raise InputError(f"--config_overrides: {entry!r} has no value. Write k=v, and a list as vdc=[0,1,2].")
+        if name not in known:
+            raise InputError(f"--config_overrides: this model has no setting {name!r}. It has {', '.join(known)}.")
+        try:
+            fields[name] = json.loads(value.lower() if value in ("True", "False") else value)
+        except json.JSONDecodeError:
+            fields[name] = value
+    return fields
+
+
+def read_settings(model: str, overrides: str) -> dict[str, Any]:
+    """The config fields that the user set, each checked before anything is downloaded."""
+    config = FAMILIES[model].default_config()
+    fields = parse_overrides(overrides, config.setting_names())
+    try:
+        for name, value in fields.items():
+            setattr(config, name, value)
+        if not config.settings_depend_on_backbone:
+            config.validate()
+    except StrictDataclassError as error:
+        raise InputError(f"--config_overrides: {error.__cause__}") from None
+    for name, value in fields.items():
+        if "dropout" in name and not 0 <= (value or 0) < 1:
+            raise InputError(f"--config_overrides: {name}={value} is not valid. Use a rate from 0 to below 1.")
+    return fields
+
+
+def settings_in_use(config: Any) -> dict[str, Any]:
+    """A model's settings that have an effect.
+
+    The installed class says which they are, as a config that was loaded as remote code may be an earlier release's.
+    """
+    installed = family_of(config).default_config()
+    for name in installed.setting_names():
+        setattr(installed, name, getattr(config, name, getattr(installed, name)))
+    unused = installed.unused_settings()
+    return {name: getattr(installed, name) for name in installed.setting_names() if name not in unused}

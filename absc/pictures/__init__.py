@@ -1,1 +1,0 @@
-"""Draws what `absc explain` and `absc experiment` show."""

@@ -1,0 +1,1 @@
+"""Answers for one text, or for every row of a file."""

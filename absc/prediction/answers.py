@@ -1,0 +1,86 @@
+"""From rows to the pipeline's results, or to the cause for which a row has none."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from absc.data.readers import Input, Row
+from absc.data.readers.records import NO_ASPECT, check_row
+from absc.prediction.terms import Terms
+from absc.prediction.terms_file import gather_terms
+from absc_preprocessing.errors_absc import InputError, ModelError
+from absc_preprocessing.spans_absc import check_count, resolve_aspects
+from absc_preprocessing.text_absc import check_text
+
+Answer = list[dict[str, Any]] | str
+
+
+class Question(NamedTuple):
+    request: dict[str, Any]
+    topics: Sequence[str] = ()
+
+    def label(self, results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if not self.topics:
+            return results
+        return [{**result, "topic": topic} for result, topic in zip(results, self.topics, strict=True)]
+
+
+def ask_for_terms(text: str, terms: Terms, parse: str | None = None) -> Question:
+    found = terms.find(text)
+    check_count(len(found))
+    request = {"text": text, "aspects": [{"spans": [span]} for span, _ in found], "parse": parse}
+    return Question(request, [topic for _, topic in found])
+
+
+def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None) -> Question:
+    """With a file, the aspects are more terms to look for. Without, each names a mention, which must be there."""
+    text = check_text(text)
+    if terms_file:
+        return ask_for_terms(text, gather_terms(aspects, terms_file))
+    resolve_aspects(text, aspects)
+    return Question({"text": text, "aspects": aspects or None})
+
+
+class Answerer(NamedTuple):
+    pipe: Any
+    file: Input
+    terms: Terms | None
+    names_aspects: bool
+
+    def __call__(self, rows: Sequence[Row]) -> list[Answer]:
+        answers: dict[int, Answer] = {}
+        questions = {}
+        for index, row in enumerate(rows):
+            try:
+                question = self.ask(row)
+            except InputError as error:
+                answers[index] = str(error)
+                continue
+            if question.request["aspects"] == []:  # so the text needs no parse
+                answers[index] = []
+            else:
+                questions[index] = question
+        answers.update(zip(questions, self.answer(list(questions.values())), strict=True))
+        return [answers[index] for index in range(len(rows))]
+
+    def ask(self, row: Row) -> Question:
+        text, aspects, parse = check_row(row, self.file)
+        if self.terms is not None:
+            return ask_for_terms(text, self.terms, parse)
+        if self.names_aspects and aspects is None:
+            raise InputError(NO_ASPECT)
+        given = [{"spans": spans} for spans, _ in aspects or ()] if self.names_aspects else None
+        return Question({"text": text, "aspects": given, "parse": parse})
+
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        """Halves the list until a text that the pipeline refuses stands alone."""
+        try:
+            results = self.pipe([question.request for question in questions])
+        except ModelError:
+            raise
+        except InputError as error:
+            if len(questions) == 1:
+                return [re.sub(r"^Text 0: ", "", str(error))]
+            half = len(questions) // 2
+            return self.answer(questions[:half]) + self.answer(questions[half:])
+        return [question.label(found) for question, found in zip(questions, results, strict=True)]

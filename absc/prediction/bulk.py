@@ -1,0 +1,103 @@
+"""Predicts a file in chunks, which survive a kill and can be shared among processes."""
+
+import errno
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from absc.data.readers import Input, ReadOptions
+from absc.data.readers.inputs import NO_COLUMN
+from absc.data.writers import WRITERS
+from absc.prediction.answers import Answer, Answerer
+from absc.prediction.merging import merge, rejects_path, result_columns
+from absc.prediction.survey import Survey, take_survey
+from absc.prediction.terms import Terms
+from absc.prediction.terms_file import gather_terms
+from absc.utils.files import check_output_file
+from absc.utils.memory import keep_freed_memory, return_freed_memory
+from absc_preprocessing.errors_absc import InputError, excerpt
+
+logger = logging.getLogger(__name__)
+
+
+def predict_file(
+    load: Callable[[], Any],
+    source: str,
+    output: Path,
+    reading: ReadOptions,
+    aspects: Sequence[str],
+    terms_file: str | None,
+) -> dict[str, int] | None:
+    """Answer every row of `source`, and return the counts in the main process.
+
+    `load` gives the pipeline. It is called once the flags and the file have been checked, and the processes have met.
+    """
+    if output.suffix.lower() not in WRITERS:
+        raise InputError(f"--output_file {output} names no format. End it in one of {', '.join(WRITERS)}.")
+    for path in (output, rejects_path(output)):
+        check_output_file(path, [source, terms_file])
+    terms = None
+    if aspects or terms_file:
+        if reading.aspect_column and not reading.ignores_aspects:
+            raise InputError("--aspect_column and a list of terms both give the aspects. Drop one.")
+        reading = replace(reading, aspect_column=NO_COLUMN)
+        terms = gather_terms(aspects, terms_file)
+    file = Input(source, reading, wants_labels=False)
+    survey = take_survey(file, quiet=os.environ.get("RANK", "0") != "0")
+    try:
+        return run(load, survey, terms, output)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"{output}: {error.strerror}. Make room, and the same command goes on from here.") from None
+
+
+def run(load: Callable[[], Any], survey: Survey, terms: Terms | None, output: Path) -> dict[str, int] | None:
+    from absc.prediction.chunks import ChunkStore, model_digest
+    from absc.prediction.processes import join_processes
+
+    with join_processes() as processes:
+        pipe = load()
+        store = ChunkStore(output)
+        if pipe.device.type == "cpu":
+            keep_freed_memory()  # from one batch to the next. It goes back after each chunk
+        answer = Answerer(pipe, survey.file, terms, survey.names_aspects)
+        job = {
+            "input": hashlib.sha256("".join(survey.digests).encode()).hexdigest(),
+            "model": model_digest(pipe),
+            "aspects": terms.topics if terms else "given" if survey.names_aspects else "found",
+        }
+        with nullcontext() if processes.rank else store.begin(job):
+            processes.wait()
+            mine = range(processes.rank, len(survey.sizes), processes.size)
+            left = {chunk for chunk in mine if not store.path(chunk).exists()}
+            total, to_do = (sum(survey.sizes[chunk] for chunk in chunks) for chunks in (mine, left))
+            title = "Predicting" if processes.size == 1 else f"Predicting, process 1 of {processes.size}"
+            with tqdm(
+                desc=title, total=total, initial=total - to_do, unit=" rows", disable=processes.rank > 0
+            ) as progress:
+                for chunk, rows in enumerate(survey.chunks() if left else ()):
+                    if chunk in left:
+                        store.save(chunk, answer(rows))
+                        return_freed_memory()
+                        progress.update(len(rows))
+            processes.wait()
+            if processes.rank:
+                return None
+            columns = result_columns(list(pipe.model.config.id2label.values()), terms is not None)
+            if terms is not None:
+                report_unmatched(terms, map(store.load, range(len(survey.sizes))))
+            return merge(survey, store.load, columns, store.folder, output)
+
+
+def report_unmatched(terms: Terms, chunks: Iterable[list[Answer]]) -> None:
+    seen = {result["topic"] for chunk in chunks for answer in chunk if isinstance(answer, list) for result in answer}
+    if unseen := [topic for topic in dict.fromkeys(terms.topics.values()) if topic not in seen]:
+        logger.warning("No text mentions %s.", excerpt(unseen, 400))

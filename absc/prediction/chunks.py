@@ -1,0 +1,88 @@
+"""The folder that holds a job's finished chunks until the output is whole."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from absc.models.onnx_model import ExportedModel
+from absc.models.records import INCIDENTAL, differences
+from absc.utils.files import read_json, write_durably
+from absc_preprocessing.errors_absc import InputError
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+JOB_FILE = "job.json"
+CHANGES = {
+    "input": "the input, or how it is read,",
+    "model": "--dtype or the model",
+    "aspects": "the list of aspects",
+    "format_version": "the version of syntax-absc",
+}
+
+
+def model_digest(pipe: Any) -> str:
+    """Of all that shapes an answer, wherever the checkpoint lies."""
+    model, processor, digest = pipe.model, pipe.processor, hashlib.sha256()
+    config = json.loads(model.config.to_json_string())
+    (config.get("encoder_config") or {}).pop("transformers_version", None)
+    settings = {name: value for name, value in config.items() if name not in INCIDENTAL}
+    vocabulary = processor.tokenizer.get_vocab()
+    digest.update(json.dumps([settings, processor.to_dict(), vocabulary], sort_keys=True).encode())
+    digest.update(processor.parser.weights)
+    for path in model.files.values() if isinstance(model, ExportedModel) else ():
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    for tensor in model.state_dict().values():
+        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy())
+    return digest.hexdigest()
+
+
+class ChunkStore:
+    def __init__(self, output: Path) -> None:
+        self.folder = output.with_name(f"{output.name}.unfinished")
+
+    def path(self, chunk: int) -> Path:
+        return self.folder / f"chunk-{chunk}.json"
+
+    @contextmanager
+    def begin(self, job: dict[str, Any]) -> Iterator[None]:
+        """Hold the folder for this job. It is removed when the block ends well."""
+        job = {"format_version": FORMAT_VERSION, **job}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.folder / "lock", timeout=0):
+                saved, chunks = read_json(self.folder / JOB_FILE), list(self.folder.glob("chunk-*.json"))
+                if saved and chunks and (changed := differences(saved, job)):
+                    raise InputError(
+                        f"{self.folder} holds unfinished predictions, and {CHANGES.get(changed[0], changed[0])} has "
+                        "changed since they began. Restore it, or delete the folder to start again."
+                    )
+                if saved != job:
+                    for chunk in chunks:
+                        chunk.unlink()
+                    write_durably(self.folder / JOB_FILE, json.dumps(job))
+                elif chunks:
+                    logger.info("Going on from %s", self.folder)
+                yield
+        except Timeout:
+            raise InputError(f"Another command is writing to {self.folder}. Wait for it, or stop it.") from None
+        shutil.rmtree(self.folder)
+
+    def save(self, chunk: int, answers: list[Any]) -> None:
+        write_durably(self.path(chunk), json.dumps({"answers": answers}))
+
+    def load(self, chunk: int) -> list[Any]:
+        if "answers" not in (found := read_json(self.path(chunk))):
+            raise InputError(
+                f"{self.path(chunk)} is missing. Give an --output_file in a folder that all processes share."
+            )
+        return found["answers"]

@@ -1,0 +1,97 @@
+"""Joins the input's rows and their results into the output and the rejects file."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, write_csv
+from absc.prediction.survey import Survey
+from absc.utils.files import publish
+
+PREFIX = "predicted_"
+FIRST_COLUMN = "input_row"
+ANSWERED, NO_ASPECT_FOUND = "ok", "no aspect found"
+REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
+QUOTED = 500
+TOO_LONG = f"a cell is longer than the {XLSX_CHARACTERS:,} characters that Excel takes. Write CSV, JSON or Parquet."
+
+
+def rejects_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.rejects.csv")
+
+
+def result_columns(classes: Sequence[str], with_topics: bool) -> dict[str, type]:
+    return {
+        FIRST_COLUMN: int,
+        "status": str,
+        **({"topic": str} if with_topics else {}),
+        **{"aspect": str, "start": int, "end": int, "label": str, "score": float},
+        **{f"score_{name}": float for name in classes},
+        "windowed": bool,
+    }
+
+
+def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """A name that the input has too, in any case, gets a prefix until it is the input's no more."""
+    used, names = {name.strip().casefold() for name in taken}, {}
+    for name in wanted:
+        names[name] = name
+        while names[name].casefold() in used:
+            names[name] = PREFIX + names[name]
+    return names
+
+
+def find_result_columns(names: Sequence[str]) -> dict[str, str]:
+    """What `free_names` gave, from the columns of a predictions file."""
+    plain = [re.sub(f"^({PREFIX})+", "", name.casefold()) for name in names]
+    if FIRST_COLUMN not in plain:
+        return {}
+    first = max(index for index, name in enumerate(plain) if name == FIRST_COLUMN)
+    return dict(zip(plain[first:], names[first:], strict=True))
+
+
+def merge(
+    survey: Survey, load: Callable[[int], list[Any]], ours: dict[str, type], scratch: Path, output: Path
+) -> dict[str, int]:
+    """Write both files, each whole or not at all, and return the counts."""
+    names, suffix = free_names(ours, survey.columns), output.suffix.lower()
+    counts = Counter(dict.fromkeys(("rows", "with_results", "aspects", "no_aspect_found", "rejected"), 0))
+
+    def rows(reject: Callable[[str], object]) -> Iterator[dict[str, Any]]:
+        for chunk, chunk_rows in enumerate(survey.chunks()):
+            for row, answer in zip(chunk_rows, load(chunk), strict=True):
+                counts["rows"] += 1
+                if suffix == ".xlsx" and not isinstance(answer, str) and not all(map(fits_xlsx, row.cells.values())):
+                    answer = TOO_LONG
+                if isinstance(answer, str):
+                    counts["rejected"] += 1
+                    quoted = " | ".join((as_text(v) or "")[:QUOTED] for v in row.cells.values() if is_flat(v))
+                    reject(json.dumps([row.line, counts["rows"], answer, quoted[:QUOTED]]) + "\n")
+                    continue
+                counts.update({"with_results" if answer else "no_aspect_found": 1, "aspects": len(answer)})
+                for result in answer or [{}]:
+                    scores = {f"score_{name}": score for name, score in result.get("scores", {}).items()}
+                    found = {FIRST_COLUMN: counts["rows"], "status": ANSWERED if answer else NO_ASPECT_FOUND}
+                    found |= result | scores
+                    yield row.cells | {name: found.get(key) for key, name in names.items()}
+
+    columns = {name: survey.file.types.get(name, kinds) for name, kinds in survey.columns.items()}
+    columns |= {names[key]: {kind} for key, kind in ours.items()}
+    draft, rejects = scratch / f"output{suffix}", scratch / "rejects.csv"
+    with (scratch / "rejects.jsonl").open("w+", encoding="utf-8") as spool:
+        WRITERS[suffix](draft, columns, rows(spool.write))
+        spool.seek(0)
+        write_csv(rejects, REJECT_COLUMNS, (dict(zip(REJECT_COLUMNS, json.loads(x), strict=True)) for x in spool))
+    if counts["rejected"]:
+        publish(rejects, rejects_path(output))
+    else:
+        rejects_path(output).unlink(missing_ok=True)  # an earlier run's
+    publish(draft, output)
+    return dict(counts)
+
+
+def is_flat(value: object) -> bool:
+    return not isinstance(value, list | dict)

@@ -1,0 +1,116 @@
+"""Reads a file of terms: plain lines, YAML or JSON, or a table."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from absc.data.readers import Input
+from absc.data.readers.columns import name_key
+from absc.data.readers.delimited import SUFFIXES, split_records
+from absc.data.readers.inputs import UNDECODED
+from absc.data.readers.records import BAD_BYTES
+from absc.data.readers.tables import SEARCHED, Cells, filled
+from absc.data.readers.workbooks import read_all_sheets
+from absc.prediction.terms import Terms, spelling_key
+from absc_preprocessing.errors_absc import InputError, excerpt, located
+
+logger = logging.getLogger(__name__)
+
+SHAPE = "Write a term a line, or a topic a line as in `battery: charger, power adapter`."
+TOPIC_NAMES = ("topic", "category", "theme", "group", "aspect", "name")
+TERM_NAMES = ("term", "synonym", "keyword", "word", "phrase", "alia", "aliase")  # each without a last s
+
+Group = list[str]  # a topic, and then its other terms
+
+
+def split_terms(value: object) -> Group:
+    if isinstance(value, list):
+        return [term for entry in value for term in split_terms(entry)]
+    if not isinstance(value, str):
+        raise InputError(f"{excerpt(value)} is no list of terms. {SHAPE}")
+    return [re.sub(r"""^(["'])(.+)\1$""", r"\2", term) for term in filled(re.split("[,;\t]", value))]
+
+
+def find_columns(names: Iterable[object]) -> list[int]:
+    """The places of the topic and then of the terms among a header's names. Empty if they are no header."""
+    keys = [re.sub(r"s?\d*$", "", name_key(str(name or ""))) for name in names]
+    topics = [keys.index(name) for name in TOPIC_NAMES if name in keys]
+    terms = [place for place, key in enumerate(keys) if key in TERM_NAMES]
+    if not (topics and terms) and not {*keys} <= {*TOPIC_NAMES, *TERM_NAMES, ""}:
+        return []
+    return [*topics, *terms, *(place for place, key in enumerate(keys) if not key)]
+
+
+def read_table(rows: Sequence[Cells]) -> Iterator[Group]:
+    """Under a header, a row with a blank topic goes on with the one above, and other named columns are not read."""
+    headers = ((number, find_columns(cells)) for number, cells in enumerate(rows[:SEARCHED]))
+    first, columns = next(((n, found) for n, found in headers if len(found) > 1 or (found and n == 0)), (-1, []))
+    topic: Group = []
+    for cells in rows[first + 1 :]:
+        if columns:
+            cells = [*(cells[place] if place < len(cells) else None for place in columns), *cells[len(rows[first]) :]]
+            topic = filled(cells[:1]) or topic
+        yield split_terms(topic + filled(cells))
+
+
+def read_yaml(content: str) -> Iterator[Group]:
+    try:
+        node = yaml.compose(content.replace("\t", " "), yaml.BaseLoader)  # a mapping would lose a repeated topic
+    except yaml.YAMLError as error:
+        raise InputError(f"{' '.join(str(error).split())}. {SHAPE}") from None
+    build = yaml.BaseLoader("").construct_document
+    if not isinstance(node, yaml.CollectionNode):
+        yield from read_lines(content)
+        return
+    for entry in node.value:
+        if not isinstance(entry, yaml.MappingNode):
+            yield split_terms([build(part) for part in (entry if isinstance(entry, tuple) else [entry])])
+            continue
+        pairs = [(build(key), build(value)) for key, value in entry.value]
+        if not (columns := find_columns(key for key, _ in pairs)):
+            yield from (split_terms(list(pair)) for pair in pairs)
+        else:  # as in {"topic": "battery", "terms": ["charger"]}
+            yield split_terms([pairs[place][1] for place in columns])
+
+
+def read_lines(content: str) -> Iterator[Group]:
+    """An indented line goes on with the topic above it."""
+    topic: Group = []
+    for line in filter(str.strip, (re.sub(r"(^|\s)#(\s.*|$)|^\s*#.*", "", line) for line in content.split("\n"))):
+        parts = re.split(r":(?!\d)", line, maxsplit=1)
+        if len(parts) > 1 or not line[0].isspace():
+            topic = split_terms(parts)[:1] if len(parts) > 1 else []
+        yield topic + split_terms(parts)
+
+
+def read_groups(file: Input) -> Iterator[Group]:
+    if file.start().startswith(b"PK\3\4"):
+        return read_table([cells for _, cells in read_all_sheets(file)])
+    content, suffix = file.content(), Path(file.name).suffix.lower()
+    if UNDECODED.search(content):
+        raise InputError(BAD_BYTES)
+    if suffix in SUFFIXES:
+        delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in content.split("\n")))
+        return read_table([cells for _, cells in split_records(file.lines(), delimiter) if filled(cells)])
+    is_yaml = re.search(r"^\s*(-\s|[\[{])|:\s*\[", content, re.MULTILINE)
+    return read_yaml(content) if is_yaml else read_lines(content)
+
+
+def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
+    """A topic's name is one of its terms, and a term that stands alone is its own topic."""
+    pairs = []
+    if terms_file is not None:
+        file = Input(terms_file)
+        file.start()  # its error has the place already
+        with located(terms_file):
+            pairs = list(dict.fromkeys((term, group[0]) for group in read_groups(file) for term in group))
+            if not pairs:
+                raise InputError(f"the file holds no term. {SHAPE}")
+        topics = excerpt(list(dict.fromkeys(topic for _, topic in pairs)), 400)
+        logger.info("%s: %d terms under the topics %s", terms_file, len(pairs), topics)
+    listed = {spelling_key(term) for term, _ in pairs}
+    with located(terms_file or "--aspect"):
+        return Terms([*pairs, *((term, term) for term in terms if spelling_key(term) not in listed)])

@@ -1,1 +1,0 @@
-"""`absc report`: from predictions to a page and a table."""

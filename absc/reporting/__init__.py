@@ -1,0 +1,1 @@
+"""From a file of predictions to a web page and a table."""

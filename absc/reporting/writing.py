@@ -1,0 +1,125 @@
+"""The report's page and its table."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from absc.data.writers import write_csv
+from absc.prediction.merging import free_names
+from absc.reporting.mentions import Predictions
+from absc.reporting.tally import SENTENCES_A_BAR, Cell, Topic, find_negative, negativity, tally
+from absc.utils.files import check_output_file
+from absc_preprocessing.errors_absc import InputError
+
+ALL_GROUPS = "(all)"
+SENTENCES_A_PAGE = 40_000
+
+
+class Line(NamedTuple):
+    topic: Topic
+    cell: Cell
+
+
+View = tuple[str, list[Line]]  # a group's name and its ranked lines
+
+
+def natural_order(name: str) -> list[Any]:
+    return [(len(part), part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.casefold()))]
+
+
+def make_views(topics: Sequence[Topic], grouped: bool, negative: str | None) -> list[View]:
+    """All groups together, and then each. `negative` is the class to rank by, if not by mentions."""
+
+    def rank(line: Line) -> tuple[float, int, str]:
+        return -negativity(line.cell, negative) if negative else 0, -line.cell.counts.total(), line.topic.name
+
+    groups: dict[str, list[Line]] = {}
+    for topic in topics if grouped else ():
+        for group, cell in topic.groups.items():
+            groups.setdefault(group, []).append(Line(topic, cell))
+    views = [(ALL_GROUPS, [Line(topic, topic.total()) for topic in topics])]
+    views += [(group, groups[group]) for group in sorted(groups, key=natural_order)]
+    return [(name, sorted(lines, key=rank)) for name, lines in views]
+
+
+def write_table(path: Path, views: Sequence[View], classes: Sequence[str], group_by: str | None) -> None:
+    shares = [f"{name}_{kind}" for kind in ("mentions", "share") for name in classes]
+    names = list(free_names(["aspect", "mentions", "rows", *shares, "spellings"], filter(None, [group_by])).values())
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for group, lines in views:
+            for topic, cell in lines:
+                total, counts = cell.counts.total(), [cell.counts[name] for name in classes]
+                spellings = "; ".join(spelling for spelling, _ in cell.spellings.most_common())
+                values = [topic.name, total, len(cell.rows), *counts, *(round(n / total, 4) for n in counts), spellings]
+                yield {group_by or "": group, **dict(zip(names, values, strict=True))}
+
+    write_csv(path, dict.fromkeys([group_by, *names] if group_by else names), rows())
+
+
+def describe_views(views: Sequence[View], classes: Sequence[str]) -> dict[str, Any]:
+    """What `page.js` draws. In a large report each bar keeps fewer sentences, but always one."""
+    topics = [line.topic for line in views[0][1]]
+    numbers, negative = {id(topic): number for number, topic in enumerate(topics)}, find_negative(classes)
+
+    def depth(part: Sequence[View]) -> int:
+        sizes = [len(sample) for _, lines in part for line in lines for sample in line.cell.samples.values()]
+        depths = range(SENTENCES_A_BAR, 1, -1)
+        return next((n for n in depths if sum(min(n, size) for size in sizes) <= SENTENCES_A_PAGE), 1)
+
+    def describe(line: Line, kept: int) -> dict[str, Any]:
+        return {
+            "topic": numbers[id(line.topic)],
+            "counts": [line.cell.counts[name] for name in classes],
+            "negativity": negativity(line.cell, negative),
+            "sentences": [[sentence for _, sentence in line.cell.samples.get(name, [])[:kept]] for name in classes],
+        }
+
+    depths = depth(views[:1]), depth(views[1:])
+    return {
+        "classes": classes,
+        "negative": negative,
+        "topics": [
+            {"name": t.name, "spellings": [spelling for spelling, _ in t.spellings.most_common()]} for t in topics
+        ],
+        "views": [
+            {"name": name, "lines": [describe(line, depths[number > 0]) for line in lines]}
+            for number, (name, lines) in enumerate(views)
+        ],
+    }
+
+
+def write_page(path: Path, data: dict[str, Any]) -> None:
+    """Users' words are in the page only as JSON, and its policy lets nothing load or run but its own script."""
+    parts = {kind: files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}
+    digests = {
+        f"{kind}_digest": base64.b64encode(hashlib.sha256(parts[kind].encode()).digest()).decode() for kind in parts
+    }
+    described = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    path.write_bytes(Template(parts["html"]).substitute(parts | digests, data=described).encode())
+
+
+def write_report(source: str, page: Path, group_by: str | None, sort: str) -> list[Path]:
+    """Sum up a file of predictions, and return the paths of the page and the table."""
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--output_file {page} is no web page. End it in .html, and the table is written beside it.")
+    table = page.with_suffix(".table.csv")
+    for path in (page, table):
+        check_output_file(path, [source])
+    predictions = Predictions(source, group_by)
+    if not (topics := tally(predictions)):
+        raise InputError(f"{source}: no row has an aspect. Predict again with other terms or another model.")
+    labels = (label for topic in topics for cell in topic.groups.values() for label in cell.counts)
+    classes = list(dict.fromkeys([*predictions.classes, *sorted(set(labels))]))
+    views = make_views(topics, bool(group_by), find_negative(classes) if sort == "negative" else None)
+    facts = {"source": Path(source).name, "rows": len(predictions.rows), "groupBy": group_by}
+    page.parent.mkdir(parents=True, exist_ok=True)
+    write_table(table, views, classes, group_by)
+    write_page(page, {**facts, "sort": sort, **describe_views(views, classes)})
+    return [page, table]

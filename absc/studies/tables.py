@@ -1,0 +1,115 @@
+"""A study's table as Markdown and CSV, and the plot of a sweep."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from absc.data.writers import write_csv
+from absc.evaluation.significance import ALPHA, COVERAGE, MAX_EPSILON, MIN_SEEDS
+from absc.studies.comparing import TOO_FEW, TableRow, mixed_rows
+from absc.studies.definition import Study
+from absc.utils.files import write_durably
+from absc.utils.markdown import literal, table
+
+SELECTION = {"validation": "best on validation", "last": "last step", "test": "BEST ON TEST"}
+CSV_COLUMNS = (
+    *("dataset", "variant", "seeds", "scored_on", "selected_on", "averaged", "extra_data"),
+    *(metric + part for metric in ("accuracy", "macro_f1", "ars") for part in ("", "_deviation")),
+    *("published_accuracy", "against"),
+    *(f"{metric}_difference{part}" for metric in ("accuracy", "ars") for part in ("", "_low", "_high")),
+    *("accuracy_aso", "macro_f1_aso", "verdict", "precision"),
+)
+
+
+def mean(row: TableRow, metric: str) -> str:
+    deviation = row.get(f"{metric}_deviation")
+    spread = "" if deviation is None else f" ± {100 * deviation:.1f}"
+    return f"{100 * row[metric]:.1f}{spread}" if metric in row else ""
+
+
+def difference(row: TableRow, metric: str) -> str:
+    if f"{metric}_difference" not in row:
+        return ""
+    return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(
+        *(100 * row[f"{metric}_difference{x}"] for x in ("", "_low", "_high"))
+    )
+
+
+def checkpoint(row: TableRow) -> str:
+    return (
+        f"mean of the last {row['averaged']}" if row.get("averaged") else SELECTION.get(row.get("selected_on", ""), "")
+    )
+
+
+COLUMNS: dict[str, Callable[[TableRow], object]] = {
+    "Data set": lambda row: row["dataset"] + ", validation" * (row.get("scored_on") == "validation"),
+    "Variant": lambda row: row["variant"],
+    "Seeds": lambda row: row["seeds"],
+    "Extra data": lambda row: row.get("extra_data", ""),
+    "Checkpoint": checkpoint,
+    "Trained in": lambda row: row.get("precision", ""),
+    "Accuracy": lambda row: mean(row, "accuracy"),
+    "Macro-F1": lambda row: mean(row, "macro_f1"),
+    "ARS": lambda row: mean(row, "ars"),
+    "Published": lambda row: mean(row, "published_accuracy"),
+    "Against": lambda row: row.get("against", "") if "verdict" in row else "",
+    "Difference": lambda row: difference(row, "accuracy"),
+    "In ARS": lambda row: difference(row, "ars"),
+    "ASO": lambda row: f"{row['accuracy_aso']:.2f}, {row['macro_f1_aso']:.2f}" if "accuracy_aso" in row else "",
+    "Verdict": lambda row: row.get("verdict", ""),
+}
+
+
+def list_precisions(rows: Sequence[TableRow]) -> list[str]:
+    return sorted({name for row in rows if "precision" in row for name in row["precision"].split(" and ")})
+
+
+def format_table(rows: Sequence[TableRow], names: Sequence[str] = tuple(COLUMNS)) -> str:
+    """Without the columns that no row fills, and with the precisions only where there are several."""
+    if len(list_precisions(rows)) < 2:
+        names = [name for name in names if name != "Trained in"]
+    used = tuple(name for name in names if any(COLUMNS[name](row) != "" for row in rows))
+    return table(used, ([COLUMNS[name](row) for name in used] for row in rows)) + "\n"
+
+
+def format_page(study: Study, rows: Sequence[TableRow], flags: Sequence[str]) -> str:
+    done, planned = sum(row["seeds"] for row in rows), len(rows) * len(study.seeds)
+    notes = [
+        f"Finished runs: {done} of {planned}. Seeds: {', '.join(map(str, study.seeds))}.",
+        "Scores are in per cent, as the mean and the sample deviation over seeds.",
+    ]
+    if len(precisions := list_precisions(rows)) == 1:
+        notes.append(f"All runs were trained in {literal(precisions[0])}.")
+    if mixed := mixed_rows(rows):
+        cells = "; ".join(f"{row['variant']} on {row['dataset']}" for row in mixed)
+        notes.append(f"**These rows mix precisions**, among their seeds or with their comparison: {literal(cells)}.")
+    if flags:
+        notes.append(f"Flags for every run: {literal(shlex.join(flags))}")
+    if any("accuracy_difference" in row for row in rows):
+        notes.append(
+            f"A difference is in accuracy, with its {COVERAGE:.0%} interval by a paired bootstrap over examples."
+        )
+    if any("accuracy_aso" in row for row in rows):
+        notes.append(
+            f"ASO is the least epsilon of the Almost Stochastic Order test at alpha {ALPHA}, for accuracy and for "
+            f"macro-F1. Better and worse need an epsilon under {MAX_EPSILON} and an interval without 0."
+        )
+    if any(row.get("verdict") == TOO_FEW for row in rows):
+        notes.append(
+            f"With fewer than {MIN_SEEDS} seeds nothing is claimed: the interval leaves out the luck of a seed."
+        )
+    if any(row.get("selected_on") == "test" for row in rows):
+        notes.append("Choosing the checkpoint on the test set inflates its scores.")
+    parts = [f"# {literal(study.title)}\n", format_table(rows), "".join(f"- {note}\n" for note in notes)]
+    return "\n".join([*parts, *([f"{literal(study.note)}\n"] if study.note else [])])
+
+
+def write_summary(study: Study, rows: Sequence[TableRow], folder: Path, flags: Sequence[str]) -> str:
+    page = format_page(study, rows, flags)
+    write_durably(folder / f"{study.name}.md", page)
+    write_csv(folder / f"{study.name}.csv", dict.fromkeys(CSV_COLUMNS), rows)
+    if study.swept and any(row["seeds"] for row in rows):
+        from absc.studies.plots import plot_sweep
+
+        plot_sweep(study, rows, folder / f"{study.name}.png")
+    return page

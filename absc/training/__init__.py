@@ -1,0 +1,1 @@
+"""A training run: its settings, its trainer, its checkpoints and its record."""

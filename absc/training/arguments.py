@@ -1,0 +1,161 @@
+"""Trainer's arguments, with defaults that make a working recipe."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import torch
+from transformers import HfArgumentParser, TrainingArguments, is_torch_xla_available
+
+from absc.training.config import TrainConfig
+from absc_preprocessing.errors_absc import InputError
+
+METRICS = ("accuracy", "macro_f1", "loss")
+POSITIVE = (
+    "per_device_train_batch_size",
+    "per_device_eval_batch_size",
+    "gradient_accumulation_steps",
+    "num_train_epochs",
+)
+NOT_NEGATIVE = (
+    "learning_rate",
+    "weight_decay",
+    "max_grad_norm",
+    "label_smoothing_factor",
+    "seed",
+    "data_seed",
+    "dataloader_num_workers",
+)
+UNSUPPORTED = {
+    "dataloader_drop_last": "would leave test examples unscored",
+    "prediction_loss_only": "would leave no predictions to score",
+    "batch_eval_metrics": "does not work with macro-F1",
+}
+REPORTING = ("hub_", "push_to_hub", "resume_", "log", "report_to", "run_name", "disable_tqdm", "local_rank")
+RECIPE = {
+    "num_train_epochs": 4,
+    "per_device_train_batch_size": 16,
+    "per_device_eval_batch_size": 32,
+    "warmup_steps": 0.1,
+    "weight_decay": 0.01,
+    "train_sampling_strategy": "group_by_length",
+    "logging_strategy": "epoch",
+    "save_strategy": "epoch",
+    "save_total_limit": 1,
+    "ddp_find_unused_parameters": False,
+    "ddp_broadcast_buffers": False,
+    "disable_tqdm": False,
+}
+VECTOR_RECIPE = {
+    "num_train_epochs": 50,
+    "learning_rate": 1e-3,
+    "weight_decay": 1e-4,
+    "warmup_steps": 0.04,
+    "train_sampling_strategy": "random",  # as the authors do; padding costs this model little
+}
+
+
+class FlagParser(HfArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `absc train --help`, and transformers.TrainingArguments for its flags.")
+
+
+def default_learning_rate(hidden_size: int) -> float:
+    """Narrow encoders such as MiniLM need a higher rate than base ones, and large ones a lower."""
+    return 1.5e-4 if hidden_size < 768 else 3e-5 if hidden_size == 768 else 1e-5
+
+
+def parse_training_flags(config: TrainConfig) -> TrainingArguments:
+    """The learning rate and `bf16` stay None unless the user gave them: the backbone and the device decide."""
+    flags = config.trainer_flags
+    parser = FlagParser(TrainingArguments, allow_abbrev=False)
+    parser.add_argument("--no_bf16", "--no-bf16", action="store_false", dest="bf16")
+    parser.set_defaults(**RECIPE, learning_rate=None, bf16=None, dataloader_pin_memory=torch.cuda.is_available())
+    private = parser._option_string_actions["--hub_private_repo"]  # works without a value, like the other switches
+    private.nargs, private.const = "?", True
+    processes = int(os.environ.get("WORLD_SIZE", 1))
+    if not (torch.accelerator.is_available() or is_torch_xla_available()):
+        # Without these, Trainer would refuse --bf16, and each of several processes would train alone.
+        parser.set_defaults(use_cpu=True, ddp_backend="gloo" if processes > 1 else None)
+    if config.uses_vectors:
+        parser.set_defaults(**VECTOR_RECIPE)
+    selecting = config.select_on != "last"
+    if selecting:
+        parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")
+    values = vars(parser.parse_args([*flags, "--output_dir", config.output_dir]))
+    named = flag_names(flags)
+    for side in ("eval", "save") if selecting else ("save",):
+        if f"{side}_steps" in named and f"{side}_strategy" not in named:
+            values[f"{side}_strategy"] = "steps"
+    if selecting:
+        align_schedules(values, named)
+    if config.average_last:
+        if selecting or values["save_strategy"] == "no":
+            raise InputError("--average_last needs --select_on last, and a --save_strategy that saves checkpoints.")
+        if values["save_total_limit"]:
+            values["save_total_limit"] = max(values["save_total_limit"], config.average_last)
+    with blaming_flags():
+        arguments = TrainingArguments(**values)
+    check_values(arguments, selecting)
+    if arguments.world_size != processes:
+        raise InputError(
+            f"{processes} processes were started, but they do not train together. Launch them with torchrun, and on "
+            "CPUs add --use_cpu --ddp_backend gloo."
+        )
+    return arguments
+
+
+def flag_names(flags: Sequence[str]) -> set[str]:
+    return {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
+
+
+def shaping_flags(arguments: TrainingArguments, flags: Sequence[str]) -> dict[str, Any]:
+    """The values of the given flags, but for those that only say where things go and how they are reported."""
+    values = arguments.to_dict()
+    names = {name.removeprefix("no_") for name in flag_names(flags)} & values.keys()
+    return {name: values[name] for name in names if not name.startswith(REPORTING)}
+
+
+def check_values(arguments: TrainingArguments, selecting: bool) -> None:
+    """Refuse what would fail late, or make the run's record untrue."""
+    for name in (*POSITIVE, *NOT_NEGATIVE):
+        value = getattr(arguments, name)
+        if value is not None and not (0 < value < math.inf or (value == 0 and name in NOT_NEGATIVE)):
+            raise InputError(
+                f"--{name} {value} is not valid. Use a number {'above' if name in POSITIVE else 'from'} 0."
+            )
+    for name, reason in UNSUPPORTED.items():
+        if getattr(arguments, name):
+            raise InputError(f"--{name} {reason}. Drop the flag.")
+    if arguments.load_best_model_at_end != selecting:
+        raise InputError("--load_best_model_at_end contradicts --select_on. Use --select_on alone.")
+    metric = arguments.metric_for_best_model
+    if metric is not None and metric.removeprefix("eval_") not in METRICS:
+        raise InputError(f"--metric_for_best_model {metric!r} is not measured. Use one of {', '.join(METRICS)}.")
+
+
+@contextmanager
+def blaming_flags() -> Iterator[None]:
+    """For set-up code, whose errors come from a flag's value or from a package that a flag needs."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, RuntimeError, ImportError) as error:
+        raise InputError(f"Training flags: {' '.join(str(error).split())}") from error
+
+
+def align_schedules(values: dict[str, object], named: set[str]) -> None:
+    """Keeping the best checkpoint needs saves where there are evaluations. A flag for one moves the other too."""
+    for side, other in (("eval", "save"), ("save", "eval")):
+        if f"{side}_steps" in named and f"{other}_steps" not in named:
+            values[f"{other}_steps"] = values[f"{side}_steps"]
+    for side, other in (("eval", "save"), ("save", "eval")):
+        if values[f"{side}_strategy"] == "no":
+            raise InputError(f"--{side}_strategy no leaves no checkpoint to select. Add --select_on last.")
+        if values[f"{side}_strategy"] == "steps" and f"{other}_strategy" not in named:
+            values[f"{other}_strategy"] = "steps"
+            if named.isdisjoint({"eval_steps", "save_steps"}):
+                values["eval_steps"] = values["save_steps"]

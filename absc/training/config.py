@@ -1,0 +1,122 @@
+"""`TrainConfig`, which the command line, recipes, studies and `absc.train` all fill. Nothing here imports torch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
+from typing import Any, Self
+
+from absc.data.readers import FORMATS, ReadOptions
+from absc.data.splits import DataOptions, dataset_name
+from absc.models.families import FAMILIES, ModelOptions, find_family
+from absc.training.recipes import NEGATABLE, SWITCHES, as_flags, format_pairs
+from absc.utils import values
+from absc_preprocessing.errors_absc import InputError
+
+SELECTIONS = ("validation", "last", "test")
+DEFAULT_MODEL = "sir"
+READ_FLAGS = [option.name for option in fields(ReadOptions) if option.name != "split"]
+EXCLUSIVE = (("backbone", "vectors"), ("dataset", "train_file"))
+# For the settings that are not plain text.
+CONVERTERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys((*SWITCHES, *NEGATABLE), values.switch),
+    **dict.fromkeys(("join", "average_last", "max_length", "num_proc"), values.positive),
+    **dict.fromkeys(("new_learning_rate", "new_weight_decay"), values.rate),
+    "layer_decay": values.factor,
+    "extra_words": values.count,
+    "labels": values.label_list,
+    "label_map": values.label_map,
+    "encoding": values.encoding,
+    "dataset": dataset_name,
+    "extra_data": lambda source: [source],
+    "model": partial(values.choice, choices=FAMILIES),
+    "select_on": partial(values.choice, choices=SELECTIONS),
+    "format": partial(values.choice, choices=FORMATS),
+}
+
+
+def convert(name: str, value: Any) -> Any:
+    """A setting's checked value, from its text or from a Python value."""
+    try:
+        if name == "labels" and isinstance(value, list | tuple):
+            return values.label_list(value)
+        if name == "label_map" and isinstance(value, Mapping):
+            return values.label_map(value)
+        if name == "config_overrides" and isinstance(value, Mapping):
+            return format_pairs(value)
+        if name == "extra_data" and isinstance(value, list | tuple):
+            return list(map(values.as_text, value))
+        if isinstance(value, list | tuple | Mapping):
+            raise InputError(f"it takes one value, and not {value!r}")
+        return CONVERTERS.get(name, str)(values.as_text(value))
+    except InputError as error:
+        raise InputError(f"argument --{name}: {error}. See `absc train --help`.") from None
+
+
+@dataclass(kw_only=True)
+class TrainConfig(DataOptions, ModelOptions):
+    """The settings of a run. Each field is the flag of `absc train` with its name, but for the last two.
+
+    Args:
+        trainer_flags: The flags for `transformers.TrainingArguments`.
+        uses_vectors: The model has word vectors in place of a backbone. `fill_defaults` finds that out.
+    """
+
+    output_dir: str
+    overwrite_output_dir: bool = False
+    config_overrides: str = ""
+    join: int | None = None
+    new_learning_rate: float | None = None
+    new_weight_decay: float | None = None
+    layer_decay: float | None = None
+    average_last: int | None = None
+    coupled_weight_decay: bool | None = None
+    balanced_loss: bool | None = None
+    parser: str | None = None
+    num_proc: int | None = None
+    trainer_flags: list[str] = field(default_factory=list)
+    uses_vectors: bool = False
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], trainer_flags: Sequence[str] = ()) -> Self:
+        """From flags' names with their values, as text or as Python's. Those that are not ours go to Trainer."""
+        names = {option.name for option in fields(cls)} - {"reading", "trainer_flags", "uses_vectors"}
+        given = {name: value for name, value in settings.items() if value is not None}
+        ours = {name: convert(name, value) for name, value in given.items() if name in names}
+        reading = {name: convert(name, value) for name, value in given.items() if name in READ_FLAGS}
+        others = {name: value for name, value in given.items() if name not in ours and name not in reading}
+        for first, second in EXCLUSIVE:
+            if first in ours and second in ours:
+                raise InputError(f"--{second} is not allowed with --{first}. Drop one.")
+        if "dataset" not in ours and "train_file" not in ours:
+            raise InputError("Training data is required. Give --dataset or --train_file.")
+        if "output_dir" not in ours:
+            raise InputError("--output_dir is required. Name the folder for the checkpoint.")
+        reading["skip_bad_rows"] = reading.get("skip_bad_rows") or None
+        return cls(**ours, reading=ReadOptions(**reading), trainer_flags=[*as_flags(others), *trainer_flags])
+
+    def own_flags(self) -> dict[str, Any]:
+        """The value of each flag that is not Trainer's, as unfinished.json holds them."""
+        flags = asdict(self)
+        reading = flags.pop("reading")
+        del flags["trainer_flags"]
+        return {"command": "train", **flags, **{name: reading[name] for name in READ_FLAGS}}
+
+    def fill_defaults(self, start: Mapping[str, Any] | None) -> None:
+        """Those that depend on other settings, or on the config of the checkpoint that the run starts from."""
+        inherited = find_family(start or {})
+        if inherited is not None and self.model not in (None, inherited.name):
+            raise InputError(f"--backbone {self.backbone} is a {inherited.name} checkpoint. Drop --model {self.model}.")
+        family = inherited or FAMILIES[self.model or DEFAULT_MODEL]
+        self.model = family.name
+        self.uses_vectors = bool(self.vectors) or (start or {}).get("encoder") in ("linear", "bilstm")
+        if not self.uses_vectors:
+            self.backbone = self.backbone or family.backbone
+            if self.new_learning_rate is None:
+                self.new_learning_rate = family.new_learning_rate
+            return
+        if not family.takes_vectors:
+            raise InputError(f"--model {self.model} cannot use --vectors. Give --backbone, or use --model textgt.")
+        if self.layer_decay:
+            raise InputError("--layer_decay is for a backbone's layers, and word vectors have none. Drop it.")
+        if self.coupled_weight_decay is None:
+            self.coupled_weight_decay = True

@@ -1,0 +1,91 @@
+"""What the recipes need beyond Trainer's own optimizer and loss."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from absc.models.families import family_of
+from absc.utils import values
+from absc_preprocessing.errors_absc import InputError, located
+from absc_preprocessing.layouts_absc import IGNORED
+
+LAYER = re.compile(r"\.layers?\.(\d+)\.")
+
+
+def depths_below_top(names: Sequence[str]) -> dict[str, int]:
+    """For each parameter of the backbone, how many layers lie above it."""
+    layers = {name: int(found[1]) for name in names if (found := LAYER.search(name))}
+    top = max(layers.values(), default=0)
+    return {name: top - layers.get(name, -1 if "embeddings" in name else top) for name in names}
+
+
+class Rates(NamedTuple):
+    """The rate and decay of the layers that the backbone did not bring, whether to use Adam with L2, and the factor by
+    which the backbone's rate falls from each layer to the one below."""
+
+    new_learning_rate: float | None = None
+    new_weight_decay: float | None = None
+    coupled: bool = False
+    layer_decay: float | None = None
+
+    def check(self) -> None:
+        for name, convert in (
+            ("new_learning_rate", values.rate),
+            ("new_weight_decay", values.rate),
+            ("layer_decay", values.factor),
+        ):
+            if (value := getattr(self, name)) is not None:
+                with located(name):
+                    convert(str(value))
+
+    def apply(
+        self, optimizer: Any, options: dict[str, Any], model: Any, decayed: Collection[str], arguments: Any
+    ) -> tuple[Any, dict[str, Any]]:
+        """Trainer's optimizer class and options, changed to these rates."""
+        if self.coupled:
+            if optimizer is not torch.optim.AdamW:
+                raise InputError(f"--coupled_weight_decay means Adam, not --optim {arguments.optim.value}. Drop one.")
+            optimizer = torch.optim.Adam
+        groups: dict[tuple[float, float], list[Tensor]] = {}
+        pretrained = family_of(model.config).model_class.backbone_parameters
+        depths = depths_below_top([name for name, _ in model.named_parameters() if pretrained.search(name)])
+        for name, parameter in model.named_parameters():
+            rate, decay = arguments.learning_rate, arguments.weight_decay
+            if name in depths:
+                rate *= (self.layer_decay or 1) ** depths[name]
+            else:
+                rate = rate if self.new_learning_rate is None else self.new_learning_rate
+                decay = decay if self.new_weight_decay is None else self.new_weight_decay
+            groups.setdefault((rate, decay if name in decayed else 0.0), []).append(parameter)
+        params = [{"params": members, "lr": rate, "weight_decay": decay} for (rate, decay), members in groups.items()]
+        return optimizer, {**options, "params": params}
+
+
+def balanced_weights(labels: Sequence[int], classes: int) -> Tensor:
+    """Weights by which every class of `labels` counts the same in all. They average 1 over the labels."""
+    counts = Counter(label for label in labels if label != IGNORED)
+    return torch.tensor([counts.total() / len(counts) / counts[c] if c in counts else 1.0 for c in range(classes)])
+
+
+class Loss(NamedTuple):
+    """Cross-entropy, divided by the number of examples in the whole step and not by the batch's size or weights. So
+    it is the same however a step is split over accumulation and processes."""
+
+    smoothing: float = 0.0
+    weights: Tensor | None = None
+
+    def __call__(self, outputs: Any, labels: Tensor, num_items_in_batch: Tensor | int | None = None) -> Tensor:
+        each = torch.nn.functional.cross_entropy(
+            outputs.logits.float(), labels, reduction="none", label_smoothing=self.smoothing
+        )
+        if self.weights is not None:
+            each = each * self.weights.to(labels.device)[labels.clamp(min=0)]
+        count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
+        # Under DataParallel, Trainer repeats the count for each GPU and multiplies the loss by their number.
+        loss = each.sum() / torch.as_tensor(count).sum().clamp(min=1)
+        # Trainer holds the labels back from the model, so the model's own loss is that of its tagging head.
+        return loss if getattr(outputs, "loss", None) is None else loss + outputs.loss.mean()

@@ -1,0 +1,33 @@
+"""Where a result came from: the code's commit and the hardware."""
+
+import platform
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import torch
+
+
+@cache
+def current_commit() -> str | None:
+    """The checkout's commit when first asked, as a long run may see it change. None for an installed package."""
+    root = Path(__file__).parents[2]
+    if not (root / ".git").exists():
+        return None
+    command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def describe_hardware(device: torch.device, processes: int) -> str:
+    if device.type == "cuda":
+        return f"{processes} x {torch.cuda.get_device_name(device)}"
+    if device.type != "cpu":
+        return device.type
+    details = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
+    threads = processes * torch.get_num_threads()
+    return f"{model[1] if model else platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}"

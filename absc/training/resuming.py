@@ -1,0 +1,94 @@
+"""The folder that a training run writes to."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from absc.models.records import RESULTS_FILE, differences, read_record
+from absc.training import checkpoints
+from absc.training.precision import recorded_precision, with_precision
+from absc.utils.files import check_writable, read_json, write_durably
+from absc_preprocessing.errors_absc import InputError, excerpt
+
+UNFINISHED_FILE = "unfinished.json"  # says which run is under way, from before its first step until its last file
+
+Identity = dict[str, Any]
+
+
+def check_output_folder(folder: Path, overwrite: bool, resume_from: str | None) -> None:
+    check_writable(folder)
+    if resume_from is not None and not (Path(resume_from) / "trainer_state.json").is_file():
+        raise InputError(
+            f"--resume_from_checkpoint {resume_from} has no trainer_state.json. Give a checkpoint-N folder."
+        )
+    names = {path.name for path in folder.glob("*")} - {f".{UNFINISHED_FILE}.draft"}
+    if overwrite or not names or UNFINISHED_FILE in names:
+        return
+    if "config.json" in names:
+        raise InputError(
+            f"{folder} holds a finished model. Choose another --output_dir, or add --overwrite_output_dir."
+        )
+    if resume_from is None:
+        raise InputError(
+            f"{folder} is not empty. Choose another --output_dir, add --overwrite_output_dir, or go on from an "
+            f"unfinished run with --resume_from_checkpoint {folder / 'checkpoint-N'}."
+        )
+
+
+def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | None:
+    """The checkpoint from which an unfinished run of this identity goes on. A precision of None fits any."""
+    saved, checkpoint = read_json(folder / UNFINISHED_FILE), checkpoints.last_whole(folder)
+    if not saved or checkpoint is None:
+        return None
+    written = saved.keys()
+    saved = with_precision(saved)
+    if saved["precision"] == "float16" and identity["precision"] == "float32" and "precision" not in written:
+        saved["precision"] = "float32"  # --fp16 on a CPU, which had no effect
+    if not (changed := differences(saved, identity | {"precision": identity["precision"] or saved["precision"]})):
+        return checkpoint
+    if not overwrite:
+        raise InputError(
+            f"{folder} holds an unfinished run that differs in {excerpt(changed, 200)}. To go on, use its flags and "
+            "data. To start again, add --overwrite_output_dir."
+        )
+    return None
+
+
+def find_precision(checkpoint: Path) -> str | None:
+    """That of the run which wrote a checkpoint-N folder, as long as the folder lies where it was written."""
+    if identity := read_json(checkpoint.parent / UNFINISHED_FILE):
+        return with_precision(identity)["precision"]
+    record = read_record(checkpoint.parent)
+    return recorded_precision(record) if record else None
+
+
+def begin_run(folder: Path, identity: Identity, restart: Path | None, chosen: bool) -> None:
+    """Remove the checkpoints that Trainer would wrongly take for this run's, unless the restart is `chosen`."""
+    for checkpoint in [] if chosen else checkpoints.list_checkpoints(folder):
+        if restart is None or not checkpoints.is_whole(checkpoint):
+            checkpoints.remove(checkpoint)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_durably(folder / UNFINISHED_FILE, json.dumps(identity, indent=2))
+
+
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    write_durably(folder / RESULTS_FILE, json.dumps(record, indent=2) + "\n")
+
+
+def end_run(folder: Path) -> None:
+    (folder / UNFINISHED_FILE).unlink()
+
+
+def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
+    """Trainer would load a checkpoint's weights into any model whose shapes fit, such as one with other labels."""
+    for name, current in (("config.json", config), ("processor_config.json", processor)):
+        saved, built = json.loads((checkpoint / name).read_bytes()), json.loads(current.to_json_string())
+        for settings in (saved, built):
+            (settings.get("encoder_config") or {}).pop("transformers_version", None)
+        if "tagger" in built:
+            saved.setdefault("tagger", False)  # a run may have begun before the setting existed
+        if changed := differences(saved, built):
+            raise InputError(
+                f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "
+                "Resume with the flags and the data that it was trained with."
+            )

@@ -1,0 +1,303 @@
+"""A training run, from its config to its record."""
+
+import hashlib
+import json
+import logging
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainerState, TrainingArguments, set_seed
+
+from absc.data import overlap
+from absc.data.features import featurize, parse_examples, whole_sentences
+from absc.data.joining import with_joined
+from absc.data.parsers import DEFAULT_PARSER, load_parser
+from absc.data.splits import Splits, load_splits
+from absc.evaluation import correctness
+from absc.evaluation.metrics import check_finite
+from absc.evaluation.scoring import score_spans
+from absc.hub import uploading
+from absc.models.building import build, read_start
+from absc.models.loading import load, load_processor
+from absc.models.records import RESULTS_FILE
+from absc.models.settings import read_settings
+from absc.training import resuming
+from absc.training.arguments import blaming_flags, default_learning_rate, parse_training_flags, shaping_flags
+from absc.training.averaging import load_average
+from absc.training.config import TrainConfig
+from absc.training.optimization import Loss, balanced_weights
+from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
+from absc.training.provenance import current_commit, describe_hardware
+from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
+from absc.utils.memory import keep_freed_memory
+from absc.utils.sources import source_name
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.layouts_absc import LAYOUTS
+from absc_preprocessing.trees_absc import Parse
+
+logger = logging.getLogger(__name__)
+
+
+def make_trainer(
+    config: TrainConfig, arguments: TrainingArguments, model: Any, processor: Any, data: Any, judge: Any
+) -> AbscTrainer:
+    """A Trainer whose optimizer and schedule are known to build."""
+    if arguments.learning_rate is None:
+        arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
+    weights = balanced_weights(data["label"], model.config.num_labels) if config.balanced_loss else None
+    is_plain_cpu = arguments.device.type == "cpu" and arguments.world_size == 1 and not arguments.torch_compile
+    trainer_class = SparseEmbeddingsTrainer if is_plain_cpu else AbscTrainer
+    with blaming_flags():
+        trainer = trainer_class(
+            model,
+            arguments,
+            train_dataset=whole_sentences(data) if LAYOUTS[processor.layout].is_staged else data,
+            eval_dataset=judge,
+            processing_class=processor,
+            compute_loss_func=Loss(arguments.label_smoothing_factor, weights),
+            new_learning_rate=config.new_learning_rate,
+            new_weight_decay=config.new_weight_decay,
+            layer_decay=config.layer_decay,
+        )
+        trainer._rates = trainer._rates._replace(coupled=bool(config.coupled_weight_decay))
+        # A trial, as Trainer builds its own only when it has wrapped the model and knows the number of steps.
+        trainer.create_optimizer_and_scheduler(num_training_steps=1_000_000)
+    trainer.optimizer = trainer.lr_scheduler = None
+    return trainer
+
+
+def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
+    for name, examples in splits.items():
+        counts = Counter(example.label for example in examples)
+        logger.info(
+            "%s: %d examples in %d texts; %s; %d with several sentences",
+            name,
+            sum(counts[label] for label in classes),
+            len({example.text for example in examples}),
+            ", ".join(f"{counts[label]} {label}" for label in classes),
+            sum(parse.heads.count(-1) > 1 for parse in parses[name]),
+        )
+
+
+def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int) -> tuple[Any, Any, Splits, dict[str, Any]]:
+    """The model, its processor, each split's examples with those that only a tagging head uses, and its features."""
+    settings = read_settings(str(config.model), config.config_overrides)
+    splits, extras, classes = load_splits(config, None if start is None else list(start["id2label"].values()))
+    tagged = settings.get("tagger", start is not None and start.get("tagger", False))
+    whole = {name: examples + extras[name] if tagged else examples for name, examples in splits.items()}
+    if tagged:
+        blanks = sum(not example.spans for example in extras["train"])
+        logger.info("The tagging head also learns from %d texts without an aspect", blanks)
+    splits["train"] = with_joined(whole["train"], config.join or 1)
+    if start is None or config.parser:
+        parser = load_parser(config.parser or DEFAULT_PARSER)
+    else:
+        parser = load_processor(str(config.backbone)).parser
+    parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in splits.items()}
+    report_splits(splits, classes, parses)
+    set_seed(seed)
+    model, processor = build(config, start, settings, classes, parser, splits["train"], parses["train"])
+    data = {
+        name: featurize(examples, parses[name], processor, classes, config.num_proc, tagged and name == "train")
+        for name, examples in splits.items()
+    }
+    for name, dataset in data.items():
+        if windowed := sum(dataset["windowed"]):
+            logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
+    logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
+    return model, processor, whole, data
+
+
+def check_overlap(splits: Splits, backbone: str | None) -> set[str]:
+    """Warn of scored texts that the model has met, and return all that it will have met."""
+    seen = overlap.read_seen(backbone) | overlap.digests(splits["train"])
+    validation, test = ([e for e in splits.get(name, ()) if e.label is not None] for name in ("validation", "test"))
+    overlap.warn_of_overlap(seen, validation, "validation")
+    seen |= overlap.digests(validation)
+    overlap.warn_of_overlap(seen, test, "test")
+    return seen
+
+
+def identify(config: TrainConfig, arguments: TrainingArguments, splits: Splits) -> dict[str, Any]:
+    """All that shapes a run's weights, so that an unfinished one goes on only as itself."""
+    rows = {name: [example.to_row() for example in examples] for name, examples in splits.items() if name != "test"}
+    idle = ("output_dir", "overwrite_output_dir", "num_proc", "skip_test", "train_file", "validation_file", "test_file")
+    identity = {
+        **{name: value for name, value in config.own_flags().items() if name not in idle},
+        **{
+            name: value
+            for name, value in shaping_flags(arguments, config.trainer_flags).items()
+            if name not in SWITCHES
+        },
+        "precision": asked_precision(arguments),
+        "data": hashlib.sha256(json.dumps(rows).encode()).hexdigest(),
+        "processes": arguments.world_size,
+    }
+    return json.loads(json.dumps(identity, default=str))
+
+
+def choose_restart(config: TrainConfig, arguments: TrainingArguments, identity: dict[str, Any]) -> Path | None:
+    if arguments.resume_from_checkpoint is not None:
+        return Path(arguments.resume_from_checkpoint)
+    restart = resuming.find_restart(Path(config.output_dir), identity, config.overwrite_output_dir)
+    if restart is not None and arguments.save_only_model:
+        logger.info("Starting again, because --save_only_model kept no optimizer state to go on with")
+        return None
+    if restart is not None:
+        logger.info("Going on from %s", restart)
+    return restart
+
+
+def settle_precision(config: TrainConfig, arguments: TrainingArguments, restart: Path | None) -> str:
+    begun_in = None if restart is None else resuming.find_precision(restart)
+    precision, reason = choose_precision(arguments, config.uses_vectors, begun_in)
+    set_precision(arguments, precision)
+    logger.info("Training on %s in %s, %s", arguments.device, precision, reason)
+    return precision
+
+
+def use_one_gpu(arguments: TrainingArguments, restart: Path | None) -> None:
+    """Without a launcher, Trainer would use DataParallel, which multiplies the batch and loses autocast."""
+    if arguments.n_gpu <= 1:
+        return
+    if restart is not None:
+        begun_with = TrainerState.load_from_json(restart / "trainer_state.json").train_batch_size
+        if begun_with == arguments.train_batch_size:  # an earlier release began it on all of them
+            return
+    logger.info(
+        "Using one of %(count)d GPUs. For all, run `torchrun --nproc_per_node %(count)d --no-python absc train ...`, "
+        "and divide --per_device_train_batch_size by %(count)d to keep the batch",
+        {"count": arguments.n_gpu},
+    )
+    arguments._n_gpu = 1
+
+
+def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
+    """Train, and return the seconds that it took."""
+    arguments = trainer.args
+    if arguments.device.type == "cpu":
+        keep_freed_memory()
+    if restart is not None and arguments.resume_from_checkpoint is None:
+        state = TrainerState.load_from_json(restart / "trainer_state.json")
+        if state.global_step >= state.max_steps:  # Trainer would take one step more, in the middle of an epoch
+            trainer.state = state
+            best = state.best_model_checkpoint if arguments.load_best_model_at_end else None
+            trainer._load_from_checkpoint(best or str(restart))
+            return 0.0
+    return trainer.train(str(restart) if restart else None).metrics["train_runtime"]
+
+
+def score_tagger(folder: Path, splits: Splits, arguments: TrainingArguments) -> dict[str, float]:
+    pipe = load(folder, device=arguments.device, batch_size=arguments.per_device_eval_batch_size)
+    return {
+        prefix + metric: value
+        for name, prefix in (("test", ""), ("validation", "validation_"))
+        if name in splits
+        for metric, value in score_spans(pipe, splits[name]).items()
+    }
+
+
+def finish(trainer: AbscTrainer, folder: Path, record: dict[str, Any]) -> None:
+    """Write the card and the record, and push. After a kill in here, the same command gets here again."""
+    trainer._record = record
+    trainer.create_model_card()
+    resuming.write_record(folder, record)
+    logger.info("Saved the model, its card and %s in %s", RESULTS_FILE, folder)
+    if trainer.args.push_to_hub and trainer.is_world_process_zero():
+        try:
+            trainer._upload(folder, "End of training")
+        except InputError:  # which tells how to push a finished model
+            resuming.end_run(folder)
+            raise
+        logger.info("Pushed it to %s", trainer.hub_model_id)
+    resuming.end_run(folder)
+
+
+def complete_config(config: TrainConfig) -> tuple[dict[str, Any] | None, TrainingArguments]:
+    """Fill in the defaults. Returns the config.json of any checkpoint to start from, and Trainer's arguments."""
+    start = read_start(config.backbone)
+    config.fill_defaults(start)
+    return start, parse_training_flags(config)
+
+
+def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correctness.Hits]:
+    return {
+        name: correctness.pack(output.predictions.argmax(-1) == output.label_ids, splits[name][: len(output.label_ids)])
+        for name, output in outputs.items()
+    }
+
+
+def run_training(
+    config: TrainConfig, command: str, variant: str | None, with_hits: bool = False
+) -> dict[str, Any] | None:
+    """Train, save, score and push. Returns the run's record, in the main process only."""
+    folder = Path(config.output_dir)
+    commit = current_commit()
+    start, arguments = complete_config(config)
+    if arguments.push_to_hub and arguments.process_index == 0:
+        uploading.check_strategy(arguments)
+        uploading.check_access(arguments.hub_model_id or folder.absolute().name, arguments.hub_token)
+    chosen = arguments.resume_from_checkpoint
+    resuming.check_output_folder(folder, config.overwrite_output_dir, chosen)
+    judged_on = "test" if config.select_on == "test" else "validation"
+
+    with arguments.main_process_first():  # the others then find the parser and the features in the cache
+        model, processor, splits, data = prepare(config, start, arguments.seed)
+    if arguments.eval_strategy != "no" and judged_on not in splits:
+        raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
+    identity = identify(config, arguments, splits)
+    restart = choose_restart(config, arguments, identity)
+    if restart is not None:
+        resuming.check_same_model(restart, model.config, processor)
+    identity["precision"] = settle_precision(config, arguments, restart)
+    use_one_gpu(arguments, restart)
+    trainer = make_trainer(config, arguments, model, processor, data["train"], data.get(judged_on))
+    trainer.accelerator.wait_for_everyone()  # each has looked at the folder before it changes
+    if arguments.should_save:
+        seen = check_overlap(splits, config.backbone)
+        resuming.begin_run(folder, identity, restart, bool(chosen))
+    record = {
+        "model": config.model,
+        "variant": variant,
+        "backbone": config.vectors or config.backbone,
+        "dataset": source_name(config.dataset or config.train_file or ""),
+        **({"extra_data": list(map(source_name, config.extra_data))} if config.extra_data else {}),
+        "seed": arguments.seed,
+    }
+    trainer._record = {**record, "judged_on": judged_on}
+
+    with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
+        seconds = run_steps(trainer, restart)
+        if config.average_last:
+            trainer.accelerator.wait_for_everyone()  # the main process has sealed the last checkpoint
+            record["averaged"] = load_average(model, folder, config.average_last)
+        check_finite(model.parameters())
+        trainer.save_model(_internal_call=True)  # which does not push. Scoring may cast the weights, so it comes after
+        stop_autocast(trainer)
+        outputs = {name: trainer.predict(data[name]) for name in data if name != "train"}
+    if not arguments.should_save:
+        return None
+    overlap.write_seen(folder, seen)
+    scores = {name: output.metrics for name, output in outputs.items()}
+    settings = {"balanced_loss": bool(config.balanced_loss)} | ({"join": config.join} if config.join else {})
+    record |= {
+        "accuracy": scores.get("test", {}).get("test_accuracy"),
+        "macro_f1": scores.get("test", {}).get("test_macro_f1"),
+        "num_examples": len(data.get("test", ())),
+        "validation_accuracy": scores.get("validation", {}).get("test_accuracy"),
+        "validation_macro_f1": scores.get("validation", {}).get("test_macro_f1"),
+        **(score_tagger(folder, splits, arguments) if getattr(model.config, "tagger", False) else {}),
+        "selected_on": config.select_on,
+        "hyperparameters": trainer._hyperparameters() | settings,
+        "train_seconds": round(seconds),
+        "command": command,
+        "commit": commit,
+        "hardware": describe_hardware(arguments.device, arguments.world_size),
+        **({"hits": record_hits(outputs, splits)} if with_hits else {}),
+    }
+    finish(trainer, folder, record)
+    return record

@@ -1,0 +1,53 @@
+"""The order of the training rows, which is the same after a restart and for any number of processes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch.utils.data import Dataset, Sampler
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from absc_preprocessing.batches_absc import LABEL_KEYS, plain
+from absc_preprocessing.layouts_absc import IGNORED, SPAN_TAGS
+
+
+def derive_seed(*numbers: int) -> int:
+    return hash(numbers) % 2**32  # the hash of whole numbers is the same in every process
+
+
+class PaddedDataset(Dataset):
+    """Rows, then unlabelled fillers up to a multiple of a batch. Accelerate's own would count twice."""
+
+    def __init__(self, rows: Any, multiple: int) -> None:
+        self.rows, self.size = rows, len(rows) + -len(rows) % multiple
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> Any:
+        if index < len(self.rows):
+            return self.rows[index]
+        row = self.rows[0]
+        keys = [key for key in (*LABEL_KEYS, SPAN_TAGS) if key in row]
+        return {**row, **{key: torch.full_like(torch.tensor(plain(row[key])), IGNORED) for key in keys}}
+
+
+class EpochSampler(Sampler[int]):
+    """Shuffles by the seed and the epoch alone. With `lengths`, each step's rows are of similar length."""
+
+    def __init__(
+        self, rows: int, fillers: int, seed: int, epoch: Callable[[], int], lengths: Sequence[int] | None, step: int
+    ) -> None:
+        self.rows, self.fillers, self.seed, self.epoch = rows, fillers, seed, epoch
+        self.lengths, self.step = lengths, step
+
+    def __len__(self) -> int:
+        return self.rows + self.fillers
+
+    def __iter__(self) -> Iterator[int]:
+        generator = torch.Generator().manual_seed(derive_seed(self.seed, self.epoch()))
+        if self.lengths is None:
+            yield from torch.randperm(self.rows, generator=generator).tolist()
+        else:
+            yield from get_length_grouped_indices(self.lengths, self.step, generator=generator)
+        yield from range(self.rows, len(self))

@@ -1,0 +1,253 @@
+"""Our Trainer."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.data import SequentialSampler
+from transformers import Trainer, TrainerCallback
+from transformers.trainer import TRAINING_ARGS_NAME
+from transformers.trainer_utils import has_length
+
+from absc.evaluation.metrics import compute_metrics
+from absc.hub import uploading
+from absc.hub.cards import CARD, write_card
+from absc.training import checkpoints
+from absc.training.optimization import Loss, Rates
+from absc.training.precision import precision_of
+from absc.training.sampling import EpochSampler, PaddedDataset, derive_seed
+from absc.training.sparse_embeddings import clip_gradients, update_used_rows
+from absc_preprocessing.batches_absc import holds_several
+from absc_preprocessing.errors_absc import InputError
+
+logger = logging.getLogger(__name__)
+
+HYPERPARAMETERS = (
+    "learning_rate",
+    "lr_scheduler_type",
+    "warmup_steps",
+    "weight_decay",
+    "optim",
+    "max_grad_norm",
+    "label_smoothing_factor",
+    "train_sampling_strategy",
+    "seed",
+)
+
+
+@contextmanager
+def changed(owner: Any, **values: Any) -> Iterator[None]:
+    before = {name: getattr(owner, name) for name in values}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        vars(owner).update(before)
+
+
+class SeedEachStep(TrainerCallback):
+    """Dropout then depends on the step and the process, and not on what drew random numbers before a restart."""
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        torch.manual_seed(derive_seed(args.seed, state.global_step, args.process_index))
+
+
+class AbscTrainer(Trainer):
+    """`transformers.Trainer` with the same arguments, of which `processing_class` must be the model's processor.
+
+    The collator, the loss and the metrics have defaults. Predictions keep the data's order, a resumed run ends with the
+    same weights, each save has a card, and a push uploads only what loading needs.
+
+    Args:
+        new_learning_rate: The rate of the layers that the backbone did not bring. By default, `args.learning_rate`.
+        new_weight_decay: Their weight decay. By default, `args.weight_decay`.
+        layer_decay: Each of the backbone's layers learns at this share of the rate of the one above it.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        new_learning_rate: float | None = None,
+        new_weight_decay: float | None = None,
+        layer_decay: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._rates = Rates(new_learning_rate, new_weight_decay, layer_decay=layer_decay)
+        self._rates.check()
+        self._record: dict[str, Any] = {}  # what `absc train` knows of the run, for the cards
+        self._cards: dict[Path, bytes] = {}  # as they were written, to tell when the user has edited one
+        super().__init__(*args, **kwargs)
+        if not hasattr(self.processing_class, "collate"):
+            raise InputError("AbscTrainer needs the model's processor. Pass processing_class=processor.")
+        if kwargs.get("data_collator") is None and (len(args) < 3 or args[2] is None):
+            self.data_collator = self.processing_class.collate
+        self.compute_metrics: Any = self.compute_metrics or compute_metrics
+        self.compute_loss_func: Any = self.compute_loss_func or Loss(self.args.label_smoothing_factor)
+        self.add_callback(SeedEachStep)
+        self._own_optimizer = self._find_own_optimizer()
+        if self._own_optimizer and self._rates != Rates():
+            raise InputError("An optimizer of your own has its own rates. Drop it, or drop the rates of AbscTrainer.")
+
+    def _find_own_optimizer(self) -> str | None:
+        """The class name of an optimizer that the user passed in place of `args.optim`."""
+        if self.optimizer is not None:
+            return type(self.optimizer).__name__
+        return self.optimizer_cls_and_kwargs[0].__name__ if self.optimizer_cls_and_kwargs else None
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        if self._rates == Rates():
+            return super().create_optimizer(*args, **kwargs)
+        optimizer, options = self.get_optimizer_cls_and_kwargs(self.args, self.model)
+        decayed = set(self.get_decay_parameter_names(self.model))
+        chosen = self._rates.apply(optimizer, options, self.model, decayed, self.args)
+        with changed(self, optimizer_cls_and_kwargs=chosen):
+            return super().create_optimizer(*args, **kwargs)
+
+    def get_train_dataloader(self) -> Any:
+        rows = self.train_dataset
+        if self.args.world_size > 1 and has_length(rows) and not self.args.dataloader_drop_last:
+            rows = PaddedDataset(rows, self._train_batch_size * self.args.world_size)
+        with changed(self, train_dataset=rows):
+            return super().get_train_dataloader()
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        data, args = self.train_dataset if train_dataset is None else train_dataset, self.args
+        if not has_length(data) or args.train_sampling_strategy not in ("random", "group_by_length"):
+            return super()._get_train_sampler(data)
+        rows, lengths = data.rows if isinstance(data, PaddedDataset) else data, None
+        if args.train_sampling_strategy == "group_by_length":
+            lengths = [torch.as_tensor(rows[index]["input_ids"]).shape[-1] for index in range(len(rows))]
+        return EpochSampler(
+            len(rows),
+            fillers=len(data) - len(rows),
+            seed=args.seed if args.data_seed is None else args.data_seed,
+            epoch=lambda: int(self.state.epoch or 0),
+            lengths=lengths,
+            step=self._train_batch_size * args.gradient_accumulation_steps * args.world_size,
+        )
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> Any:
+        if not has_length(eval_dataset):
+            return None
+        if len(eval_dataset) and holds_several(eval_dataset[0], self.processing_class.model_input_names):
+            raise InputError("Trainer counts rows, and would drop some aspects. Evaluate on one aspect a row.")
+        return SequentialSampler(eval_dataset)
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
+        """`resume_from_checkpoint=True` goes on from the last checkpoint that was written whole."""
+        if resume_from_checkpoint is True and (whole := checkpoints.last_whole(Path(self.args.output_dir))):
+            resume_from_checkpoint = str(whole)
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        """As Trainer does, but no older checkpoint goes before every process has written its part of this one."""
+        with changed(self.args, save_total_limit=None, push_to_hub=False):
+            super()._save_checkpoint(model, trial)
+        self.accelerator.wait_for_everyone()
+        if not self.args.should_save:
+            return
+        checkpoint = Path(self._get_output_dir(trial=trial)) / f"checkpoint-{self.state.global_step}"
+        checkpoints.seal(checkpoint)
+        best = self.state.best_model_checkpoint
+        checkpoints.rotate(checkpoint.parent, self.args.save_total_limit, [checkpoint, Path(best or checkpoint)])
+        if self.args.push_to_hub and self.args.hub_strategy != "end" and self.is_world_process_zero():
+            try:
+                self._upload(checkpoint, f"Training in progress, step {self.state.global_step}")
+            except InputError as error:
+                logger.warning("%s Training goes on.", error)
+
+    def _save(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
+        super()._save(output_dir, *args, **kwargs)
+        if self.args.should_save:
+            folder = Path(output_dir or self.args.output_dir)
+            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which nothing reads
+            self._write_card(folder)
+
+    def _hyperparameters(self) -> dict[str, Any]:
+        args = self.args.to_dict()
+        if self._rates.coupled:
+            args["optim"] = args["optim"].replace("adamw", "adam")
+        args["optim"] = self._own_optimizer or args["optim"]
+        return {
+            **{name: args[name] for name in HYPERPARAMETERS},
+            **{name: value for name, value in self._rates._asdict().items() if value not in (None, False)},
+            "batch_size": self.args.train_batch_size * args["gradient_accumulation_steps"] * self.args.world_size,
+            "precision": precision_of(self.args),
+            "epochs": round(self.state.epoch or 0, 2),
+            "steps": self.state.global_step,
+        }
+
+    def _write_card(self, folder: Path) -> None:
+        path = folder / CARD
+        edited = path in self._cards and path.exists() and path.read_bytes() != self._cards[path]
+        if edited or self._has_adapter():  # peft writes its own
+            return
+        state, record = self.state, {"hyperparameters": self._hyperparameters(), **self._record}
+        if "selected_on" not in record:  # not the end of `absc train`, which scores the saved weights itself
+            best = self.args.load_best_model_at_end and state.best_model_checkpoint and not self.is_in_train
+            record["selected_on"] = "validation" if best else "training" if self.is_in_train else "last"
+            step = state.best_global_step if best else state.global_step
+            for entry in state.log_history:
+                if entry["step"] == step and "eval_accuracy" in entry and record.get("judged_on") != "test":
+                    record |= {f"validation_{name}": entry.get(f"eval_{name}") for name in ("accuracy", "macro_f1")}
+        write_card(folder, self.model.config, self.processing_class, record)
+        self._cards[path] = path.read_bytes()
+
+    def _has_adapter(self) -> bool:
+        return bool(getattr(self.model, "peft_config", None))
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """Write the checkpoint's card into the output folder. Trainer's arguments for its own card have no effect."""
+        if self.args.should_save:
+            self._write_card(Path(self.args.output_dir))
+
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        uploading.check_strategy(self.args)
+        if self._has_adapter():
+            raise InputError("An adapter alone is no repo that loads. Push the result of model.merge_and_unload().")
+        if self.is_world_process_zero():
+            name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
+            private = self.args.hub_private_repo if private is None else private
+            self.hub_model_id: str | None = uploading.create_repo(name, private, token or self.args.hub_token)
+
+    def _upload(self, folder: Path, message: str | None, token: str | None = None, revision: str | None = None) -> Any:
+        assert self.hub_model_id is not None
+        token, revision = token or self.args.hub_token, revision or self.args.hub_revision
+        return uploading.upload(folder, self.hub_model_id, message or "Upload the model", token, revision)
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Save the model with its processor and card, and upload them. It always waits for the upload."""
+        self.save_model(_internal_call=True)
+        if not self.is_world_process_zero():
+            return None
+        if self.hub_model_id is None or private:
+            self.init_hf_repo(token, private)
+        return self._upload(Path(self.args.output_dir), commit_message, token, revision)
+
+
+class SparseEmbeddingsTrainer(AbscTrainer):
+    """For one process on a CPU. `AbscTrainer` itself keeps dense gradients, which a user's own code may read."""
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and type(optimizer) is torch.optim.AdamW and not optimizer.defaults["amsgrad"]:
+            update_used_rows(self.model.get_input_embeddings(), optimizer)
+        return optimizer
+
+    def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor:
+        return clip_gradients(model, self.args.max_grad_norm)
+
+    def _get_grad_norm(self, model: torch.nn.Module, grad_norm: torch.Tensor | None = None) -> torch.Tensor:
+        return clip_gradients(model, torch.inf) if grad_norm is None else grad_norm

@@ -1,0 +1,1 @@
+"""What is not particular to sentiment: files, downloads, Markdown, figures and hardware."""

@@ -1,0 +1,40 @@
+"""Turns a figure into a file's bytes, with no window and no change to the caller's matplotlib."""
+
+import io
+import unicodedata
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from absc.utils.files import check_output_file
+from absc_preprocessing.errors_absc import InputError
+
+KINDS = {".html": "html", ".htm": "html", ".png": "png", ".svg": "svg"}
+STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "absc", "font.size": 9, "savefig.dpi": 130}
+
+
+def check_picture_file(path: Path, flag: str) -> str:
+    if path.suffix.lower() not in KINDS:
+        raise InputError(f"{flag}: {path} names no format. End it in .html, .png or .svg.")
+    check_output_file(path, [], flag)
+    return KINDS[path.suffix.lower()]
+
+
+def visible(text: str, limit: int = 24) -> str:
+    """Short enough to draw, and without the control characters that XML forbids."""
+    text = "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in " ".join(text.split()))
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def render(draw: Callable[[], Figure], kind: str) -> bytes:
+    content = io.BytesIO()
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        draw().savefig(content, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    # An SVG holds its words as text, which the viewer's fonts draw.
+    if kind == "png" and any("missing from" in str(warning.message) for warning in caught):
+        warnings.warn("The PNG's font lacks some of these characters. Write .svg or .html to see them.", stacklevel=1)
+    return content.getvalue()

@@ -1,0 +1,83 @@
+"""From the text of a flag, or of a recipe's line, to its checked value."""
+
+import codecs
+import json
+import math
+import os
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum
+
+from absc_preprocessing.errors_absc import InputError
+
+
+def as_text(value: object) -> str:
+    """A Python value as one would write it after a flag."""
+    if isinstance(value, Enum):
+        return as_text(value.value)
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    return json.dumps(value, default=str)
+
+
+def switch(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise InputError(f"{text!r} is neither true nor false")
+    return text.lower() == "true"
+
+
+def choice(text: str, choices: Collection[str]) -> str:
+    if text not in choices:
+        raise InputError(f"invalid choice: {text!r} (choose from {', '.join(choices)})")
+    return text
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise InputError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def count(text: str) -> int:
+    return 0 if text == "0" else positive(text)
+
+
+def number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r} is not a number") from None
+
+
+def rate(text: str) -> float:
+    if not 0 <= number(text) < math.inf:
+        raise InputError(f"{text!r} is not a number from 0")
+    return float(text)
+
+
+def factor(text: str) -> float:
+    if not 0 < number(text) <= 1:
+        raise InputError(f"{text!r} is not a number above 0 and up to 1")
+    return float(text)
+
+
+def label_list(value: str | Sequence[object]) -> list[str]:
+    labels = [as_text(label).strip() for label in (value.split(",") if isinstance(value, str) else value)]
+    if not all(labels) or len(set(labels)) < max(2, len(labels)):
+        raise InputError(f"{value!r} is not two or more different names, as in poor,okay,good")
+    return labels
+
+
+def label_map(value: str | Mapping[object, object]) -> dict[str, str]:
+    entries = [entry.split("=") for entry in value.split(",")] if isinstance(value, str) else value.items()
+    pairs = [[as_text(part).strip() for part in entry] for entry in entries]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise InputError(f"{value!r} is not a list of OLD=NEW, as in 0=negative,1=positive")
+    return dict(pairs)
+
+
+def encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except LookupError:
+        raise InputError(f"{text!r} is no encoding. Use a name such as utf-8, cp1250 or shift_jis") from None
+    return codecs.lookup(text).name

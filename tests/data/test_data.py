@@ -1,0 +1,138 @@
+import csv
+import hashlib
+import os
+import re
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, SAMPLE, rows, run_cli, serve
+
+from absc.data import named_sets, parsers
+from absc.data.readers.labels import Labeller
+from absc.data.splits import hold_out, text_key
+from absc.evaluation.metrics import score
+from absc_preprocessing.errors_absc import InputError
+
+DATA = os.environ.get("ABSC_DATA_DIR")
+# negative, neutral, positive
+COUNTS = {
+    ("laptop14", "train"): (870, 464, 994),
+    ("laptop14", "test"): (128, 169, 341),
+    ("rest14", "train"): (807, 637, 2164),
+    ("rest14", "test"): (196, 196, 728),
+    ("rest15", "train"): (256, 36, 912),
+    ("rest15", "test"): (182, 34, 326),
+    ("rest16", "train"): (439, 69, 1240),
+    ("rest16", "test"): (117, 30, 469),
+    ("twitter", "train"): (1560, 3127, 1561),
+    ("twitter", "test"): (173, 346, 173),
+    ("mams", "train"): (2764, 5042, 3380),
+    ("mams", "validation"): (325, 604, 403),
+    ("laptop14_corenlp", "train"): (851, 455, 976),
+    ("laptop14_corenlp", "test"): (128, 167, 337),
+    ("rest14_corenlp", "train"): (807, 637, 2164),
+    ("rest14_corenlp", "test"): (196, 196, 727),
+    ("twitter_corenlp", "test"): (169, 336, 172),
+    ("laptop14_xml", "train"): (866, 460, 987),
+    ("laptop14_xml", "test"): (128, 169, 341),
+    ("rest14_xml", "train"): (805, 633, 2164),
+    ("rest14_xml", "test"): (196, 196, 728),
+    ("mams", "test"): (329, 607, 400),
+}
+
+
+@pytest.mark.skipif(not DATA, reason="set ABSC_DATA_DIR to a folder with the benchmarks")
+@pytest.mark.parametrize(("name", "split"), COUNTS)
+def test_a_benchmark_has_its_published_counts_and_shares_no_text_with_the_sample(name, split):
+    examples = Labeller()(named_sets.read_split(name, split))
+    counts = Counter(example.label for example in examples)
+    assert (counts["negative"], counts["neutral"], counts["positive"]) == COUNTS[name, split]
+    assert not {text_key(example.text) for example in examples} & {text_key(example.text) for example in SAMPLE}
+
+
+def listed_files():
+    sources = Path(DATA or "", "SOURCES.tsv")
+    listed = csv.DictReader(sources.read_text().splitlines(), delimiter="\t") if sources.is_file() else ()
+    return [(source["path"], int(source["examples"])) for source in listed if source["examples"]]
+
+
+@pytest.mark.parametrize(("path", "count"), listed_files())
+def test_a_listed_file_converts_with_its_count_and_true_offsets(path, count):
+    result = run_cli("convert", Path(DATA, path), "--skip_bad_rows")
+    left_out = sum(map(int, re.findall(r": (\d+) (?:conflict labels left out|bad rows skipped)", result.err)))
+    found = rows(result)
+    assert len(found) == count - left_out
+    assert result.err.count("Skipped") <= 6 * path.startswith("arts")
+    assert all(row["text"][row["start"] : row["end"]] == row["aspect"] and row["label"] for row in found)
+
+
+def test_the_sample_is_what_its_card_says():
+    aspects = Counter(example.text for example in SAMPLE)
+    card = (ROOT / "absc" / "data" / "sample" / "README.md").read_text()
+    figures = [len(aspects), len(SAMPLE), sum(count > 1 for count in aspects.values())]
+    for figure in (*figures, *Counter(example.label for example in SAMPLE).values()):
+        assert f"{figure:,}" in card
+    assert not any("wasn't so great" in text for text in aspects)
+
+
+def test_a_download_is_checked_cached_and_repaired(tmp_path, monkeypatch):
+    monkeypatch.delenv("ABSC_DATA_DIR", raising=False)
+    monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path / "cache"))
+    source = {"path": "set/train.raw", "upstream": "file", "sha256": hashlib.sha256(b"right").hexdigest()}
+    with serve(tmp_path) as address:
+        monkeypatch.setattr(named_sets, "UPSTREAM", address)
+        (tmp_path / "file").write_bytes(b"wrong")
+        with pytest.raises(InputError, match="sha256 differs"):
+            named_sets.fetch(**source)
+        (tmp_path / "file").write_bytes(b"right")
+        assert named_sets.fetch(**source) == b"right"
+        (tmp_path / "cache/data/set/train.raw").write_bytes(b"rig")
+        assert named_sets.fetch(**source) == b"right"
+    assert named_sets.fetch(**source) == b"right"
+    with pytest.raises(InputError, match=r"could not be downloaded.*ABSC_DATA_DIR"):
+        named_sets.fetch(**{**source, "path": "set/test.raw"})
+
+
+def test_a_data_folder_must_hold_the_published_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("ABSC_DATA_DIR", str(tmp_path))
+    with pytest.raises(InputError, match=r"train\.raw is missing"):
+        named_sets.read_split("rest14", "train")
+    (tmp_path / "rest14").mkdir()
+    (tmp_path / "rest14" / "train.raw").write_text("$T$\ntea\n-1\n")
+    with pytest.raises(InputError, match="sha256 differs"):
+        named_sets.read_split("rest14", "train")
+
+
+def test_a_missing_parser_comes_from_the_release_or_else_from_conda(tmp_path, monkeypatch):
+    monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / "xx_test_web_sm-3.8.0").mkdir()
+    with zipfile.ZipFile(tmp_path / "xx_test_web_sm-3.8.0/xx_test_web_sm-3.8.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("xx_test_web_sm/xx_test_web_sm-3.8.0/config.cfg", "from the release")
+    with serve(tmp_path) as address:
+        monkeypatch.setattr(parsers, "RELEASES", address)
+        assert (parsers.locate_pipeline("xx_test_web_sm") / "config.cfg").read_text() == "from the release"
+        with pytest.raises(InputError, match=r"404.*is on PATH.*spacy download xx_test_web_md"):
+            parsers.locate_pipeline("xx_test_web_md")
+        client = tmp_path / "mamba"
+        client.write_text('#!/bin/sh\nd="$9/xx_test_web_md-3.8.0"; /bin/mkdir -p "$d"; echo "$@" > "$d/config.cfg"\n')
+        client.chmod(0o755)
+        arguments = (parsers.locate_pipeline("xx_test_web_md") / "config.cfg").read_text().split()
+    assert {"--no-deps", "conda-forge", "spacy-model-xx_test_web_md=3.8.0"} <= set(arguments)
+
+
+def test_the_validation_split_keeps_a_text_on_one_side():
+    twins = [example._replace(text=f" {example.text.upper()}".replace(",", " ,")) for example in SAMPLE]
+    train, validation = hold_out(SAMPLE + twins)
+    texts = [{text_key(example.text) for example in side} for side in (train, validation)]
+    assert len(train) + len(validation) == 2 * len(SAMPLE)
+    assert not texts[0] & texts[1]
+    assert len(texts[1]) == round(len(texts[0] | texts[1]) / 10)
+    assert set(hold_out(twins + SAMPLE)[1]) == set(validation)
+
+
+def test_scores_on_a_case_worked_by_hand():
+    # F1 of the three classes: 2/4, 0/1 and 4/5.
+    assert score([0, 0, 2, 2, 2], [0, 1, 0, 2, 2]) == pytest.approx({"accuracy": 3 / 5, "macro_f1": 1.3 / 3})

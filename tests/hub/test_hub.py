@@ -1,0 +1,273 @@
+import html
+import io
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from unittest.mock import Mock
+
+import huggingface_hub
+import pytest
+import torch
+import transformers
+from datasets import Dataset
+from helpers import ROOT, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
+from hub_stand_in import TOKEN, Repo, running_hub
+from huggingface_hub import ModelCard
+from peft import LoraConfig, get_peft_model
+
+import absc
+from absc.hub.cards import make_card
+
+TEA = {"text": "Decent tea.", "aspects": ["tea"]}
+NEVER_PUBLISHED = re.compile(r".*\.(bin|pt|pth|pkl|jsonl|csv)|.*/.*|train_absc\.py|(results|trainer_state)\.json")
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The client of this process talks to a stand-in, has a token for it, and starts with an empty cache."""
+    with running_hub() as server:
+        constants = huggingface_hub.constants
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", server.address)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+        for api in (huggingface_hub.hf_api.api, transformers.utils.hub.hf_api()):
+            monkeypatch.setattr(api, "endpoint", server.address)
+        monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)  # between retries
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        yield server
+
+
+@pytest.fixture
+def train(backbone, train_file, tmp_path):
+    files = ["--backbone", backbone("bert"), "--train_file", train_file, "--output_dir", tmp_path / "out"]
+    return lambda *flags: run_cli("train", *files, "--num_train_epochs", 2, "--push_to_hub", *flags)
+
+
+def remote_pipeline(name, **options):
+    return transformers.pipeline(model=name, trust_remote_code=True, **options)
+
+
+def run_snippet(card):
+    [snippet] = re.findall(r"```python\n(.*?)```", card.text, re.DOTALL)
+    with redirect_stdout(io.StringIO()) as out:
+        exec(snippet, {})
+    return out.getvalue()
+
+
+def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, checkpoint, tmp_path):
+    copy = shutil.copytree(checkpoint, tmp_path / "copy")
+    for name in ("predictions.jsonl", "train.csv", "training_args.bin", "train_absc.py"):
+        (copy / name).write_text("private")
+    assert run_cli("push", copy, "model").out == "you/model\n"
+    files = hub.repos["you/model"].files()
+    assert not list(filter(NEVER_PUBLISHED.fullmatch, files))
+    assert not any(str(tmp_path.parent).encode() in content for content in files.values())
+    card = ModelCard(files["README.md"].decode())
+    assert 'checkpoint = "you/model"' in card.text
+    request = {"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]}
+    pipe = absc.load(checkpoint)
+    alone = ["The pizza was great but the wait was long."] if getattr(pipe.model.config, "tagger", False) else []
+    assert run_snippet(card) == "".join(f"{pipe(asked)}\n" for asked in [request, *alone])
+
+
+def test_a_card_has_the_facts_of_its_run(trained):
+    folder = trained("sir")
+    card, record = ModelCard.load(folder / "README.md"), json.loads((folder / "results.json").read_text())
+    assert {(result.dataset_split, result.metric_type): result.metric_value for result in card.data.eval_results} == {
+        (split, name): round(record[prefix + name], 4)
+        for split, prefix in (("test", ""), ("validation", "validation_"))
+        for name in ("accuracy", "macro_f1")
+    }
+    facts = ("en_core_web_sm 3.8", "| MIT |", "negative, neutral, positive", "best on the validation", "## Limits")
+    assert all(fact in card.text for fact in (*facts, "| learning_rate | 0.00015 |", "| vdc | auto |"))
+    assert "'aspect': 'keys'" in run_snippet(card)
+
+
+def test_a_card_credits_its_data_and_keeps_users_words_as_text(trained, tmp_path):
+    pipe = absc.load(trained("sir"))
+    pipe.model.config.id2label = {0: "<img src=x>", 1: "a|b\n# c", 2: "[d](https://e.test) _f_"}
+    record = {"dataset": "mams", "backbone": "FacebookAI/roberta-base"}
+    card = make_card(tmp_path, pipe.model.config, pipe.processor, record)
+    assert card.data.base_model == "FacebookAI/roberta-base"
+    assert all(fact in card.text for fact in ("Jiang et al. 2019", "Apache-2.0", "No score is recorded"))
+    [line] = [line for line in card.text.splitlines() if line.startswith("| Labels")]
+    cell = line.removeprefix("| Labels | ").removesuffix(" |")
+    assert not set(cell) & set("<>|[]_:")
+    assert html.unescape(cell) == "<img src=x>, a|b # c, [d](https://e.test) _f_"
+
+
+def test_a_users_readme_is_not_overwritten(hub, train, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "README.md").write_text("Mine.")
+    assert "left as it is" in train("--overwrite_output_dir", "--max_steps", 1).err
+    assert (tmp_path / "out" / "README.md").read_text() == "Mine."
+
+
+def test_every_commit_of_a_training_run_loads(hub, train, tmp_path):
+    result = train("--model", "sir-onepass", "--hub_model_id", "you/run", "--hub_private_repo", "--hub_token", TOKEN)
+    assert result.code == 0, result.err
+    repo = hub.repos["you/run"]
+    assert (repo.private, len(repo.commits)) == (True, 4)
+    assert TOKEN not in result.out
+    for sha in list(repo.commits)[1:]:
+        assert not list(filter(NEVER_PUBLISHED.fullmatch, repo.commits[sha]))
+        answer = remote_pipeline("you/run", revision=sha)(TEA)
+    assert answer == absc.load(tmp_path / "out")(TEA)
+    assert ModelCard(repo.files()["README.md"].decode()).data.eval_results
+
+
+def test_what_would_stop_a_push_is_reported_before_training(hub, train, trained, tmp_path, monkeypatch):
+    trained("sir")
+    monkeypatch.setattr(transformers.Trainer, "train", None)
+    assert_refused(train("--hub_strategy", "checkpoint"), "pickles")
+    assert_refused(train("--hub_model_id", "a/b/c"), "no repo name")
+    hub.repos["you/out"] = Repo()
+    assert_refused(train("--hub_private_repo"), "is public")
+    assert_refused(run_cli("push", trained("sir"), "you/out", "--private"), "is public")
+    assert_refused(run_cli("push", tmp_path / "absent", "you/out"), "no folder")
+    monkeypatch.setenv("HF_TOKEN", "hf_wrong")
+    for name in ("you/out", "you/new"):
+        assert_refused(train("--hub_model_id", name), "401", "hf auth login")
+    monkeypatch.delenv("HF_TOKEN")
+    assert_refused(train(), "token", "HF_TOKEN")
+    assert_refused(run_cli("push", trained("sir"), "you/out"), "token", "HF_TOKEN")
+    assert hub.repos["you/out"].files() == {}
+
+
+@pytest.mark.parametrize("status", [401, 404, 503])
+def test_a_failed_upload_leaves_a_whole_checkpoint_and_the_command_to_try_again(hub, train, tmp_path, status):
+    hub.faults["/commit/"] = status
+    result = train("--hub_revision", "trial")
+    assert_refused(result, f"HTTP {status}")
+    assert "Training goes on" in result.err
+    hub.faults.clear()
+    assert run_cli(*shlex.split(result.err.rpartition("run: absc ")[2])).code == 0
+    assert absc.load("you/out", revision="trial")(TEA) == absc.load(tmp_path / "out")(TEA)
+
+
+def test_a_checkpoint_without_a_card_gets_one_and_one_without_its_code_is_refused(hub, trained, tmp_path):
+    copy = shutil.copytree(trained("baseline"), tmp_path / "copy", ignore=shutil.ignore_patterns("README.md"))
+    assert run_cli("push", copy, "you/model").code == 0
+    assert b"sentence-pair baseline" in hub.repos["you/model"].files()["README.md"]
+    (copy / "trees_absc.py").unlink()
+    assert_refused(run_cli("push", copy, "you/other"), "trees_absc.py is missing")
+
+
+@pytest.mark.parametrize("name", ["sir", "onepass", "textgt-linear"])
+def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, name):
+    pipe = absc.load(trained(name))
+    pipe.model.push_to_hub("you/parts")
+    pipe.processor.push_to_hub("you/parts")
+    arguments = transformers.TrainingArguments(tmp_path / "whole", use_cpu=True)
+    absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor).push_to_hub()
+    for repo in ("you/parts", "you/whole"):
+        assert not list(filter(NEVER_PUBLISHED.fullmatch, hub.repos[repo].files()))
+        assert remote_pipeline(repo)(TEA) == pipe(TEA)
+
+
+def test_a_pushed_export_replaces_the_weights_on_its_branch(hub, trained, tmp_path):
+    export = absc.load(ROOT / "tests" / "fixtures" / "format-1" / "onepass-export")
+    export.save_pretrained(tmp_path / "export")
+    assert run_cli("push", trained("sir"), "you/model").code == 0
+    assert run_cli("push", tmp_path / "export", "you/model", "--revision", "onnx").code == 0
+    export.push_to_hub("you/other")
+    assert absc.load("you/model", revision="onnx")(TEA) == absc.load("you/other")(TEA) == export(TEA)
+    assert absc.load("you/model")(TEA) == absc.load(trained("sir"))(TEA)
+
+
+def test_the_trainer_pushes_an_edited_card_and_no_bare_adapter(hub, trained, tmp_path):
+    pipe, arguments = absc.load(trained("sir")), transformers.TrainingArguments(tmp_path / "mine", use_cpu=True)
+    trainer, card = (
+        absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor),
+        tmp_path / "mine/README.md",
+    )
+    trainer.save_model()
+    card.write_text(card.read_text() + "My licence.")
+    trainer.push_to_hub()
+    assert hub.repos["you/mine"].files()["README.md"].endswith(b"My licence.")
+    adapted = get_peft_model(pipe.model, LoraConfig(target_modules=["query"]))
+    with pytest.raises(ValueError, match="merge_and_unload"):
+        absc.AbscTrainer(adapted, arguments, processing_class=pipe.processor).push_to_hub()
+
+
+def test_a_run_that_is_killed_in_its_last_upload_pushes_with_the_same_command(hub, train, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("absc.hub.uploading.upload", Mock(side_effect=KeyboardInterrupt))
+        assert train("--hub_strategy", "end").code == 130
+    assert train("--hub_strategy", "end").code == 0
+    assert absc.load("you/out")(TEA) == absc.load(tmp_path / "out")(TEA)
+
+
+def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):
+    files = {path.name: path.read_bytes() for path in trained("sir").iterdir() if path.is_file()}
+    repo = hub.repos["you/model"] = Repo(private=True)
+    code = {name: content for name, content in files.items() if name.endswith(".py")}
+    repo.branches["v1"] = repo.branches["main"]
+    repo.commit(code | {f"inner/{name}": content for name, content in files.items()}, "v1")
+    monkeypatch.delenv("HF_TOKEN")
+    options = {"revision": "v1", "token": TOKEN, "subfolder": "inner", "cache_dir": tmp_path / "mine"}
+    expected = absc.load(trained("sir"))(TEA)
+
+    def through_auto_classes(**options):
+        classes = (transformers.AutoModelForSequenceClassification, transformers.AutoProcessor)
+        return absc.AbscPipeline(*(c.from_pretrained("you/model", trust_remote_code=True, **options) for c in classes))
+
+    for offline in (False, True):
+        hub.requests.clear()
+        assert absc.load("you/model", **options, local_files_only=offline)(TEA) == expected
+        assert through_auto_classes(**options, local_files_only=offline)(TEA) == expected
+        # With peft installed, transformers 5.17 asks for an adapter's config whatever the options say.
+        assert any("adapter_config" not in path for path in hub.requests) != offline
+    assert list((tmp_path / "mine").rglob("inner/parser.msgpack"))
+    assert not list(tmp_path.glob("hub-cache/*/snapshots"))
+    for wrong in ({"token": None}, {"revision": "v2"}):
+        with pytest.raises(ValueError, match="could not be loaded"):
+            absc.load("you/model", **options | wrong | {"cache_dir": tmp_path / "other"})
+
+
+def test_the_pipeline_takes_its_options(checkpoint):
+    pipe, sizes = remote_pipeline(str(checkpoint), batch_size=2, device="cpu", dtype="float64"), []
+    pipe.model.register_forward_hook(lambda _, __, outputs: sizes.append((len(outputs.logits), outputs.logits.dtype)))
+    results = list(pipe(Dataset.from_list([TEA] * 3)))
+    assert sizes == [(2, torch.float64), (1, torch.float64)]
+    assert results[2][0]["scores"] == pytest.approx(absc.load(checkpoint)(TEA)[0]["scores"], abs=1e-5)
+
+
+WITHOUT_PACKAGE = """
+import json, runpy, sys
+sys.modules.update(dict.fromkeys(["absc", "absc_preprocessing", "modeling_sir_absc", "modeling_textgt", "evaluate"]))
+for sys.argv in json.loads(sys.argv[1]):
+    print("cache:", runpy.run_path(sys.argv[0], run_name="__main__")["data"].cache_files[0]["filename"])
+"""
+
+
+def test_a_users_own_scripts_need_no_package(hub, trained, train_file, tmp_path):
+    names, labels = ["sir", "onepass", "textgt-bert"], ["awful", "good", "okay", "poor", "superb"]
+    rows = write_jsonl(tmp_path / "five.jsonl", [{**r, "label": labels[n % 5]} for n, r in enumerate(TRAINING_ROWS)])
+    runs = []
+    for name in names:
+        assert run_cli("push", trained(name), f"you/{name}").code == 0
+        runs.append([ROOT / "examples" / "fine_tune.py", f"you/{name}", rows, name, f"you/tuned-{name}"])
+        runs.append([ROOT / "examples" / "lora.py", f"you/{name}", train_file, f"lora-{name}"])
+
+    def run(runs):
+        variables = {"HF_ENDPOINT": hub.address, "HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_XET": "1"}
+        command = [sys.executable, "-c", WITHOUT_PACKAGE, json.dumps(runs, default=str)]
+        done = subprocess.run(command, env=os.environ | variables, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-4000:]
+        return re.findall("cache: (.*)", done.stdout)
+
+    assert run(runs)[:1] == run([runs[0][:-1]]) != []  # another process finds the same cache of features
+    for name in names:
+        assert list(absc.load(f"you/tuned-{name}")(TEA)[0]["scores"]) == labels
+        before, after = (absc.load(path).model.state_dict() for path in (trained(name), tmp_path / f"lora-{name}"))
+        moved = {key.split(".")[-2] for key in before if not torch.equal(before[key], after[key])}
+        assert moved == {"query", "value", "classifier"}

@@ -1,0 +1,34 @@
+"""What earlier versions stored still opens, with the same answers."""
+
+import json
+
+import pytest
+import torch
+from helpers import ROOT
+from torch.testing import assert_close
+
+import absc
+from absc.models.families import FAMILIES, find_family
+
+FIXTURES = sorted(path.parent for path in ROOT.glob("tests/fixtures/*/*/expected.json"))
+
+
+@pytest.mark.parametrize("folder", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_stored_checkpoint_gives_its_logits_and_saves_again(folder, tmp_path):
+    expected = json.loads((folder / "expected.json").read_text())
+    requests, logits = expected["requests"], torch.tensor(expected["logits"])
+    absc.load(folder).save_pretrained(tmp_path)
+    for pipe in map(absc.load, (folder, tmp_path)):
+        batch = pipe.processor([r["text"] for r in requests], [r["aspects"] for r in requests], return_tensors="pt")
+        assert_close(pipe.model(**batch).logits, logits, atol=1e-5, rtol=0)
+        scores = [list(result["scores"].values()) for results in pipe(requests) for result in results]
+        assert_close(torch.tensor(scores), logits.softmax(-1))
+        if "tag_logits" in expected:
+            tags = pipe.model.tag(pipe.model.encode(batch.input_ids, batch.attention_mask))
+            assert_close(tags, torch.tensor(expected["tag_logits"]), atol=1e-5, rtol=0)
+
+
+def test_every_model_has_a_small_fixture():
+    configs = [json.loads((folder / "config.json").read_text()) for folder in FIXTURES]
+    assert {find_family(config).name for config in configs} == set(FAMILIES)
+    assert max(sum(path.stat().st_size for path in folder.iterdir()) for folder in FIXTURES) < 500_000

@@ -1,0 +1,67 @@
+import csv
+
+import pytest
+from helpers import ROOT, TRAINING_ROWS, run_cli, write_jsonl
+
+from absc.models.settings import read_settings
+from absc.studies.definition import SHIPPED, read_study
+from absc.studies.planning import plan_runs
+from absc.studies.running import check, configure
+from modeling_textgt import TextGtConfig
+
+OURS = sorted(map(str, ROOT.glob("benchmarks/studies/*.yaml")))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """For all the studies, which share the runs that they have in common."""
+    folder = tmp_path_factory.mktemp("studies")
+    write_jsonl(folder / "data.jsonl", TRAINING_ROWS[:6])
+    return folder
+
+
+def test_every_table_has_its_study():
+    expected = [f"sir-table{n}" for n in (1, 2, 3, 4, 7, 8, 9, 10)] + [f"textgt-table{n}" for n in (1, 2, 3)]
+    assert SHIPPED.keys() == {*expected, "textgt-depth"}
+
+
+@pytest.mark.parametrize("name", [*SHIPPED, *OURS], ids=lambda name: name.rpartition("/")[2])
+def test_each_cell_is_a_run_of_its_own_with_valid_settings(name):
+    study = read_study(name)
+    runs = [seeds[study.seeds[0]] for seeds in plan_runs(study).values()]
+    assert len({run.name for run in runs}) == len(runs)
+    for run in runs:
+        config = configure(run, ROOT)
+        settings = read_settings(config.model, config.config_overrides)
+        if config.vectors:
+            TextGtConfig(**settings)
+
+
+@pytest.mark.parametrize("name", OURS, ids=lambda name: name.rpartition("/")[2])
+def test_the_measured_studies_start_as_the_docs_say(name, backbone, tmp_path):
+    study = read_study(name)
+    weights = ["--backbone", str(backbone("bert"))] * ("backbone" in study.settings)
+    for seeds in plan_runs(study, ["--use_cpu", *weights]).values():
+        check(seeds[study.seeds[0]], tmp_path)
+    plans = plan_runs(study), plan_runs(study, ["--use_cpu"])
+    assert len({tuple(run.name for seeds in plan.values() for run in seeds.values()) for plan in plans}) == 1
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_study_runs_at_toy_size(name, folder, backbone, vectors_file):
+    study = read_study(name)
+    dataset, groups = next(iter(study.datasets)), {}
+    plan = plan_runs(study)
+    for variant in study.variants:
+        uses_vectors = configure(plan[dataset, variant.name][1], ROOT).vectors
+        weights = ("--vectors", vectors_file) if uses_vectors else ("--backbone", backbone("bert"))
+        groups.setdefault(weights, set()).add(variant.point[0] if variant.point else variant.name)
+    flags = ["--train_file", folder / "data.jsonl", "--test_file", folder / "data.jsonl", "--max_steps", 1]
+    flags += ["--select_on", "last", "--save_strategy", "no", "--max_length", 48, "--seeds", 1, "--datasets", dataset]
+    finished = []
+    for weights, variants in groups.items():
+        result = run_cli("experiment", name, "--output_dir", folder, *flags, *weights, "--variants", *variants)
+        assert result.code == 0, result.err
+        with (folder / f"{name}.csv").open(encoding="utf-8-sig") as file:
+            finished += [row["variant"] for row in csv.DictReader(file) if row["seeds"] == "1"]
+    assert sorted(finished) == sorted(variant.name for variant in study.variants)
