@@ -1,22 +1,22 @@
-"""Rewrites the result tables in the README, the docs and the cards from results/: python -m benchmarks.tables
+"""Rewrites the tables in the README, the docs and benchmarks/README.md from the records: python -m benchmarks.tables
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `SPEED_VIEWS`, or for the runs
-outside any study `all`, `commands`, `spans` or a model's name. For a file in studies/ it is `study:NAME`, `brief:NAME`
-with fewer columns or `goals:NAME`. `:VARIANT,...` after it keeps only those rows, on the sets where the last of them is
-measured.
+outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME`, `brief:NAME` with fewer
+columns, or `accuracy:NAME` with a column for each data set.
 """
 
 import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from absc.studies.comparing import compare
+from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
-from absc.studies.reading import read_study
-from absc.studies.writing import COLUMNS, format_table
-from benchmarks import goals
+from absc.studies.tables import COLUMNS, format_table, mean
+from absc.training.precision import recorded_precision
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -112,6 +112,24 @@ def commits_table() -> str:
     return "".join([markdown_table(header, rows), "\n", *(note.format(**record) for record in records)])
 
 
+def dtypes_table() -> str:
+    """A row for each backbone, over its checkpoints."""
+    groups: dict[tuple[str, str], list[Record]] = {}
+    for row in json.loads((ROOT / "benchmarks" / "dtypes.json").read_text()):
+        groups.setdefault((row["backbone"].rpartition("/")[2], row["dataset"]), []).append(row)
+    rows = (
+        (
+            *names,
+            len(runs),
+            *(f"{100 * fmean(run[f'{dtype}_accuracy'] for run in runs):.1f}" for dtype in ("float32", "bfloat16")),
+            f"{sum(run['labels_changed'] for run in runs)} of {sum(run['examples'] for run in runs):,}",
+        )
+        for names, runs in groups.items()
+    )
+    header = ("Backbone", "Test set", "Checkpoints", "Accuracy in float32", "In bfloat16", "Labels changed")
+    return markdown_table(header, rows)
+
+
 def bulk_table() -> str:
     record = json.loads((ROOT / "benchmarks" / "bulk.json").read_text())
     alone = record["alone_per_second"]
@@ -148,22 +166,29 @@ def spans_table(records: Sequence[Record]) -> str:
     return markdown_table(header, rows)
 
 
-def study_table(kind: str, name: str, variants: str = "") -> str:
+def accuracy_table(rows: Sequence[Record]) -> str:
+    datasets = list(dict.fromkeys(row["dataset"] for row in rows))
+    cells = {(row["variant"], row["dataset"]): mean(row, "accuracy") for row in rows}
+    variants = dict.fromkeys(row["variant"] for row in rows)
+    lines = ([variant, *(cells.get((variant, dataset), "") for dataset in datasets)] for variant in variants)
+    return markdown_table(("Model", *datasets), lines)
+
+
+def study_table(kind: str, name: str) -> str:
     study = read_study(str(ROOT / "benchmarks" / "studies" / f"{name}.yaml"))
     rows = [row for row in compare(study, plan_runs(study), ROOT / "benchmarks" / "results") if row["seeds"]]
-    if variants:
-        names = variants.split(",")
-        datasets = {row["dataset"] for row in rows if row["variant"] == names[-1]}
-        rows = [row for row in rows if row["variant"] in names and row["dataset"] in datasets]
-    if kind == "goals":
-        return markdown_table(goals.HEADER, goals.goal_rows(rows))
-    return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS)) if rows else "Not measured.\n"
+    if not rows:
+        return "Not measured.\n"
+    if kind == "accuracy":
+        return accuracy_table(rows)
+    return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS))
 
 
 SPEED_VIEWS = {
     "bulk": bulk_table,
     "commits": commits_table,
     "convolution": convolution_table,
+    "dtypes": dtypes_table,
     "ratios": ratios_table,
     "speed": speed_table,
 }
@@ -179,20 +204,22 @@ def render(view: str, records: Sequence[Record]) -> str:
     if view == "commands":
         rows = ((f"`{record['command']}`", record["commit"], record["hardware"]) for record in records)
         return markdown_table(("Command", "Commit", "Hardware"), rows)
+    if view != "all":
+        raise ValueError(f"There is no view {view!r}.")
     return markdown_table(
-        ("Model", "Backbone or vectors", "Test set", "Accuracy", "Macro-F1", "Checkpoint", "Seed"),
+        ("Model", "Backbone or vectors", "Test set", "Trained in", "Accuracy", "Macro-F1", "Checkpoint", "Seed"),
         (
             (
                 name(record),
                 record["backbone"].rpartition("/")[2],
                 record["dataset"],
+                recorded_precision(record),
                 f"{100 * record['accuracy']:.1f}",
                 f"{100 * record['macro_f1']:.1f}",
                 SELECTION[record["selected_on"]],
                 record["seed"],
             )
             for record in records
-            if view in ("all", record["model"])
         ),
     )
 
@@ -201,7 +228,8 @@ def current_pages() -> dict[Path, str]:
     """Each page as it should read."""
     records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/results/*.json"))]
     records = [record for record in records if "hits" not in record]
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("model_cards/*.md")]
+    pages = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *ROOT.glob("docs/**/*.md")]
+    pages += ROOT.glob("model_cards/*.md")
     return {
         page: BLOCK.sub(lambda block: block[1] + render(block[2], records) + block[3], page.read_text(encoding="utf-8"))
         for page in pages

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, TAGGED
 
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, commits, contenders, goals, speed
+from benchmarks import bare, bulk, commits, contenders, speed
 from benchmarks.timing import PRECISIONS, plan_epoch
 
 
@@ -71,30 +71,3 @@ def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
     assert {len(review) for review in reviews} == {1, 2, 3, 4, 5}
     [run] = bulk.measure(str(tagger), sentences, [3])["runs"]
     assert (run["rows"], run["rejected"], run["sentences"]) == (3, 0, sum(map(len, reviews[:3])))
-
-
-@pytest.mark.parametrize(
-    ("target", "score", "expected"),
-    [
-        (84.0, 0.8339, "**Missed** by 0.6"),
-        (84.0, 0.8401, "Met"),
-        (None, 0.8502, "**Missed** by 0.0"),
-        (None, 0.851, "Met"),
-    ],
-)
-def test_a_target_must_be_reached_and_a_published_score_passed(target, score, expected):
-    assert goals.outcome(goals.Goal("laptop14", "accuracy", 85.0, target), score) == expected
-
-
-def test_neither_the_baseline_nor_extra_data_meets_a_goal():
-    rows = [
-        {"dataset": "mams", "variant": "baseline", "accuracy": 0.9},
-        {"dataset": "mams", "variant": "together", "accuracy": 0.9, "extra_data": "rest14"},
-        {"dataset": "mams", "variant": "worse", "accuracy": 0.7},
-        {"dataset": "mams", "variant": "better", "accuracy": 0.8},
-    ]
-    aims = [goals.Goal("mams", "accuracy", 85.0, 84.5), goals.Goal("mams", "ars", 60.0)]
-    assert list(goals.goal_rows(rows, aims)) == [
-        ("mams", "better", "80.0", "", "84.5", "85.0", "**Missed** by 4.5"),
-        ("mams, ARS", "", "", "", "above 60.0", "60.0", "Not measured"),
-    ]

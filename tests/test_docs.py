@@ -1,19 +1,24 @@
+import json
 import re
 import runpy
+import shlex
+import shutil
 
 import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import ROOT, TRAINING_ROWS
+from helpers import ROOT, SAMPLE, TRAINING_ROWS, run_cli
 
 import absc
 import modeling_sir_absc
 import modeling_textgt
-from absc.flags import build_parser
-from absc.overrides import SETTINGS
+from absc.cli import build_parser
+from absc.data import named_sets
+from absc.data.readers import Reading
+from absc.models.families import FAMILIES, Family
+from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
-from absc.studies.reading import read_study
 
 PAGES = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["current_pages"]()
 DOCS = "".join(PAGES.values())
@@ -32,9 +37,10 @@ def test_tables_match_the_results_and_links_lead_somewhere(page):
 
 def test_every_flag_and_setting_is_documented():
     commands = build_parser()._subparsers._group_actions[0].choices.values()
-    flags = {flag for command in commands for flag in re.findall(r"--\w+", command.format_usage())}
-    settings = {f"`{name}`" for names in SETTINGS.values() for name in names}
-    assert sorted(name for name in flags | settings if name not in DOCS) == []
+    flags = {flag for command in commands for flag in re.findall(r"--[\w-]+", command.format_usage())}
+    settings = {f"`{name}`" for family in FAMILIES.values() for name in family.setting_names()}
+    assert flags - set(re.findall(r"--[\w-]+", DOCS)) == set()
+    assert {name for name in settings if name not in DOCS} == set()
 
 
 def test_the_one_pass_pages_examples_run(trained):
@@ -73,3 +79,50 @@ def test_the_examples_of_the_pictures_and_the_studies_work(trained, tmp_path):
     [block] = re.findall(r"```yaml\n(.*?)```", PAGES[ROOT / "docs" / "studies.md"], re.DOTALL)
     (tmp_path / "study.yaml").write_text(block)
     assert len(plan_runs(read_study(str(tmp_path / "study.yaml")))) == 6
+
+
+def test_the_results_page_is_short():
+    assert len(PAGES[ROOT / "docs" / "results.md"].split()) < 2500
+
+
+@pytest.mark.parametrize(
+    ("reader", "written"),
+    [
+        ("analyst", ["report.html", "report.table.csv", "topics.html"]),
+        ("engineer", ["demo-int8/export.json"]),
+        ("researcher", ["errors.csv", "why.html", "studies/sir-table7.md"]),
+    ],
+)
+def test_a_tutorial_runs(tagger, backbone, tmp_path, monkeypatch, reader, written):
+    """With tiny models in the place of the demo and of MiniLM, and a few rows in that of each named set."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(tagger, "outputs/demo")
+    shutil.copytree(ROOT / "examples", "examples")
+    monkeypatch.setattr(named_sets, "read_split", lambda name, split: Reading(name, SAMPLE[::90]))
+    page = PAGES[ROOT / "docs" / "tutorials" / f"{reader}.md"]
+    page = page.replace("sentence-transformers/all-MiniLM-L6-v2", backbone("bert"))
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(block, {})
+            continue
+        for line in block.splitlines():
+            result = run_cli(*shlex.split(line.removeprefix("absc ")))
+            assert result.code == 0, result.err
+    assert [name for name in written if not (tmp_path / "outputs" / name).exists()] == []
+
+
+def test_a_model_is_added_with_its_own_files_and_one_row(backbone, train_file, tmp_path, monkeypatch):
+    [row] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "development.md"], re.DOTALL)
+    monkeypatch.setitem(FAMILIES, "mean-pool", eval(row, {"Family": Family}))
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    shutil.copy(ROOT / "model_cards" / "textgt.md", tmp_path / "mean-pool.md")
+    monkeypatch.setattr("absc.hub.cards.files", lambda package: tmp_path)
+    flags = ["--backbone", backbone("bert"), "--train_file", train_file, "--test_file", train_file, "--max_steps", 2]
+    flags += ["--config_overrides", "dropout=0.2", "--layer_decay", 0.5, "--output_dir", tmp_path / "out"]
+    result = run_cli("train", "--model", "mean-pool", *flags)
+    assert result.code == 0, result.err
+    assert absc.evaluate(tmp_path / "out", test_file=train_file)["macro_f1"] == json.loads(result.out)["macro_f1"]
+    request = {"text": "Good tea.", "aspects": ["tea"]}
+    remote = transformers.pipeline(model=str(tmp_path / "out"), trust_remote_code=True)
+    assert remote(request) == absc.load(tmp_path / "out")(request)
+    assert remote.model.dropout.p == 0.2
