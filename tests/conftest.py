@@ -1,7 +1,8 @@
+import gc
 import os
 import random
 import re
-from functools import partial
+from functools import cache, partial
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from helpers import MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
 from absc.data.parsers import load_parser, locate_pipeline
+from absc_preprocessing.parsing_absc import Parser
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,6 +40,25 @@ def private_cache(tmp_path_factory):
         (folder / "parsers" / parser.name).symlink_to(parser)
     os.environ["ABSC_CACHE_DIR"] = str(folder)
     transformers.dynamic_module_utils.HF_MODULES_CACHE = str(folder / "modules")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def build_each_parser_once():
+    """Building spaCy's pipeline is most of a toy run or a load. Gives the real builder, for a test of that itself."""
+    build = Parser.nlp.func
+    pipelines = {}
+
+    def build_once(parser):
+        key = parser.config, parser.weights
+        if key not in pipelines:
+            pipelines[key] = build(parser)
+        return pipelines[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Parser.nlp, "func", build_once)
+        patch.setattr("absc.training.run.load_parser", cache(load_parser))
+        gc.freeze()  # a study collects garbage after each run, and need not search the libraries for it
+        yield build
 
 
 @pytest.fixture(scope="session")

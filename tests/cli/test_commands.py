@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TRAINING_ROWS, Result, assert_refused, run_cli, serve, write_jsonl
+from helpers import TRAINING_ROWS, Result, assert_refused, run_cli, serve, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import GPT2Config, Trainer
@@ -235,15 +235,8 @@ def test_predict_refuses_a_wrong_aspect_or_checkpoint(trained, backbone, tmp_pat
 def test_without_a_network_a_hub_backbone_gets_one_message(train_file, tmp_path):
     with serve(tmp_path) as closed_address:
         environment = {**os.environ, "HF_ENDPOINT": closed_address, "HF_HOME": str(tmp_path / "home")}
-    command = [
-        sys.executable,
-        ROOT / "run_absc.py",
-        "train",
-        "--train_file",
-        train_file,
-        "--output_dir",
-        tmp_path / "out",
-    ]
+    script = "import runpy, time; time.sleep = lambda _: None; runpy.run_module('run_absc', run_name='__main__')"
+    command = [sys.executable, "-c", script, "train", "--train_file", train_file, "--output_dir", tmp_path / "out"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert_refused(Result(done.returncode, done.stdout, done.stderr), "roberta-base", "network")
 

@@ -162,7 +162,8 @@ def test_a_parser_without_noun_phrases_stops_a_job_before_it_rejects_every_row(t
     assert not (tmp_path / "o.csv").exists()
 
 
-def test_the_parser_forgets_old_words_and_parses_the_same(tagger, monkeypatch):
+def test_the_parser_forgets_old_words_and_parses_the_same(tagger, monkeypatch, build_each_parser_once):
+    monkeypatch.setattr(parsing_absc.Parser.nlp, "func", build_each_parser_once)
     monkeypatch.setattr(parsing_absc, "MAX_NEW_WORDS", 50)
     parser = absc.load(tagger).processor.parser
     before = parser([PIZZA])
