@@ -96,17 +96,14 @@ def speed_table() -> str:
 
 def commits_table() -> str:
     """A column for each run of `benchmarks.commits`."""
-    records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/commit_races/*.json"))]
-    rows = (
-        (
-            races[0]["task"],
-            MODEL_NAMES[races[0]["model"]],
-            races[0]["backbone"].rpartition("/")[2],
-            races[0]["dataset"],
-            *(f"{race['ratio']:.2f}x" for race in races),
-        )
-        for races in zip(*(record["rows"] for record in records), strict=True)
-    )
+    paths = sorted(ROOT.glob("benchmarks/commit_races/*.json"), reverse=True)
+    records = [json.loads(path.read_text()) for path in paths]
+    ratios: dict[tuple[str, ...], list[str]] = {}
+    for column, record in enumerate(records):
+        for race in record["rows"]:
+            names = race["task"], MODEL_NAMES[race["model"]], race["backbone"].rpartition("/")[2], race["dataset"]
+            ratios.setdefault(names, [""] * len(records))[column] = f"{race['ratio']:.2f}x"
+    rows = ((*names, *cells) for names, cells in ratios.items())
     header = ("Task", "Model", "Backbone", "Set", *(f"With {record['instructions']}" for record in records))
     note = "- {instructions}: commit {commit} against {against}; {hardware}.\n"
     return "".join([markdown_table(header, rows), "\n", *(note.format(**record) for record in records)])
