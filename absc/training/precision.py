@@ -1,15 +1,12 @@
 """The precision that a run trains in. Its weights are float32 in all of them, and autocast lowers the products."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+from transformers import Trainer, TrainingArguments
 
 from absc.utils.devices import has_native_bfloat16
-
-if TYPE_CHECKING:  # bulk prediction imports this module, and Trainer takes seconds to load
-    from transformers import Trainer, TrainingArguments
 
 PRECISIONS = {"no": "float32", "bf16": "bfloat16", "fp16": "float16"}  # by Accelerate's names
 SWITCHES = ("bf16", "fp16")
