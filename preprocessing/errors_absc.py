@@ -1,11 +1,27 @@
 """The error for a mistake that the user can put right."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+TEXT_PLACE = re.compile(r"Text (\d+): (.*)", re.DOTALL)
+
 
 class InputError(ValueError):
-    """Its message gives the place, the cause and the fix. The command line prints it without a traceback."""
+    """Its message gives the place, the cause and the fix. The command line prints it without a traceback.
+
+    Attributes:
+        text_index: The position of the faulty text among those of one call, or None if no one text is at fault.
+        cause: The message without the "Text 3: " that names that text.
+    """
+
+    def __init__(self, cause: str, *, text_index: int | None = None) -> None:
+        if text_index is None and (named := TEXT_PLACE.fullmatch(cause)):  # the caller wrote the place out
+            text_index = int(named[1])
+            cause = named[2]
+        super().__init__(cause if text_index is None else f"Text {text_index}: {cause}")
+        self.text_index = text_index
+        self.cause = cause
 
 
 class ModelError(InputError):
@@ -13,12 +29,14 @@ class ModelError(InputError):
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put `place` in front of any InputError raised inside."""
+def located(place: str | int) -> Iterator[None]:
+    """Put `place` in front of any InputError raised inside, keeping its class. A number is the index of a text."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        if isinstance(place, int):
+            raise type(error)(str(error), text_index=place) from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def excerpt(value: object, limit: int = 80) -> str:

@@ -1,6 +1,5 @@
 """From rows to the pipeline's results, or to the cause for which a row has none."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -80,7 +79,7 @@ class Answerer(NamedTuple):
             raise
         except InputError as error:
             if len(questions) == 1:
-                return [re.sub(r"^Text 0: ", "", str(error))]
+                return [error.cause]
             half = len(questions) // 2
             return self.answer(questions[:half]) + self.answer(questions[half:])
         return [question.label(found) for question, found in zip(questions, results, strict=True)]
