@@ -3,31 +3,45 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
-from absc.cli.flags import (
-    add_file_flags,
-    add_label_flags,
-    read_options,
-)
+from absc.cli.flags import add_file_flags, add_label_flags, read_options
 from absc.cli.output import write_out
-from absc.data.readers import read_file
+from absc.data.readers import Reading, read_file
+from absc.data.readers.inputs import LAYERS_LEFT_OUT
 from absc.data.readers.labels import Labeller
 from absc.utils.files import check_output_file
+from absc_preprocessing.documents_absc import describe_document
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("file")
     parser.add_argument("--output_file", help="default: standard output")
+    parser.add_argument(
+        "--documents",
+        action="store_true",
+        help="a line for each text, with its aspects, opinions and topics (default: a line for each aspect)",
+    )
     add_label_flags(parser)
     add_file_flags(parser)
 
 
+def list_aspect_rows(reading: Reading, labeller: Labeller) -> list[dict[str, Any]]:
+    """A row for each aspect, or for each text of a file that has none."""
+    reading.notes[LAYERS_LEFT_OUT] += sum(bool(document.opinions or document.topics) for document in reading.documents)
+    examples = labeller(reading)
+    if reading.examples:
+        return [example.to_row() for example in examples]
+    return [{"text": text.text} | ({} if text.parse is None else {"parse": text.parse}) for text in reading.texts]
+
+
 def run(options: Namespace) -> None:
-    reading = read_file(options.file, read_options(options), needs_aspects=False)
+    reading = read_file(options.file, read_options(options), needs_aspects=False, wants_layers=options.documents)
     labeller = Labeller(options.labels, options.label_map or {}, options.keep_conflict)
-    rows = [example.to_row() for example in labeller(reading)]
-    if not reading.examples:
-        rows = [{"text": e.text} | ({} if e.parse is None else {"parse": e.parse}) for e in reading.texts]
+    if options.documents:
+        rows = [describe_document(document) for document in labeller.documents(reading)]
+    else:
+        rows = list_aspect_rows(reading, labeller)
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
     if options.output_file is None:
         write_out(lines)

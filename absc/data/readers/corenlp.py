@@ -15,7 +15,7 @@ COLUMNS = ("token", "pos", "head", "deprel")
 
 
 def read_keys(row: object) -> dict[str, Any]:
-    return {name_key(key): value for key, value in row.items()} if isinstance(row, dict) else {}
+    return {name_key(str(key)): value for key, value in row.items()} if isinstance(row, dict) else {}
 
 
 def is_parsed(row: dict[str, Any]) -> bool:

@@ -1,19 +1,26 @@
-"""A whole file as examples."""
+"""A whole file as examples, and as documents."""
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from absc.data.readers.columns import list_columns
 from absc.data.readers.inputs import Input, Row
-from absc.data.readers.records import NO_ASPECT, check_row
+from absc.data.readers.layouts import read_layout
+from absc.data.readers.merging import count_disagreements, merge_documents
+from absc.data.readers.records import NO_ASPECT, CheckedRow, check_row
+from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.spans_absc import describe_aspect
-from absc_preprocessing.text_absc import Span
+from absc_preprocessing.text_absc import Span, restore_brackets
 
 logger = logging.getLogger(__name__)
+
+WITHOUT_ASPECT = "texts without an aspect left out"
+WITHOUT_LABEL = "aspects left out, as they have no label or their opinions disagree"
+DISAGREEMENTS = "aspects and topics kept without a label, as they are given several"
 
 
 class Example(NamedTuple):
@@ -37,19 +44,34 @@ class Example(NamedTuple):
 
 @dataclass
 class Reading:
-    """A file's examples, and a count of everything that was left out or corrected."""
+    """A file's examples and documents, and a count of everything that was left out or corrected."""
 
     name: str
     examples: list[Example] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
     texts: list[Example] = field(default_factory=list)  # one for each good row, without its aspects
     skips: bool = False
+    documents: list[Document] = field(default_factory=list)  # one for each distinct text, with all its layers
+    label_places: dict[tuple[str, str], str] = field(default_factory=dict)  # (text, label) -> where it first stands
+    logged: set[str] = field(default_factory=set, repr=False, compare=False)
+
+    @property
+    def has_opinions_or_topics(self) -> bool:
+        return any(document.opinions or document.topics for document in self.documents)
+
+    def tell(self, message: str) -> None:
+        """Log a fact about the file, once."""
+        if message not in self.logged:
+            self.logged.add(message)
+            logger.info("%s: %s", self.name, message)
 
     def reject(self, message: str) -> None:
         if not self.skips:
             raise InputError(f"{message} --skip_bad_rows leaves such rows out.")
-        logger.warning("Skipped %s", message)
-        self.notes["bad rows skipped"] += 1
+        if message not in self.logged:
+            self.logged.add(message)
+            logger.warning("Skipped %s", message)
+            self.notes["bad rows skipped"] += 1
 
 
 def report_notes(name: str, notes: Counter[str]) -> None:
@@ -58,35 +80,98 @@ def report_notes(name: str, notes: Counter[str]) -> None:
             logger.info("%s: %d %s", name, count, note)
 
 
+def row_parts(row: Row, record: CheckedRow, place: str) -> list[Document]:
+    """What the row's cells say of its text, and what its format marks besides."""
+    aspects = tuple(MarkedAspect(*aspect) for aspect in record.aspects or ())
+    complete = frozenset(() if record.aspects is None else {ASPECTS})
+    own = Document(record.text, aspects, complete=complete, place=place, parse=record.parse)
+    if row.marks is None or record.aspects is None:
+        return [own]
+    return [own._replace(complete=row.marks.complete), row.marks._replace(text=record.text, place=place)]
+
+
+def list_labels(documents: Iterable[Document]) -> list[str]:
+    """The label of each aspect, opinion and topic that has one."""
+    entries: list[MarkedAspect | Opinion | Topic] = []
+    for document in documents:
+        entries += [*document.aspects, *document.opinions, *document.topics]
+    return [entry.label for entry in entries if entry.label is not None]
+
+
+def list_words(text: str) -> tuple[str, ...]:
+    return tuple(restore_brackets(text).split())
+
+
+def add_documents(reading: Reading, parts: Sequence[Document], skipped_texts: Iterable[object]) -> None:
+    """A text that has lost one of its rows is complete in no layer."""
+    incomplete = {list_words(text) for text in skipped_texts if isinstance(text, str)}
+    for document in merge_documents(parts):
+        if incomplete and list_words(document.text) in incomplete:
+            document = document._replace(complete=frozenset())
+        reading.documents.append(document)
+    for part in parts:
+        for label in list_labels([part]):
+            reading.label_places.setdefault((part.text, label), part.place)
+    reading.notes[DISAGREEMENTS] = count_disagreements(parts)
+
+
+def list_examples(documents: Iterable[Document]) -> list[Example]:
+    """The aspects that have a label."""
+    return [
+        Example(document.text, aspect.spans, aspect.label, document.place, document.parse)
+        for document in documents
+        for aspect in document.aspects
+        if aspect.label is not None
+    ]
+
+
 def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Reading:
-    """Without `needs_aspects`, a file of bare texts is read too."""
-    reading, bare = Reading(file.name, notes=file.notes, skips=bool(file.options.skip_bad_rows)), []
-    for row in rows:
+    """Without `needs_aspects`, a file of bare texts is read too. One with opinions or topics needs no aspect."""
+    reading = Reading(file.name, notes=file.notes, skips=bool(file.options.skip_bad_rows))
+    bare: list[Row] = []
+    parts: list[Document] = []
+    skipped_texts: list[object] = []
+    for row in read_layout(file, list(rows)):
+        place = file.place(row.line)
         try:
             record = check_row(row, file)
         except InputError as error:
-            reading.reject(f"{file.place(row.line)}: {error}")
+            reading.reject(f"{place}: {error}")
+            skipped_texts.append(row.cells.get(row.columns.get("text", "text")))
             continue
-        place = file.place(row.line)
         reading.texts.append(Example(record.text, (), None, place, record.parse))
         reading.examples += [Example(record.text, *aspect, place, record.parse) for aspect in record.aspects or ()]
+        parts += row_parts(row, record, place)
         if record.aspects is None:
             bare.append(row)
         elif not record.aspects:
-            reading.notes["texts without an aspect left out"] += 1
-    if reading.examples:
+            reading.notes[WITHOUT_ASPECT] += 1
+    if reading.examples and bare:
         for row in bare:
             reading.reject(f"{file.place(row.line)}: {NO_ASPECT}")
         skipped = {file.place(row.line) for row in bare}
         reading.texts = [text for text in reading.texts if text.place not in skipped]
-    elif bare and len(bare[0].cells) > 1 and (needs_aspects or file.options.aspect_column is None):
+        parts = [part for part in parts if part.place not in skipped]
+    add_documents(reading, parts, skipped_texts)
+    if file.layered and reading.examples:
+        reading.examples = list_examples(reading.documents)
+        reading.notes[WITHOUT_LABEL] = sum(len(doc.aspects) for doc in reading.documents) - len(reading.examples)
+    elif not reading.examples:
+        check_without_aspects(file, reading, bare, needs_aspects)
+    return reading
+
+
+def check_without_aspects(file: Input, reading: Reading, bare: Sequence[Row], needs_aspects: bool) -> None:
+    """Refuse a file that has no aspect, unless it has opinions or topics, or its texts alone will do."""
+    reading.notes.pop(WITHOUT_ASPECT, None)
+    if reading.has_opinions_or_topics:
+        return
+    if bare and len(bare[0].cells) > 1 and (needs_aspects or file.options.aspect_column is None):
         others = "" if needs_aspects else ", or --aspect_column none for the texts alone"
         raise InputError(
             f"{file.name}: none of the columns {list_columns(bare[0].cells)} is named like an aspect. "
-            f"Give --aspect_column, and --label_column if the labels' name is unusual too{others}."
+            f"Give --aspect_column, and --label_column if the labels' name is unusual too{others}. "
+            "For a table of topics, name their column topic."
         )
-    elif needs_aspects or not reading.texts:
+    if needs_aspects or not reading.texts:
         raise InputError(f"{file.name}: the file holds no aspect. Give a file whose texts have their aspects marked.")
-    else:
-        reading.notes.pop("texts without an aspect left out", None)
-    return reading

@@ -11,9 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.errors_absc import InputError
 
 NO_COLUMN = "none"
+LAYERS_LEFT_OUT = "texts whose opinions or topics are left out (--documents keeps them)"
 BLOCK = 1 << 16
 UNDECODED = re.compile("[\ud800-\udfff]")
 BEYOND_ASCII = re.compile("[^\0-\x7f]")
@@ -45,6 +47,12 @@ class Row(NamedTuple):
     columns: Mapping[str, str]  # role, such as "text" -> the name of its cell
     problem: str | None = None  # the cause and the fix, where the format itself is broken
     unmarked: bool = False  # the format says that the text has no aspect
+    marks: Document | None = None  # what the format marks beyond the cells, and which layers it marks completely
+
+    def __repr__(self) -> str:
+        """A bulk job resumes by a digest of this, so it leaves out the marks, whose sets have no stable order."""
+        fields = (f"{name}={getattr(self, name)!r}" for name in self._fields if name != "marks")
+        return f"Row({', '.join(fields)})"
 
 
 @dataclass
@@ -59,6 +67,8 @@ class Input:
     unit: str = "line"
     notes: Counter[str] = field(default_factory=Counter)
     types: dict[str, Any] = field(default_factory=dict)  # the columns' Arrow types, where the format has them
+    layered: bool = False  # its rows are documents, and its examples are their labelled aspects
+    wants_layers: bool = True  # if not, the opinions and topics beside aspects are counted, and need not be read
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"

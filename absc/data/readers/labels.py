@@ -1,20 +1,33 @@
 """From the labels that a file spells to class names."""
 
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from absc.data.readers.examples import Example, Reading, report_notes
+from absc.data.readers import merging
+from absc.data.readers.examples import DISAGREEMENTS, WITHOUT_ASPECT, WITHOUT_LABEL, Example, Reading, list_labels
+from absc.data.readers.merging import SENTIMENTS
+from absc.data.readers.semeval import NULL_TARGETS
+from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError, excerpt
 
-logger = logging.getLogger(__name__)
+Entry = TypeVar("Entry", MarkedAspect, Opinion, Topic)
 
-SENTIMENTS = ("negative", "neutral", "positive")
 CONFLICT = "conflict"
 UNKNOWN_FIX = "Correct it, rename it with --label_map OLD=NEW, or list your own classes with --labels A,B,C."
-SPELLINGS = {spelling: name for name in SENTIMENTS for spelling in (name, name[:3])} | {CONFLICT: CONFLICT}
+SPELLINGS = merging.SPELLINGS | {CONFLICT: CONFLICT}
 SIGNED = dict(zip(("-1", "0", "1"), SENTIMENTS, strict=True)) | {"+1": "positive"}
 COUNTED = dict(zip(("0", "1", "2"), SENTIMENTS, strict=True))
+CONFLICTS = "conflict labels left out (--keep_conflict keeps them)"
+OTHER_CONFLICTS = "conflict labels of opinions and topics left out (--keep_conflict keeps them)"
+EXAMPLE_NOTES = (WITHOUT_ASPECT, WITHOUT_LABEL, NULL_TARGETS)  # on what the examples lack and the documents have
+DOCUMENT_NOTES = (DISAGREEMENTS,)
+
+
+def report(reading: Reading, omitted: Collection[str] = ()) -> None:
+    for note, count in reading.notes.items():
+        if count and note not in omitted:
+            reading.tell(f"{count} {note}")
 
 
 @dataclass
@@ -34,36 +47,89 @@ class Labeller:
 
     def __call__(self, reading: Reading, required: bool = False) -> list[Example]:
         """The file's examples under their class names. Reports the mapping, and all that was left out."""
-        names = self._name(list(dict.fromkeys(e.label for e in reading.examples if e.label is not None)), reading.name)
-        if renamed := [f"{label} = {name}" for label, name in sorted(names.items()) if label != name]:
-            logger.info("%s: labels read as %s", reading.name, ", ".join(renamed))
-
-        examples = []
-        for example in reading.examples:
-            if example.label is None or example.label in names:
-                examples.append(example._replace(label=names.get(example.label or "")))
-            else:
-                reading.reject(f"{example.place}: the label {excerpt(example.label)} is unknown. {UNKNOWN_FIX}")
-        kept = examples
-        if not self.keep_conflict and CONFLICT not in (self.classes or ()):
-            kept = [example for example in examples if example.label != CONFLICT]
-        reading.notes["conflict labels left out (--keep_conflict keeps them)"] = len(examples) - len(kept)
+        names = self._name_all(reading)
+        examples = [
+            example._replace(label=names.get(example.label or ""))
+            for example in reading.examples
+            if self._knows(example.label, example.place, names, reading)
+        ]
+        kept = [example for example in examples if not self._drops(example.label)]
+        reading.notes[CONFLICTS] = len(examples) - len(kept)
         kept = [example for example in kept if self._accepts(example, reading, required)]
-        report_notes(reading.name, reading.notes)
+        report(reading, omitted=DOCUMENT_NOTES)
         return kept
 
+    def documents(self, reading: Reading) -> list[Document]:
+        """The file's documents with their labels under class names, by the same rules as for its examples.
+
+        An aspect, opinion or topic whose label is `conflict`, or is skipped as unknown, stays without a label.
+        """
+        names = self._name_all(reading)
+        places = reading.label_places
+
+        def class_of(label: str | None, place: str) -> str | None:
+            if label is None or not self._knows(label, place, names, reading) or self._drops(names[label]):
+                return None
+            return names[label] if self._is_class(names[label], place, reading) else None
+
+        def rename(entries: Sequence[Entry], document: Document) -> tuple[Entry, ...]:
+            renamed = []
+            for entry in entries:
+                place = places.get((document.text, entry.label or ""), document.place)
+                renamed.append(entry._replace(label=class_of(entry.label, place)))
+            return tuple(renamed)
+
+        for (_, label), place in places.items():  # also those that a document loses, as another row contradicts them
+            class_of(label, place)
+        documents = [
+            document._replace(
+                aspects=rename(document.aspects, document),
+                opinions=rename(document.opinions, document),
+                topics=rename(document.topics, document),
+            )
+            for document in reading.documents
+        ]
+        others = [document._replace(aspects=()) for document in reading.documents]
+        reading.notes[CONFLICTS] = sum(self._drops(names.get(example.label or "")) for example in reading.examples)
+        reading.notes[OTHER_CONFLICTS] = sum(self._drops(names.get(label)) for label in list_labels(others))
+        report(reading, omitted=EXAMPLE_NOTES)
+        return documents
+
+    def _name_all(self, reading: Reading) -> dict[str, str]:
+        """One mapping for all the layers of a file."""
+        labels = [example.label for example in reading.examples if example.label is not None]
+        labels += list_labels(reading.documents)
+        labels += [label for _, label in reading.label_places]
+        names = self._name(list(dict.fromkeys(labels)), reading.name)
+        if renamed := [f"{label} = {name}" for label, name in sorted(names.items()) if label != name]:
+            reading.tell(f"labels read as {', '.join(renamed)}")
+        return names
+
+    def _knows(self, label: str | None, place: str, names: Mapping[str, str], reading: Reading) -> bool:
+        if label is None or label in names:
+            return True
+        reading.reject(f"{place}: the label {excerpt(label)} is unknown. {UNKNOWN_FIX}")
+        return False
+
+    def _drops(self, name: str | None) -> bool:
+        return name == CONFLICT and not self.keep_conflict and CONFLICT not in (self.classes or ())
+
     def _accepts(self, example: Example, reading: Reading, required: bool) -> bool:
-        if example.label is None and required:
+        if example.label is not None:
+            return self._is_class(example.label, example.place, reading)
+        if required:
             reading.reject(
                 f"{example.place}: the aspect has no label. Add one, or name its column with --label_column."
             )
-        elif example.label is not None and self.classes is not None and example.label not in self.classes:
-            reading.reject(
-                f"{example.place}: the label {excerpt(example.label)} is not one of the model's classes "
-                f"({', '.join(self.classes)}). Correct it, or rename it with --label_map OLD=NEW."
-            )
-        else:
+        return not required
+
+    def _is_class(self, name: str, place: str, reading: Reading) -> bool:
+        if self.classes is None or name in self.classes:
             return True
+        reading.reject(
+            f"{place}: the label {excerpt(name)} is not one of the model's classes "
+            f"({', '.join(self.classes)}). Correct it, or rename it with --label_map OLD=NEW."
+        )
         return False
 
     def _name(self, labels: Sequence[str], file: str) -> dict[str, str]:
@@ -106,7 +172,7 @@ class Labeller:
         return dict(found or {})
 
 
-def order_classes(examples: Sequence[Example]) -> list[str]:
+def order_classes(labels: Iterable[str]) -> list[str]:
     """The classes that occur: the sentiments in their usual order, then any others by name."""
-    found = {example.label for example in examples if example.label is not None}
+    found = set(labels)
     return [name for name in SENTIMENTS if name in found] + sorted(found - set(SENTIMENTS))

@@ -6,7 +6,8 @@ from typing import Any
 
 from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import Input, Row
-from absc.data.readers.records import read_literal, token_span
+from absc.data.readers.records import read_label, read_literal, token_span
+from absc_preprocessing.documents_absc import ASPECTS, EXPLICIT_OPINIONS, Document, MarkedAspect, Opinion
 from absc_preprocessing.errors_absc import excerpt
 from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, restore_brackets
 
@@ -14,6 +15,7 @@ MARK = "$T$"
 ASPECT_TAG = re.compile(r"(\[(?:B-|E-)?ASP\])")
 LABEL_TAG = re.compile(r"\$LABEL\$|!sent!")
 TRIPLETS = re.compile(r"####\s*(?=\[\s*[(\[\]])")
+ASTE_COMPLETE = frozenset({ASPECTS, EXPLICIT_OPINIONS})
 
 
 def read_plain(file: Input) -> Iterator[Row]:
@@ -80,12 +82,21 @@ def read_pyabsa(file: Input) -> Iterator[Row]:
             yield Row(number, aspect_cells(text, [span], labels[index] if labels else None), STANDARD)
 
 
-def read_triplet(words: Sequence[str], triplet: Any) -> dict[str, Any] | None:
+def mark_opinion(text: str, aspect: Span, opinion: Span | None, label: object) -> Document:
+    if opinion is None or isinstance(label, list | dict):
+        return Document(text, complete=frozenset({ASPECTS}))
+    opinions = (Opinion(opinion, read_label(label), aspects=(0,)),)
+    return Document(text, (MarkedAspect((aspect,)),), opinions, complete=ASTE_COMPLETE)
+
+
+def read_triplet(line: int, words: Sequence[str], triplet: Any) -> Row | None:
     match triplet:
         case [[int(first), *_] as aspect, list(opinion), label] if all(isinstance(n, int) for n in aspect + opinion):
             if (span := token_span(words, first, aspect[-1] + 1)) and all(0 <= n < len(words) for n in opinion):
-                said = " ".join(words[opinion[0] : opinion[-1] + 1]) if opinion else None
-                return {**aspect_cells(" ".join(words), [span], label), "opinion": said}
+                text = " ".join(words)
+                said = token_span(words, min(opinion), max(opinion) + 1) if opinion else None
+                cells = {**aspect_cells(text, [span], label), "opinion": said and text[slice(*said)]}
+                return Row(line, cells, STANDARD, marks=mark_opinion(text, span, said, label))
     return None
 
 
@@ -95,10 +106,11 @@ def read_aste(file: Input) -> Iterator[Row]:
         sentence, *tail = TRIPLETS.split(line, maxsplit=1)
         words, triplets = restore_brackets(sentence).split(), read_literal(tail[0]) if tail else None
         if triplets == []:
-            yield Row(number, {"text": " ".join(words)}, STANDARD, unmarked=True)
+            text = " ".join(words)
+            yield Row(number, {"text": text}, STANDARD, unmarked=True, marks=Document(text, complete=ASTE_COMPLETE))
         for triplet in triplets if isinstance(triplets, list) else [line]:
-            if (cells := read_triplet(words, triplet)) is None:
+            if (row := read_triplet(number, words, triplet)) is None:
                 fix = f"Write TEXT####[([1], [3], 'NEG')], with words counted from 0 to {len(words) - 1}."
                 yield Row(number, {"text": sentence}, STANDARD, f"{excerpt(triplet)} is no triplet of the text. {fix}")
             else:
-                yield Row(number, cells, STANDARD)
+                yield row

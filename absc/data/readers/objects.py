@@ -5,13 +5,29 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from absc.data.readers.cebab import is_cebab, read_cebab
 from absc.data.readers.columns import ROLES, STANDARD, count_known, find_columns, name_key
 from absc.data.readers.corenlp import is_parsed, read_sentence
 from absc.data.readers.inputs import Input, Row
+from absc.data.readers.memd import is_memd, read_memd
+from absc.data.readers.quads import document_row
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 SHAPE = 'Write one object a line, such as {"text": "Great tea.", "aspect": "tea", "label": "positive"}.'
 SEPARATOR = re.compile(r"\s*[\[{,:]\s*")
+
+
+def is_research_row(file: Input, cells: dict[str, Any]) -> bool:
+    """Whether the row is MEMD's or CEBaB's, and has no column that would do for the text of a plain one."""
+    return not count_known(cells, file.options) and (is_memd(cells) or is_cebab(cells))
+
+
+def read_research_row(file: Input, line: int, cells: dict[str, Any]) -> Row:
+    read = read_memd if is_memd(cells) else read_cebab
+    try:
+        return document_row(file, line, read(file, cells))
+    except InputError as error:
+        return Row(line, cells, {}, str(error))
 
 
 def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
@@ -20,6 +36,8 @@ def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
         yield Row(line, {}, {}, f"the row is {excerpt(found)}. {SHAPE}")
     elif is_parsed(cells) and not count_known(cells, file.options):
         yield from read_sentence(line, cells)
+    elif is_research_row(file, cells):
+        yield read_research_row(file, line, cells)
     elif isinstance(found, str):
         yield Row(line, cells, STANDARD)
     else:
@@ -76,6 +94,7 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     plain = [
         key for key, value in whole.items() if not (isinstance(value, list) and value and isinstance(value[0], dict))
     ]
+    strings = [key for key, value in whole.items() if isinstance(value, str)]
     named = count_known(plain, file.options) or is_parsed(whole)
     if named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole):  # a value for each column
         file.unit = "row"
@@ -86,7 +105,7 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
         yield from ((line, {parts[0][2]: text}) for line, _, text in list(members(content, parts[1][1]))[1::2])
     elif kinds == {dict}:  # rows under their ids, as in ARTS
         yield from ((line, row if "key" in row else {"key": key, **row}) for line, key, _, row in entries)
-    elif len(lists) == 1 and not count_known([k for k, v in whole.items() if isinstance(v, str)], file.options):
+    elif len(lists) == 1 and not count_known(strings, file.options) and not is_memd(whole):
         file.notes["entries beside the list of rows left out"] = len(entries) - 1
         yield from ((line, item) for line, _, item in members(content, lists[0]))
     else:

@@ -1,15 +1,51 @@
-"""The XML of SemEval-2014 and MAMS (`aspectTerm`), and of SemEval-2015 and 2016 (`Opinion`)."""
+"""The XML of SemEval-2014 and MAMS (`aspectTerm`, `aspectCategory`), and of SemEval-2015 and 2016 (`Opinion`)."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from xml.sax import ContentHandler, SAXParseException
+from xml.sax.handler import feature_external_ges
+from xml.sax.xmlreader import AttributesImpl, Locator
 
+from defusedxml import EntitiesForbidden
+from defusedxml.expatreader import create_parser
+
+from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
-from absc.data.readers.inputs import UNDECODED, Input, Row
+from absc.data.readers.inputs import LAYERS_LEFT_OUT, UNDECODED, Input, Row
 from absc.data.readers.records import BAD_BYTES, read_offset
+from absc_preprocessing.documents_absc import ASPECTS, TOPICS, Document, Topic
 from absc_preprocessing.errors_absc import InputError
 
 NAME_ATTRIBUTE = {"aspectTerm": "term", "Opinion": "target"}
+NULL_TARGETS = "NULL targets left out"
+
+
+class NumberedTree(ContentHandler):
+    """Builds the elements, and notes the line on which each starts."""
+
+    def __init__(self, locator: Locator, blank_lines: int) -> None:
+        super().__init__()
+        self.locator = locator
+        self.blank_lines = blank_lines  # above the first that the parser sees
+        self.builder = TreeBuilder()
+        self.lines: dict[Element, int] = {}
+
+    def current_line(self) -> int:
+        return (self.locator.getLineNumber() or 1) + self.blank_lines
+
+    def startElement(self, name: str, attrs: AttributesImpl) -> None:
+        element = self.builder.start(name, dict(attrs.items()))
+        self.lines[element] = self.current_line()
+
+    def endElement(self, name: str) -> None:
+        self.builder.end(name)
+
+    def characters(self, content: str) -> None:
+        self.builder.data(content)
+
+    def skippedEntity(self, name: str) -> None:
+        """One that an external DTD may declare. Skipping it would drop a part of the text."""
+        raise EntitiesForbidden(name, None, None, None, None, None)
 
 
 def parse_xml(content: str, file: Input) -> tuple[Element, dict[Element, int]]:
@@ -17,43 +53,72 @@ def parse_xml(content: str, file: Input) -> tuple[Element, dict[Element, int]]:
     if broken := UNDECODED.search(content):
         line = content.count("\n", 0, broken.start()) + 1
         raise InputError(f"{file.place(line)}: {BAD_BYTES}")
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    lines: dict[Element, int] = {}
     body = content.lstrip()  # XML allows nothing before its declaration, but editors leave blank lines there
-    skipped = content[: len(content) - len(body)].count("\n")
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        lines[builder.start(tag, attributes)] = parser.CurrentLineNumber + skipped
-
-    def refuse_entity(name: str, *_: object) -> None:
-        place = file.place(parser.CurrentLineNumber + skipped)
-        raise InputError(f"{place}: the file uses the XML entity {name!r}, which is never expanded. Write it out.")
-
-    parser.StartElementHandler = start
-    parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.data
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    blank_lines = content.count("\n", 0, len(content) - len(body))
+    parser = create_parser(forbid_external=False)  # a file may name an external DTD,
+    parser.setFeature(feature_external_ges, False)  # which is never opened
+    tree = NumberedTree(parser, blank_lines)
+    parser.setContentHandler(tree)
     try:
-        parser.Parse(body, True)
-    except expat.ExpatError as error:
+        parser.feed(body)
+        parser.close()
+    except EntitiesForbidden as error:
         raise InputError(
-            f"{file.place(error.lineno + skipped)}: the XML is malformed at column {error.offset + 1} "
-            f"({expat.ErrorString(error.code)}). Close every tag, and write & and < as &amp; and &lt;."
+            f"{file.place(tree.current_line())}: the file uses the XML entity {error.name!r}, which is never "
+            "expanded. Write it out."
         ) from None
-    return builder.close(), lines
+    except SAXParseException as error:
+        raise InputError(
+            f"{file.place(tree.current_line())}: the XML is malformed at column {parser.getColumnNumber() + 1} "
+            f"({error.getMessage()}). Close every tag, and write & and < as &amp; and &lt;."
+        ) from None
+    return tree.builder.close(), tree.lines
+
+
+def find_layers(root: Element) -> frozenset[str]:
+    """The layers that the file marks. One with categories and no terms says nothing of its aspects."""
+    elements = list(root.iter())
+    has_terms = any(NAME_ATTRIBUTE.get(element.tag) in element.attrib for element in elements)
+    if not any(map(has_category, elements)):
+        return frozenset({ASPECTS})
+    return frozenset({ASPECTS, TOPICS} if has_terms else {TOPICS})
+
+
+def has_category(element: Element) -> bool:
+    return element.tag in ("aspectCategory", "Opinion") and "category" in element.attrib
+
+
+def mark_topics(file: Input, sentence: Element, layers: frozenset[str]) -> Document | None:
+    """SemEval-2016 leaves the sentences that it calls out of scope unmarked, whatever they say."""
+    categories = list(filter(has_category, sentence.iter()))
+    if not file.wants_layers:
+        file.notes[LAYERS_LEFT_OUT] += bool(categories)
+        return None
+    topics: list[Topic] = []
+    for element in categories:
+        topics += read_category(file, element.get("category"), element.get("polarity"))
+    in_scope = sentence.get("OutOfScope", "").casefold() != "true"
+    return Document("", topics=tuple(topics), complete=layers if in_scope else frozenset())
 
 
 def read_semeval(file: Input) -> Iterator[Row]:
     root, lines = parse_xml(file.content(), file)
+    layers = find_layers(root)
     for sentence in root.iter("sentence"):
-        text, terms = sentence.find("text"), [element for element in sentence.iter() if element.tag in NAME_ATTRIBUTE]
+        text = sentence.find("text")
+        terms = [element for element in sentence.iter() if element.tag in NAME_ATTRIBUTE]
         cells = {"id": sentence.get("id"), "text": None if text is None else "".join(text.itertext())}
+        try:
+            marks = mark_topics(file, sentence, layers)
+        except InputError as error:
+            yield Row(lines[sentence], cells, STANDARD, str(error))
+            continue
         named = [term for term in terms if term.tag != "Opinion" or term.get("target") not in (None, "NULL")]
-        file.notes["NULL targets left out"] += len(terms) - len(named)
+        file.notes[NULL_TARGETS] += len(terms) - len(named)
         if not named:
-            yield Row(lines[sentence], cells, STANDARD, unmarked=True)
+            yield Row(lines[sentence], cells, STANDARD, unmarked=True, marks=marks)
         for term in named:
             span = {"start": read_offset(term.get("from")), "end": read_offset(term.get("to"))}
             aspect = {"aspect": term.get(NAME_ATTRIBUTE[term.tag]), **span, "label": term.get("polarity")}
             category = {"category": term.get("category")} if "category" in term.attrib else {}
-            yield Row(lines[term], cells | aspect | category, STANDARD)
+            yield Row(lines[term], cells | aspect | category, STANDARD, marks=marks)

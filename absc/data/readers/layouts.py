@@ -1,0 +1,62 @@
+"""Which layout the rows of a table or of JSON have: aspects alone, documents, or a topic each."""
+
+from collections.abc import Callable, Sequence
+
+from absc.data.readers.documents import has_entries, has_layers, is_document, read_layers
+from absc.data.readers.inputs import LAYERS_LEFT_OUT, Input, Row
+from absc.data.readers.quads import document_row
+from absc.data.readers.records import names_aspect
+from absc.data.readers.topic_tables import is_topic_row, read_topic_row
+from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.errors_absc import InputError
+
+Layout = Callable[[Input, Row], Document]
+
+LAYOUTS: dict[str, Layout] = {"documents": read_layers, "topics": read_topic_row}
+OTHER_CONTENT = "lists of opinions or topics left out, as their layout is unclear (--format documents reads them)"
+
+
+def has_aspects(file: Input, row: Row) -> bool:
+    """Whether the row names an aspect, or says that it has none."""
+    return any(row.columns.get(role) in row.cells for role in ("aspect", "aspects")) or names_aspect(row, file)
+
+
+def detect_layout(file: Input, rows: Sequence[Row]) -> Layout | None:
+    """None for aspects alone. Beside aspects, a column's name is not enough, as it may hold anything."""
+    if file.options.ignores_aspects or any(row.marks for row in rows):
+        return None
+    if file.options.format in LAYOUTS:
+        return LAYOUTS[file.options.format]
+    if any(map(is_document, rows)):
+        return read_layers
+    listing = [row for row in rows if has_layers(row)]
+    if any(has_aspects(file, row) for row in rows):
+        if listing:
+            file.notes[OTHER_CONTENT] = len(listing)
+        return None
+    if listing:
+        return read_layers
+    return read_topic_row if any(map(is_topic_row, rows)) else None
+
+
+def apply_layout(file: Input, row: Row, layout: Layout) -> Row:
+    try:
+        return document_row(file, row.line, layout(file, row))
+    except InputError as error:
+        return row._replace(problem=str(error))
+
+
+def without_layers(file: Input, rows: Sequence[Row]) -> list[Row]:
+    """Documents as plain rows of aspects. One that lists only opinions or topics has no aspect."""
+    file.notes[LAYERS_LEFT_OUT] = sum(map(has_entries, rows))
+    return [row._replace(unmarked=True) if has_layers(row) else row for row in rows]
+
+
+def read_layout(file: Input, rows: Sequence[Row]) -> Sequence[Row]:
+    """The rows, each with all that it marks."""
+    layout = detect_layout(file, rows)
+    if layout is None:
+        return rows
+    if layout is read_layers and not file.wants_layers and any(has_aspects(file, row) for row in rows):
+        return without_layers(file, rows)
+    return [apply_layout(file, row, layout) for row in rows]

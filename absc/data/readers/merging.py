@@ -1,0 +1,88 @@
+"""All that a file says of one text, as one document."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.text_absc import Span
+
+SENTIMENTS = ("negative", "neutral", "positive")
+SPELLINGS = {spelling: name for name in SENTIMENTS for spelling in (name, name[:3])}
+
+
+def meaning_of(label: str | None) -> str | None:
+    """`POS` and `Positive` are one label."""
+    return None if label is None else SPELLINGS.get(label.casefold(), label.casefold())
+
+
+def agreed_label(labels: Iterable[str | None]) -> str | None:
+    """The one label that is given, as it was first spelled. None where there are several."""
+    given = [label for label in labels if label is not None]
+    meanings = set(map(meaning_of, given))
+    return given[0] if len(meanings) == 1 else None
+
+
+def merge_aspects(parts: Sequence[Document]) -> tuple[MarkedAspect, ...]:
+    labels: dict[tuple[Span, ...], list[str | None]] = {}
+    for part in parts:
+        for aspect in part.aspects:
+            labels.setdefault(aspect.spans, []).append(aspect.label)
+    return tuple(MarkedAspect(spans, agreed_label(given)) for spans, given in labels.items())
+
+
+def merge_opinions(parts: Sequence[Document], aspects: Sequence[MarkedAspect]) -> tuple[Opinion, ...]:
+    """The same words stay two opinions if they have two labels, or are marked both with an aspect and with none."""
+    numbers = {aspect.spans: number for number, aspect in enumerate(aspects)}
+    targets: dict[tuple[Span, str | None, bool], set[int]] = {}
+    spellings: dict[str | None, str | None] = {}
+    for part in parts:
+        for opinion in part.opinions:
+            label = spellings.setdefault(meaning_of(opinion.label), opinion.label)
+            key = (opinion.span, label, bool(opinion.aspects))
+            targets.setdefault(key, set()).update(numbers[part.aspects[own].spans] for own in opinion.aspects)
+    return tuple(Opinion(span, label, tuple(sorted(found))) for (span, label, _), found in targets.items())
+
+
+def merge_topics(parts: Sequence[Document]) -> tuple[Topic, ...]:
+    """A topic is mentioned if any part says so."""
+    entries: dict[str, list[Topic]] = {}
+    for part in parts:
+        for topic in part.topics:
+            entries.setdefault(topic.name.casefold(), []).append(topic)
+    return tuple(
+        Topic(same[0].name, agreed_label(topic.label for topic in same), any(topic.mentioned for topic in same))
+        for same in entries.values()
+    )
+
+
+def merge_parts(parts: Sequence[Document]) -> Document:
+    """A layer is complete only if it is so in every part."""
+    aspects = merge_aspects(parts)
+    return Document(
+        text=parts[0].text,
+        aspects=aspects,
+        opinions=merge_opinions(parts, aspects),
+        topics=merge_topics(parts),
+        complete=frozenset.intersection(*(part.complete for part in parts)),
+        place=parts[0].place,
+        parse=next((part.parse for part in parts if part.parse is not None), None),
+    )
+
+
+def count_disagreements(parts: Iterable[Document]) -> int:
+    """The aspects and topics that lose their labels in a merge."""
+    meanings: defaultdict[tuple[str, object], set[str | None]] = defaultdict(set)
+    for part in parts:
+        for aspect in part.aspects:
+            meanings[part.text, aspect.spans].add(meaning_of(aspect.label))
+        for topic in part.topics:
+            meanings[part.text, topic.name.casefold()].add(meaning_of(topic.label))
+    return sum(len(given - {None}) > 1 for given in meanings.values())
+
+
+def merge_documents(parts: Iterable[Document]) -> list[Document]:
+    """One document for each distinct text, in the order of their first parts."""
+    by_text: dict[str, list[Document]] = {}
+    for part in parts:
+        by_text.setdefault(part.text, []).append(part)
+    return [merge_parts(same) for same in by_text.values()]

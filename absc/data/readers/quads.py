@@ -1,0 +1,65 @@
+"""What the research formats have in common: a text with quads of aspect, opinion, category and label."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from absc.data.readers.categories import read_category
+from absc.data.readers.columns import STANDARD
+from absc.data.readers.inputs import UNDECODED, Input, Row
+from absc.data.readers.records import BAD_BYTES, read_label
+from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.spans_absc import describe_aspect
+from absc_preprocessing.text_absc import Span
+
+
+class Quad(NamedTuple):
+    """Any of its parts may be absent."""
+
+    aspect: Span | None
+    opinion: Span | None
+    category: object
+    label: object
+
+
+def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iterable[str]) -> Document:
+    """With an entry for each quad. Repeats are merged once the whole file is read."""
+    aspects: list[MarkedAspect] = []
+    opinions: list[Opinion] = []
+    topics: list[Topic] = []
+    for quad in quads:
+        label = read_label(quad.label)
+        if quad.opinion is not None:
+            opinions.append(Opinion(quad.opinion, label, () if quad.aspect is None else (len(aspects),)))
+        if quad.aspect is not None:
+            aspects.append(MarkedAspect((quad.aspect,), label))
+        if quad.category is not None:
+            topics += read_category(file, quad.category, label)
+    return Document(text, tuple(aspects), tuple(opinions), tuple(topics), frozenset(complete))
+
+
+def document_row(file: Input, line: int, document: Document) -> Row:
+    """Its cells name the text and the aspects, for the commands that take a file a row at a time."""
+    file.layered = True
+    mentions = dict.fromkeys(aspect.spans for aspect in document.aspects)
+    cells: dict[str, Any] = {
+        "text": document.text,
+        "aspects": [describe_aspect(document.text, spans) for spans in mentions],
+    }
+    if document.parse is not None:
+        cells["parse"] = document.parse
+    return Row(line, cells, STANDARD, marks=document)
+
+
+def read_lines(file: Input, read_line: Callable[[Input, str], Document | None]) -> Iterator[Row]:
+    """A format with a text a line. `read_line` gives None for a line that it leaves out."""
+    for number, line in file.filled_lines():
+        try:
+            if UNDECODED.search(line):
+                raise InputError(BAD_BYTES)
+            document = read_line(file, line)
+        except InputError as error:
+            yield Row(number, {"text": line}, STANDARD, str(error))
+            continue
+        if document is not None:
+            yield document_row(file, number, document)
