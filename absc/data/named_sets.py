@@ -1,14 +1,19 @@
 """The data sets that `--dataset` names: the embedded sample, and benchmarks that are fetched and checked."""
 
 import hashlib
+import io
 import json
 import logging
 import os
+import zipfile
 from pathlib import Path
 from typing import Any
 
 from absc.data import robustness
-from absc.data.readers import Reading, read_bytes
+from absc.data.readers import Input, Reading, read_bytes
+from absc.data.readers.aware import read_aware
+from absc.data.readers.examples import collect
+from absc.data.readers.merging import merge_documents
 from absc.utils.downloads import cache_folder, download
 from absc_preprocessing.errors_absc import InputError
 
@@ -17,22 +22,55 @@ logger = logging.getLogger(__name__)
 SAMPLE = "sample"
 UPSTREAM = "https://raw.githubusercontent.com"
 BENCHMARKS: dict[str, Any] = json.loads(Path(__file__).with_name("named_sets.json").read_text(encoding="utf-8"))
-NAMES = (SAMPLE, *BENCHMARKS)
+SAMPLE_FILES = {SAMPLE: "*.jsonl", "sample_reviews": "reviews.jsonl"}  # the second has no text about a hotel
+NAMES = (*SAMPLE_FILES, *BENCHMARKS)
+CEBAB_FILES = {"train": "train_inclusive.json", "validation": "dev.json", "test": "test.json"}
 
 
 def splits_of(name: str) -> list[str]:
-    return ["train"] if name == SAMPLE else list(BENCHMARKS[name]["splits"])
+    return ["train"] if name in SAMPLE_FILES else list(BENCHMARKS[name]["splits"])
 
 
 def read_split(name: str, split: str) -> Reading:
     if split not in splits_of(name):
         raise InputError(f"The {name} set has no {split} split. Name another set, or give a file.")
-    if name == SAMPLE:
-        files = sorted(Path(__file__).with_name(SAMPLE).glob("*.jsonl"))
-        readings = [read_bytes(file.read_bytes(), f"{SAMPLE}/{file.name}") for file in files]
-        return Reading(SAMPLE, [example for reading in readings for example in reading.examples])
+    if name in SAMPLE_FILES:
+        return read_sample(name)
     source = BENCHMARKS[name]["splits"][split]
-    return (robustness.read_arts if name in robustness.SETS else read_bytes)(fetch(**source), source["path"])
+    data = fetch(**source)
+    if name == "cebab":
+        return read_cebab_split(data, source["path"], split)
+    if name == "aware":
+        return read_aware_split(data, source["path"], split)
+    if name in robustness.SETS:
+        return robustness.read_arts(data, source["path"])
+    return read_bytes(data, source["path"])
+
+
+def read_sample(name: str) -> Reading:
+    sample = Reading(name)
+    for file in sorted(Path(__file__).with_name(SAMPLE).glob(SAMPLE_FILES[name])):
+        reading = read_bytes(file.read_bytes(), f"{SAMPLE}/{file.name}")
+        sample.examples += reading.examples
+        sample.texts += reading.texts
+        sample.documents += reading.documents
+        sample.label_places |= reading.label_places
+        sample.notes += reading.notes
+    sample.documents = merge_documents(sample.documents)
+    return sample
+
+
+def read_cebab_split(data: bytes, path: str, split: str) -> Reading:
+    """Its splits are files in one archive."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        content = archive.read(f"{Path(path).stem}/{CEBAB_FILES[split]}")
+    return read_bytes(content, f"{path}/{CEBAB_FILES[split]}")
+
+
+def read_aware_split(data: bytes, path: str, split: str) -> Reading:
+    """Its splits are parts of one file."""
+    file = Input(path, data=data)
+    return collect(file, read_aware(file, split))
 
 
 def fetch(path: str, upstream: str, sha256: str) -> bytes:

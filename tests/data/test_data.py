@@ -68,13 +68,64 @@ def test_a_listed_file_converts_with_its_count_and_true_offsets(path, count):
     assert all(row["text"][row["start"] : row["end"]] == row["aspect"] and row["label"] for row in found)
 
 
+# One split in each format: its texts, opinions and topics.
+LAYER_COUNTS = {
+    ("dmaste_book", "validation"): (159, 523, 0),
+    ("aste_laptop14", "validation"): (219, 304, 0),
+    ("acos_rest16", "validation"): (171, 192, 241),
+    ("asqp_rest16", "validation"): (316, 474, 445),
+    ("memd_clothing", "validation"): (233, 269, 352),
+    ("mams_acsa", "validation"): (400, 0, 759),
+    ("cebab", "validation"): (1660, 0, 4859),
+    ("aware", "validation"): (317, 0, 271),
+    ("oats_hotels", "test"): (130, 226, 237),
+    ("rest16_xml", "test"): (675, 0, 803),
+}
+
+
+@pytest.mark.parametrize(("name", "split"), LAYER_COUNTS)
+def test_a_set_with_opinions_or_topics_has_its_counts(name, split):
+    if not DATA or not Path(DATA, named_sets.BENCHMARKS[name]["splits"][split]["path"]).is_file():
+        pytest.skip("set ABSC_DATA_DIR to a folder with this set")
+    documents = Labeller().documents(named_sets.read_split(name, split))
+    opinions = sum(len(document.opinions) for document in documents)
+    topics = sum(len(document.topics) for document in documents)
+    assert (len(documents), opinions, topics) == LAYER_COUNTS[name, split]
+
+
+def test_the_docs_say_of_each_set_whether_commercial_use_is_allowed():
+    page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8").partition("## Named sets")[2]
+    listed = dict(re.findall(r"^\| `([\w-]+)` \|.*\| (yes|no|unclear) \|$", page, re.MULTILINE))
+    assert listed == {"sample": "yes"} | {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
+
+
+def describe_labels(entries):
+    counts = Counter(entry.label for entry in entries)
+    return ", ".join(f"{counts[label]:,} {label}" for label in ("positive", "negative", "neutral"))
+
+
 def test_the_sample_is_what_its_card_says():
-    aspects = Counter(example.text for example in SAMPLE)
-    card = (ROOT / "absc" / "data" / "sample" / "README.md").read_text()
-    figures = [len(aspects), len(SAMPLE), sum(count > 1 for count in aspects.values())]
-    for figure in (*figures, *Counter(example.label for example in SAMPLE).values()):
-        assert f"{figure:,}" in card
-    assert not any("wasn't so great" in text for text in aspects)
+    folder = ROOT / "absc" / "data" / "sample"
+    card = (folder / "README.md").read_text()
+    documents = Labeller().documents(named_sets.read_split("sample", "train"))
+    aspects = [aspect for document in documents for aspect in document.aspects]
+    opinions = [opinion for document in documents for opinion in document.opinions]
+    topics = [topic for document in documents for topic in document.topics]
+    sizes = {file.stem: len(file.read_bytes().splitlines()) for file in folder.glob("*.jsonl")}
+    reviews = sizes.pop("reviews")
+    facts = [
+        f"| {len(documents):,}: {sum(sizes.values())} sentences and {reviews} whole reviews",
+        f"{sum(len(document.aspects) > 1 for document in documents)} have two or more aspects",
+        f"{sum(not document.opinions for document in documents)} have no opinion",
+        f"| {len(aspects):,}: {describe_labels(aspects)}",
+        f"| {len(opinions):,}: {describe_labels(opinions)}",
+        f"{sum(not opinion.aspects for opinion in opinions)} have no aspect word",
+        f"| {len(topics):,}: {describe_labels(topics)}, {sum(topic.label is None for topic in topics)} with no label",
+        f"| {', '.join(sorted({topic.name for topic in topics}))} |",
+        *(f"{domain} ({size})" for domain, size in sizes.items()),
+    ]
+    assert [fact for fact in facts if fact not in card] == []
+    assert not any("wasn't so great" in document.text for document in documents)
 
 
 def test_a_download_is_checked_cached_and_repaired(tmp_path, monkeypatch):
