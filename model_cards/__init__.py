@@ -1,1 +1,1 @@
-"""The card of each model family, named by its `model_type`. It installs as `absc.model_cards`."""
+"""The card template of each model family, named by its `model_type`. It installs as `absc.model_cards`."""

@@ -26,6 +26,30 @@ VDC_PRESETS = {
 }
 
 
+class UnsavedSubclass:
+    """What `auto_map` names in place of a model whose code is not in the checkpoint. It only refuses to load."""
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: object) -> None:
+        """An Auto class calls this before it builds the model."""
+        raise ValueError(
+            'This checkpoint was saved by a subclass, named under "architectures" in config.json, and holds no code '
+            "with which this Auto class could build it. Load it with YourClass.from_pretrained, or define the subclass "
+            "in an importable file and save it again."
+        )
+
+
+def build_auto_map(
+    own: dict[str, str], saved: dict[str, str] | None, architectures: list[str] | None
+) -> dict[str, str]:
+    """Return the `own` map, unless a user's subclass saved the checkpoint: that must never load as its parent."""
+    if not saved or not architectures or any(target.endswith(f".{architectures[0]}") for target in own.values()):
+        return own
+    models = dict.fromkeys(own, "configuration_sir_absc.UnsavedSubclass")
+    subclass = {name: target for name, target in saved.items() if target.endswith(f".{architectures[0]}")}
+    return models | subclass | {"AutoConfig": own["AutoConfig"]}
+
+
 @strict
 class SirAbscConfig(RobertaConfig):
     """RoBERTa's fields, and one for each part of the paper. The defaults give the paper's full model.
@@ -79,11 +103,12 @@ class SirAbscConfig(RobertaConfig):
         super().__post_init__(**kwargs)
         self.label2id = {label: index for index, label in self.id2label.items()}
         # A save records only the saved class, so the whole map is written here.
-        self.auto_map = {
+        own_classes = {
             "AutoConfig": f"configuration_sir_absc.{name}Config",
             "AutoModel": f"{self._model_prefix}Model",
             "AutoModelForSequenceClassification": f"{self._model_prefix}ForSequenceClassification",
         }
+        self.auto_map = build_auto_map(own_classes, kwargs.get("auto_map"), self.architectures)
         self.custom_pipelines = {
             "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
         }
@@ -170,12 +195,16 @@ class SirOnePassConfig(SirAbscConfig):
         g_token: `"cls"`, or `"none"` to classify from the mean of the aspect's pieces alone, with no syntax.
         s_g_interaction: `False` stops [g] from attending to [s]. The sentence never attends to a [g].
         tagger: Add a head that finds the aspects of a text.
+        opinions: Add a head that finds the words that judge, and the aspect of each. It brings the tagger with it.
+        topics: Add a head that is asked about topics by name.
     """
 
     model_type = "sir-onepass"
     _model_prefix = "onepass_sir_absc.SirOnePass"
 
     tagger: bool = False
+    opinions: bool = False
+    topics: bool = False
 
     def validate_onepass_fields(self) -> None:
         if self.g_token == "aspect":
@@ -184,7 +213,7 @@ class SirOnePassConfig(SirAbscConfig):
             raise ValueError("kind and pooling belong to the paper's model. Leave them out of the one-pass model.")
 
     def setting_names(self) -> tuple[str, ...]:
-        return (*(name for name in SYNTAX_SETTINGS if name != "pooling"), "tagger", *DROPOUTS)
+        return (*(name for name in SYNTAX_SETTINGS if name != "pooling"), "tagger", "opinions", "topics", *DROPOUTS)
 
     @property
     def layout(self) -> Literal["onepass"]:

@@ -8,7 +8,8 @@ through each layer together, so that every weight is read, and gets its gradient
 Shapes are as in `attention_sir_absc.py`, with S sentences for the A aspects.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
@@ -17,6 +18,7 @@ from transformers.utils import can_return_tuple
 
 from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
+from .heads_sir_absc import IGNORED, TAGS, OpinionHead, TopicHead, finding_loss, tagging_loss
 from .layers_sir_absc import SirAbscLayer, autocast_once
 from .modeling_sir_absc import (
     SirAbscClassifierOutput,
@@ -29,12 +31,10 @@ from .modeling_sir_absc import (
     spread_g_weights,
     weight_outputs,
 )
+from .names_sir_absc import Names, attend_from_names, find_names
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take
 from .products_sir_absc import with_fastest_products
 from .scope_sir_absc import Neighbours, Scope
-
-IGNORED = -100
-TAGS = 3  # a word is in no aspect, continues one, or begins one
 
 
 class Sentences(NamedTuple):
@@ -42,6 +42,13 @@ class Sentences(NamedTuple):
 
     states: Sequence[Tensor]  # (N, D) each, without padding: the input of every layer, then the last one's output
     mask: Tensor  # (S, L) bool: where the N tokens stand
+
+
+@dataclass
+class SirOnePassOutput(SirAbscModelOutput):
+    """The fields of `SirAbscModelOutput` and, on request, the first stage's result."""
+
+    sentences: Sentences | None = None
 
 
 class Aspects(NamedTuple):
@@ -64,8 +71,22 @@ def merge_repeats(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Te
 
 
 class SirOnePassEmbeddings(SirAbscEmbeddings):
-    def forward(self, *inputs: Any, aspect_pieces: tuple[Tensor, Tensor] | None = None) -> Tensor:
-        """The sentences' first states or, from `compact`'s columns of A aspects' pieces, the (A, D) of their [g]."""
+    def forward(
+        self,
+        *inputs: Any,
+        aspect_pieces: tuple[Tensor, Tensor] | None = None,
+        name_pieces: tuple[Tensor, Tensor, Tensor] | None = None,
+    ) -> Tensor:
+        """The first states of the sentences, or of what the second stage adds.
+
+        Args:
+            aspect_pieces: `compact`'s columns of A aspects' pieces, for the (A, D) states of their [g].
+            name_pieces: The ids and columns of the T pieces of topics' names, and their marker, for (T, D) states.
+        """
+        if name_pieces is not None:
+            ids, columns, marker = name_pieces
+            columns = columns.clamp(max=self.config.max_pieces - 1)
+            return self.combine(self.word_embeddings(ids) + marker, self.positions(columns))
         if aspect_pieces is None:
             return super().forward(*inputs)
         assert self.g_embedding is not None
@@ -80,9 +101,15 @@ class SirOnePassLayer(SirAbscLayer):
         paths: Tensor | None,
         scope: Scope | None,
         g: Tensor | None = None,
-        neighbours: Neighbours | None = None,
+        neighbours: Neighbours | Names | None = None,
     ) -> tuple[Tensor | None, ...]:
-        """The sentences' new states if there is a `scope`, those of `g` if it is given, and the fields of `Weights`."""
+        """The sentences' new states if there is a `scope`, those of `g` if it is given, and the fields of `Weights`.
+
+        With `Names` for its neighbours, `g` is the pieces of topics' names.
+        """
+        if isinstance(neighbours, Names):
+            assert g is not None
+            return None, self.finish(attend_from_names(self.attention.self, g, states, neighbours), g)
         if g is None or neighbours is None:
             assert scope is not None
             updated_states, *rest = super().forward(states, None, scope)
@@ -173,6 +200,23 @@ class SirOnePassModel(SirAbscEncoder):
                 g = layer(states, aspects.paths, None, g, aspects.neighbours)[1]
         return aspects.pool(sentences.states[-1], g)
 
+    @with_fastest_products
+    def read_names(
+        self,
+        sentences: Sentences,
+        marker: Tensor,
+        sentence_index: Tensor,
+        topic_ids: Tensor,
+        topic_index: Tensor,
+        topic_passages: Tensor,
+    ) -> Tensor:
+        """The second stage for topics, from the features of `find_names` to the (W, Q, D) means of the names."""
+        names = find_names(find_packing(sentences.mask), sentence_index, topic_index, topic_passages)
+        pieces = self.embeddings(name_pieces=(names.pieces.pack(topic_ids), names.pieces.pack(names.columns), marker))
+        for layer, states in zip(self.layers, sentences.states[:-1], strict=True):
+            pieces = layer(states, None, None, pieces, names)[1]
+        return names.pool(pieces)
+
     @can_return_tuple
     @with_fastest_products
     def forward(
@@ -187,11 +231,13 @@ class SirOnePassModel(SirAbscEncoder):
         output_attentions: bool | None = None,
         output_g_attentions: bool = False,
         pooled_only: bool = False,
+        output_sentences: bool = False,
         **others: Tensor | None,
-    ) -> SirAbscModelOutput:
+    ) -> SirOnePassOutput:
         """Inputs and outputs have a row for each aspect. Neighbouring rows with the same tokens are encoded once.
 
-        With `pooled_only`, there is no `last_hidden_state`, and the last layer updates only the aspects' pieces.
+        With `pooled_only`, there is no `last_hidden_state`, and the last layer updates only the aspects' pieces
+        unless `output_sentences` asks for what `encode` gives.
         `g_attentions` has one more column than there are tokens, for [g] itself.
         """
         self.check_layout(distances=distances, surface_distances=surface_distances, relation_ids=relation_ids, **others)
@@ -206,7 +252,7 @@ class SirOnePassModel(SirAbscEncoder):
         states, scope = self.begin(input_ids, inputs_embeds, mask)
         aspects = self.find_aspects(scope.tokens, index, distances, surface_distances, relation_ids)
         last_scope, pooled_only = scope, pooled_only and not (keep_states or keep_attentions)
-        if pooled_only:
+        if pooled_only and not output_sentences:
             pieces = (distances == 0).int()  # MPS cannot add int64 by index
             uses = pieces.new_zeros(mask.shape).index_add(0, index, pieces)
             last_scope = scope._replace(updated=find_packing(uses > 0))
@@ -215,14 +261,15 @@ class SirOnePassModel(SirAbscEncoder):
         for number, layer in enumerate(layers, 1):
             chosen = last_scope if number == len(layers) else scope
             states, g, *weights = layer(states, aspects.paths, chosen, g, aspects.neighbours)
-            history += [states] if keep_states else []
+            history += [states] if keep_states or output_sentences else []
             if keep_attentions or output_g_attentions:
                 reports.append(report_weights(Weights(*weights), aspects.neighbours, index, mask.shape[1]))
 
         def by_aspect(packed: Tensor) -> Tensor:
             return scope.tokens.unpack(packed)[index]
 
-        return SirAbscModelOutput(
+        return SirOnePassOutput(
+            sentences=Sentences(history, scope.tokens.mask) if output_sentences else None,
             last_hidden_state=None if pooled_only else by_aspect(states),
             pooler_output=aspects.pool(states, g),
             hidden_states=tuple(map(by_aspect, history)) if keep_states else None,
@@ -241,7 +288,7 @@ def report_weights(weights: Weights, neighbours: Neighbours | None, sentence_ind
 
 
 class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
-    """The one-pass model with its classifier: one row of logits for each aspect."""
+    """The one-pass model with its classifier, which gives a row of logits for each aspect, and its optional heads."""
 
     config: SirOnePassConfig
     config_class = SirOnePassConfig
@@ -251,24 +298,53 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
 
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__(config)
+        config.tagger = config.tagger or config.opinions  # an opinion is paired with the aspects that are found
         self.sir = SirOnePassModel(config)
         self.dropout = nn.Dropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size * (1 + config.uses_syntax), config.num_labels)
         self.tagger = nn.Linear(config.hidden_size, TAGS) if config.tagger else None
+        self.opinions = OpinionHead(config) if config.opinions else None
+        self.topics = TopicHead(config) if config.topics else None
         self.post_init()
+
+    def head(self, name: str) -> Any:
+        if getattr(self, name) is None:
+            kind = "tagging" if name == "tagger" else name
+            raise ValueError(f"This model has no {kind} head. Build it with {name}=True.")
+        return getattr(self, name)
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Sentences:
         """The first stage, over (S, L) sentences."""
         return self.sir.encode(input_ids, attention_mask)
 
     def tag(self, sentences: Sentences) -> Tensor:
-        """Between the stages: (S, L, 3) logits, which mean something at the first piece of each word."""
+        """The (S, L, 3) logits of aspects' tags, which mean something at the first piece of each word."""
         return find_packing(sentences.mask).unpack(self.tag_states(sentences.states[-1]))
 
     def tag_states(self, states: Tensor) -> Tensor:
-        if self.tagger is None:
-            raise ValueError("This model has no tagging head. Build it with tagger=True.")
-        return self.tagger(self.dropout(states))
+        return self.head("tagger")(self.dropout(states))
+
+    def tag_opinions(self, sentences: Sentences) -> Tensor:
+        """As `tag`, for opinions."""
+        return find_packing(sentences.mask).unpack(self.head("opinions").tag(sentences.states[-1]))
+
+    def score_pairs(self, sentences: Sentences, sentence_index: Tensor, opinion_pairs: Tensor) -> Tensor:
+        """The (C, 1 + classes) logits of C pairs, from each one's sentence number and the columns of its two spans."""
+        rows = find_packing(sentences.mask).rows.index_select(0, sentence_index)
+        return self.head("opinions")(sentences.states[-1], rows, opinion_pairs)
+
+    def ask_topics(
+        self,
+        sentences: Sentences,
+        sentence_index: Tensor,
+        topic_ids: Tensor,
+        topic_index: Tensor,
+        topic_passages: Tensor,
+    ) -> Tensor:
+        """The (W, Q, 1 + classes) logits of topics, the same at each piece of a name. See `names_sir_absc.py`."""
+        head = self.head("topics")
+        marker = head.marker(topic_ids.new_zeros(1))
+        return head(self.sir.read_names(sentences, marker, sentence_index, topic_ids, topic_index, topic_passages))
 
     def classify(
         self,
@@ -282,6 +358,31 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         pooled = self.sir.aggregate(sentences, sentence_index, distances, surface_distances, relation_ids)
         return self.classifier(self.dropout(pooled))
 
+    def tagger_loss(self, sentences: Sentences, span_tags: Tensor) -> Tensor:
+        return tagging_loss(self.tag(sentences).flatten(0, 1), span_tags.flatten())
+
+    def opinions_loss(
+        self, sentences: Sentences, opinion_tags: Tensor, opinion_pairs: Tensor, pair_targets: Tensor
+    ) -> Tensor:
+        pairs = find_packing(with_first(pair_targets != IGNORED))
+        logits = self.score_pairs(sentences, pairs.places // pair_targets.shape[1], pairs.pack(opinion_pairs))
+        tags = tagging_loss(self.tag_opinions(sentences).flatten(0, 1), opinion_tags.flatten())
+        return tags + finding_loss(logits, pairs.pack(pair_targets))
+
+    def topics_loss(
+        self,
+        sentences: Sentences,
+        topic_ids: Tensor,
+        topic_index: Tensor,
+        topic_passages: Tensor,
+        topic_targets: Tensor,
+    ) -> Tensor:
+        is_piece = with_first(topic_index >= 0)
+        asked = is_piece.any(1).nonzero()[:, 0]
+        topic_index = torch.where(is_piece, topic_index.clamp(min=0), topic_index)
+        logits = self.ask_topics(sentences, asked, topic_ids[asked], topic_index[asked], topic_passages[asked])
+        return finding_loss(logits.flatten(0, 1), topic_targets[asked].flatten())
+
     @can_return_tuple
     def forward(
         self,
@@ -293,24 +394,39 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         labels: Tensor | None = None,
         num_items_in_batch: Tensor | int | None = None,
         span_tags: Tensor | None = None,
+        opinion_tags: Tensor | None = None,
+        opinion_pairs: Tensor | None = None,
+        pair_targets: Tensor | None = None,
+        topic_ids: Tensor | None = None,
+        topic_index: Tensor | None = None,
+        topic_passages: Tensor | None = None,
+        topic_targets: Tensor | None = None,
         **options: Any,
     ) -> SirAbscClassifierOutput:
-        """Takes the arguments of `SirOnePassModel`, (A,) `labels` and (A, L) `span_tags`. The loss is the sum over what
-        is given of the two, divided by the number of aspects. Trainer keeps only the columns named here, and passes
-        that number for the whole step, over accumulation and processes."""
-        options |= {"return_dict": True, "pooled_only": span_tags is None}
+        """Takes the arguments of `SirOnePassModel`, (A,) `labels`, and the heads' targets, which the processor makes.
+
+        The loss is the sum over all that is given, divided by the number of aspects. Trainer keeps only the columns
+        named here, and passes that number for the whole step, over accumulation and processes.
+        """
+        heads: list[tuple[Callable[..., Tensor], list[Any]]] = [
+            (self.tagger_loss, [span_tags]),
+            (self.opinions_loss, [opinion_tags, opinion_pairs, pair_targets]),
+            (self.topics_loss, [topic_ids, topic_index, topic_passages, topic_targets]),
+        ]
+        heads = [(head_loss, targets) for head_loss, targets in heads if targets[0] is not None]
+        options |= {"return_dict": True, "pooled_only": True, "output_sentences": bool(heads)}
         outputs = self.sir(input_ids, attention_mask, distances, surface_distances, relation_ids, **options)
-        logits, losses = self.classifier(self.dropout(outputs.pooler_output)), []
+        logits = self.classifier(self.dropout(outputs.pooler_output))
+
+        losses = []
         if labels is not None:
             losses.append(nn.functional.cross_entropy(logits.float(), labels, reduction="sum"))
-        if span_tags is not None:
-            states = outputs.last_hidden_state
+        if heads:
+            firsts: Tensor | slice = slice(None)
             if input_ids is not None:  # a sentence counts once, however many aspects it has
                 mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
                 firsts = merge_repeats(input_ids, mask)[0]
-                states, span_tags = states.index_select(0, firsts), span_tags.index_select(0, firsts)
-            scores = self.tag_states(states).flatten(0, 1).float()
-            losses.append(nn.functional.cross_entropy(scores, span_tags.flatten(), reduction="sum"))
+            losses += [head_loss(outputs.sentences, *(t[firsts] for t in targets)) for head_loss, targets in heads]
         loss = None
         if losses:
             count = logits.shape[0] if labels is None else (labels != IGNORED).sum()
@@ -324,3 +440,10 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
             g_attentions=outputs.g_attentions,
             vdc_weights=outputs.vdc_weights,
         )
+
+
+def with_first(mask: Tensor) -> Tensor:
+    """The mask with its first cell chosen. A head then runs on every batch, as training in several processes needs."""
+    chosen = mask.clone()
+    chosen[0, 0] = True
+    return chosen

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_textgt import TextGtConfig
-from .graph_textgt import CONVOLUTIONS, Graph, two_layers
+from .graph_textgt import CONVOLUTIONS, Graph, two_layer_mlp
 
 Step = Literal["graph", "middle", "transformer"]
 
@@ -26,17 +26,20 @@ STACKED: dict[str, tuple[Step, Step]] = {
 }
 
 
-class Plan(NamedTuple):
+class BlockPlan(NamedTuple):
+    """The steps of one block, and whether a residual connection goes around them."""
+
     steps: Sequence[Step]
     skip: bool = True
 
 
-def plan_blocks(config: TextGtConfig) -> list[Plan]:
+def plan_blocks(config: TextGtConfig) -> list[BlockPlan]:
+    """Lay out `config.block`: one block repeated, or a stack of one kind of step and then a stack of the other."""
     depth = config.num_hidden_layers
     if config.block in REPEATED:
-        return [Plan(REPEATED[config.block])] * depth
+        return [BlockPlan(REPEATED[config.block])] * depth
     first, second = STACKED[config.block]
-    return [Plan([first] * depth), Plan(["middle"], skip=False), Plan([second] * depth)]
+    return [BlockPlan([first] * depth), BlockPlan(["middle"], skip=False), BlockPlan([second] * depth)]
 
 
 class GraphStep(nn.Module):
@@ -45,7 +48,7 @@ class GraphStep(nn.Module):
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
         self.conv = CONVOLUTIONS[config.conv](config)
-        self.edge_mlp = two_layers(config.hidden_size) if config.edge_update else None
+        self.edge_mlp = two_layer_mlp(config.hidden_size) if config.edge_update else None
 
     def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
         updated = self.conv(nodes, edges, graph)
@@ -59,11 +62,15 @@ class TransformerStep(nn.Module):
 
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
-        size, self.heads = config.hidden_size, config.num_attention_heads
-        self.query, self.key, self.value, self.output = (nn.Linear(size, size) for _ in range(4))
+        size = config.hidden_size
+        self.heads = config.num_attention_heads
+        self.query = nn.Linear(size, size)
+        self.key = nn.Linear(size, size)
+        self.value = nn.Linear(size, size)
+        self.output = nn.Linear(size, size)
         self.attention_dropout = nn.Dropout(config.attention_dropout)
         self.attention_norm = nn.LayerNorm(size)
-        self.feed_forward = two_layers(size, config.dropout)
+        self.feed_forward = two_layer_mlp(size, config.dropout)
         self.feed_forward_norm = nn.LayerNorm(size)
         self.dropout = nn.Dropout(config.dropout)
 
@@ -72,7 +79,8 @@ class TransformerStep(nn.Module):
             graph.unpack(projection(nodes)).unflatten(2, (self.heads, -1)).transpose(1, 2)  # (B, heads, L, d)
             for projection in (self.query, self.key, self.value)
         )
-        visible, weights = graph.mask[:, None, None], None
+        visible = graph.mask[:, None, None]
+        weights = None
         if eager:
             scores = queries @ keys.transpose(2, 3) * queries.shape[3] ** -0.5
             weights = scores.masked_fill(~visible, torch.finfo(scores.dtype).min).softmax(-1)
@@ -92,7 +100,9 @@ def middle_step(config: TextGtConfig) -> nn.Module:
 
 
 class TextGtBlock(GradientCheckpointingLayer):
-    def __init__(self, config: TextGtConfig, plan: Plan) -> None:
+    """Equations 4 to 7, or the steps of a variant."""
+
+    def __init__(self, config: TextGtConfig, plan: BlockPlan) -> None:
         super().__init__()
         builders = {"graph": GraphStep, "middle": middle_step, "transformer": TransformerStep}
         self.steps = nn.ModuleList(builders[step](config) for step in plan.steps)
@@ -121,7 +131,8 @@ class TextGtBlock(GradientCheckpointingLayer):
                 states, edges = step(states, edges, graph)
             elif isinstance(step, TransformerStep):
                 states, weights = step(states, graph, eager)
-                attentions += [] if weights is None else [weights]
+                if weights is not None:
+                    attentions.append(weights)
             else:
                 states = step(states)
             outputs.append(states)
@@ -131,6 +142,7 @@ class TextGtBlock(GradientCheckpointingLayer):
 
 def build_blocks(config: TextGtConfig) -> nn.ModuleList:
     blocks = nn.ModuleList(TextGtBlock(config, plan) for plan in plan_blocks(config))
-    for last in [module for module in blocks.modules() if isinstance(module, GraphStep)][-1:]:
-        last.edge_mlp = None  # nothing would read its edges
+    graph_steps = [module for module in blocks.modules() if isinstance(module, GraphStep)]
+    if graph_steps:
+        graph_steps[-1].edge_mlp = None  # nothing would read its edges
     return blocks

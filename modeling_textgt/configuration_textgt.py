@@ -22,6 +22,30 @@ SIZES = (
 DROPOUTS = ("input_dropout", "lstm_dropout", "dropout", "attention_dropout")
 
 
+class UnsavedSubclass:
+    """What `auto_map` names in place of a model whose code is not in the checkpoint. It only refuses to load."""
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: object) -> None:
+        """An Auto class calls this before it builds the model."""
+        raise ValueError(
+            'This checkpoint was saved by a subclass, named under "architectures" in config.json, and holds no code '
+            "with which this Auto class could build it. Load it with YourClass.from_pretrained, or define the subclass "
+            "in an importable file and save it again."
+        )
+
+
+def build_auto_map(
+    own: dict[str, str], saved: dict[str, str] | None, architectures: list[str] | None
+) -> dict[str, str]:
+    """Return the `own` map, unless a user's subclass saved the checkpoint: that must never load as its parent."""
+    if not saved or not architectures or any(target.endswith(f".{architectures[0]}") for target in own.values()):
+        return own
+    models = dict.fromkeys(own, "configuration_textgt.UnsavedSubclass")
+    subclass = {name: target for name, target in saved.items() if target.endswith(f".{architectures[0]}")}
+    return models | subclass | {"AutoConfig": own["AutoConfig"]}
+
+
 @strict
 class TextGtConfig(PreTrainedConfig):
     """The defaults are the authors' Laptop model with word vectors. `from_backbone` has its own.
@@ -103,11 +127,12 @@ class TextGtConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
         self.label2id = {label: index for index, label in self.id2label.items()}
         # A save records only the saved class, so the whole map is written here.
-        self.auto_map = {
+        own_classes = {
             "AutoConfig": "configuration_textgt.TextGtConfig",
             "AutoModel": "modeling_textgt.TextGtModel",
             "AutoModelForSequenceClassification": "modeling_textgt.TextGtForSequenceClassification",
         }
+        self.auto_map = build_auto_map(own_classes, kwargs.get("auto_map"), self.architectures)
         self.custom_pipelines = {
             "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
         }
@@ -126,9 +151,9 @@ class TextGtConfig(PreTrainedConfig):
         for name in SIZES:
             if getattr(self, name) < 1:
                 raise ValueError(f"{name}={getattr(self, name)} is not valid. Use 1 or more.")
-        heads = ["num_attention_heads"] * (self.block != "graph_only") + ["gat_heads"] * (self.conv == "gat")
-        for name in heads:
-            if self.hidden_size % getattr(self, name):
+        heads = {"num_attention_heads": self.block != "graph_only", "gat_heads": self.conv == "gat"}
+        for name, is_used in heads.items():
+            if is_used and self.hidden_size % getattr(self, name):
                 raise ValueError(
                     f"{name}={getattr(self, name)} does not divide hidden_size={self.hidden_size}. Change either."
                 )
@@ -143,7 +168,7 @@ class TextGtConfig(PreTrainedConfig):
         return ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *DROPOUTS)
 
     def unused_settings(self) -> list[str]:
-        """Those that have no effect beside the others' values."""
+        """The settings that have no effect, given the values of the others."""
         has_graph = self.block != "transformer_only"
         has_word_features = self.encoder != "transformer" or self.encoder_features
         is_used = {
@@ -172,4 +197,5 @@ class TextGtConfig(PreTrainedConfig):
 
     @property
     def edge_size(self) -> int:
+        """The width of an edge's embedding."""
         return self.hidden_size if self.edge_update or self.conv == "gin_paper" else self.relation_size

@@ -13,7 +13,7 @@ from .configuration_textgt import TextGtConfig
 
 
 class Graph(NamedTuple):
-    """A batch's sentence pieces as the nodes of one graph. Special tokens and padding are no nodes."""
+    """A batch's sentence pieces as the nodes of one graph. Special tokens and padding are not nodes."""
 
     mask: Tensor  # (B, L) bool: the tokens that are nodes
     places: Tensor  # (N,) each node's index among the B * L tokens
@@ -48,7 +48,8 @@ def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, se
     places = mask.flatten().nonzero()[:, 0]
     cells = torch.arange(mask.numel(), device=mask.device).view(mask.shape)
     row_start = cells[:, :1].expand_as(mask).flatten()[places]  # makes the word numbers of different examples distinct
-    words, heads = word_index.flatten()[places] + row_start, head_index.flatten()[places]
+    words = word_index.flatten()[places] + row_start
+    heads = head_index.flatten()[places]
     ones = torch.ones_like(words, dtype=torch.int32)  # MPS cannot add int64 by index
     sizes = ones.new_zeros(mask.numel()).index_add(0, words, ones).long()
     firsts = sizes.cumsum(0) - sizes  # each word's first node
@@ -72,7 +73,8 @@ def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, se
     )
 
 
-def two_layers(size: int, dropout: float = 0.0) -> nn.Sequential:
+def two_layer_mlp(size: int, dropout: float = 0.0) -> nn.Sequential:
+    """Build a two-layer perceptron whose hidden layer is twice as wide as its input and output."""
     return nn.Sequential(nn.Linear(size, 2 * size), nn.ReLU(), nn.Dropout(dropout), nn.Linear(2 * size, size))
 
 
@@ -81,10 +83,12 @@ def two_layers(size: int, dropout: float = 0.0) -> nn.Sequential:
 
 
 class TextGINConv(nn.Module):
+    """A graph isomorphism (GIN) convolution: a perceptron over the sum of the neighbours and their edges."""
+
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
         self.edge = None if config.conv == "gin_paper" else nn.Linear(config.edge_size, config.hidden_size)
-        self.mlp = two_layers(config.hidden_size)
+        self.mlp = two_layer_mlp(config.hidden_size)
 
     def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> Tensor:
         neighbours = nodes.index_select(0, graph.sources)
@@ -95,6 +99,8 @@ class TextGINConv(nn.Module):
 
 
 class TextGCNConv(nn.Module):
+    """A graph convolution (GCN) with edge features, normalised by the degrees of both ends of each edge."""
+
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
         self.node = nn.Linear(config.hidden_size, config.hidden_size)
@@ -108,6 +114,8 @@ class TextGCNConv(nn.Module):
 
 
 class GlorotLinear(nn.Linear):
+    """A linear layer with Glorot's uniform initialisation and a bias of zero."""
+
     def reset_parameters(self) -> None:
         nn.init.xavier_uniform_(self.weight)
         if self.bias is not None:
@@ -115,9 +123,12 @@ class GlorotLinear(nn.Linear):
 
 
 class TextGATConv(nn.Module):
+    """Graph attention (GAT) over each node's neighbours, in which the edge adds to the score."""
+
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
-        size, self.heads = config.hidden_size, config.gat_heads
+        size = config.hidden_size
+        self.heads = config.gat_heads
         self.node = GlorotLinear(size, size, bias=False)
         self.edge = GlorotLinear(config.edge_size, size, bias=False)
         self.scorers = nn.Parameter(torch.empty(3, self.heads, size // self.heads))  # target, source, edge

@@ -27,7 +27,8 @@ class WordFeatures(nn.Module):
         super().__init__()
         if not config.tags:
             raise ValueError("TextGT needs the processor's parts of speech. Pass tags=processor.tags.")
-        self.max_offset, self.size = config.max_offset, config.tag_size + config.offset_size
+        self.max_offset = config.max_offset
+        self.size = config.tag_size + config.offset_size
         self.tags = nn.Embedding(len(config.tags), config.tag_size, padding_idx=0)
         self.offsets = nn.Embedding(2 * config.max_offset + 2, config.offset_size, padding_idx=0)
 
@@ -36,7 +37,7 @@ class WordFeatures(nn.Module):
         return torch.cat([self.tags(tag_ids), self.offsets(rows)], -1)
 
 
-def both_directions(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
+def run_bilstm(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
     """Run a BiLSTM over (B, L, X) so that neither direction starts in the padding.
 
     The backward direction reads a copy whose padding stands first. A packed sequence would need the lengths on the
@@ -54,7 +55,7 @@ def both_directions(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
 
 
 class VectorEncoder(nn.Module):
-    """Equations 1 and 2."""
+    """Equations 1 and 2: frozen word vectors and word features, through a linear layer or a BiLSTM."""
 
     vectors: Tensor
 
@@ -64,7 +65,8 @@ class VectorEncoder(nn.Module):
         self.register_buffer("vectors", torch.empty(config.vocab_size, config.vector_size))
         self.features = WordFeatures(config)
         self.dropout = nn.Dropout(config.input_dropout)
-        size, self.lstm = config.vector_size + self.features.size, None
+        size = config.vector_size + self.features.size
+        self.lstm = None
         if config.encoder == "bilstm":
             self.lstm = nn.LSTM(size, config.lstm_size, batch_first=True, bidirectional=True)
             self.lstm_dropout = nn.Dropout(config.lstm_dropout)
@@ -77,11 +79,11 @@ class VectorEncoder(nn.Module):
         states = torch.cat([self.vectors[input_ids], self.features(tag_ids, aspect_offsets, graph)], -1)
         nodes = self.dropout(graph.pack(states))
         if self.lstm is not None:
-            nodes = self.lstm_dropout(graph.pack(both_directions(self.lstm, graph.unpack(nodes), graph.mask)))
+            nodes = self.lstm_dropout(graph.pack(run_bilstm(self.lstm, graph.unpack(nodes), graph.mask)))
         return self.projection(nodes), None
 
 
-class QuietLinear(nn.Linear):
+class NearZeroLinear(nn.Linear):
     """Starts near zero, so that its output does not drown the pretrained embeddings that it is added to."""
 
     def reset_parameters(self) -> None:
@@ -89,7 +91,7 @@ class QuietLinear(nn.Linear):
 
 
 class TransformerEncoder(nn.Module):
-    """Equation 3, over `[CLS] sentence [SEP] aspect [SEP]`."""
+    """Equation 3: a pretrained transformer over `[CLS] sentence [SEP] aspect [SEP]`."""
 
     def __init__(self, config: TextGtConfig, fields: dict[str, Any]) -> None:
         super().__init__()
@@ -100,7 +102,7 @@ class TransformerEncoder(nn.Module):
         size = self.backbone.config.hidden_size
         self.features = WordFeatures(config) if config.encoder_features else None
         if self.features is not None:
-            self.feature_projection = QuietLinear(self.features.size, size, bias=False)
+            self.feature_projection = NearZeroLinear(self.features.size, size, bias=False)
         self.dropout = nn.Dropout(config.input_dropout)
         self.pooler = nn.Linear(size, size)
         self.projection = nn.Linear(size, config.hidden_size)
@@ -127,6 +129,8 @@ class TransformerEncoder(nn.Module):
 
 
 class TextGtPreTrainedModel(PreTrainedModel):
+    """What the bare model and the classifier share: initialisation, and starting from vectors or a backbone."""
+
     config: TextGtConfig
     config_class = TextGtConfig
     base_model_prefix = "textgt"
@@ -193,7 +197,8 @@ class TextGtPreTrainedModel(PreTrainedModel):
             "attention_dropout": 0.2,
         }
         model = cls(TextGtConfig(**defaults | fields))
-        encoder, pooler = model.base_model.encoder, getattr(source, "pooler", None)
+        encoder = model.base_model.encoder
+        pooler = getattr(source, "pooler", None)
         encoder.backbone.load_state_dict(source.state_dict(), strict=False)
         if pooler is not None and not report["missing_keys"]:
             encoder.pooler.load_state_dict(pooler.dense.state_dict())
@@ -221,7 +226,7 @@ class TextGtModel(TextGtPreTrainedModel):
         self.post_init()
 
     def check_layout(self, given: dict[str, Tensor | None], others: dict[str, Any]) -> dict[str, Tensor]:
-        """The tensors of this model's layout. Only the layout with a second segment has token types."""
+        """Return the layout's inputs, and refuse missing or foreign ones. Word vectors take no token types."""
         if self.config.layout == "word_graph":
             others = {**others, "token_type_ids": given.pop("token_type_ids")}
         faults = [f"{name} is missing" for name, value in given.items() if value is None]
@@ -283,8 +288,10 @@ class TextGtModel(TextGtPreTrainedModel):
         eager = bool(keep_attentions) or self.config._attn_implementation == "eager"
         for block in self.blocks:
             nodes, edges, *weights = block(nodes, edges, graph, eager)
-            history += [nodes] if keep_states else []
-            attentions += weights if keep_attentions else []
+            if keep_states:
+                history.append(nodes)
+            if keep_attentions:
+                attentions += weights
 
         states = graph.unpack(nodes)
         aspect = (graph.mask & (inputs["aspect_offsets"] == 0))[..., None]

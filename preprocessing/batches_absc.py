@@ -6,12 +6,14 @@ from typing import Any
 import torch
 
 from .errors_absc import InputError, ModelError, excerpt
-from .layouts_absc import IGNORED, PADDING, SPAN_TAGS
+from .layouts_absc import IGNORED, PADDING
 from .spans_absc import is_whole_number
+from .targets_absc import SPAN_TAGS, TARGET_PADDING
 
 Features = Mapping[str, Any]
 
 LABEL_KEYS = ("labels", "label")
+SHARED_TARGETS = TARGET_PADDING.keys() - {SPAN_TAGS}  # a row holds these once, however many aspects it has
 
 
 def plain(value: Any) -> Any:
@@ -21,7 +23,8 @@ def plain(value: Any) -> Any:
 
 def holds_several(row: Features, names: Sequence[str]) -> set[str]:
     """The features that hold a vector for each aspect."""
-    return {name for name in names if name in row and not (len(row[name]) and is_whole_number(plain(row[name][0])))}
+    own = [name for name in names if name in row and name not in SHARED_TARGETS]
+    return {name for name in own if not (len(row[name]) and is_whole_number(plain(row[name][0])))}
 
 
 def split_row(row: Features, names: Sequence[str]) -> list[Features]:
@@ -47,12 +50,14 @@ def split_row(row: Features, names: Sequence[str]) -> list[Features]:
 
 
 def collate(rows: Sequence[Features], names: Sequence[str], pad_token_id: int) -> dict[str, torch.Tensor]:
-    names = [*names, SPAN_TAGS] if any(SPAN_TAGS in row for row in rows) else names
+    names = [*names, *(name for name in TARGET_PADDING if any(name in row for row in rows))]
     rows = [single for row in rows for single in split_row(row, names)]
     if not rows:
         raise InputError("There is no aspect to put in the batch. Give at least one.")
-    padding, length, batch = {"input_ids": pad_token_id, **PADDING}, max(len(row["input_ids"]) for row in rows), {}
+    padding = {"input_ids": pad_token_id, **PADDING, **TARGET_PADDING}
+    batch = {}
     for name in names:
+        length = max(1, *(len(row[name if name in SHARED_TARGETS else "input_ids"]) for row in rows))
         filler = [padding.get(name, 0)]
         batch[name] = torch.tensor([[*row[name], *filler * (length - len(row[name]))] for row in rows])
     if any("labels" in row for row in rows):

@@ -57,6 +57,15 @@ class Document(NamedTuple):
     parse: str | None = None
 
 
+def with_absent_topics(document: Document, names: Sequence[str]) -> Document:
+    """If the document's topics are complete, add those of the names that it lacks as not mentioned."""
+    if TOPICS not in document.complete:
+        return document
+    listed = {topic.name.casefold() for topic in document.topics}
+    absent = [Topic(name, mentioned=False) for name in names if name.casefold() not in listed]
+    return document._replace(topics=(*document.topics, *absent))
+
+
 def check_topic_name(name: object) -> str:
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"the topic is {excerpt(name)}. Give a name, such as 'price'.")

@@ -1,10 +1,7 @@
 """The error for a mistake that the user can put right."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-TEXT_PLACE = re.compile(r"Text (\d+): (.*)", re.DOTALL)
 
 
 class InputError(ValueError):
@@ -16,9 +13,6 @@ class InputError(ValueError):
     """
 
     def __init__(self, cause: str, *, text_index: int | None = None) -> None:
-        if text_index is None and (named := TEXT_PLACE.fullmatch(cause)):  # the caller wrote the place out
-            text_index = int(named[1])
-            cause = named[2]
         super().__init__(cause if text_index is None else f"Text {text_index}: {cause}")
         self.text_index = text_index
         self.cause = cause

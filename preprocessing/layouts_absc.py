@@ -10,12 +10,11 @@ word_graph      the sentence alone, with the tree
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Literal, NamedTuple
 
 from .errors_absc import InputError, excerpt
 from .pieces_absc import Frame
-from .tags_absc import tag_words
 from .text_absc import Span, compose
 from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_tree
 from .windows_absc import choose_window, most_central, tile_windows
@@ -24,7 +23,6 @@ LayoutName = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_gr
 
 OUTSIDE = -1  # the distance, word and head of a token that is no part of the sentence
 IGNORED = -100  # a label or a tag that adds nothing to the loss
-SPAN_TAGS = "span_tags"
 UNKNOWN = 1  # the id of a relation or tag that the graph's vocabulary lacks
 PAIR_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 DISTANCE_INPUTS = ("distances", "surface_distances", "relation_ids")
@@ -51,7 +49,7 @@ LAYOUTS: dict[LayoutName, Layout] = {
     "word_graph": Layout(("input_ids", "attention_mask", *GRAPH_INPUTS), has_special_tokens=False, is_graph=True),
 }
 # What a feature holds outside the sentence and in padding, where that is not 0.
-PADDING = dict.fromkeys(("distances", "surface_distances", "word_index", "head_index"), OUTSIDE) | {SPAN_TAGS: IGNORED}
+PADDING = dict.fromkeys(("distances", "surface_distances", "word_index", "head_index"), OUTSIDE)
 
 
 def name_vocabulary(names: Iterable[str]) -> list[str]:
@@ -69,7 +67,6 @@ class Query(NamedTuple):
     text: str
     parse: Parse
     spans: Sequence[Span] = ()
-    marked: Sequence[Span] | None = None  # all aspects of the text, for the tagging head to learn
 
     def sentence_words(self) -> list[str]:
         """As they go to the tokenizer: BPE tells a word that follows a space from one that starts the text."""
@@ -96,6 +93,23 @@ class Tile(NamedTuple):
     window: range
     input_ids: list[int]
     columns: list[int]  # of each word's first piece
+    end: int  # the column after the last word
+
+    def holds(self, words: range) -> bool:
+        return self.window.start <= words.start < words.stop <= self.window.stop
+
+    def locate(self, words: range) -> tuple[int, int]:
+        """The first column and the end of some words, as far as the window has them."""
+        first = max(words.start - self.window.start, 0)
+        stop = words.stop - self.window.start
+        return self.columns[first], self.columns[stop] if stop < len(self.columns) else self.end
+
+    def spread(self, tags: Sequence[int]) -> list[int]:
+        """From a tag for each word of the text to one for each column. Only a word's first piece has one."""
+        spread = [IGNORED] * len(self.input_ids)
+        for word, column in zip(self.window, self.columns, strict=True):
+            spread[column] = tags[word]
+        return spread
 
 
 @dataclass
@@ -107,17 +121,26 @@ class Arranger:
     relation_ids: dict[str, int]
     tag_ids: dict[str, int]
 
+    def tile(self, words: Sequence[str], window: range) -> Tile:
+        """`words` are a query's `sentence_words`."""
+        pieces = [self.pieces[words[word]] for word in window]
+        input_ids = [*self.frame.opening, *chain.from_iterable(pieces), *self.frame.closing]
+        *columns, end = accumulate(map(len, pieces), initial=len(self.frame.opening))
+        return Tile(window, input_ids, columns, end)
+
     def tiles(self, query: Query) -> list[Tile]:
-        opening, closing = self.frame.opening, self.frame.closing
-        words, tiles = [self.pieces[word] for word in query.sentence_words()], []
-        sizes, budget = [len(word) for word in words], self.max_length - len(opening) - len(closing)
-        for window in tile_windows(sizes, query.parse.sentences, budget):
-            input_ids = [*opening, *(piece for word in window for piece in words[word]), *closing]
-            columns = accumulate(sizes[window.start : window.stop - 1], initial=len(opening))
-            tiles.append(Tile(window, input_ids, list(columns)))
+        """The overlapping windows that cover a text."""
+        words = query.sentence_words()
+        sizes = [len(self.pieces[word]) for word in words]
+        budget = self.max_length - len(self.frame.opening) - len(self.frame.closing)
+        tiles = [self.tile(words, window) for window in tile_windows(sizes, query.parse.sentences, budget)]
         if not tiles:
             raise InputError(f"no word fits in the {self.max_length} pieces that the model takes. Give plain words.")
         return tiles
+
+    def no_aspect(self, tile: Tile) -> dict[str, list[int]]:
+        """What stands in for an aspect's features in a window that has none."""
+        return {name: [PADDING.get(name, 0)] * len(tile.input_ids) for name in DISTANCE_INPUTS}
 
     def __call__(self, query: Query) -> Encoded:
         parse, frame = query.parse, self.frame
@@ -167,10 +190,6 @@ class Arranger:
             outside = [PADDING.get(name, 0)]
             features[name] = outside * len(head) + [values[word] for word in owners] + outside * len(tail)
         features = {name: features[name] for name in self.layout.inputs}
-        if query.marked is not None:
-            tags = tag_words(parse, query.marked)
-            firsts = [IGNORED if rank else tags[word] for word in window for rank in range(sizes[word])]
-            features[SPAN_TAGS] = [IGNORED] * len(head) + firsts + [IGNORED] * len(tail)
         return Encoded(features, len(window) < len(words), window)
 
     def word_features(self, parse: Parse, aspect: list[int], window: range) -> dict[str, Sequence[int]]:

@@ -18,6 +18,7 @@ from .trees_absc import Parse
 CONFIG_FILE = "parser.cfg"
 WEIGHTS_FILE = "parser.msgpack"
 NOTICE_FILE = "PARSER_LICENSE.txt"
+# Not spaCy's `memory_zone`: it spans the vocabulary, so one thread leaving it frees words that another still reads.
 MAX_NEW_WORDS = 20_000  # spaCy remembers every word that it has met, so the pipeline is built anew after so many
 
 

@@ -8,10 +8,14 @@ import torch
 from transformers import Pipeline
 
 from .batches_absc import check_outputs, plan_batches
-from .errors_absc import InputError, excerpt
-from .finding_absc import Found, Tagger, find_noun_phrases
+from .documents_absc import describe_opinion
+from .errors_absc import InputError, ModelError, excerpt, located
+from .finding_absc import Found, find_noun_phrases
 from .layouts_absc import Encoded, Query
+from .queries_absc import encode_queries, read_texts
+from .reading_absc import Answers, Reader, Task
 from .spans_absc import describe_aspect
+from .topics_absc import NO_TOPICS, FoundTopic, check_topics
 
 Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
@@ -49,6 +53,9 @@ class AbscPipeline(Pipeline):
     >>> pipe({"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]})
     [{"aspect": "screen", "start": 6, "end": 12, "label": "positive", "score": ..., "scores": {...},
       "windowed": False}, ...]
+
+    With an opinions head, a result also has its `opinions`, and one with no aspect word is a result of its own that is
+    `implicit`. With a topics head, a request may name `topics`, and gets a result for each.
 
     A list of requests gives a list of such lists. Any other iterable, such as a generator, gives an iterator.
     """
@@ -96,14 +103,18 @@ class AbscPipeline(Pipeline):
     def _stream(self, requests: Iterable[Any], batch_size: int) -> Iterator[list[Prediction]]:
         done = 0
         for chunk in take_chunks(requests):
-            aspects = self._find(chunk, done, batch_size)
-            rows = self.processor._encode([a.query for found in aspects for a in found if a.probabilities is None])
-            answers = zip((row.windowed for row in rows), self._score(rows, batch_size), strict=True)
-            for found in aspects:
-                yield [
-                    self.postprocess(query, *(next(answers) if scores is None else (False, scores)))
-                    for query, scores in found
-                ]
+            answers = self._answer(chunk, done, batch_size)
+            unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
+            rows = encode_queries(self.processor, unscored)
+            scored = zip(rows, self._score(rows, batch_size), strict=True)
+            for aspects, topics in answers:
+                results = []
+                for found in aspects:
+                    if found.probabilities is None:
+                        row, probabilities = next(scored)
+                        found = found._replace(probabilities=probabilities, windowed=row.windowed)
+                    results.append(self._describe_aspect(found))
+                yield results + [self._describe_topic(topic) for topic in topics]
             done += len(chunk)
 
     def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
@@ -112,23 +123,46 @@ class AbscPipeline(Pipeline):
             named = isinstance(request, Mapping) and {key for key in request if str(key).lower().startswith("aspect")}
             if not isinstance(request, Mapping) or "text" not in request or (named and "aspects" not in request):
                 raise InputError(
-                    f"Text {number}: the request is {excerpt(request)}. "
-                    'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}, or a text alone.'
+                    f"the request is {excerpt(request)}. "
+                    'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}, or a text alone.',
+                    text_index=number,
                 )
         texts, aspects, parses = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
-        return self.processor._read(texts, [[] if given is None else given for given in aspects], parses, first)
+        return read_texts(self.processor, texts, [[] if given is None else given for given in aspects], parses, first)
 
-    def _find(self, requests: Sequence[Any], first: int, batch_size: int) -> list[list[Found]]:
-        """The aspects of each request: those that it names, or else those that are found."""
-        texts = dict(enumerate(self.preprocess(requests, first), first))
-        found = {n: [Found(text._replace(spans=spans)) for spans in named] for n, (text, named) in texts.items()}
-        if alone := {n: text for n, (text, _) in texts.items() if requests[n - first].get("aspects") is None}:
-            if getattr(self.model.config, "tagger", False):
-                found |= Tagger(self.model, self.processor, self.device)(alone, batch_size)
-            else:
-                supplied = {n for n in alone if requests[n - first].get("parse") is not None}
-                found |= find_noun_phrases(alone, supplied)
-        return list(found.values())
+    def _has(self, head: str) -> bool:
+        return getattr(self.model.config, head, False)
+
+    def _make_task(self, request: Mapping[str, Any], number: int, text: Query, mentions: list[Any]) -> Task:
+        """A request that names neither aspects nor topics asks for its aspects to be found."""
+        topics = request.get("topics")
+        if topics is not None and not self._has("topics"):
+            raise ModelError(NO_TOPICS)
+        with located(number):
+            if topics is not None:
+                return Task(text, mentions, check_topics(topics))
+            if request.get("aspects") is not None:
+                return Task(text, mentions)
+            if self._has("topics") and request.get("topic") is not None:
+                raise InputError('the request has a topic. Give a list, as in {"text": ..., "topics": ["price"]}.')
+        return Task(text, None)
+
+    def _answer(self, requests: Sequence[Any], first: int, batch_size: int) -> list[Answers]:
+        """All that the heads give for each request. Aspects with no probabilities yet are left to `_score`."""
+        answers, for_reader, for_parser = {}, {}, {}
+        for number, (text, mentions) in enumerate(self.preprocess(requests, first), first):
+            task = self._make_task(requests[number - first], number, text, mentions)
+            answers[number] = Answers([Found(text._replace(spans=spans)) for spans in mentions])
+            if task.aspects is None and not self._has("tagger"):
+                for_parser[number] = text
+            elif task.aspects is None or task.topics or (task.aspects and self._has("opinions")):
+                for_reader[number] = task
+        if for_reader:
+            answers |= Reader(self.model, self.processor, self.device)(for_reader, batch_size)
+        if for_parser:
+            supplied = {number for number in for_parser if requests[number - first].get("parse") is not None}
+            answers |= {number: Answers(found) for number, found in find_noun_phrases(for_parser, supplied).items()}
+        return list(answers.values())
 
     def _score(self, rows: Sequence[Encoded], batch_size: int) -> list[list[float]]:
         """Each row's class probabilities, in the rows' order."""
@@ -141,16 +175,30 @@ class AbscPipeline(Pipeline):
     def _forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         return self.model(**batch, return_dict=True).logits
 
-    def postprocess(self, query: Query, windowed: bool, probabilities: list[float]) -> Prediction:
+    def _describe_label(self, probabilities: Sequence[float]) -> Prediction:
         scores = {self.model.config.id2label[index]: value for index, value in enumerate(probabilities)}
         label = max(scores, key=scores.__getitem__)
-        return {
-            **describe_aspect(query.text, query.spans),
-            "label": label,
-            "score": scores[label],
-            "scores": scores,
-            "windowed": windowed,
-        }
+        return {"label": label, "score": scores[label], "scores": scores}
+
+    def postprocess(self, query: Query, windowed: bool, probabilities: list[float]) -> Prediction:
+        return {**describe_aspect(query.text, query.spans), **self._describe_label(probabilities), "windowed": windowed}
+
+    def _describe_aspect(self, found: Found) -> Prediction:
+        assert found.probabilities is not None
+        result = self.postprocess(found.query, found.windowed, found.probabilities)
+        if not self._has("opinions"):
+            return result
+        opinions = []
+        for span, probabilities in found.opinions:
+            verdict = self._describe_label(probabilities)
+            opinions.append(
+                {**describe_opinion(found.query.text, span), "label": verdict["label"], "score": verdict["score"]}
+            )
+        return {**result, "implicit": found.implicit, "opinions": opinions}
+
+    def _describe_topic(self, topic: FoundTopic) -> Prediction:
+        result = self.postprocess(topic.passage, topic.windowed, topic.verdict.probabilities)
+        return {"topic": topic.name, "mentioned": topic.verdict.presence, **result}
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         self.model.save_pretrained(save_directory, **kwargs)

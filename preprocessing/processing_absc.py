@@ -4,8 +4,7 @@ import importlib
 import json
 import os
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,23 +14,16 @@ from transformers import AutoTokenizer, BatchFeature, PreTrainedConfig, PreTrain
 from transformers.utils import PROCESSOR_NAME, cached_file
 
 from .batches_absc import collate
-from .conllu_absc import read_conllu
+from .documents_absc import ASPECTS, Document, MarkedAspect, read_document, with_absent_topics
 from .errors_absc import InputError, excerpt, located
-from .layouts_absc import (
-    LAYOUTS,
-    SPAN_TAGS,
-    Arranger,
-    Encoded,
-    LayoutName,
-    Query,
-    name_vocabulary,
-    relation_vocabulary,
-)
+from .layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
 from .parsing_absc import Parser
 from .pieces_absc import read_frame, split_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
-from .spans_absc import Aspect, resolve_aspects
-from .text_absc import Span, check_text
+from .queries_absc import encode_parsed_documents, encode_queries, make_arranger, read_texts
+from .spans_absc import Aspect
+from .targets_absc import HEAD_TARGETS, SPAN_TAGS, Lesson, aspect_targets
+from .topics_absc import check_topics
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 12
@@ -70,6 +62,7 @@ class AbscProcessor(ProcessorMixin):
     """
 
     _auto_class = "AutoProcessor"
+    tokenizer: PreTrainedTokenizerBase
 
     def __init__(
         self,
@@ -133,15 +126,20 @@ class AbscProcessor(ProcessorMixin):
                 raise InputError(
                     f"There are {len(texts)} texts, and {name} is {excerpt(entries)}. Give one entry a text."
                 )
-        queries = []
-        for whole, mentions in self._read(texts, aspects, parses):
+        queries, marked = [], []
+        for whole, mentions in read_texts(self, texts, aspects, parses):
+            asked = [whole._replace(spans=spans) for spans in mentions] or [whole] * span_tags
+            queries += asked
+            marked += [Document(whole.text, tuple(map(MarkedAspect, mentions)), complete=frozenset([ASPECTS]))] * len(
+                asked
+            )
+        arrange = make_arranger(self, queries)
+        rows = []
+        for query, document in zip(queries, marked, strict=True):
+            features, _, window = arrange(query)
             if span_tags:
-                whole, mentions = (
-                    whole._replace(marked=[span for spans in mentions for span in spans]),
-                    mentions or [()],
-                )
-            queries += [whole._replace(spans=spans) for spans in mentions]
-        rows = [row.features for row in self._encode(queries)]
+                features |= aspect_targets(Lesson(document, query.parse, arrange.tile(query.sentence_words(), window)))
+            rows.append(features)
         if return_tensors is not None:
             return BatchFeature(self.collate(rows), tensor_type=return_tensors)
         if single and not isinstance(aspect, list | tuple):
@@ -149,42 +147,37 @@ class AbscProcessor(ProcessorMixin):
         names = self.model_input_names + [SPAN_TAGS] * span_tags
         return BatchFeature({name: [row[name] for row in rows] for name in names})
 
-    def _read(
-        self, texts: Sequence[Any], aspects: Sequence[Any], parses: Sequence[Any], first: int = 0
-    ) -> list[tuple[Query, list[tuple[Span, ...]]]]:
-        """Check and parse the texts, and find each one's aspects. Errors number the texts from `first`."""
-        spans, trees = [], {}
-        for index, (text, wanted, parse) in enumerate(zip(texts, aspects, parses, strict=True)):
-            with located(f"Text {first + index}"):
-                spans.append(resolve_aspects(check_text(text), wanted))
-                if parse is not None:
-                    trees[index] = read_conllu(text, parse)
-        self._warn_of_other_parser(parses)
-        if raw := [index for index in range(len(texts)) if index not in trees]:
-            trees |= zip(raw, self.parser(texts[index] for index in raw), strict=True)
-        return [(Query(texts[index], trees[index]), found) for index, found in enumerate(spans)]
+    def encode_documents(
+        self, documents: Sequence[Mapping[str, Any]], config: PreTrainedConfig, topics: Sequence[str] = ()
+    ) -> BatchFeature:
+        """Make the training rows of a one-pass model: one for each text, or for each window of a long one.
 
-    def _warn_of_other_parser(self, parses: Sequence[Any]) -> None:
-        is_as_trained = all((parse is not None) == self.supplied_parses for parse in parses)
-        if is_as_trained or not LAYOUTS[self.layout].needs_parse:
-            return
-        if self.supplied_parses:
-            message = (
-                "was trained on supplied parses, and is given raw text. spaCy parses it, but spaCy's relations differ"
+        Args:
+            documents: Texts with their aspects, opinions and topics, as `absc convert --documents` writes them.
+            config: The model's. It gives the classes, and the heads whose targets are made.
+            topics: Names to teach as not mentioned, in each document whose topics are complete and do not list them.
+        """
+        if not LAYOUTS[self.layout].is_staged:
+            raise InputError(
+                "Only the one-pass model learns from documents. Call the processor with texts and aspects."
             )
-            fix = "Pass each text's parse as CoNLL-U"
-        else:
-            message = "was trained on spaCy's parses, and is given supplied ones, whose relations may differ"
-            fix = "Leave the parses out"
-        warnings.warn(f"This model {message}, which costs accuracy. {fix}.", stacklevel=1)
+        read = []
+        for index, row in enumerate(documents):
+            with located(index):
+                if not isinstance(row, Mapping):
+                    raise InputError(f"the document is {excerpt(row)}. Give an object with a text and its layers.")
+                read.append(
+                    with_absent_topics(read_document(row), check_topics(topics))._replace(place=f"Text {index}")
+                )
+        texts = read_texts(self, [d.text for d in read], [[]] * len(read), [d.parse for d in read])
+        heads = [name for name in HEAD_TARGETS if getattr(config, name, False)]
+        classes = [name for _, name in sorted(config.id2label.items())]
+        return BatchFeature(encode_parsed_documents(self, read, [text.parse for text, _ in texts], heads, classes))
 
-    def _arranger(self, queries: Iterable[Query]) -> Arranger:
-        words = (word for query in queries for word in (*query.sentence_words(), *query.aspect_words()))
-        ids = ({name: index for index, name in enumerate(names)} for names in (self.relations, self.tags))
-        return Arranger(LAYOUTS[self.layout], self._frame, self.max_length, split_words(self.tokenizer, words), *ids)
-
-    def _encode(self, queries: Sequence[Query]) -> list[Encoded]:
-        return list(map(self._arranger(queries), queries))
+    # The pipelines in stored checkpoints call these three.
+    _read = read_texts
+    _encode = encode_queries
+    _arranger = make_arranger
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
         """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`.

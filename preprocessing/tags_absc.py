@@ -1,4 +1,4 @@
-"""Between the spans of aspects and a tag for each word."""
+"""Between the spans of aspects or opinions and a tag for each word."""
 
 from collections.abc import Iterable, Sequence
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers.dynamic_module_utils
 from filelock import FileLock
-from helpers import MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import DOCUMENTS, MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
 from absc.data.parsers import load_parser, locate_pipeline
@@ -56,7 +56,7 @@ def build_each_parser_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Parser.nlp, "func", build_once)
-        patch.setattr("absc.training.run.load_parser", cache(load_parser))
+        patch.setattr("absc.training.preparing.load_parser", cache(load_parser))
         gc.freeze()  # a study collects garbage after each run, and need not search the libraries for it
         yield build
 
@@ -130,20 +130,27 @@ def checkpoint(request, trained):
     return trained(request.param)
 
 
+def learn_by_heart(backbone, rows, heads, epochs, folder):
+    file = write_jsonl(folder / "rows.jsonl", rows)
+    flags = ["--model", "sir-onepass", "--config_overrides", f"{heads},relation_size=4"]
+    flags += ["--max_length", 48, "--select_on", "last", "--save_strategy", "no", "--logging_strategy", "no"]
+    flags += ["--backbone", backbone, "--train_file", file, "--test_file", file]
+    flags += ["--learning_rate", 0.02, "--num_train_epochs", epochs]
+    result = run_cli("train", *flags, "--output_dir", folder / "model")
+    assert result.code == 0, result.err
+
+
 @pytest.fixture(scope="session")
 def tagger(once, backbone):
     """The folder of a tiny one-pass model that has learned the aspects of TAGGED by heart."""
+    return once("tagger", partial(learn_by_heart, backbone("roberta"), TAGGED, "tagger=true", 120)) / "model"
 
-    def train(folder):
-        file = write_jsonl(folder / "rows.jsonl", TAGGED)
-        flags = ["--model", "sir-onepass", "--config_overrides", "tagger=true,relation_size=4"]
-        flags += ["--max_length", 48, "--select_on", "last", "--save_strategy", "no", "--logging_strategy", "no"]
-        flags += ["--backbone", backbone("roberta"), "--train_file", file, "--test_file", file]
-        flags += ["--learning_rate", 0.02, "--num_train_epochs", 120]
-        result = run_cli("train", *flags, "--output_dir", folder / "model")
-        assert result.code == 0, result.err
 
-    return once("tagger", train) / "model"
+@pytest.fixture(scope="session")
+def all_heads(once, backbone):
+    """The same for the aspects, opinions and topics of DOCUMENTS."""
+    heads = "opinions=true,topics=true,hidden_dropout_prob=0,attention_probs_dropout_prob=0"
+    return once("all_heads", partial(learn_by_heart, backbone("roberta"), DOCUMENTS, heads, 150)) / "model"
 
 
 @pytest.fixture

@@ -25,6 +25,36 @@ TAGGED = [
     }.items()
 ]
 
+
+def document(text, aspects=(), opinions=(), **topics):
+    """`aspects` maps a term to its label and opinion, and `opinions` maps the words of one with no aspect to a label."""
+    aspects = dict(aspects)
+    said = [{"text": words, "label": label, "aspects": [n]} for n, (label, words) in enumerate(aspects.values())]
+    return {
+        "text": text,
+        "aspects": [{"aspect": term, "label": label} for term, (label, _) in aspects.items()],
+        "opinions": said + [{"text": words, "label": label} for words, label in dict(opinions).items()],
+        "topics": [{"topic": name, "label": label} for name, label in topics.items()],
+    }
+
+
+DOCUMENTS = [
+    document(
+        "Crashes a lot, but the camera is superb.",
+        {"camera": ("positive", "superb")},
+        {"Crashes": "negative"},
+        stability="negative",
+    ),
+    document(
+        "The pizza was great but the wait was long.",
+        {"pizza": ("positive", "great"), "wait": ("negative", "long")},
+        food="positive",
+    ),
+    document("It cost me a fortune.", {}, {"cost me a fortune": "negative"}, price="negative"),
+    document("Cheap.", {}, {"Cheap": "positive"}, price="positive"),
+    document("We left at noon."),
+]
+
 # Each is trained once, for all checkpoint tests: name -> (backbone family or None for word vectors, flags).
 MODELS = {
     "sir": ("roberta", ["--model", "sir"]),

@@ -36,13 +36,12 @@ def format_scores(scores: dict[str, Any]) -> str:
     def table(corner: str, rows: dict[str, dict[str, Any]]) -> str:
         return align([[corner, *next(iter(rows.values()))], *([name, *row.values()] for name, row in rows.items())])
 
-    intervals = {name: {"from": low, "to": high} for name, (low, high) in scores["intervals"].items()}
-    parts = [
-        align([pair for pair in scores.items() if not isinstance(pair[1], dict)]),
-        table(f"{COVERAGE:.0%} interval", intervals),
-        table("class", scores["classes"]),
-        table("true \\ predicted", scores["confusion"]),
-    ]
+    parts = [align([pair for pair in scores.items() if not isinstance(pair[1], dict)])]
+    if "accuracy" in scores:
+        intervals = {name: {"from": low, "to": high} for name, (low, high) in scores["intervals"].items()}
+        parts.append(table(f"{COVERAGE:.0%} interval", intervals))
+        parts.append(table("class", scores["classes"]))
+        parts.append(table("true \\ predicted", scores["confusion"]))
     return "\n".join(parts)
 
 

@@ -1,4 +1,4 @@
-"""Draw the dependency tree, and what a model attends to for one aspect."""
+"""Draw the dependency tree, and what a model attends to for one aspect or topic."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -9,14 +9,14 @@ from absc.cli.flags import (
 )
 from absc.cli.output import format_results, write_out
 from absc.utils import values
-from absc_preprocessing.spans_absc import resolve_aspects
-from absc_preprocessing.text_absc import check_text
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", help="a folder or a Hub name")
     parser.add_argument("--text", required=True)
-    parser.add_argument("--aspect", required=True, help="words of the text")
+    asked = parser.add_mutually_exclusive_group(required=True)
+    asked.add_argument("--aspect", help="words of the text")
+    asked.add_argument("--topic", help="a name that need not be in the text")
     parser.add_argument("--output_file", required=True, help="ending in .html, .png or .svg")
     parser.add_argument("--compare", metavar="CHECKPOINT", help="a second model, drawn beside the first")
     parser.add_argument(
@@ -26,14 +26,15 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from absc.explanation.explaining import explain
+    from absc.explanation.explaining import explain, make_request
     from absc.models.loading import load_for_command
     from absc.utils.figures import check_picture_file
 
     check_picture_file(Path(options.output_file), "--output_file")
-    resolve_aspects(check_text(options.text), [options.aspect])  # before the models load
+    asked = options.aspect if options.topic is None else {"topic": options.topic}
+    make_request(options.text, asked)  # before the models load
     pipe = load_for_command(options.checkpoint, options.device)
     other = None if options.compare is None else load_for_command(options.compare, options.device)
-    explanation = explain(pipe, options.text, options.aspect, other, options.layer)
+    explanation = explain(pipe, options.text, asked, other, options.layer)
     explanation.save(options.output_file)
     write_out(f"{format_results(explanation.predictions)}\n{options.output_file}\n")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from absc.prediction.merging import NO_ASPECT_FOUND
+from absc_preprocessing.topics_absc import MENTIONED
 
 
 def write_out(text: str) -> None:
@@ -13,13 +14,34 @@ def write_out(text: str) -> None:
     sys.stdout.flush()
 
 
+def quoted(words: str) -> str:
+    return '"' + " ".join(words.split()) + '"'
+
+
+def name_of(result: dict[str, Any]) -> str:
+    return result["topic" if "mentioned" in result else "aspect"]
+
+
+def format_result(result: dict[str, Any], width: int) -> str:
+    """A line with the aspect or the topic, its label and score, and then the words that they rest on."""
+    cells = [f"{name_of(result):{width}}", f"{result['label']:8}", f"{result['score']:.2f}"]
+    if "mentioned" in result:
+        if result["mentioned"] <= MENTIONED:
+            return f"{cells[0]}  not mentioned"
+        cells.append(quoted(result["aspect"]))
+    elif "topic" in result:
+        cells.append(result["topic"])
+    if result.get("implicit"):
+        cells.append("(no aspect word)")
+    elif result.get("opinions"):
+        cells.append(", ".join(quoted(opinion["text"]) for opinion in result["opinions"]))
+    if result["windowed"]:
+        cells.append("(from a window of the text)")
+    return "  ".join(cells)
+
+
 def format_results(results: Sequence[dict[str, Any]]) -> str:
     if not results:
         return NO_ASPECT_FOUND
-    width = max(len(result["aspect"]) for result in results)
-    return "\n".join(
-        f"{result['aspect']:{width}}  {result['label']:8}  {result['score']:.2f}"
-        + (f"  {result['topic']}" if "topic" in result else "")
-        + ("  (from a window of the text)" if result["windowed"] else "")
-        for result in results
-    )
+    width = max(len(name_of(result)) for result in results)
+    return "\n".join(format_result(result, width) for result in results)

@@ -10,8 +10,9 @@ from typing import Any
 from absc.cli.flags import add_checkpoint_flags, add_file_flags, read_options
 from absc.cli.output import format_results, write_out
 from absc.prediction.answers import ask_about_text
-from absc.prediction.bulk import predict_file
+from absc.prediction.bulk import TERMS_AND_TOPICS, predict_file
 from absc.prediction.merging import rejects_path
+from absc.prediction.terms_file import gather_topics
 from absc_preprocessing.errors_absc import InputError
 
 
@@ -25,6 +26,13 @@ def add_flags(parser: ArgumentParser) -> None:
         "--aspect", action="append", default=[], help="repeat for more (default: a file's own, or those that are found)"
     )
     parser.add_argument("--terms_file", help="terms to look for, a topic a line, as in `battery: charger, adapter`")
+    parser.add_argument(
+        "--topic",
+        action="append",
+        default=[],
+        help="a name that need not be in the text, such as price. Repeat for more",
+    )
+    parser.add_argument("--topics_file", help="topics to ask about, a name a line")
     add_file_flags(parser, labelled=False)
 
 
@@ -46,7 +54,10 @@ def run_on_text(options: Namespace) -> None:
     for name, value in {"output_file": options.output_file, **asdict(read_options(options))}.items():
         if value is not None:
             raise InputError(f"--{name} goes with --input_file, not with --text. Drop it.")
-    question = ask_about_text(options.text, options.aspect, options.terms_file)  # before the slow imports
+    topics = gather_topics(options.topic, options.topics_file)
+    if topics and options.terms_file:
+        raise InputError(TERMS_AND_TOPICS)
+    question = ask_about_text(options.text, options.aspect, options.terms_file, topics)  # before the slow imports
     results = question.label(load_pipeline(options)(question.request))
     write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
 
@@ -56,7 +67,16 @@ def run_on_file(options: Namespace) -> None:
         raise InputError("--input_file needs a place for the results. Add one, as in --output_file predictions.csv.")
     output = Path(options.output_file)
     load = partial(load_pipeline, options)
-    counts = predict_file(load, options.input_file, output, read_options(options), options.aspect, options.terms_file)
+    counts = predict_file(
+        load,
+        options.input_file,
+        output,
+        read_options(options),
+        options.aspect,
+        options.terms_file,
+        options.topic,
+        options.topics_file,
+    )
     if counts is not None:
         write_out((json.dumps(counts) if options.json else format_counts(counts, output)) + "\n")
 

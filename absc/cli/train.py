@@ -47,6 +47,12 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--test_file", help="scored once, at the end")
     add("--extra_data", nargs="+", metavar="SET_OR_FILE", help="more training data, less the texts that the run has")
     add(
+        "--mix",
+        type=checked(values.weights),
+        metavar="SET_OR_FILE=WEIGHT,...",
+        help="train on several sets, each that many times an epoch. It changes a recipe's weights, and 0 drops a set",
+    )
+    add(
         "--join",
         type=checked(values.positive),
         metavar="N",

@@ -15,10 +15,12 @@ from absc.data.readers import Example
 from absc.utils.downloads import cache_folder
 from absc_preprocessing.batches_absc import group_by_tokens
 from absc_preprocessing.conllu_absc import read_conllu
+from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, IGNORED, SPAN_TAGS, Query
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, IGNORED, Query
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.queries_absc import encode_parsed_documents, encode_queries, warn_of_other_parser
 from absc_preprocessing.trees_absc import Parse
 
 Batch = Mapping[str, list[Any]]
@@ -47,7 +49,7 @@ def cached_map(
     )
 
 
-def parse_examples(examples: Sequence[Example], parser: Parser, num_proc: int | None = None) -> list[Parse]:
+def parse_examples(examples: Sequence[Example | Document], parser: Parser, num_proc: int | None = None) -> list[Parse]:
     """Each example's parse: its file's own, or else spaCy's, made once for each distinct text."""
 
     def parse(batch: Batch) -> Batch:
@@ -66,33 +68,27 @@ def featurize(
     processor: AbscProcessor,
     classes: Sequence[str],
     num_proc: int | None = None,
-    tagged: bool = False,
 ) -> Dataset:
-    """One row for each example: the model's inputs, `label`, `windowed` and, if `tagged`, `span_tags`."""
-    names = processor.model_input_names + [SPAN_TAGS] * tagged
-    marked: dict[str, list[list[int]]] = {}
-    for example in examples if tagged else ():
-        marked.setdefault(example.text, []).extend(map(list, example.spans))
+    """One row for each example: the model's inputs, `label` and `windowed`."""
 
     def encode(batch: Batch) -> Batch:
-        rows = zip(batch["text"], batch["parse"], batch["spans"], batch["marked"], strict=True)
-        queries = [Query(text, Parse(**parse), spans, marks) for text, parse, spans, marks in rows]
+        rows = zip(batch["text"], batch["parse"], batch["spans"], strict=True)
+        queries = [Query(text, Parse(**parse), spans) for text, parse, spans in rows]
         try:
-            encoded = processor._encode(queries)
+            encoded = encode_queries(processor, queries)
         except InputError:
             for query, place in zip(queries, batch["place"], strict=True):  # find the row, to name it
                 with located(place):
-                    processor._encode([query])
+                    encode_queries(processor, [query])
             raise
-        features = {name: [row.features[name] for row in encoded] for name in names}
+        features = {name: [row.features[name] for row in encoded] for name in processor.model_input_names}
         return {**features, "label": batch["class"], "windowed": [row.windowed for row in encoded]}
 
-    processor._warn_of_other_parser([example.parse for example in examples])
+    warn_of_other_parser(processor, [example.parse for example in examples])
     columns: Batch = {
         "text": [example.text for example in examples],
         "parse": [parse._asdict() for parse in parses],
         "spans": [[list(span) for span in example.spans] for example in examples],
-        "marked": [marked.get(example.text) for example in examples],
         "class": [IGNORED if example.label is None else classes.index(example.label) for example in examples],
         "place": [example.place for example in examples],
     }
@@ -105,9 +101,15 @@ def whole_sentences(data: Dataset) -> Dataset:
     rows = data.to_list()
 
     def merge(group: list[dict[str, Any]]) -> dict[str, Any]:
-        merged = {**group[0], **{name: [row[name] for row in group] for name in (*DISTANCE_INPUTS, "label")}}
-        if SPAN_TAGS in merged:  # texts that differ only in spacing or case may have the same tokens
-            merged[SPAN_TAGS] = [max(tags) for tags in zip(*(row[SPAN_TAGS] for row in group), strict=True)]
-        return merged
+        return {**group[0], **{name: [row[name] for row in group] for name in (*DISTANCE_INPUTS, "label")}}
 
     return Dataset.from_list([merge([rows[index] for index in group]) for group in group_by_tokens(rows)])
+
+
+def featurize_documents(
+    parsed: Sequence[tuple[Document, Parse]], processor: AbscProcessor, heads: Sequence[str], classes: Sequence[str]
+) -> Dataset:
+    """One row for each window of each document, with all its aspects and the heads' targets."""
+    documents, parses = zip(*parsed, strict=True)
+    warn_of_other_parser(processor, [document.parse for document in documents])
+    return Dataset.from_dict(encode_parsed_documents(processor, documents, parses, heads, classes))

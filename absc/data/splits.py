@@ -1,6 +1,5 @@
-"""The labelled examples of a run: training, validation and test."""
+"""Where the splits of a run come from, and how training texts are held out."""
 
-import logging
 import random
 import re
 from collections.abc import Callable, Sequence
@@ -8,10 +7,8 @@ from dataclasses import dataclass, field
 
 from absc.data import named_sets
 from absc.data.readers import Example, Reading, ReadOptions, arrow, read_file
-from absc.data.readers.labels import Labeller, order_classes
+from absc.data.readers.labels import Labeller
 from absc_preprocessing.errors_absc import InputError
-
-logger = logging.getLogger(__name__)
 
 Splits = dict[str, list[Example]]
 
@@ -29,6 +26,7 @@ class DataOptions:
     validation_file: str | None = None
     test_file: str | None = None
     extra_data: list[str] | None = None
+    mix: dict[str, float] | None = None
     select_on: str = "validation"
     skip_test: bool = False
     hold_out: bool = False
@@ -96,7 +94,7 @@ def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
 
 
 def unlabelled(reading: Reading, labelled: Sequence[Example]) -> list[Example]:
-    """What the tagging head needs besides: the aspects that were left out for their label, and texts without any."""
+    """The rest of a file: the aspects that were left out for their label, and the texts without any."""
     kept, marked = {(e.text, e.spans) for e in labelled}, {example.text for example in reading.examples}
     left_out = [
         example._replace(label=None) for example in reading.examples if (example.text, example.spans) not in kept
@@ -110,62 +108,3 @@ def follow_split(examples: Sequence[Example], splits: Splits) -> tuple[list[Exam
     others = sorted({text_key(example.text) for example in examples} - trained - held)
     held.update(random.Random(SPLIT_SEED).sample(others, round(len(others) * VALIDATION_SHARE)))
     return divide(examples, held)
-
-
-def read_extra(options: DataOptions, source: str) -> Reading:
-    if source in named_sets.NAMES:
-        return named_sets.read_split(source, "train")
-    return read_file(source, options.reading, "train")
-
-
-def add_extra_data(
-    options: DataOptions, labeller: Labeller, splits: Splits, extras: Splits, held: Reading | None
-) -> None:
-    """Add to the training split the texts of `--extra_data` that no split, and no earlier source, has."""
-    known = {
-        loose_key(e.text) for part in (*splits.values(), *extras.values(), held.texts if held else ()) for e in part
-    }
-    for source in options.extra_data or ():
-        reading = read_extra(options, source)
-        labelled = read_labelled(reading, labeller)
-        new, repeated = divide(labelled, known, loose_key)
-        others = divide(unlabelled(reading, labelled), known, loose_key)[0]
-        logger.info("%s: %d examples added, %d left out as the run has their texts", source, len(new), len(repeated))
-        splits["train"] += new
-        extras["train"] += others
-        known |= {loose_key(example.text) for example in (*new, *others)}
-
-
-def load_splits(options: DataOptions, inherited: list[str] | None = None) -> tuple[Splits, Splits, list[str]]:
-    """The splits that `absc train` was asked for, the `unlabelled` examples of each, and the class names: the
-    `inherited` ones if they cover the data."""
-    files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
-    if options.dataset:
-        if any(files.values()):
-            raise InputError("--dataset brings its own splits. Drop it, or drop --validation_file and --test_file.")
-        files = {name: options.dataset if has_split(options.dataset, name) else None for name in files}
-        if not files["train"]:
-            raise InputError(f"The {options.dataset} set has no train split. Name another set, or give --train_file.")
-    if options.select_on == "test" and not files["test"]:
-        raise InputError("--select_on test needs a test split. Give --test_file, or select on validation.")
-    unscored = None
-    if options.skip_test:
-        if options.select_on == "test":
-            raise InputError("--select_on test and --skip_test contradict each other. Drop one.")
-        unscored, files["test"] = files["test"], None
-    readings = {name: read_source(options, file, name) for name, file in files.items() if file}
-
-    labeller = Labeller(options.labels, options.label_map, options.keep_conflict)
-    splits = {"train": read_labelled(readings["train"], labeller)}
-    covered = inherited is not None and {example.label for example in splits["train"]} <= set(inherited)
-    labeller.classes = classes = options.labels or (inherited if covered else None) or order_classes(splits["train"])
-    if len(classes) < 2:
-        raise InputError(f"{readings['train'].name}: every label is {classes[0]!r}. Add examples of another class.")
-    splits |= {name: read_labelled(reading, labeller) for name, reading in readings.items() if name != "train"}
-    extras = {name: unlabelled(reading, splits[name]) for name, reading in readings.items()}
-    if (options.select_on == "validation" or options.hold_out) and "validation" not in readings:
-        splits["train"], splits["validation"] = hold_out(splits["train"])
-        extras["train"], extras["validation"] = follow_split(extras["train"], splits)
-    if options.extra_data:  # which must lose the same texts while tuning as in the run that is scored
-        add_extra_data(options, labeller, splits, extras, read_source(options, unscored, "test") if unscored else None)
-    return {name: splits[name] for name in files if name in splits}, extras, classes

@@ -8,11 +8,13 @@ import numpy as np
 
 from absc.data.readers import Example
 
-Hits = dict[str, str | int]
+Hits = dict[
+    str, str | int
+]  # a digest of the `examples`, their `count`, and in hexadecimal `bits` a 1 for each right one
 
 
 def pack(hits: Sequence[bool], examples: Sequence[Example]) -> Hits:
-    """Two runs can be paired when their `examples` are equal."""
+    """Pack whether each example was right. Two runs can be paired when their digests of the examples are equal."""
     described = json.dumps([(example.text, example.spans, example.label) for example in examples])
     return {
         "examples": hashlib.sha256(described.encode()).hexdigest()[:16],
@@ -22,5 +24,6 @@ def pack(hits: Sequence[bool], examples: Sequence[Example]) -> Hits:
 
 
 def unpack(hits: Hits) -> list[bool]:
+    """Return whether each example was right."""
     bits = np.frombuffer(bytes.fromhex(str(hits["bits"])), np.uint8)
     return np.unpackbits(bits, count=int(hits["count"])).astype(bool).tolist()

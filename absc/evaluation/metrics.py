@@ -1,47 +1,21 @@
-"""Scores of a confusion matrix, and two of them as an `evaluate` metric that needs no download."""
+"""Accuracy, F1 and each class's scores, from scikit-learn. The `evaluate` metric around them needs no download."""
 
 from collections.abc import Iterable, Sequence, Set
-from typing import Any
 
 import datasets
 import evaluate
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+from transformers import EvalPrediction
 
 from absc_preprocessing.errors_absc import InputError
 
 
-def confusion_matrix(predictions: Sequence[int], references: Sequence[int], classes: int) -> NDArray:
-    """A row for each true class, and a column for each predicted one."""
-    matrix = np.zeros((classes, classes), int)
-    np.add.at(matrix, (references, predictions), 1)
-    return matrix
-
-
-def class_scores(matrix: NDArray) -> dict[str, NDArray]:
-    """(..., classes, classes) -> (..., classes) each. A share of nothing is 0."""
-    hits, guessed, support = matrix.diagonal(0, -2, -1), matrix.sum(-2), matrix.sum(-1)
-    return {
-        "precision": hits / guessed.clip(1),
-        "recall": hits / support.clip(1),
-        "f1": 2 * hits / (guessed + support).clip(1),
-        "support": support,
-    }
-
-
-def accuracy(matrix: NDArray) -> NDArray:
-    return matrix.trace(0, -2, -1) / matrix.sum((-2, -1))
-
-
-def macro_f1(matrix: NDArray) -> NDArray:
-    return class_scores(matrix)["f1"].sum(-1) / (matrix.sum(-2) + matrix.sum(-1) > 0).sum(-1)
-
-
-SCORES = {"accuracy": accuracy, "macro_f1": macro_f1}
-
-
 class SentimentScores(evaluate.Metric):
+    """Accuracy and macro-F1. A class that is neither among the references nor among the predictions does not count."""
+
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(
             description="Accuracy, and the mean F1 of the classes that occur among the references or predictions.",
@@ -50,26 +24,73 @@ class SentimentScores(evaluate.Metric):
         )
 
     def _compute(self, predictions: Sequence[int], references: Sequence[int]) -> dict[str, float]:
-        labels, ranks = np.unique([*predictions, *references], return_inverse=True)
-        guesses, truths = np.split(ranks, [len(predictions)])
-        matrix = confusion_matrix(guesses.tolist(), truths.tolist(), len(labels))
-        return {name: float(function(matrix)) for name, function in SCORES.items()}
+        return {
+            "accuracy": float(accuracy_score(references, predictions)),
+            "macro_f1": float(f1_score(references, predictions, average="macro", zero_division=0)),
+        }
 
 
 def score(predictions: Sequence[int], references: Sequence[int]) -> dict[str, float]:
+    """Return the `accuracy` and the `macro_f1` of predicted class indices, from 0 to 1."""
     return SentimentScores(keep_in_memory=True).compute(predictions=predictions, references=references)
 
 
-def set_f1(found: Set[object], wanted: Set[object]) -> float:
-    return 2 * len(found & wanted) / max(len(found) + len(wanted), 1)
+def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
+    """Score logits against labels, as Trainer's `compute_metrics`."""
+    check_finite([torch.as_tensor(prediction.predictions)])
+    return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())
 
 
 def check_finite(values: Iterable[torch.Tensor]) -> None:
+    """Refuse weights or logits that hold NaN or infinity."""
     if not all(value.isfinite().all() for value in values):
         raise InputError("Training diverged to numbers that are not finite. Lower the rates, or set --max_grad_norm 1.")
 
 
-def compute_metrics(prediction: Any) -> dict[str, float]:
-    """For Trainer."""
-    check_finite([torch.as_tensor(prediction.predictions)])
-    return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())
+def set_f1(found: Set[object], wanted: Set[object]) -> float:
+    """Return the F1 of the items that were found, such as spans, against the true ones. Two empty sets give 0."""
+    return 2 * len(found & wanted) / max(len(found) + len(wanted), 1)
+
+
+def confusion_matrix(predictions: Sequence[int], references: Sequence[int], classes: int) -> NDArray:
+    """Count the examples, with a row for each true class and a column for each predicted one."""
+    matrix = np.zeros((classes, classes), int)
+    np.add.at(matrix, (references, predictions), 1)
+    return matrix
+
+
+def class_scores(matrix: NDArray) -> dict[str, NDArray]:
+    """Return each class's `precision`, `recall`, `f1` and `support`, from one confusion matrix.
+
+    Precision is 0 for a class that was never predicted, and recall is 0 for one that never occurs.
+    """
+    support = matrix.sum(1)
+    precision = recall = f1 = np.zeros(len(matrix))
+    if matrix.any():  # scikit-learn refuses to score no examples
+        references, predictions = matrix.nonzero()
+        precision, recall, f1, _ = precision_recall_fscore_support(
+            references,
+            predictions,
+            labels=range(len(matrix)),
+            sample_weight=matrix[references, predictions],
+            zero_division=0,
+        )
+    return {"precision": precision, "recall": recall, "f1": f1, "support": support}
+
+
+# The bootstrap scores 10,000 confusion matrices, for which a call of scikit-learn each would take many seconds. These
+# give its values for a whole stack at once: (..., classes, classes) -> (...).
+
+
+def accuracy(matrices: NDArray) -> NDArray:
+    return matrices.trace(0, -2, -1) / matrices.sum((-2, -1))
+
+
+def macro_f1(matrices: NDArray) -> NDArray:
+    correct = matrices.diagonal(0, -2, -1)
+    occurrences = matrices.sum(-2) + matrices.sum(-1)  # among the predictions and the references
+    f1 = 2 * correct / occurrences.clip(1)
+    return f1.sum(-1) / (occurrences > 0).sum(-1)
+
+
+SCORES = {"accuracy": accuracy, "macro_f1": macro_f1}

@@ -9,17 +9,21 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from absc.data import robustness
-from absc.data.joining import join_texts
+from absc.data.joining import join_documents, join_texts
+from absc.data.mixing import with_all_topics
 from absc.data.overlap import read_seen, warn_of_overlap
 from absc.data.readers import Example, ReadOptions
 from absc.data.readers.labels import Labeller
-from absc.data.splits import DataOptions, dataset_name, read_labelled, read_source, unlabelled
+from absc.data.splits import DataOptions, dataset_name, read_labelled, read_source
 from absc.data.writers import WRITERS
-from absc.evaluation.metrics import SCORES, class_scores, confusion_matrix, set_f1
+from absc.evaluation.heads import score_asking, score_finding
+from absc.evaluation.metrics import SCORES, class_scores, confusion_matrix
 from absc.evaluation.significance import bootstrap, mean_interval
+from absc.models.heads import heads_of
 from absc.models.loading import load_for_command
 from absc.utils import values
 from absc.utils.files import check_output_file
+from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
 
@@ -30,21 +34,6 @@ ERROR_COLUMNS = {
     "probability": float,
     "place": str,
 }
-SPAN_METRICS = ("span_f1", "span_sentiment_f1")
-
-
-def score_spans(pipe: AbscPipeline, examples: Sequence[Example]) -> dict[str, float]:
-    """How well the model finds aspects by itself. An aspect with no label counts for its span alone."""
-    parses = {example.text: example.parse for example in examples}
-    results = tqdm(pipe({"text": text, "parse": parse} for text, parse in parses.items()), "Finding", len(parses))
-    found = {
-        (text, (r["start"], r["end"])): r["label"] for text, some in zip(parses, results, strict=True) for r in some
-    }
-    spans = {(example.text, span) for example in examples for span in example.spans}
-    labelled = {((e.text, span), e.label) for e in examples for span in e.spans if e.label is not None}
-    unjudged = spans - {place for place, _ in labelled}
-    judged = {(place, label) for place, label in found.items() if place not in unjudged}
-    return dict(zip(SPAN_METRICS, (set_f1(found.keys(), spans), set_f1(judged, labelled)), strict=True))
 
 
 def classify(pipe: AbscPipeline, examples: Sequence[Example]) -> list[Prediction]:
@@ -66,6 +55,36 @@ def write_errors(path: Path, examples: Sequence[Example], results: Sequence[Pred
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     WRITERS[path.suffix.lower()](path, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
+
+
+def in_reviews(documents: Sequence[Document], count: int) -> list[Document]:
+    return [join_documents(documents[first : first + count]) for first in range(0, len(documents), count)]
+
+
+def score_aspects(
+    examples: Sequence[Example],
+    results: Sequence[Prediction],
+    classes: Sequence[str],
+    is_robustness: bool,
+    head_scores: Mapping[str, float],
+) -> dict[str, Any]:
+    """The single figures, with the heads' among them, and then the tables."""
+    guesses = [classes.index(result["label"]) for result in results]
+    matrix = confusion_matrix(guesses, [classes.index(example.label) for example in examples], len(classes))
+    scores = {name: float(function(matrix)) for name, function in SCORES.items()} | {"num_examples": len(examples)}
+    intervals = {name: bootstrap(matrix, function) for name, function in SCORES.items()}
+    if is_robustness:
+        solved = robust_hits(examples, results)
+        scores["ars"] = fmean(solved)
+        intervals["ars"] = mean_interval(solved)
+    columns = {name: values.tolist() for name, values in class_scores(matrix).items()}
+    return {
+        **scores,
+        **head_scores,
+        "intervals": intervals,
+        "classes": {label: {name: columns[name][row] for name in columns} for row, label in enumerate(classes)},
+        "confusion": {a: dict(zip(classes, row, strict=True)) for a, row in zip(classes, matrix.tolist(), strict=True)},
+    }
 
 
 def evaluate(
@@ -93,7 +112,8 @@ def evaluate(
         file_flags: How to read the file, such as `text_column` or `sheet`.
 
     Returns:
-        What `absc evaluate --json` prints: `accuracy`, `macro_f1`, their intervals, and each class's scores.
+        What `absc evaluate --json` prints: `accuracy`, `macro_f1`, their intervals, and each class's scores. A
+        checkpoint's heads add theirs, such as `triplet_f1`, where the data marks what they find.
 
     Example:
         >>> absc.evaluate("outputs/laptop", dataset="laptop14")["accuracy"]
@@ -112,26 +132,23 @@ def evaluate(
     reading = read_source(data, sources[0], "test")
     pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size)
     classes = [name for _, name in sorted(pipe.model.config.id2label.items())]
-    examples = read_labelled(reading, Labeller(classes, values.label_map(label_map or {})))
-    warn_of_overlap(read_seen(fspath(checkpoint)), examples, "test")
-    everything = join_texts([*examples, *unlabelled(reading, examples)], join, [e.text for e in reading.texts])
+    labeller = Labeller(classes, values.label_map(label_map or {}))
+    examples = read_labelled(reading, labeller) if reading.examples else []
+    is_robustness = data.dataset in robustness.SETS  # which marks one aspect of a text, and so cannot judge a tagger
+    documents = labeller.documents(reading) if heads_of(pipe.model.config) and not is_robustness else []
+    warn_of_overlap(read_seen(fspath(checkpoint)), examples or documents, "test")
+
+    everything = join_texts([*examples, *reading.texts], join, [text.text for text in reading.texts])
     examples = everything[: len(examples)]
     results = classify(pipe, examples)
     if errors is not None:
         write_errors(errors, examples, results)
-
-    guesses, truths = [classes.index(r["label"]) for r in results], [classes.index(e.label) for e in examples]
-    matrix = confusion_matrix(guesses, truths, len(classes))
-    scores = {name: float(function(matrix)) for name, function in SCORES.items()} | {"num_examples": len(examples)}
-    intervals = {name: bootstrap(matrix, function) for name, function in SCORES.items()}
-    if data.dataset in robustness.SETS:  # which marks only one aspect of a text, and so cannot judge a tagger
-        solved = robust_hits(examples, results)
-        scores["ars"], intervals["ars"] = fmean(solved), mean_interval(solved)
-    elif getattr(pipe.model.config, "tagger", False):
-        scores |= score_spans(pipe, everything)
-    columns = {name: values.tolist() for name, values in class_scores(matrix).items()}
-    return scores | {
-        "intervals": intervals,
-        "classes": {label: {name: columns[name][row] for name in columns} for row, label in enumerate(classes)},
-        "confusion": {a: dict(zip(classes, row, strict=True)) for a, row in zip(classes, matrix.tolist(), strict=True)},
-    }
+    head_scores = score_finding(pipe, in_reviews(documents, join)) | score_asking(pipe, with_all_topics(documents))
+    if not examples and not head_scores:
+        raise InputError(
+            f"{reading.name} has no labelled aspect, and {fspath(checkpoint)} has no head for its opinions or topics. "
+            "Score it on other data, or get a checkpoint with both heads from `absc train general`."
+        )
+    if not examples:
+        return head_scores
+    return score_aspects(examples, results, classes, is_robustness, head_scores)

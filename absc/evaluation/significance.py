@@ -9,20 +9,20 @@ from numpy.typing import ArrayLike, NDArray
 RESAMPLES = 10_000
 COVERAGE = 0.95
 ALPHA = 0.01  # as in SIR-ABSC's Appendix E
-# Of two equal models, one wins with all its seeds once in 20 times with three each, 70 with four, and 252 with five.
-# No result of fewer than five is rarer than ALPHA.
+# By chance, every seed of one model beats every seed of an equal one once in 20 times with three seeds each, in 70 with
+# four, and in 252 with five. So no result with fewer than five seeds can be significant at ALPHA.
 MIN_SEEDS = 5
-# Whatever alpha promises, five normal scores get an epsilon under 0.5 against five of their own kind 11 times in 100,
-# and one under this 4 times.
+# With five seeds the test errs more often than ALPHA: two samples of one normal distribution get an epsilon under 0.5
+# in 11% of cases. Under this stricter limit it is 4%.
 MAX_EPSILON = 0.2
 
 Interval = tuple[float, float]
 
 
 def bootstrap(counts: ArrayLike, statistic: Callable[[NDArray], NDArray]) -> Interval:
-    """The percentile interval of a statistic of examples that fall into kinds, such as a confusion matrix's cells.
+    """Return the percentile bootstrap interval of a statistic of counts, such as a confusion matrix's cells.
 
-    Drawing the examples again is drawing the counts from a multinomial, which costs the same for any number of them.
+    Resampling the examples is drawing the counts from a multinomial, which costs the same for any number of them.
     `statistic` takes the counts of all the resamples, along a new first axis.
     """
     counts = np.asarray(counts)
@@ -33,12 +33,16 @@ def bootstrap(counts: ArrayLike, statistic: Callable[[NDArray], NDArray]) -> Int
 
 
 def mean_interval(values: ArrayLike) -> Interval:
-    kinds, counts = np.unique(np.asarray(values, float), return_counts=True)
-    return bootstrap(counts, lambda drawn: drawn @ kinds / counts.sum())
+    """Return the bootstrap interval of the mean of values that have few distinct levels, such as right and wrong."""
+    levels, counts = np.unique(np.asarray(values, float), return_counts=True)
+    return bootstrap(counts, lambda drawn: drawn @ levels / counts.sum())
 
 
 def paired_difference(first: Sequence[Sequence[bool]], second: Sequence[Sequence[bool]]) -> tuple[float, Interval]:
-    """By how much the first model's accuracy is higher, from (seeds, examples) hits. Both get the same resamples."""
+    """Return by how much the first model's accuracy is higher, with its interval by a paired bootstrap.
+
+    Each argument says, for each seed and each example, whether the model was right.
+    """
     differences = np.mean(first, 0) - np.mean(second, 0)
     return float(differences.mean()), mean_interval(differences)
 
@@ -48,8 +52,10 @@ def violation_ratio(first: ArrayLike, second: ArrayLike) -> NDArray:
 
     The samples lie along the last axis. Equal distributions give 0.5, which favours neither.
     """
-    first, second = np.sort(first), np.sort(second)
-    n, m = first.shape[-1], second.shape[-1]
+    first = np.sort(first)
+    second = np.sort(second)
+    n = first.shape[-1]
+    m = second.shape[-1]
     steps = np.union1d(np.arange(n) * m, np.arange(m) * n)  # where a quantile function jumps, in units of 1 / (n m)
     gaps = first[..., steps // m] - second[..., steps // n]
     areas = gaps**2 * np.diff(steps, append=n * m)

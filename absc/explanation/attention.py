@@ -1,4 +1,4 @@
-"""What a model attends to for one aspect, by word and averaged over its heads."""
+"""What a model attends to for one aspect or topic, by word and averaged over its heads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +8,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from absc.explanation.topics import read_name_attention
+from absc.utils.figures import visible
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS, Query
-from absc_preprocessing.pieces_absc import split_words
+from absc_preprocessing.pieces_absc import read_frame, split_words
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+from absc_preprocessing.queries_absc import encode_queries
 from absc_preprocessing.trees_absc import surface_offsets, walk_tree
 
 MAX_WORDS = 60
@@ -90,16 +93,31 @@ def run_model(pipe: AbscPipeline, features: dict[str, list[int]]) -> tuple[str, 
     return reader, weights, by_layer(outputs.vdc_weights) if outputs.vdc_weights else None
 
 
-def read_attention(pipe: AbscPipeline, name: str, text: str, aspect: Any, layer: int | None) -> View:
+def describe_findings(prediction: Prediction) -> list[str]:
+    """The notes on a topic's passage, or on an aspect's opinions."""
+    if "topic" in prediction:
+        return [f"The name reads the passage in bold. It is mentioned with probability {prediction['mentioned']:.2f}."]
+    return [
+        f'Opinion: "{visible(opinion["text"])}" is {visible(opinion["label"])} ({opinion["score"]:.2f}).'
+        for opinion in prediction.get("opinions", ())
+    ]
+
+
+def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer: int | None) -> View:
+    """`request` asks the pipeline about one aspect, or one topic."""
     processor = pipe.processor
     layout = LAYOUTS[processor.layout]
-    [(whole, mentions)] = processor._read([text], [[aspect]], [None])
-    query = whole._replace(spans=mentions[0])
-    [encoded] = processor._encode([query])
-    prediction = pipe.postprocess(query, encoded.windowed, pipe._score([encoded], 1)[0])
+    [prediction] = pipe(request)
+    [(whole, mentions)] = pipe.preprocess([request])
+    query = whole._replace(spans=mentions[0] if mentions else ((prediction["start"], prediction["end"]),))
+    [encoded] = encode_queries(processor, [query])
     shown = choose_words(encoded.window, query.parse.covering(query.spans[0]).start)
-    view = View(name, prediction, *describe_words(query, shown, pipe.model.config))
-    reader, weights, radii = run_model(pipe, encoded.features)
+    words, notes = describe_words(query, shown, pipe.model.config)
+    view = View(name, prediction, words, [*describe_findings(prediction), *notes])
+    if mentions:
+        reader, weights, radii = run_model(pipe, encoded.features)
+    else:
+        reader, weights, radii = "the name", read_name_attention(pipe, query, encoded.window, prediction["topic"]), None
     if weights is None:
         return view._replace(notes=[*view.notes, "This model has no [g] or word attention to draw."])
 
@@ -108,9 +126,9 @@ def read_attention(pipe: AbscPipeline, name: str, text: str, aspect: Any, layer:
     if layout.has_g_tokens:
         special[1] = "[g]"
     elif layout.is_staged:
-        special[weights.shape[-1] - 1] = "[g]"
+        special[weights.shape[-1] - 1] = "[g]" if mentions else "name"
     pieces = split_words(processor.tokenizer, (spelled[word] for word in encoded.window))
-    first = len(processor._frame.opening) + layout.has_g_tokens if layout.has_special_tokens else 0
+    first = len(read_frame(processor.tokenizer).opening) + layout.has_g_tokens if layout.has_special_tokens else 0
     owners = enumerate((word for word in encoded.window for _ in pieces[spelled[word]]), first)
     columns = {token: word - shown.start for token, word in owners if word in shown}
     columns |= {token: column for column, token in enumerate(special, len(shown))}

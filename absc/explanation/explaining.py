@@ -12,6 +12,7 @@ from absc.models.loading import load
 from absc.models.onnx_model import ExportedModel
 from absc.utils.figures import check_picture_file, render
 from absc.utils.sources import source_name
+from absc_preprocessing.documents_absc import check_topic_name
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
 from absc_preprocessing.spans_absc import resolve_aspects
@@ -52,6 +53,14 @@ def open_model(model: Model) -> tuple[AbscPipeline, str]:
     return pipe, source_name(source) if source else pipe.model.config.model_type
 
 
+def make_request(text: str, aspect: str | Mapping[str, Any]) -> dict[str, Any]:
+    """The checked request for one aspect or topic."""
+    if isinstance(aspect, Mapping) and aspect.keys() == {"topic"}:
+        return {"text": check_text(text), "topics": [check_topic_name(aspect["topic"])]}
+    resolve_aspects(check_text(text), [aspect])
+    return {"text": text, "aspects": [aspect]}
+
+
 def explain(
     model: Model, text: str, aspect: str | Mapping[str, Any], compare: Model | None = None, layer: int | None = None
 ) -> Explanation:
@@ -60,17 +69,17 @@ def explain(
     Args:
         model: A checkpoint's folder or Hub name, or a pipeline from `absc.load`.
         text: It is parsed by the model's own parser.
-        aspect: In any of the forms that the pipeline takes.
+        aspect: In any of the forms that the pipeline takes, or `{"topic": name}` for a model with a topics head.
         compare: A second model, drawn beside the first on the same scale.
         layer: For TextGT's word-by-word picture, counted from 1. By default the middle one.
     """
-    resolve_aspects(check_text(text), [aspect])
+    request = make_request(text, aspect)
     if layer is not None and not (isinstance(layer, int) and layer >= 1):
         raise InputError(f"layer={layer!r} is not valid. Count from 1.")
     models = [open_model(one) for one in (model, compare) if one is not None]
     alike = len({name for _, name in models}) < len(models)
     views = [
-        read_attention(pipe, f"{name} ({number})" if alike else name, text, aspect, layer)
+        read_attention(pipe, f"{name} ({number})" if alike else name, request, layer)
         for number, (pipe, name) in enumerate(models, 1)
     ]
     if layer is not None and all(view.pairs is None for view in views):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from absc.explanation.attention import View
 from absc.explanation.trees import draw_tree, tree_height
 from absc.utils.figures import visible
+from absc_preprocessing.topics_absc import MENTIONED
 
 ROW, CELL, WORD, GAP = 0.23, 0.4, 0.56, 0.25
 ASPECT_COLOUR, GREY, UNSEEN = "#b3430e", "#666666", "#e9e9e9"
@@ -23,9 +24,10 @@ def width_of(text: str) -> float:
 
 def headline(view: View) -> str:
     result = view.prediction
-    return (
-        f"{visible(view.name, 40)}: {visible(result['aspect'])} is {visible(result['label'])} ({result['score']:.2f})"
-    )
+    verdict = f"{visible(result['label'])} ({result['score']:.2f})"
+    if result.get("mentioned", 1) <= MENTIONED:
+        verdict = "not mentioned"
+    return f"{visible(view.name, 40)}: {visible(result.get('topic', result['aspect']))} is {verdict}"
 
 
 def largest_weight(views: Sequence[View]) -> float:

@@ -11,43 +11,61 @@ from typing import Any
 from absc.data import named_sets
 from absc.data.readers import Example, read_file
 from absc.hub.cards import write_card
+from absc.models.heads import TOPICS_HEAD, heads_of
 from absc.models.loading import load
 from absc.models.onnx_model import FORMAT_VERSION, MANIFEST, ExportedModel, require
 from absc.models.records import read_record
 from absc.utils.files import check_writable
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.pipeline_absc import AbscPipeline
+from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
 
 logger = logging.getLogger(__name__)
 
 # Every size of this batch differs from 1 and from the others, or the exporter would take it as fixed.
 EXAMPLE_TEXTS = ["The old soup was hot, but the cake and tea were not.", "Very slow lift there.", "A good red bike."]
 EXAMPLE_ASPECTS = [["old soup", "cake", "tea"], ["slow lift"], ["bike"]]
-INHERITED_FACTS = ("backbone", "dataset", "selected_on", "hyperparameters")
+INHERITED_FACTS = ("backbone", "dataset", "extra_data", "mix", "selected_on", "hyperparameters")
 SAMPLE_STEP = 8
+EXAMPLE_TOPICS = ["price", "ease of use"]
 TOLERANCE = 1e-3  # of a probability, in float32
+
+Answers = Sequence[Sequence[Prediction]]
+
+
+def list_probabilities(results: Sequence[Prediction]) -> dict[object, float]:
+    """Each probability in the results of one request, under what it is about."""
+    found: dict[object, float] = {}
+    for result in results:
+        place = result.get("topic"), result["start"], result["end"]
+        found |= {(place, label): score for label, score in result["scores"].items()}
+        found |= {(place, o["start"], o["end"], o["label"]): o["score"] for o in result.get("opinions", ())}
+        if "topic" in result:
+            found[result["topic"]] = result["mentioned"]
+    return found
+
+
+def largest_difference(first: Answers, second: Answers) -> float:
+    pairs = zip(map(list_probabilities, first), map(list_probabilities, second), strict=True)
+    return max(abs(one[key] - other[key]) for one, other in pairs for key in one.keys() & other.keys())
+
+
+def count_changed(first: Answers, second: Answers) -> int:
+    """A request's first result is that of its aspect."""
+    return sum(one[0]["label"] != other[0]["label"] for one, other in zip(first, second, strict=True))
 
 
 def compare(source: AbscPipeline, exported: AbscPipeline, examples: Sequence[Example]) -> dict[str, Any]:
     """How far the export is from its source, and how far from itself when each aspect runs alone."""
-    requests = [example.to_request() for example in examples]
-    runs = (source(requests), exported(requests), exported(requests, batch_size=1))
-    expected, batched, alone = ([result for [result] in run] for run in runs)
-
-    def changed(first: Sequence[dict[str, Any]], second: Sequence[dict[str, Any]]) -> int:
-        return sum(a["label"] != b["label"] for a, b in zip(first, second, strict=True))
-
-    differences = (
-        abs(score - found["scores"][label])
-        for run in (batched, alone)
-        for wanted, found in zip(expected, run, strict=True)
-        for label, score in wanted["scores"].items()
-    )
+    topics = EXAMPLE_TOPICS if TOPICS_HEAD in heads_of(source.model.config) else None
+    requests = [{**example.to_request(), "topics": topics} for example in examples]
+    expected = source(requests)
+    batched = exported(requests)
+    alone = exported(requests, batch_size=1)
     return {
         "num_examples": len(examples),
-        "labels_changed": changed(expected, batched),
-        "labels_changed_by_batching": changed(batched, alone),
-        "largest_difference": max(differences),
+        "labels_changed": count_changed(expected, batched),
+        "labels_changed_by_batching": count_changed(batched, alone),
+        "largest_difference": max(largest_difference(expected, batched), largest_difference(expected, alone)),
     }
 
 

@@ -4,8 +4,9 @@ import copy
 import logging
 import operator
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,20 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxscript import opset18 as op
 from torch import Tensor, nn
 
-from absc.models.onnx_model import ASPECTS_GRAPH, SENTENCES_GRAPH, TAGS_GRAPH, WHOLE_GRAPH, stage_inputs
+from absc.models.heads import CLASSIFY, Stage, second_stages
+from absc.models.onnx_model import SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
 from absc_preprocessing.layouts_absc import LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences
 
 OPSET = 18
 LARGEST_FILE = 2**31 - 2**26  # protobuf's limit, less room for the nodes
+# Of the inputs that also have fixed sizes: the depth and width of the states, and the columns of a pair or a passage.
+FREE_SIZES: dict[str, Sequence[int]] = {"states": [1], "opinion_pairs": [0], "topic_passages": [0, 1]}
 
 Inputs = Mapping[str, Tensor]
 
 
-class Stage(nn.Module):
+class Exportable(nn.Module):
     """A function of a model and named tensors, as the module with positional inputs that the exporter takes."""
 
     def __init__(self, model: nn.Module, function: Callable[..., Tensor], names: list[str]) -> None:
@@ -71,12 +75,19 @@ def first_stage(model: Any, **batch: Tensor) -> Tensor:
     return torch.stack(model.encode(**batch).states)
 
 
-def tagging(model: Any, states: Tensor, attention_mask: Tensor) -> Tensor:
-    return model.tag(Sentences(states.unbind(), attention_mask.bool()))
+def second_stage(stage: Stage, model: Any, states: Tensor, attention_mask: Tensor, **features: Tensor) -> Tensor:
+    return getattr(model, stage.method)(Sentences(states.unbind(), attention_mask.bool()), **features)
 
 
-def second_stage(model: Any, states: Tensor, attention_mask: Tensor, **aspects: Tensor) -> Tensor:
-    return model.classify(Sentences(states.unbind(), attention_mask.bool()), **aspects)
+def example_questions() -> dict[str, Tensor]:
+    """Inputs for the heads: seven pairs, and seven rows that each ask about three names of two pieces."""
+    return {
+        "sentence_index": torch.arange(7) % 2,
+        "opinion_pairs": torch.tensor([[1, 3, 3, 5]]).repeat(7, 1),
+        "topic_ids": torch.arange(6).repeat(7, 1),
+        "topic_index": torch.arange(6).repeat(7, 1) // 2,
+        "topic_passages": torch.tensor([1, 5]).repeat(7, 6, 1),
+    }
 
 
 def index_add(self: Any, dim: int, index: Any, source: Any, alpha: float = 1) -> Any:
@@ -106,11 +117,10 @@ def write_graph(
     model: nn.Module, function: Callable[..., Tensor], inputs: Inputs, output: str, path: Path, int8: bool
 ) -> None:
     free = torch.export.Dim.DYNAMIC
-    # The first size of `states` is the depth, and its last the width.
-    shapes = tuple({1: free} if name == "states" else dict.fromkeys(range(x.dim()), free) for name, x in inputs.items())
+    shapes = tuple(dict.fromkeys(FREE_SIZES.get(name, range(x.dim())), free) for name, x in inputs.items())
     with quiet(), torch.no_grad():
         program = torch.onnx.export(
-            Stage(model, function, list(inputs)).eval(),
+            Exportable(model, function, list(inputs)).eval(),
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=[output],
@@ -158,8 +168,9 @@ def write_graphs(model: Any, batch: Inputs, folder: Path, int8: bool) -> None:
     sentences, aspects = stage_inputs(batch)
     write_graph(model, first_stage, sentences, "states", folder / SENTENCES_GRAPH, int8)
     with torch.no_grad():
-        aspects = {"states": first_stage(model, **sentences), **aspects}
-    write_graph(model, second_stage, aspects, "logits", folder / ASPECTS_GRAPH, int8)
-    if model.config.tagger:
-        inputs = {name: aspects[name] for name in ("states", "attention_mask")}
-        write_graph(model, tagging, inputs, "tag_logits", folder / TAGS_GRAPH, int8=False)  # too small to gain by it
+        encoded = {"states": first_stage(model, **sentences), "attention_mask": sentences["attention_mask"]}
+    for stage in second_stages(model.config):
+        examples = aspects if stage == CLASSIFY else example_questions()
+        inputs = encoded | {name: examples[name] for name in stage.inputs}
+        function = partial(second_stage, stage)
+        write_graph(model, function, inputs, stage.output, folder / stage.graph, int8 and stage.is_quantized)

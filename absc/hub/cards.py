@@ -1,4 +1,4 @@
-"""A checkpoint's model card: its family's card from model_cards/, with the facts of its own run."""
+"""A checkpoint's model card: its family's template from model_cards/, filled with the facts of its own run."""
 
 import json
 import logging
@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from transformers import PreTrainedConfig
 
-from absc.data.named_sets import BENCHMARKS, SAMPLE
+from absc.data.mixing import MIX_ALONE
+from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
 from absc.models.families import family_of
+from absc.models.heads import HEADS, heads_of
 from absc.models.onnx_model import holds_export
 from absc.models.settings import settings_in_use
 from absc.utils.markdown import table
 from absc.utils.sources import hub_name
+from absc_preprocessing.processing_absc import AbscProcessor
 
 logger = logging.getLogger(__name__)
 
@@ -31,79 +35,104 @@ SELECTION = {
 METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
-    "span_f1": "Span F1",
-    "span_sentiment_f1": "Span and sentiment F1",
+    **{name: title for head in HEADS for name, title in head.metrics.items()},
 }
 SAMPLE_SOURCE = {"credit": "model-written and model-labelled for syntax-absc", "terms": "MIT"}
+UNKNOWN = "not recorded"
 
-Record = Mapping[str, Any]
+RunRecord = Mapping[str, Any]  # as in results.json
 
 
-def describe_model(config: Any, processor: Any, record: Record, base: str) -> str:
-    datasets, parser = [record.get("dataset"), *record.get("extra_data", ())], processor.parser.nlp.meta
-    sources = [SAMPLE_SOURCE if name == SAMPLE else BENCHMARKS.get(name or "", {}) for name in datasets]
+def credit_and_terms(dataset: str | None) -> tuple[str, str]:
+    """Return who made a named set and how it may be used. Neither is known of a user's own file."""
+    source = SAMPLE_SOURCE if dataset in SAMPLE_FILES else BENCHMARKS.get(dataset or "", {})
+    return source.get("credit", UNKNOWN), source.get("terms", UNKNOWN)
+
+
+def describe_data(record: RunRecord) -> dict[str, str]:
+    """Return the rows about the training data. The sets of a mix have a table of their own."""
+    if record.get("mix"):
+        return {"Training data": "a mix of the sets below"}
+    datasets = [record.get("dataset"), *record.get("extra_data", ())]
+    credits, terms = zip(*map(credit_and_terms, datasets), strict=True)
+    return {
+        "Training data": "; ".join(name or UNKNOWN for name in datasets),
+        "Its credit": "; ".join(credits),
+        "Its terms": "; ".join(terms),
+    }
+
+
+def describe_mix(record: RunRecord) -> str:
+    """Return a table of the sets that a mixed run learned from."""
+    own = [name for name in (record["dataset"], *record.get("extra_data", ())) if name != MIX_ALONE]
+    weights = dict.fromkeys(own, 1) | record["mix"]
+    rows = [(name, f"{weight:g}", *credit_and_terms(name)) for name, weight in weights.items() if weight > 0]
+    return table(("Set", "Weight", "Credit", "Terms"), rows)
+
+
+def describe_checkpoint(config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord, base: str) -> str:
+    """Return the tables of what the checkpoint was made from. `base` names its backbone or its word vectors."""
+    parser = processor.parser.nlp.meta
     facts = {
         "Model": family_of(config).name,
-        "Base model or vectors": hub_name(base) or Path(base).name or "not recorded",
+        "Base model or vectors": hub_name(base) or Path(base).name or UNKNOWN,
         "Labels": ", ".join(config.id2label.values()),
-        "Training data": "; ".join(name or "not recorded" for name in datasets),
-        "Its credit": "; ".join(source.get("credit", "not recorded") for source in sources),
-        "Its terms": "; ".join(source.get("terms", "not recorded") for source in sources),
+        **describe_data(record),
         "Parser": f"spaCy's {parser['lang']}_{parser['name']} {parser['version']}, included",
         "Its licence": parser.get("license") or "not stated",
         "Trained on": "supplied parses, which it needs as input too" if processor.supplied_parses else "its parses",
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
-    return table(("", ""), facts.items())
+    text = table(("", ""), facts.items())
+    return f"{text}\n\n{describe_mix(record)}" if record.get("mix") else text
 
 
-def measured(record: Record) -> dict[str, dict[str, float]]:
-    found = {
-        split: {name: record[prefix + name] for name in METRICS if record.get(prefix + name) is not None}
-        for split, prefix in (("validation", "validation_"), ("test", ""))
-    }
-    return {split: scores for split, scores in found.items() if {"accuracy", "macro_f1"} <= scores.keys()}
+def scores_by_split(record: RunRecord) -> dict[str, dict[str, float]]:
+    """Return the recorded scores of each split. Accuracy without macro-F1 is from a user's own metric, and left out."""
+    splits = {}
+    for split, prefix in (("validation", "validation_"), ("test", "")):
+        scores = {name: record[prefix + name] for name in METRICS if record.get(prefix + name) is not None}
+        if scores and ("accuracy" in scores) == ("macro_f1" in scores):
+            splits[split] = scores
+    return splits
 
 
-def describe_results(record: Record) -> str:
+def describe_results(record: RunRecord) -> str:
+    """Return the table of scores, with how the weights were chosen."""
     selection = SELECTION.get(record.get("selected_on", ""), "")
     if averaged := record.get("averaged"):
         selection = f"These weights are the mean of the last {len(averaged)} checkpoints. No score was used for that."
-    rows = [(split, *(f"{100 * x:.1f}" for x in scores.values())) for split, scores in measured(record).items()]
-    if not rows:
+    splits = scores_by_split(record)
+    if not splits:
         return f"No score is recorded. {selection}".strip()
-    header = ("Split", *METRICS.values())[: len(rows[0])]
+    names = [name for name in METRICS if any(name in scores for scores in splits.values())]
+    header = ("Split", *(METRICS[name] for name in names))
+    rows = [
+        (split, *(f"{100 * scores[name]:.1f}" if name in scores else "" for name in names))
+        for split, scores in splits.items()
+    ]
     return f"In per cent, from one run. {selection}\n\n{table(header, rows)}"
 
 
-def make_card(folder: Path, config: Any, processor: Any, record: Record) -> ModelCard:
-    family = ModelCard(files("absc.model_cards").joinpath(f"{config.model_type}.md").read_text(encoding="utf-8"))
-    introduction, *parts = re.split(r"^## (.+)\n", family.text, flags=re.MULTILINE)
-    sections = {title: text.strip() for title, text in zip(parts[::2], parts[1::2], strict=True)}
-    base, kind = record.get("backbone") or processor.tokenizer.name_or_path, family_of(config).name
-    settings = settings_in_use(config)
-    settings = {
-        name: value for name, value in (settings | record.get("hyperparameters", {})).items() if value is not None
-    }
-    use = re.sub(r'checkpoint = ".*"', lambda _: f"checkpoint = {json.dumps(str(folder))}", sections["Use"])
+def describe_settings(config: PreTrainedConfig, record: RunRecord) -> str:
+    settings = settings_in_use(config) | record.get("hyperparameters", {})
+    return table(("Name", "Value"), [(name, value) for name, value in settings.items() if value is not None])
+
+
+def loading_code(folder: Path) -> str:
+    """Return the lines of Python that load the checkpoint as `pipe`."""
+    checkpoint = f"checkpoint = {json.dumps(str(folder))}"
     if holds_export(folder):
-        use = use.replace("from transformers import pipeline", "import absc  # with the onnx extra")
-        use = re.sub(r"pipeline\(model=.*", "absc.load(checkpoint)", use)
-    if getattr(config, "tagger", False):
-        use = use.replace(
-            "\n```", '\nprint(pipe("The pizza was great but the wait was long."))  # finds the aspects\n```'
-        )
-    if kind == "baseline":
-        introduction += "This checkpoint is the paper's sentence-pair baseline, which has no [g] and uses no syntax."
-    body = {
-        "Use": use,
-        "This checkpoint": describe_model(config, processor, record, base),
-        "Results": describe_results(record),
-        "Settings and hyperparameters": table(("Name", "Value"), settings.items()),
-        "Limits": sections["Limits"],
-    }
+        return f"import absc  # with the onnx extra\n\n{checkpoint}\npipe = absc.load(checkpoint)"
+    return (
+        f"from transformers import pipeline\n\n{checkpoint}\npipe = pipeline(model=checkpoint, trust_remote_code=True)"
+    )
+
+
+def eval_results(record: RunRecord) -> list[EvalResult]:
+    """Return the scores as the entries of the card's `model-index`."""
     dataset = record.get("dataset") or "unnamed"
-    results = [
+    return [
         EvalResult(
             task_type="text-classification",
             task_name="Aspect-based sentiment",
@@ -115,24 +144,39 @@ def make_card(folder: Path, config: Any, processor: Any, record: Record) -> Mode
             metric_value=round(value, 4),
             metric_args={"selected_on": record.get("selected_on")},
         )
-        for split, scores in measured(record).items()
+        for split, scores in scores_by_split(record).items()
         for name, value in scores.items()
     ]
-    data = ModelCardData(
+
+
+def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord) -> ModelCard:
+    """Build the card of the checkpoint in `folder`. A user's words are only ever values, never part of the template."""
+    base = record.get("backbone") or processor.tokenizer.name_or_path
+    metadata = ModelCardData(
         library_name="transformers",
         language=processor.parser.nlp.lang.replace("xx", "multilingual"),
-        tags=family.data.get("tags"),
+        tags=["aspect-based-sentiment-analysis", TAG],
         base_model=hub_name(base),
         inference=False,  # the Hub's widget runs no custom code
         model_name=folder.absolute().name,
-        eval_results=results or None,
+        eval_results=eval_results(record) or None,
     )
-    text = "\n\n".join([introduction.strip(), *(f"## {title}\n\n{content}" for title, content in body.items())])
-    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{text}\n")
+    card = ModelCard.from_template(
+        metadata,
+        template_str=files("absc.model_cards").joinpath(f"{config.model_type}.md").read_text(encoding="utf-8"),
+        family=family_of(config).name,
+        heads=[head.name for head in heads_of(config)],
+        loading_code=loading_code(folder),
+        facts=describe_checkpoint(config, processor, record, base),
+        results=describe_results(record),
+        settings=describe_settings(config, record),
+    )
+    card.text += "\n"  # Jinja drops the template's last line break
+    return card
 
 
-def write_card(folder: Path, config: Any, processor: Any, record: Record) -> None:
-    """A README.md that is not one of these cards stays as it is."""
+def write_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord) -> None:
+    """Write the card as README.md. A README.md that is not one of these cards stays as it is."""
     path = folder / CARD
     if path.exists() and path.stat().st_size and f"- {TAG}".encode() not in path.read_bytes().splitlines():
         logger.warning("%s is not a card of %s, so it is left as it is.", path, TAG)
@@ -141,5 +185,5 @@ def write_card(folder: Path, config: Any, processor: Any, record: Record) -> Non
 
 
 def card_for_repo(folder: Path, repo_id: str) -> bytes:
-    """The folder's card, with any edits, and the repo's name in its snippet."""
+    """Return the folder's card, with any edits, and with the repo's name in its snippet."""
     return NAMING_LINE.sub(f'checkpoint = "{repo_id}"'.encode(), (folder / CARD).read_bytes())

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
+from transformers import TrainingArguments
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from absc.hub.cards import CARD, card_for_repo, write_card
@@ -41,7 +41,7 @@ ADVICE = {
 
 
 def check_access(repo_id: str, token: str | None) -> None:
-    """What can be known without the network."""
+    """Refuse a malformed repo name or a missing token. This needs no network."""
     try:
         validate_repo_id(repo_id)
     except HFValidationError:
@@ -52,7 +52,8 @@ def check_access(repo_id: str, token: str | None) -> None:
         raise InputError("Pushing needs a Hugging Face token, and there is none. Run `hf auth login`, or set HF_TOKEN.")
 
 
-def check_strategy(arguments: Any) -> None:
+def check_strategy(arguments: TrainingArguments) -> None:
+    """Refuse a `hub_strategy` that uploads more than the model."""
     if arguments.hub_strategy not in ("end", "every_save"):
         raise InputError(
             f"hub_strategy {arguments.hub_strategy.value} would upload the optimizer's pickles. Use every_save or end."
@@ -61,6 +62,7 @@ def check_strategy(arguments: Any) -> None:
 
 @contextmanager
 def talking_to_hub(action: str, way_out: str = "") -> Iterator[None]:
+    """Turn a failed request into an InputError that names the `action` and ends with the advice in `way_out`."""
     try:
         yield
     except InputError:
@@ -74,7 +76,7 @@ def talking_to_hub(action: str, way_out: str = "") -> Iterator[None]:
 
 
 def create_repo(name: str, private: bool | None, token: str | None, way_out: str = "") -> str:
-    """The repo's full name."""
+    """Create the repo, or check that an existing one can be written to, and return its full name."""
     check_access(name, token)
     with talking_to_hub(f"Creating {name}", way_out):
         api = HfApi(token=token)
@@ -92,6 +94,7 @@ def create_repo(name: str, private: bool | None, token: str | None, way_out: str
 
 
 def published_files(folder: Path) -> list[Path]:
+    """Return the files that loading needs: weights or ONNX graphs, configs, tokenizer, parser and code."""
     files = {path for pattern in PUBLISHED for path in folder.glob(pattern)}
     exported = holds_export(folder)
     if exported:
@@ -113,12 +116,17 @@ def published_files(folder: Path) -> list[Path]:
 
 
 def retry_advice(folder: Path, repo_id: str, revision: str | None, private: bool | None = None) -> str:
-    flags = ["--private"] * bool(private) + (["--revision", revision] if revision else [])
+    """Return the sentence that gives the `absc push` command for a failed upload."""
+    flags = ["--private"] if private else []
+    if revision:
+        flags += ["--revision", revision]
     return f"The checkpoint is whole. To try again, run: {shlex.join(['absc', 'push', str(folder), repo_id, *flags])}"
 
 
-def upload(folder: Path, repo_id: str, message: str, token: str | None = None, revision: str | None = None) -> Any:
-    """As one commit, so that the repo never holds half a checkpoint."""
+def upload(
+    folder: Path, repo_id: str, message: str, token: str | None = None, revision: str | None = None
+) -> CommitInfo:
+    """Upload the checkpoint and its card as one commit, so that the repo never holds half a checkpoint."""
     operations = [CommitOperationAdd(path.name, path) for path in published_files(folder)]
     operations.append(CommitOperationAdd(CARD, card_for_repo(folder, repo_id)))
     with talking_to_hub(f"The upload to {repo_id}", retry_advice(folder, repo_id, revision)):
@@ -131,12 +139,12 @@ def upload(folder: Path, repo_id: str, message: str, token: str | None = None, r
 
 
 def push(folder: Path, name: str, private: bool, revision: str | None) -> str:
-    """`absc push`. Returns the repo's full name."""
+    """Check that a checkpoint loads, upload it, and return the repo's full name. This is `absc push`."""
     check_access(name, None)
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder. Give the --output_dir of `absc train` or `absc export`.")
     pipe = load(folder, device="cpu")  # what does not load here would not load from the Hub
-    published_files(folder)
+    published_files(folder)  # fails on a missing file before the repo is created
     if not (folder / CARD).exists():
         write_card(folder, pipe.model.config, pipe.processor, read_record(folder))
     repo_id = create_repo(name, private or None, None, retry_advice(folder, name, revision, private))

@@ -11,12 +11,14 @@ from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 from absc.data.parsers import DEFAULT_PARSER, load_parser
 from absc.data.readers import Example
 from absc.models.families import FAMILIES, Family, ModelOptions, find_family
+from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
 from absc.models.word_vectors import load_vectors
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
+from absc_preprocessing.queries_absc import warn_of_other_parser
 from absc_preprocessing.trees_absc import Parse, walk_tree
 
 logger = logging.getLogger(__name__)
@@ -107,6 +109,13 @@ def read_start(backbone: str | None) -> dict[str, Any] | None:
     return {**config, "id2label": dict(sorted((int(index), name) for index, name in config["id2label"].items()))}
 
 
+def resize_classifiers(model: PreTrainedModel, more_classes: int) -> None:
+    """Give the model, and each of its heads, a new last layer."""
+    for owner in (model, *(getattr(model, head.name, None) for head in HEADS)):
+        if (old := getattr(owner, "classifier", None)) is not None:
+            owner.classifier = torch.nn.Linear(old.in_features, old.out_features + more_classes)
+
+
 def continued_model(
     family: Family, source: str, start: dict[str, Any], settings: dict[str, Any], classes: Sequence[str]
 ) -> PreTrainedModel:
@@ -116,7 +125,8 @@ def continued_model(
     )
     check_class(source, start, model, report["unexpected_keys"])
     changed = [*report["missing_keys"], *report["unexpected_keys"]]
-    if report["mismatched_keys"] or not all("tagger" in settings and key.startswith("tagger.") for key in changed):
+    heads = tuple(f"{head.name}." for head in HEADS if any(other.name in settings for other in HEADS))
+    if report["mismatched_keys"] or not all(key.startswith(heads) for key in changed):
         raise InputError(
             f"The weights of {source} do not fit the model. Drop the --config_overrides that add, remove or resize "
             "layers, or start from a plain backbone."
@@ -125,7 +135,7 @@ def continued_model(
         logger.info("The classes differ from those of %s, so the classifier starts anew", source)
         model.config.id2label = dict(enumerate(classes))
         model.config.label2id = {name: index for index, name in enumerate(classes)}
-        model.classifier = torch.nn.Linear(model.classifier.in_features, len(classes))
+        resize_classifiers(model, len(classes) - len(start["id2label"]))
     return model
 
 
@@ -151,7 +161,7 @@ def build(
     with loading(source):
         if start is not None:
             model, inherited = continued_model(family, source, start, settings, classes), load_processor(source)
-            inherited._warn_of_other_parser([example.parse for example in examples])
+            warn_of_other_parser(inherited, [example.parse for example in examples])
             tokenizer, length = inherited.tokenizer, length or inherited.max_length
             model.config.relations = inherited.relations
         elif options.vectors:

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Mapping
+from functools import partialmethod
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,15 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import SequenceClassifierOutput
 
+from absc.models.heads import ASK_TOPICS, CLASSIFY, SCORE_PAIRS, TAG, TAG_OPINIONS, Stage, second_stages
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
 
 FORMAT_VERSION = 1
 MANIFEST = "export.json"
-WHOLE_GRAPH, SENTENCES_GRAPH, ASPECTS_GRAPH = "model.onnx", "sentences.onnx", "aspects.onnx"
-TAGS_GRAPH = "tags.onnx"
+WHOLE_GRAPH = "model.onnx"
+SENTENCES_GRAPH = "sentences.onnx"
 
 
 def holds_export(folder: Path) -> bool:
@@ -84,10 +86,10 @@ class ExportedModel(nn.Module):
             )
         self.config = config
         self.files = {name: fetch(name) for name in (MANIFEST, *names)}
-        is_staged = LAYOUTS[config.layout].is_staged
-        stages: tuple[str, ...] = (SENTENCES_GRAPH, ASPECTS_GRAPH) if is_staged else (WHOLE_GRAPH,)
-        stages += (TAGS_GRAPH,) if getattr(config, "tagger", False) else ()
-        self.graphs = {name: Graph(fetch(name)) for name in stages}
+        graphs = [WHOLE_GRAPH]
+        if LAYOUTS[config.layout].is_staged:
+            graphs = [SENTENCES_GRAPH, *(stage.graph for stage in second_stages(config))]
+        self.graphs = {name: Graph(fetch(name)) for name in graphs}
 
     def can_generate(self) -> bool:
         return False
@@ -96,21 +98,22 @@ class ExportedModel(nn.Module):
         states: Any = self.graphs[SENTENCES_GRAPH]({"input_ids": input_ids, "attention_mask": attention_mask})
         return Sentences(states, attention_mask.bool())
 
-    def tag(self, sentences: Sentences) -> Tensor:
-        return self.graphs[TAGS_GRAPH]({"states": sentences.states, "attention_mask": sentences.mask.long()})
+    def run_stage(self, stage: Stage, sentences: Sentences, *features: Tensor) -> Tensor:
+        inputs = {"states": sentences.states, "attention_mask": sentences.mask.long()}
+        return self.graphs[stage.graph](inputs | dict(zip(stage.inputs, features, strict=True)))
 
-    def classify(self, sentences: Sentences, *aspects: Tensor) -> Tensor:
-        features = dict(zip(("sentence_index", *DISTANCE_INPUTS), aspects, strict=True))
-        return self.graphs[ASPECTS_GRAPH](
-            {"states": sentences.states, "attention_mask": sentences.mask.long(), **features}
-        )
+    classify = partialmethod(run_stage, CLASSIFY)
+    tag = partialmethod(run_stage, TAG)
+    tag_opinions = partialmethod(run_stage, TAG_OPINIONS)
+    score_pairs = partialmethod(run_stage, SCORE_PAIRS)
+    ask_topics = partialmethod(run_stage, ASK_TOPICS)
 
     def forward(self, return_dict: bool = True, **batch: Tensor) -> SequenceClassifierOutput:
         if WHOLE_GRAPH in self.graphs:
             return SequenceClassifierOutput(logits=self.graphs[WHOLE_GRAPH](batch))
         sentences, aspects = stage_inputs(batch)
         states = self.graphs[SENTENCES_GRAPH](sentences)
-        return SequenceClassifierOutput(logits=self.graphs[ASPECTS_GRAPH]({"states": states, **aspects}))
+        return SequenceClassifierOutput(logits=self.graphs[CLASSIFY.graph]({"states": states, **aspects}))
 
     def save_pretrained(self, folder: str | Path, **_: Any) -> None:
         self.config.save_pretrained(folder)

@@ -10,18 +10,19 @@ from absc.prediction.terms_file import gather_terms
 from absc_preprocessing.errors_absc import InputError, ModelError
 from absc_preprocessing.spans_absc import check_count, resolve_aspects
 from absc_preprocessing.text_absc import check_text
+from absc_preprocessing.topics_absc import MENTIONED
 
 Answer = list[dict[str, Any]] | str
 
 
 class Question(NamedTuple):
     request: dict[str, Any]
-    topics: Sequence[str] = ()
+    term_topics: Sequence[str] = ()  # under which each of its aspects stands in a list of terms
 
     def label(self, results: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        if not self.topics:
+        if not self.term_topics:
             return results
-        return [{**result, "topic": topic} for result, topic in zip(results, self.topics, strict=True)]
+        return [{**result, "topic": topic} for result, topic in zip(results, self.term_topics, strict=True)]
 
 
 def ask_for_terms(text: str, terms: Terms, parse: str | None = None) -> Question:
@@ -31,13 +32,18 @@ def ask_for_terms(text: str, terms: Terms, parse: str | None = None) -> Question
     return Question(request, [topic for _, topic in found])
 
 
-def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None) -> Question:
+def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None, topics: Sequence[str]) -> Question:
     """With a file, the aspects are more terms to look for. Without, each names a mention, which must be there."""
     text = check_text(text)
     if terms_file:
         return ask_for_terms(text, gather_terms(aspects, terms_file))
     resolve_aspects(text, aspects)
-    return Question({"text": text, "aspects": aspects or None})
+    return Question({"text": text, "aspects": aspects or None, "topics": topics or None})
+
+
+def only_mentioned(results: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The aspects, and those of the topics that the text mentions."""
+    return [result for result in results if result.get("mentioned", 1) > MENTIONED]
 
 
 class Answerer(NamedTuple):
@@ -45,6 +51,7 @@ class Answerer(NamedTuple):
     file: Input
     terms: Terms | None
     names_aspects: bool
+    topics: Sequence[str] = ()
 
     def __call__(self, rows: Sequence[Row]) -> list[Answer]:
         answers: dict[int, Answer] = {}
@@ -55,7 +62,7 @@ class Answerer(NamedTuple):
             except InputError as error:
                 answers[index] = str(error)
                 continue
-            if question.request["aspects"] == []:  # so the text needs no parse
+            if question.request["aspects"] == [] and not self.topics:  # so the text needs no parse
                 answers[index] = []
             else:
                 questions[index] = question
@@ -69,7 +76,7 @@ class Answerer(NamedTuple):
         if self.names_aspects and aspects is None:
             raise InputError(NO_ASPECT)
         given = [{"spans": spans} for spans, _ in aspects or ()] if self.names_aspects else None
-        return Question({"text": text, "aspects": given, "parse": parse})
+        return Question({"text": text, "aspects": given, "topics": self.topics or None, "parse": parse})
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         """Halves the list until a text that the pipeline refuses stands alone."""
@@ -82,4 +89,4 @@ class Answerer(NamedTuple):
                 return [error.cause]
             half = len(questions) // 2
             return self.answer(questions[:half]) + self.answer(questions[half:])
-        return [question.label(found) for question, found in zip(questions, results, strict=True)]
+        return [question.label(only_mentioned(found)) for question, found in zip(questions, results, strict=True)]

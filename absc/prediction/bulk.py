@@ -15,16 +15,20 @@ from tqdm.auto import tqdm
 from absc.data.readers import Input, ReadOptions
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.writers import WRITERS
+from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.answers import Answer, Answerer
 from absc.prediction.merging import merge, rejects_path, result_columns
 from absc.prediction.survey import Survey, take_survey
 from absc.prediction.terms import Terms
-from absc.prediction.terms_file import gather_terms
+from absc.prediction.terms_file import gather_terms, gather_topics
 from absc.utils.files import check_output_file
 from absc.utils.memory import keep_freed_memory, return_freed_memory
 from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.topics_absc import NO_TOPICS
 
 logger = logging.getLogger(__name__)
+
+TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of the model. Give one or the other."
 
 
 def predict_file(
@@ -34,6 +38,8 @@ def predict_file(
     reading: ReadOptions,
     aspects: Sequence[str],
     terms_file: str | None,
+    topics: Sequence[str] = (),
+    topics_file: str | None = None,
 ) -> dict[str, int] | None:
     """Answer every row of `source`, and return the counts in the main process.
 
@@ -42,7 +48,10 @@ def predict_file(
     if output.suffix.lower() not in WRITERS:
         raise InputError(f"--output_file {output} names no format. End it in one of {', '.join(WRITERS)}.")
     for path in (output, rejects_path(output)):
-        check_output_file(path, [source, terms_file])
+        check_output_file(path, [source, terms_file, topics_file])
+    topics = gather_topics(topics, topics_file)
+    if topics and (aspects or terms_file):
+        raise InputError(TERMS_AND_TOPICS)
     terms = None
     if aspects or terms_file:
         if reading.aspect_column and not reading.ignores_aspects:
@@ -52,27 +61,33 @@ def predict_file(
     file = Input(source, reading, wants_labels=False)
     survey = take_survey(file, quiet=os.environ.get("RANK", "0") != "0")
     try:
-        return run(load, survey, terms, output)
+        return run(load, survey, terms, topics, output)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise InputError(f"{output}: {error.strerror}. Make room, and the same command goes on from here.") from None
 
 
-def run(load: Callable[[], Any], survey: Survey, terms: Terms | None, output: Path) -> dict[str, int] | None:
+def run(
+    load: Callable[[], Any], survey: Survey, terms: Terms | None, topics: Sequence[str], output: Path
+) -> dict[str, int] | None:
     from absc.prediction.chunks import ChunkStore, model_digest
     from absc.prediction.processes import join_processes
 
     with join_processes() as processes:
         pipe = load()
+        heads = heads_of(pipe.model.config)
+        if topics and TOPICS_HEAD not in heads:
+            raise InputError(NO_TOPICS)
         store = ChunkStore(output)
         if pipe.device.type == "cpu":
             keep_freed_memory()  # from one batch to the next. It goes back after each chunk
-        answer = Answerer(pipe, survey.file, terms, survey.names_aspects)
+        answer = Answerer(pipe, survey.file, terms, survey.names_aspects, topics)
         job = {
             "input": hashlib.sha256("".join(survey.digests).encode()).hexdigest(),
             "model": model_digest(pipe),
             "aspects": terms.topics if terms else "given" if survey.names_aspects else "found",
+            **({"topics": topics} if topics else {}),
         }
         with nullcontext() if processes.rank else store.begin(job):
             processes.wait()
@@ -91,13 +106,17 @@ def run(load: Callable[[], Any], survey: Survey, terms: Terms | None, output: Pa
             processes.wait()
             if processes.rank:
                 return None
-            columns = result_columns(list(pipe.model.config.id2label.values()), terms is not None)
-            if terms is not None:
-                report_unmatched(terms, map(store.load, range(len(survey.sizes))))
+            names = list(terms.topics.values()) if terms else topics
+            if names:
+                report_unmatched(names, map(store.load, range(len(survey.sizes))))
+            has_opinions = OPINIONS_HEAD in heads and (survey.names_aspects or not topics)
+            columns = result_columns(list(pipe.model.config.id2label.values()), bool(names), bool(topics), has_opinions)
             return merge(survey, store.load, columns, store.folder, output)
 
 
-def report_unmatched(terms: Terms, chunks: Iterable[list[Answer]]) -> None:
-    seen = {result["topic"] for chunk in chunks for answer in chunk if isinstance(answer, list) for result in answer}
-    if unseen := [topic for topic in dict.fromkeys(terms.topics.values()) if topic not in seen]:
+def report_unmatched(topics: Sequence[str], chunks: Iterable[list[Answer]]) -> None:
+    seen = {
+        result.get("topic") for chunk in chunks for answer in chunk if isinstance(answer, list) for result in answer
+    }
+    if unseen := [topic for topic in dict.fromkeys(topics) if topic not in seen]:
         logger.warning("No text mentions %s.", excerpt(unseen, 400))

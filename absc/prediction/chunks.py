@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
+from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD
 from absc.models.onnx_model import ExportedModel
 from absc.models.records import INCIDENTAL, differences
 from absc.utils.files import read_json, write_durably
@@ -25,6 +26,7 @@ CHANGES = {
     "input": "the input, or how it is read,",
     "model": "--dtype or the model",
     "aspects": "the list of aspects",
+    "topics": "the list of topics",
     "format_version": "the version of syntax-absc",
 }
 
@@ -34,7 +36,8 @@ def model_digest(pipe: Any) -> str:
     model, processor, digest = pipe.model, pipe.processor, hashlib.sha256()
     config = json.loads(model.config.to_json_string())
     (config.get("encoder_config") or {}).pop("transformers_version", None)
-    settings = {name: value for name, value in config.items() if name not in INCIDENTAL}
+    unset = {head.name for head in (OPINIONS_HEAD, TOPICS_HEAD) if not config.get(head.name)}  # which stored jobs lack
+    settings = {name: value for name, value in config.items() if name not in (*INCIDENTAL, *unset)}
     vocabulary = processor.tokenizer.get_vocab()
     digest.update(json.dumps([settings, processor.to_dict(), vocabulary], sort_keys=True).encode())
     digest.update(processor.parser.weights)

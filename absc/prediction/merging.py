@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ PREFIX = "predicted_"
 FIRST_COLUMN = "input_row"
 ANSWERED, NO_ASPECT_FOUND = "ok", "no aspect found"
 REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
+OPINION_SEPARATOR = " | "
 QUOTED = 500
 TOO_LONG = f"a cell is longer than the {XLSX_CHARACTERS:,} characters that Excel takes. Write CSV, JSON or Parquet."
 
@@ -23,7 +24,9 @@ def rejects_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.rejects.csv")
 
 
-def result_columns(classes: Sequence[str], with_topics: bool) -> dict[str, type]:
+def result_columns(
+    classes: Sequence[str], with_topics: bool, with_mentioned: bool, with_opinions: bool
+) -> dict[str, type]:
     return {
         FIRST_COLUMN: int,
         "status": str,
@@ -31,7 +34,16 @@ def result_columns(classes: Sequence[str], with_topics: bool) -> dict[str, type]
         **{"aspect": str, "start": int, "end": int, "label": str, "score": float},
         **{f"score_{name}": float for name in classes},
         "windowed": bool,
+        **({"mentioned": float} if with_mentioned else {}),
+        **({"implicit": bool, "opinion": str} if with_opinions else {}),
     }
+
+
+def flatten(result: Mapping[str, Any]) -> dict[str, Any]:
+    """A result as cells: a column for each class, and its opinions' words in one."""
+    scores = {f"score_{name}": score for name, score in result.get("scores", {}).items()}
+    words = OPINION_SEPARATOR.join(opinion["text"] for opinion in result.get("opinions", ()))
+    return {**result, **scores, "opinion": words or None}
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
@@ -73,9 +85,8 @@ def merge(
                     continue
                 counts.update({"with_results" if answer else "no_aspect_found": 1, "aspects": len(answer)})
                 for result in answer or [{}]:
-                    scores = {f"score_{name}": score for name, score in result.get("scores", {}).items()}
                     found = {FIRST_COLUMN: counts["rows"], "status": ANSWERED if answer else NO_ASPECT_FOUND}
-                    found |= result | scores
+                    found |= flatten(result)
                     yield row.cells | {name: found.get(key) for key, name in names.items()}
 
     columns = {name: survey.file.types.get(name, kinds) for name, kinds in survey.columns.items()}

@@ -16,6 +16,7 @@ from absc.data.readers.tables import SEARCHED, Cells, filled
 from absc.data.readers.workbooks import read_all_sheets
 from absc.prediction.terms import Terms, spelling_key
 from absc_preprocessing.errors_absc import InputError, excerpt, located
+from absc_preprocessing.topics_absc import check_topics
 
 logger = logging.getLogger(__name__)
 
@@ -114,3 +115,23 @@ def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
     listed = {spelling_key(term) for term, _ in pairs}
     with located(terms_file or "--aspect"):
         return Terms([*pairs, *((term, term) for term in terms if spelling_key(term) not in listed)])
+
+
+def gather_topics(names: Iterable[str], topics_file: str | None) -> list[str]:
+    """The topics to ask a model about. A file of terms will do, of which only the topics' names are used."""
+    groups: list[Group] = []
+    if topics_file is not None:
+        file = Input(topics_file)
+        file.start()  # its error has the place already
+        with located(topics_file):
+            groups = [group for group in read_groups(file) if group]
+            if not groups:
+                raise InputError("the file holds no topic. Write a name a line.")
+        logger.info("%s: the topics %s", topics_file, excerpt(list(dict.fromkeys(group[0] for group in groups)), 400))
+        if terms := [term for group in groups for term in group if term != group[0]]:
+            logger.warning("%s: a line names one topic, so %s are not asked about.", topics_file, excerpt(terms))
+    topics: dict[str, str] = {}
+    with located(topics_file or "--topic"):
+        for name in check_topics([*(group[0] for group in groups), *names]):
+            topics.setdefault(spelling_key(name), name.strip())
+    return list(topics.values())

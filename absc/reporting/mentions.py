@@ -14,9 +14,9 @@ from absc.prediction.merging import FIRST_COLUMN, find_result_columns
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 
-NEEDED = (FIRST_COLUMN, "aspect", "start", "end", "label")
+REQUIRED_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")
 NO_GROUP = "(blank)"
-CONTEXT = 200
+CONTEXT = 200  # the most characters shown on either side of an aspect
 ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e")
 SENTENCE_END = re.compile(
     "".join(rf"(?<!\b{short})" for short in ABBREVIATIONS) + r"[.!?]+[\"')\u201d]*\s+|[\n\u3002]", re.IGNORECASE
@@ -25,6 +25,8 @@ FIX = "Give the --output_file of `absc predict`, with all its columns."
 
 
 class Mention(NamedTuple):
+    """One predicted aspect, with the input row that it came from."""
+
     row: str
     group: str
     topic: str | None
@@ -33,7 +35,9 @@ class Mention(NamedTuple):
 
 
 def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
-    before, after = text[max(start - CONTEXT, 0) : start], text[end : end + CONTEXT]
+    """Return the sentence around a span in three parts: before it, the span, and after it."""
+    before = text[max(start - CONTEXT, 0) : start]
+    after = text[end : end + CONTEXT]
     if ends := [found.end() for found in SENTENCE_END.finditer(before)]:
         before = before[ends[-1] :]
     elif start > CONTEXT:
@@ -46,7 +50,7 @@ def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
 
 
 def name_group(value: object) -> str:
-    """A date counts as its month."""
+    """Return the group that a cell of the `--group_by` column names. A date counts as its month."""
     name = (as_text(value) or "").strip() or NO_GROUP
     if date := re.fullmatch(r"(\d{4}-\d\d)-\d\d([T ]\d\d:.*)?", name):
         return date[1]
@@ -55,6 +59,8 @@ def name_group(value: object) -> str:
 
 @dataclass
 class Predictions:
+    """Iterates over the mentions of a predictions file, and notes its classes and rows on the way."""
+
     name: str
     group_by: str | None = None
     classes: list[str] = field(default_factory=list)  # in the model's order
@@ -64,19 +70,20 @@ class Predictions:
 
     def __iter__(self) -> Iterator[Mention]:
         file = Input(self.name, ReadOptions(FIRST_COLUMN, NO_COLUMN), wants_labels=False)
-        defused, names = detect_format(file) == "csv", []
+        is_escaped = detect_format(file) == "csv"  # our CSV escapes cells that a spreadsheet would run as formulas
+        names = []
         for row in self.read(file):
             cells = row.cells
-            if defused:
+            if is_escaped:
                 cells = {restore(name): restore(value or "") for name, value in cells.items()}
             names = list(cells)
             with located(file.place(row.line)):
-                ours = find_result_columns(names)
+                result_columns = find_result_columns(names)
                 if row.problem is not None and row.columns:
                     raise InputError(row.problem)
-                if missing := [name for name in NEEDED if name not in ours]:
+                if missing := [name for name in REQUIRED_COLUMNS if name not in result_columns]:
                     raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
-                mention = self.read_mention(cells, ours)
+                mention = self.read_mention(cells, result_columns)
             if mention is not None:
                 yield mention
         if self.group_by is not None and names and not self.has_group:
@@ -91,11 +98,15 @@ class Predictions:
                 raise
             raise InputError(f"{self.name} holds no predictions. {FIX}") from None
 
-    def read_mention(self, cells: Mapping[str, Any], ours: Mapping[str, str]) -> Mention | None:
-        found = {key: as_text(cells[name]) or "" for key, name in ours.items()}
-        self.rows.add(row := str(read_offset(found[FIRST_COLUMN])))
+    def read_mention(self, cells: Mapping[str, Any], result_columns: Mapping[str, str]) -> Mention | None:
+        """Return a row's mention, or None if it has no aspect. `result_columns` names our columns in the file."""
+        found = {key: as_text(cells[name]) or "" for key, name in result_columns.items()}
+        row = str(read_offset(found[FIRST_COLUMN]))
+        self.rows.add(row)
         if not self.classes:
-            self.classes = [name.partition("score_")[2] for key, name in ours.items() if key.startswith("score_")]
+            self.classes = [
+                name.partition("score_")[2] for key, name in result_columns.items() if key.startswith("score_")
+            ]
         group = ""
         if self.group_by is not None:
             names = [name for name in cells if name_key(name) == name_key(self.group_by)]
@@ -103,15 +114,24 @@ class Predictions:
             group = name_group(cells.get(self.group_by, cells[names[0]]) if names else None)
         if not found["aspect"].strip():
             return None
-        start, end, label = read_offset(found["start"]), read_offset(found["end"]), found["label"].strip()
+        start = read_offset(found["start"])
+        end = read_offset(found["end"])
+        label = found["label"].strip()
         if not (is_whole_number(start) and is_whole_number(end) and label):
             raise InputError(f"the aspect lacks its start, its end or its label. {FIX}")
-        own = {name: value for name, value in cells.items() if name not in ours.values() and isinstance(value, str)}
-        sentence = self.find_sentence(own, found["aspect"], start, end)
+        texts = {
+            name: value
+            for name, value in cells.items()
+            if name not in result_columns.values() and isinstance(value, str)
+        }
+        sentence = self.find_sentence(texts, found["aspect"], start, end)
         return Mention(row, group, found.get("topic") or None, label, sentence)
 
     def find_sentence(self, cells: Mapping[str, str], aspect: str, start: int, end: int) -> tuple[str, str, str]:
-        """The text is in the column that has the aspect at its offsets. Saving a file again may have moved them."""
+        """Find the aspect's sentence, in the column that has the aspect at its offsets.
+
+        Saving the file again may have shifted the text. Then the nearest occurrence of the aspect is taken.
+        """
         if fitting := [name for name, text in cells.items() if text[start:end] == aspect]:
             if self.text_column not in fitting:
                 self.text_column = max(fitting, key=lambda n: (ROLES.get(name_key(n)) == "text", len(cells[n])))

@@ -13,15 +13,17 @@ from typing import Any, NamedTuple
 from absc.data.writers import write_csv
 from absc.prediction.merging import free_names
 from absc.reporting.mentions import Predictions
-from absc.reporting.tally import SENTENCES_A_BAR, Cell, Topic, find_negative, negativity, tally
+from absc.reporting.tally import SENTENCES_PER_BAR, Cell, Topic, find_negative, negativity, tally
 from absc.utils.files import check_output_file
 from absc_preprocessing.errors_absc import InputError
 
 ALL_GROUPS = "(all)"
-SENTENCES_A_PAGE = 40_000
+SENTENCES_PER_PAGE = 40_000
 
 
 class Line(NamedTuple):
+    """One line of a chart: a topic with its counts in one group."""
+
     topic: Topic
     cell: Cell
 
@@ -29,12 +31,13 @@ class Line(NamedTuple):
 View = tuple[str, list[Line]]  # a group's name and its ranked lines
 
 
-def natural_order(name: str) -> list[Any]:
+def natural_order(name: str) -> list[str | tuple[int, str]]:
+    """Return a sort key under which "store 2" comes before "store 10"."""
     return [(len(part), part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
 def make_views(topics: Sequence[Topic], grouped: bool, negative: str | None) -> list[View]:
-    """All groups together, and then each. `negative` is the class to rank by, if not by mentions."""
+    """Rank the topics of all groups together, then of each. `negative` is the class to rank by, if not by mentions."""
 
     def rank(line: Line) -> tuple[float, int, str]:
         return -negativity(line.cell, negative) if negative else 0, -line.cell.counts.total(), line.topic.name
@@ -49,13 +52,15 @@ def make_views(topics: Sequence[Topic], grouped: bool, negative: str | None) -> 
 
 
 def write_table(path: Path, views: Sequence[View], classes: Sequence[str], group_by: str | None) -> None:
+    """Write the CSV, with a row for each topic in each view."""
     shares = [f"{name}_{kind}" for kind in ("mentions", "share") for name in classes]
     names = list(free_names(["aspect", "mentions", "rows", *shares, "spellings"], filter(None, [group_by])).values())
 
     def rows() -> Iterator[dict[str, Any]]:
         for group, lines in views:
             for topic, cell in lines:
-                total, counts = cell.counts.total(), [cell.counts[name] for name in classes]
+                total = cell.counts.total()
+                counts = [cell.counts[name] for name in classes]
                 spellings = "; ".join(spelling for spelling, _ in cell.spellings.most_common())
                 values = [topic.name, total, len(cell.rows), *counts, *(round(n / total, 4) for n in counts), spellings]
                 yield {group_by or "": group, **dict(zip(names, values, strict=True))}
@@ -64,14 +69,15 @@ def write_table(path: Path, views: Sequence[View], classes: Sequence[str], group
 
 
 def describe_views(views: Sequence[View], classes: Sequence[str]) -> dict[str, Any]:
-    """What `page.js` draws. In a large report each bar keeps fewer sentences, but always one."""
+    """Return the data that `page.js` draws. In a large report each bar keeps fewer sentences, but always one."""
     topics = [line.topic for line in views[0][1]]
-    numbers, negative = {id(topic): number for number, topic in enumerate(topics)}, find_negative(classes)
+    numbers = {id(topic): number for number, topic in enumerate(topics)}
+    negative = find_negative(classes)
 
-    def depth(part: Sequence[View]) -> int:
+    def sample_limit(part: Sequence[View]) -> int:
         sizes = [len(sample) for _, lines in part for line in lines for sample in line.cell.samples.values()]
-        depths = range(SENTENCES_A_BAR, 1, -1)
-        return next((n for n in depths if sum(min(n, size) for size in sizes) <= SENTENCES_A_PAGE), 1)
+        limits = range(SENTENCES_PER_BAR, 1, -1)
+        return next((n for n in limits if sum(min(n, size) for size in sizes) <= SENTENCES_PER_PAGE), 1)
 
     def describe(line: Line, kept: int) -> dict[str, Any]:
         return {
@@ -81,7 +87,8 @@ def describe_views(views: Sequence[View], classes: Sequence[str]) -> dict[str, A
             "sentences": [[sentence for _, sentence in line.cell.samples.get(name, [])[:kept]] for name in classes],
         }
 
-    depths = depth(views[:1]), depth(views[1:])
+    overall_limit = sample_limit(views[:1])
+    group_limit = sample_limit(views[1:])
     return {
         "classes": classes,
         "negative": negative,
@@ -89,14 +96,14 @@ def describe_views(views: Sequence[View], classes: Sequence[str]) -> dict[str, A
             {"name": t.name, "spellings": [spelling for spelling, _ in t.spellings.most_common()]} for t in topics
         ],
         "views": [
-            {"name": name, "lines": [describe(line, depths[number > 0]) for line in lines]}
+            {"name": name, "lines": [describe(line, group_limit if number else overall_limit) for line in lines]}
             for number, (name, lines) in enumerate(views)
         ],
     }
 
 
 def write_page(path: Path, data: dict[str, Any]) -> None:
-    """Users' words are in the page only as JSON, and its policy lets nothing load or run but its own script."""
+    """Write the web page. Users' words are in it only as JSON, and its policy lets only its own script run."""
     parts = {kind: files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}
     digests = {
         f"{kind}_digest": base64.b64encode(hashlib.sha256(parts[kind].encode()).digest()).decode() for kind in parts

@@ -13,48 +13,53 @@ from absc.training.precision import recorded_precision
 from absc.utils.files import read_json
 from absc_preprocessing.errors_absc import InputError
 
-Record = dict[str, Any]
-Records = dict[int, Record]  # by seed
+RunRecord = dict[str, Any]  # as in results.json
+RecordsBySeed = dict[int, RunRecord]
 TableRow = dict[str, Any]  # scores are from 0 to 1
 
 METRICS = ("accuracy", "macro_f1", "ars")
 TOO_FEW = "too few seeds"
 UNPAIRED = "scored on other examples"
-NEEDED = ("accuracy", "macro_f1", "validation_accuracy", "validation_macro_f1", "selected_on", "hits")
+REQUIRED_KEYS = ("accuracy", "macro_f1", "validation_accuracy", "validation_macro_f1", "selected_on", "hits")
 
 
 def record_path(results: Path, run: Run) -> Path:
     return results / f"{run.name}.json"
 
 
-def read_records(runs: dict[int, Run], results: Path) -> Records:
+def read_records(runs: dict[int, Run], results: Path) -> RecordsBySeed:
+    """Read the records of those runs that are finished."""
     paths = {seed: path for seed, run in runs.items() if (path := record_path(results, run)).exists()}
     records = {seed: read_json(path) for seed, path in paths.items()}
     for seed, record in records.items():
-        if not all(key in record for key in NEEDED):
+        if not all(key in record for key in REQUIRED_KEYS):
             raise InputError(f"{paths[seed]} is not the record of a study's run. Delete it, or restore it.")
     return records
 
 
 def is_finished(run: Run, results: Path) -> bool:
-    """A record from a study without `ars` does not serve one with it."""
+    """Return whether a run has its record, with the aspect robustness score (ARS) if the study asks for that."""
     return any(not run.arts or "ars" in record for record in read_records({0: run}, results).values())
 
 
-def scored_on(record: Record) -> str:
+def scored_on(record: RunRecord) -> str:
+    """Return the split whose scores go into the table: the test split, unless the run skipped it."""
     return "test" if "test" in record["hits"] else "validation"
 
 
-def scores(records: Sequence[Record], metric: str) -> list[float]:
+def scores(records: Sequence[RunRecord], metric: str) -> list[float]:
+    """Return each run's value of a metric, on the split that it was scored on."""
     values = (r.get(metric if scored_on(r) == "test" else f"validation_{metric}") for r in records)
     return [value for value in values if value is not None]
 
 
-def precisions(records: Iterable[Record]) -> str:
+def precisions(records: Iterable[RunRecord]) -> str:
+    """Name the precisions that the runs were trained in, as in "bfloat16 and float32"."""
     return " and ".join(sorted({recorded_precision(record) for record in records}))
 
 
-def differences(ours: Sequence[Record], theirs: Sequence[Record], metric: str) -> TableRow:
+def difference_columns(ours: Sequence[RunRecord], theirs: Sequence[RunRecord], metric: str) -> TableRow:
+    """Return the paired difference in a metric with its interval, or nothing if the runs' examples differ."""
     sides = [[r["hits"].get("ars" if metric == "ars" else scored_on(r)) for r in side] for side in (ours, theirs)]
     found = [entry for side in sides for entry in side]
     if not all(found) or len({entry["examples"] for entry in found}) != 1:
@@ -63,26 +68,31 @@ def differences(ours: Sequence[Record], theirs: Sequence[Record], metric: str) -
     return {f"{metric}_difference": difference, f"{metric}_difference_low": low, f"{metric}_difference_high": high}
 
 
-def contrast(ours: Records, theirs: Records) -> TableRow:
-    """Over the seeds that both have. A verdict needs the test over seeds and the one over examples to agree."""
+def comparison_columns(ours: RecordsBySeed, theirs: RecordsBySeed) -> TableRow:
+    """Compare two variants over the seeds that both have.
+
+    "better" and "worse" need both tests to agree: Almost Stochastic Order over seeds, and the bootstrap over examples.
+    """
     seeds = [seed for seed in ours if seed in theirs]
     if not seeds:
         return {}
-    sides = [ours[seed] for seed in seeds], [theirs[seed] for seed in seeds]
-    if not (row := differences(*sides, "accuracy")):
+    our_runs = [ours[seed] for seed in seeds]
+    their_runs = [theirs[seed] for seed in seeds]
+    if not (row := difference_columns(our_runs, their_runs, "accuracy")):
         return {"verdict": UNPAIRED}
-    row |= differences(*sides, "ars")
+    row |= difference_columns(our_runs, their_runs, "ars")
     if len(seeds) < MIN_SEEDS:
         return row | {"verdict": TOO_FEW}
     for metric in ("accuracy", "macro_f1"):
-        row[f"{metric}_aso"] = almost_stochastic_order(scores(sides[0], metric), scores(sides[1], metric))
-    reverse = almost_stochastic_order(scores(sides[1], "accuracy"), scores(sides[0], "accuracy"))
+        row[f"{metric}_aso"] = almost_stochastic_order(scores(our_runs, metric), scores(their_runs, metric))
+    reverse = almost_stochastic_order(scores(their_runs, "accuracy"), scores(our_runs, "accuracy"))
     better = row["accuracy_aso"] < MAX_EPSILON and row["accuracy_difference_low"] > 0
     worse = reverse < MAX_EPSILON and row["accuracy_difference_high"] < 0
     return row | {"verdict": "better" if better else "worse" if worse else "no clear difference"}
 
 
-def describe(dataset: str, variant: Variant, records: Records) -> TableRow:
+def summarise_variant(dataset: str, variant: Variant, records: RecordsBySeed) -> TableRow:
+    """Return a variant's row: how it was trained and scored, and the mean and deviation over seeds."""
     row: TableRow = {"dataset": dataset, "variant": variant.name, "seeds": len(records)}
     for record in records.values():
         row |= {"scored_on": scored_on(record), "selected_on": record["selected_on"]}
@@ -99,21 +109,20 @@ def describe(dataset: str, variant: Variant, records: Records) -> TableRow:
 
 def compare(study: Study, plan: Plan, results: Path) -> list[TableRow]:
     """A row for each variant on each data set, finished or not."""
-    records, variants = (
-        {c: read_records(runs, results) for c, runs in plan.items()},
-        {v.name: v for v in study.variants},
-    )
+    records = {cell: read_records(runs, results) for cell, runs in plan.items()}
+    variants = {variant.name: variant for variant in study.variants}
     rows = []
     for (dataset, name), own in records.items():
-        row, against = describe(dataset, variants[name], own), variants[name].against
+        row = summarise_variant(dataset, variants[name], own)
+        against = variants[name].against
         if against is not None and (dataset, against) in records:
-            row |= {"against": against, **contrast(own, records[dataset, against])}
+            row |= {"against": against, **comparison_columns(own, records[dataset, against])}
         rows.append(row)
     return rows
 
 
 def mixed_rows(rows: Sequence[TableRow]) -> list[TableRow]:
-    """Those whose own runs, or those that they are compared with, were trained in more than one precision."""
+    """Return the rows that mix precisions, among their own runs or with the variant they are compared with."""
     by_cell = {(row["dataset"], row["variant"]): row.get("precision") for row in rows}
 
     def is_mixed(row: TableRow) -> bool:

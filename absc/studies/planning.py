@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from absc.models.families import FAMILIES
 from absc.models.settings import parse_overrides
-from absc.studies.definition import Settings, Study, Variant, text
+from absc.studies.definition import Settings, Study, Variant, expect_text
 from absc.training.arguments import REPORTING
 from absc.training.config import convert
 from absc.training.recipes import read_recipe, without_displaced
@@ -29,16 +29,18 @@ RESERVED = {
 
 
 class Run(NamedTuple):
+    """One training: a variant on a data set with one seed."""
+
     name: str
     settings: Settings  # all but the folder
-    arts: str | None
+    arts: str | None  # the Aspect Robustness Test Set to score it on as well
 
 
 Plan = dict[tuple[str, str], dict[int, Run]]  # (data set, variant) -> seed -> run
 
 
 def as_settings(flags: Sequence[str]) -> Settings:
-    """Flags of `absc train` as a recipe would hold them."""
+    """Turn flags of `absc train` into settings, as a recipe would hold them."""
     groups: list[list[str]] = []
     for flag in flags:
         if flag.startswith("--"):
@@ -55,17 +57,18 @@ def as_settings(flags: Sequence[str]) -> Settings:
         if name == "config_overrides":
             values = [",".join([*filter(None, [settings.get(name)]), *values])]
         elif not values:
-            name, values = name.removeprefix("no_"), ["false" if name.startswith("no_") else "true"]
+            values = ["false" if name.startswith("no_") else "true"]
+            name = name.removeprefix("no_")
         settings[name] = values if len(values) > 1 else values[0]
     return settings
 
 
 def merge(layers: Sequence[Settings]) -> Settings:
-    """Later layers win, over a `recipe` that any of them names. `config_overrides` add up."""
+    """Merge layers of settings. Later ones win, a `recipe` lies below them all, and `config_overrides` add up."""
     for name, fix in RESERVED.items():
         if any(name in layer for layer in layers):
             raise InputError(f"a study cannot set {name}. {fix}.")
-    recipes = [text(layer["recipe"], "recipe") for layer in layers if "recipe" in layer]
+    recipes = [expect_text(layer["recipe"], "recipe") for layer in layers if "recipe" in layer]
     merged: Settings = {}
     overrides: dict[str, Any] = {}
     for layer in (*map(read_recipe, recipes[-1:]), *layers):
@@ -81,21 +84,23 @@ def merge(layers: Sequence[Settings]) -> Settings:
 
 @lru_cache
 def file_digest(path: Path, *_stamp: int) -> str:
+    """Return a file's SHA-256. `_stamp`, its time and size, only keeps the cache from going stale."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def contents(sources: Any) -> list[str]:
-    """A file stands for its bytes, so that a changed one is trained on again, and a moved one is not."""
+def identify_data(sources: object) -> list[str]:
+    """Identify each file by its content, so that a changed one is trained on again and a moved one is not."""
     paths = [Path(as_text(source)) for source in (sources if isinstance(sources, list) else [sources])]
     return [file_digest(p, p.stat().st_mtime_ns, p.stat().st_size) if p.is_file() else p.as_posix() for p in paths]
 
 
 def make_run(settings: Settings, seed: int, ars: bool) -> Run:
+    """Name a run by its model, its data, a digest of its settings, and its seed."""
     scored = as_text(settings.get("skip_test", "false")).lower() != "true"
     arts = ARTS.get(as_text(settings.get("dataset"))) if ars and scored else None
     identity = {
-        name: contents(value) if name in DATA_FILES else value
+        name: identify_data(value) if name in DATA_FILES else value
         for name, value in settings.items()
         if not name.startswith(INCIDENTAL)
     }
@@ -106,6 +111,7 @@ def make_run(settings: Settings, seed: int, ars: bool) -> Run:
 
 
 def layers_of(study: Study, dataset: str, variant: Variant) -> list[Settings]:
+    """Return the settings that apply to a variant on a data set, from the weakest to the strongest."""
     own = study.datasets[dataset]
     if any("dataset" in layer for layer in (study.settings, variant.settings)):
         raise InputError("`dataset` would stand for every set of the table. List the sets under `datasets`.")
@@ -115,8 +121,9 @@ def layers_of(study: Study, dataset: str, variant: Variant) -> list[Settings]:
 
 
 def plan_runs(study: Study, flags: Sequence[str] = ()) -> Plan:
-    """`flags` are for every run, and win over the study's."""
-    given, plan = as_settings(flags), {}
+    """List every run of a study. `flags` are for every run, and win over the study's settings."""
+    given = as_settings(flags)
+    plan = {}
     for dataset in study.datasets:
         for variant in (variant for variant in study.variants if dataset in variant.datasets):
             with located(describe_cell(study, dataset, variant.name)):
@@ -128,4 +135,5 @@ def plan_runs(study: Study, flags: Sequence[str] = ()) -> Plan:
 
 
 def describe_cell(study: Study, dataset: str, variant: str) -> str:
+    """Name a variant on a data set, for messages."""
     return f"{study.name}, {variant!r} on {dataset}"

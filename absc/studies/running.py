@@ -38,12 +38,12 @@ logger = logging.getLogger(__name__)
 
 
 def configure(run: Run, folder: Path) -> TrainConfig:
-    # The folder is this run's own, and a restart with the same settings still goes on from its checkpoint.
+    # The folder is this run's own, and a restart with the same settings still resumes from its checkpoint.
     return TrainConfig.from_settings({**run.settings, "output_dir": folder, "overwrite_output_dir": True})
 
 
 def check(run: Run, folder: Path) -> str | None:
-    """What can be known without the data, so that a slip in the last variant does not show after days.
+    """Check a run's settings without reading its data, so that a mistake in the last variant shows at once.
 
     Returns the precision of the run, unless the study sets it.
     """
@@ -65,7 +65,7 @@ def check(run: Run, folder: Path) -> str | None:
 
 
 def warn_of_other_precision(plan: Plan, results: Path, coming: set[str]) -> None:
-    """A study may go on with another machine, whose default differs."""
+    """Warn if finished and `coming` runs differ in precision, as when a study is resumed on another machine."""
     records = (record for runs in plan.values() for record in read_records(runs, results).values())
     precisions = coming | set(map(recorded_precision, records))
     if coming and len(precisions) > 1:
@@ -77,6 +77,7 @@ def warn_of_other_precision(plan: Plan, results: Path, coming: set[str]) -> None
 
 
 def score_robustness(folder: Path, name: str, device: torch.device) -> tuple[float, correctness.Hits]:
+    """Return a checkpoint's aspect robustness score (ARS) on the set `name`, and which of its units it solved."""
     pipe = load(folder, device=device)
     examples = read_labelled(named_sets.read_split(name, "test"), Labeller(list(pipe.model.config.label2id)))
     solved = robust_hits(examples, classify(pipe, examples))
@@ -84,6 +85,7 @@ def score_robustness(folder: Path, name: str, device: torch.device) -> tuple[flo
 
 
 def perform(run: Run, folder: Path, target: Path, keep_model: bool) -> None:
+    """Train a run in `folder`, or resume it, and write its record to `target`."""
     record = {} if (folder / resuming.UNFINISHED_FILE).exists() else read_record(folder)
     if "hits" in record:
         logger.info("It is trained already")
@@ -93,14 +95,16 @@ def perform(run: Run, folder: Path, target: Path, keep_model: bool) -> None:
         record = run_training(config, command, config.config_overrides or None, with_hits=True) or {}
     if run.arts:
         _, arguments = complete_config(configure(run, folder))
-        record["ars"], record["hits"]["ars"] = score_robustness(folder, run.arts, arguments.device)
+        ars, hits = score_robustness(folder, run.arts, arguments.device)
+        record["ars"] = ars
+        record["hits"]["ars"] = hits
     write_durably(target, json.dumps(record, indent=2) + "\n")
     for unwanted in checkpoints.list_checkpoints(folder) if keep_model else [folder]:
         shutil.rmtree(unwanted)
 
 
 def list_pending(study: Study, plan: Plan, results: Path) -> list[tuple[str, Run]]:
-    """One seed of everything before the next, so that an unfinished study already has a whole table."""
+    """List the unfinished runs, seed by seed, so that an unfinished study already has a complete table."""
     pending: dict[str, tuple[str, Run]] = {}
     for seed in study.seeds:
         for cell, runs in plan.items():
@@ -126,7 +130,8 @@ def run_study(
             if precision := check(run, models / run.name):
                 precisions.add(precision)
     warn_of_other_precision(plan, results, precisions)
-    for folder in (output, *(results, output / "locks") * bool(pending)):
+    folders = [output, results, output / "locks"] if pending else [output]
+    for folder in folders:
         check_writable(folder)
         folder.mkdir(parents=True, exist_ok=True)
 

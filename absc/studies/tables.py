@@ -22,31 +22,37 @@ CSV_COLUMNS = (
 
 
 def mean(row: TableRow, metric: str) -> str:
+    """Format a metric in per cent, as in "84.2 ± 0.6"."""
     deviation = row.get(f"{metric}_deviation")
     spread = "" if deviation is None else f" ± {100 * deviation:.1f}"
     return f"{100 * row[metric]:.1f}{spread}" if metric in row else ""
 
 
 def difference(row: TableRow, metric: str) -> str:
+    """Format a difference with its interval, as in "+1.2 (-0.3 to +2.6)"."""
     if f"{metric}_difference" not in row:
         return ""
-    return "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(
-        *(100 * row[f"{metric}_difference{x}"] for x in ("", "_low", "_high"))
-    )
+    value, low, high = (100 * row[f"{metric}_difference{suffix}"] for suffix in ("", "_low", "_high"))
+    return f"{value:+z.1f} ({low:+z.1f} to {high:+z.1f})"
 
 
-def checkpoint(row: TableRow) -> str:
-    return (
-        f"mean of the last {row['averaged']}" if row.get("averaged") else SELECTION.get(row.get("selected_on", ""), "")
-    )
+def format_dataset(row: TableRow) -> str:
+    return f"{row['dataset']}, validation" if row.get("scored_on") == "validation" else row["dataset"]
+
+
+def format_selection(row: TableRow) -> str:
+    """Say how the runs' weights were chosen."""
+    if row.get("averaged"):
+        return f"mean of the last {row['averaged']}"
+    return SELECTION.get(row.get("selected_on", ""), "")
 
 
 COLUMNS: dict[str, Callable[[TableRow], object]] = {
-    "Data set": lambda row: row["dataset"] + ", validation" * (row.get("scored_on") == "validation"),
+    "Data set": format_dataset,
     "Variant": lambda row: row["variant"],
     "Seeds": lambda row: row["seeds"],
     "Extra data": lambda row: row.get("extra_data", ""),
-    "Checkpoint": checkpoint,
+    "Checkpoint": format_selection,
     "Trained in": lambda row: row.get("precision", ""),
     "Accuracy": lambda row: mean(row, "accuracy"),
     "Macro-F1": lambda row: mean(row, "macro_f1"),
@@ -65,7 +71,7 @@ def list_precisions(rows: Sequence[TableRow]) -> list[str]:
 
 
 def format_table(rows: Sequence[TableRow], names: Sequence[str] = tuple(COLUMNS)) -> str:
-    """Without the columns that no row fills, and with the precisions only where there are several."""
+    """Return the Markdown table, without empty columns, and with the precisions only if there are several."""
     if len(list_precisions(rows)) < 2:
         names = [name for name in names if name != "Trained in"]
     used = tuple(name for name in names if any(COLUMNS[name](row) != "" for row in rows))
@@ -73,7 +79,9 @@ def format_table(rows: Sequence[TableRow], names: Sequence[str] = tuple(COLUMNS)
 
 
 def format_page(study: Study, rows: Sequence[TableRow], flags: Sequence[str]) -> str:
-    done, planned = sum(row["seeds"] for row in rows), len(rows) * len(study.seeds)
+    """Return the study's page: its title, its table, and notes on how to read it."""
+    done = sum(row["seeds"] for row in rows)
+    planned = len(rows) * len(study.seeds)
     notes = [
         f"Finished runs: {done} of {planned}. Seeds: {', '.join(map(str, study.seeds))}.",
         "Scores are in per cent, as the mean and the sample deviation over seeds.",
@@ -101,10 +109,13 @@ def format_page(study: Study, rows: Sequence[TableRow], flags: Sequence[str]) ->
     if any(row.get("selected_on") == "test" for row in rows):
         notes.append("Choosing the checkpoint on the test set inflates its scores.")
     parts = [f"# {literal(study.title)}\n", format_table(rows), "".join(f"- {note}\n" for note in notes)]
-    return "\n".join([*parts, *([f"{literal(study.note)}\n"] if study.note else [])])
+    if study.note:
+        parts.append(f"{literal(study.note)}\n")
+    return "\n".join(parts)
 
 
 def write_summary(study: Study, rows: Sequence[TableRow], folder: Path, flags: Sequence[str]) -> str:
+    """Write the study's page, its CSV and any plot into `folder`, and return the page."""
     page = format_page(study, rows, flags)
     write_durably(folder / f"{study.name}.md", page)
     write_csv(folder / f"{study.name}.csv", dict.fromkeys(CSV_COLUMNS), rows)

@@ -58,6 +58,8 @@ VECTOR_RECIPE = {
 
 
 class FlagParser(HfArgumentParser):
+    """Raises an InputError where argparse would exit."""
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `absc train --help`, and transformers.TrainingArguments for its flags.")
 
@@ -68,13 +70,17 @@ def default_learning_rate(hidden_size: int) -> float:
 
 
 def parse_training_flags(config: TrainConfig) -> TrainingArguments:
-    """The learning rate and `bf16` stay None unless the user gave them: the backbone and the device decide."""
+    """Build Trainer's arguments from our defaults and the user's Trainer flags, and check them.
+
+    The learning rate and `bf16` stay None unless the user gave them: the backbone and the device decide later.
+    """
     flags = config.trainer_flags
     parser = FlagParser(TrainingArguments, allow_abbrev=False)
     parser.add_argument("--no_bf16", "--no-bf16", action="store_false", dest="bf16")
     parser.set_defaults(**RECIPE, learning_rate=None, bf16=None, dataloader_pin_memory=torch.cuda.is_available())
     private = parser._option_string_actions["--hub_private_repo"]  # works without a value, like the other switches
-    private.nargs, private.const = "?", True
+    private.nargs = "?"
+    private.const = True
     processes = int(os.environ.get("WORLD_SIZE", 1))
     if not (torch.accelerator.is_available() or is_torch_xla_available()):
         # Without these, Trainer would refuse --bf16, and each of several processes would train alone.
@@ -108,11 +114,12 @@ def parse_training_flags(config: TrainConfig) -> TrainingArguments:
 
 
 def flag_names(flags: Sequence[str]) -> set[str]:
+    """Return the flags' names as fields: `--save-steps=5` gives `save_steps`."""
     return {flag.partition("=")[0].lstrip("-").replace("-", "_") for flag in flags}
 
 
 def shaping_flags(arguments: TrainingArguments, flags: Sequence[str]) -> dict[str, Any]:
-    """The values of the given flags, but for those that only say where things go and how they are reported."""
+    """Return the values of the given flags that affect the weights, without those for logging and uploading."""
     values = arguments.to_dict()
     names = {name.removeprefix("no_") for name in flag_names(flags)} & values.keys()
     return {name: values[name] for name in names if not name.startswith(REPORTING)}
@@ -138,7 +145,7 @@ def check_values(arguments: TrainingArguments, selecting: bool) -> None:
 
 @contextmanager
 def blaming_flags() -> Iterator[None]:
-    """For set-up code, whose errors come from a flag's value or from a package that a flag needs."""
+    """Turn an error in set-up code into an InputError: it comes from a flag's value or a package that a flag needs."""
     try:
         yield
     except InputError:

@@ -2,14 +2,14 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import torch
+from transformers import PreTrainedModel
 
 from absc.training import checkpoints
 
 
-def load_average(model: Any, folder: Path, count: int) -> list[str]:
+def load_average(model: PreTrainedModel, folder: Path, count: int) -> list[str]:
     """Give the model the mean weights, and return the names of the checkpoints that went into it."""
     chosen = list(filter(checkpoints.is_whole, checkpoints.list_checkpoints(folder)))[-count:]
     if len(chosen) < count:

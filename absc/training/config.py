@@ -25,6 +25,7 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
     "extra_words": values.count,
     "labels": values.label_list,
     "label_map": values.label_map,
+    "mix": values.weights,
     "encoding": values.encoding,
     "dataset": dataset_name,
     "extra_data": lambda source: [source],
@@ -41,6 +42,8 @@ def convert(name: str, value: Any) -> Any:
             return values.label_list(value)
         if name == "label_map" and isinstance(value, Mapping):
             return values.label_map(value)
+        if name == "mix" and isinstance(value, Mapping):
+            return values.weights(value)
         if name == "config_overrides" and isinstance(value, Mapping):
             return format_pairs(value)
         if name == "extra_data" and isinstance(value, list | tuple):
@@ -87,8 +90,8 @@ class TrainConfig(DataOptions, ModelOptions):
         for first, second in EXCLUSIVE:
             if first in ours and second in ours:
                 raise InputError(f"--{second} is not allowed with --{first}. Drop one.")
-        if "dataset" not in ours and "train_file" not in ours:
-            raise InputError("Training data is required. Give --dataset or --train_file.")
+        if "dataset" not in ours and "train_file" not in ours and not any(ours.get("mix", {}).values()):
+            raise InputError("Training data is required. Give --dataset or --train_file, or --mix with a weight.")
         if "output_dir" not in ours:
             raise InputError("--output_dir is required. Name the folder for the checkpoint.")
         reading["skip_bad_rows"] = reading.get("skip_bad_rows") or None

@@ -13,16 +13,22 @@ SWITCHES = ("bf16", "fp16")
 
 
 class Choice(NamedTuple):
+    """A precision, with the reason for it as the log gives it."""
+
     precision: str
     reason: str
 
 
 def precision_of(arguments: TrainingArguments) -> str:
+    """Return the precision that the arguments train in, such as "bfloat16"."""
     return PRECISIONS.get(arguments.mixed_precision, arguments.mixed_precision)
 
 
 def asked_precision(arguments: TrainingArguments) -> str | None:
-    """That of the flags, of Accelerate's config or of DeepSpeed's. `bf16` is None unless a flag has set it."""
+    """Return the precision that the flags, Accelerate's config or DeepSpeed's ask for, or None if none does.
+
+    `arguments.bf16` is None unless a flag has set it.
+    """
     if arguments.bf16 is False and arguments.mixed_precision == "bf16":  # the flag wins over Accelerate's config
         return "float32"
     if arguments.mixed_precision == "fp16" and arguments.device.type == "cpu":  # where Accelerate ignores it
@@ -32,7 +38,7 @@ def asked_precision(arguments: TrainingArguments) -> str | None:
 
 
 def choose_precision(arguments: TrainingArguments, uses_vectors: bool, begun_in: str | None = None) -> Choice:
-    """`begun_in` is the precision of the run that is being resumed."""
+    """Choose the precision: the one asked for, else `begun_in`, that of a resumed run, else the device's fastest."""
     if asked := asked_precision(arguments):
         is_ignored = asked == "float32" and arguments.mixed_precision == "fp16"
         return Choice(asked, "as float16 is for GPUs" if is_ignored else "as asked")
@@ -46,20 +52,20 @@ def choose_precision(arguments: TrainingArguments, uses_vectors: bool, begun_in:
 
 
 def set_precision(arguments: TrainingArguments, precision: str) -> None:
-    """Before a Trainer is built from the arguments."""
+    """Write a precision into the arguments. Call it before a Trainer is built from them."""
     arguments.mixed_precision = {name: key for key, name in PRECISIONS.items()}.get(precision, precision)
     arguments.bf16 = precision == "bfloat16"
     arguments.fp16 = precision == "float16"
 
 
 def stop_autocast(trainer: Trainer) -> None:
-    """From here on the trainer predicts in float32, as `absc evaluate` does."""
+    """Make the trainer predict in float32 from here on, as `absc evaluate` does."""
     trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
     trainer.accelerator.native_amp = False
 
 
 def with_precision(identity: Mapping[str, Any]) -> dict[str, Any]:
-    """An unfinished run's identity, in which an earlier release wrote only the flags for its precision."""
+    """Return an unfinished run's settings with `precision`, for which an earlier release wrote `bf16` or `fp16`."""
     launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
     switch = next((switch for switch in SWITCHES if identity.get(switch)), launched)
     others = {name: value for name, value in identity.items() if name not in SWITCHES}

@@ -23,6 +23,7 @@ def current_commit() -> str | None:
 
 
 def describe_hardware(device: torch.device, processes: int) -> str:
+    """Name the hardware for a run's record: the GPUs and their number, or the CPU and its threads."""
     if device.type == "cuda":
         return f"{processes} x {torch.cuda.get_device_name(device)}"
     if device.type != "cpu":
@@ -30,4 +31,5 @@ def describe_hardware(device: torch.device, processes: int) -> str:
     details = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
     threads = processes * torch.get_num_threads()
-    return f"{model[1] if model else platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}"
+    name = model[1] if model else platform.machine()
+    return f"{name} CPU, {threads} {'threads' if threads > 1 else 'thread'}"

@@ -60,7 +60,7 @@ def as_flags(settings: Mapping[str, Any]) -> list[str]:
             flags.append(f"--{name}")
         elif name in (*SWITCHES, *NEGATABLE) and text.lower() == "false":
             flags += [f"--no-{name}"] if name in NEGATABLE else []
-        elif name in ("config_overrides", "label_map") and isinstance(value, Mapping):
+        elif name in ("config_overrides", "label_map", "mix") and isinstance(value, Mapping):
             flags.append(f"--{name}={format_pairs(value)}")
         elif name == "labels" and isinstance(value, list | tuple):
             flags.append(f"--labels={','.join(map(as_text, value))}")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from absc.models.heads import HEADS
 from absc.models.records import RESULTS_FILE, differences, read_record
 from absc.training import checkpoints
 from absc.training.precision import recorded_precision, with_precision
@@ -85,8 +86,9 @@ def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
         saved, built = json.loads((checkpoint / name).read_bytes()), json.loads(current.to_json_string())
         for settings in (saved, built):
             (settings.get("encoder_config") or {}).pop("transformers_version", None)
-        if "tagger" in built:
-            saved.setdefault("tagger", False)  # a run may have begun before the setting existed
+        for head in HEADS:
+            if head.name in built:
+                saved.setdefault(head.name, False)  # a run may have begun before the setting existed
         if changed := differences(saved, built):
             raise InputError(
                 f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "

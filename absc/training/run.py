@@ -4,42 +4,45 @@ import hashlib
 import json
 import logging
 import sys
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from transformers import TrainerState, TrainingArguments, set_seed
+from transformers import TrainerState, TrainingArguments
 
 from absc.data import overlap
-from absc.data.features import featurize, parse_examples, whole_sentences
-from absc.data.joining import with_joined
-from absc.data.parsers import DEFAULT_PARSER, load_parser
-from absc.data.splits import Splits, load_splits
+from absc.data.mixing import MIX_ALONE
+from absc.data.run_data import RunData
+from absc.data.splits import Splits
 from absc.evaluation import correctness
+from absc.evaluation.heads import score_heads
 from absc.evaluation.metrics import check_finite
-from absc.evaluation.scoring import score_spans
 from absc.hub import uploading
-from absc.models.building import build, read_start
-from absc.models.loading import load, load_processor
+from absc.models.building import read_start
+from absc.models.heads import TAGGER_HEAD, heads_of
+from absc.models.loading import load
 from absc.models.records import RESULTS_FILE
-from absc.models.settings import read_settings
 from absc.training import resuming
 from absc.training.arguments import blaming_flags, default_learning_rate, parse_training_flags, shaping_flags
 from absc.training.averaging import load_average
 from absc.training.config import TrainConfig
 from absc.training.optimization import Loss, balanced_weights
 from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
+from absc.training.preparing import prepare
 from absc.training.provenance import current_commit, describe_hardware
 from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc.utils.memory import keep_freed_memory
 from absc.utils.sources import source_name
+from absc_preprocessing.documents_absc import describe_document
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.layouts_absc import LAYOUTS
-from absc_preprocessing.trees_absc import Parse
 
 logger = logging.getLogger(__name__)
+
+
+def list_classes(rows: Any) -> list[int]:
+    """The class of every aspect. A row of the one-pass model has a list of them."""
+    return [label for labels in rows["label"] for label in (labels if isinstance(labels, list) else [labels])]
 
 
 def make_trainer(
@@ -48,14 +51,14 @@ def make_trainer(
     """A Trainer whose optimizer and schedule are known to build."""
     if arguments.learning_rate is None:
         arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
-    weights = balanced_weights(data["label"], model.config.num_labels) if config.balanced_loss else None
+    weights = balanced_weights(list_classes(data), model.config.num_labels) if config.balanced_loss else None
     is_plain_cpu = arguments.device.type == "cpu" and arguments.world_size == 1 and not arguments.torch_compile
     trainer_class = SparseEmbeddingsTrainer if is_plain_cpu else AbscTrainer
     with blaming_flags():
         trainer = trainer_class(
             model,
             arguments,
-            train_dataset=whole_sentences(data) if LAYOUTS[processor.layout].is_staged else data,
+            train_dataset=data,
             eval_dataset=judge,
             processing_class=processor,
             compute_loss_func=Loss(arguments.label_smoothing_factor, weights),
@@ -70,62 +73,38 @@ def make_trainer(
     return trainer
 
 
-def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
-    for name, examples in splits.items():
-        counts = Counter(example.label for example in examples)
-        logger.info(
-            "%s: %d examples in %d texts; %s; %d with several sentences",
-            name,
-            sum(counts[label] for label in classes),
-            len({example.text for example in examples}),
-            ", ".join(f"{counts[label]} {label}" for label in classes),
-            sum(parse.heads.count(-1) > 1 for parse in parses[name]),
-        )
-
-
-def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int) -> tuple[Any, Any, Splits, dict[str, Any]]:
-    """The model, its processor, each split's examples with those that only a tagging head uses, and its features."""
-    settings = read_settings(str(config.model), config.config_overrides)
-    splits, extras, classes = load_splits(config, None if start is None else list(start["id2label"].values()))
-    tagged = settings.get("tagger", start is not None and start.get("tagger", False))
-    whole = {name: examples + extras[name] if tagged else examples for name, examples in splits.items()}
-    if tagged:
-        blanks = sum(not example.spans for example in extras["train"])
-        logger.info("The tagging head also learns from %d texts without an aspect", blanks)
-    splits["train"] = with_joined(whole["train"], config.join or 1)
-    if start is None or config.parser:
-        parser = load_parser(config.parser or DEFAULT_PARSER)
-    else:
-        parser = load_processor(str(config.backbone)).parser
-    parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in splits.items()}
-    report_splits(splits, classes, parses)
-    set_seed(seed)
-    model, processor = build(config, start, settings, classes, parser, splits["train"], parses["train"])
-    data = {
-        name: featurize(examples, parses[name], processor, classes, config.num_proc, tagged and name == "train")
-        for name, examples in splits.items()
-    }
-    for name, dataset in data.items():
-        if windowed := sum(dataset["windowed"]):
-            logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
-    logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    return model, processor, whole, data
-
-
-def check_overlap(splits: Splits, backbone: str | None) -> set[str]:
+def check_overlap(data: RunData, backbone: str | None) -> set[str]:
     """Warn of scored texts that the model has met, and return all that it will have met."""
-    seen = overlap.read_seen(backbone) | overlap.digests(splits["train"])
-    validation, test = ([e for e in splits.get(name, ()) if e.label is not None] for name in ("validation", "test"))
+    seen = overlap.read_seen(backbone) | overlap.digests([*data.splits["train"], *data.training_documents()])
+    validation, test = (data.splits.get(name) or data.scored.get(name, []) for name in ("validation", "test"))
     overlap.warn_of_overlap(seen, validation, "validation")
     seen |= overlap.digests(validation)
     overlap.warn_of_overlap(seen, test, "test")
     return seen
 
 
-def identify(config: TrainConfig, arguments: TrainingArguments, splits: Splits) -> dict[str, Any]:
+def digest_data(data: RunData, model: Any) -> str:
+    """Of the training and validation data, as far as this model learns from it."""
+    heads = heads_of(model.config)
+    splits = {name: data.examples(name) if heads else data.splits[name] for name in data.splits if name != "test"}
+    rows = {name: [example.to_row() for example in examples] for name, examples in splits.items()}
+    if heads and heads != [TAGGER_HEAD]:
+        rows["documents"] = list(map(describe_document, data.training_documents()))
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+
+
+def identify(config: TrainConfig, arguments: TrainingArguments, data_digest: str) -> dict[str, Any]:
     """All that shapes a run's weights, so that an unfinished one goes on only as itself."""
-    rows = {name: [example.to_row() for example in examples] for name, examples in splits.items() if name != "test"}
-    idle = ("output_dir", "overwrite_output_dir", "num_proc", "skip_test", "train_file", "validation_file", "test_file")
+    idle: tuple[str, ...] = (
+        "output_dir",
+        "overwrite_output_dir",
+        "num_proc",
+        "skip_test",
+        "train_file",
+        "validation_file",
+        "test_file",
+    )
+    idle += () if config.mix else ("mix",)
     identity = {
         **{name: value for name, value in config.own_flags().items() if name not in idle},
         **{
@@ -134,7 +113,7 @@ def identify(config: TrainConfig, arguments: TrainingArguments, splits: Splits) 
             if name not in SWITCHES
         },
         "precision": asked_precision(arguments),
-        "data": hashlib.sha256(json.dumps(rows).encode()).hexdigest(),
+        "data": data_digest,
         "processes": arguments.world_size,
     }
     return json.loads(json.dumps(identity, default=str))
@@ -191,13 +170,26 @@ def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
     return trainer.train(str(restart) if restart else None).metrics["train_runtime"]
 
 
-def score_tagger(folder: Path, splits: Splits, arguments: TrainingArguments) -> dict[str, float]:
+def score_saved_heads(folder: Path, data: RunData, arguments: TrainingArguments) -> dict[str, float]:
     pipe = load(folder, device=arguments.device, batch_size=arguments.per_device_eval_batch_size)
     return {
         prefix + metric: value
         for name, prefix in (("test", ""), ("validation", "validation_"))
-        if name in splits
-        for metric, value in score_spans(pipe, splits[name]).items()
+        for metric, value in score_heads(pipe, data.scored.get(name, [])).items()
+    }
+
+
+def describe_run(config: TrainConfig, variant: str | None, seed: int) -> dict[str, Any]:
+    """What a record says before the first step."""
+    own = config.dataset or config.train_file
+    return {
+        "model": config.model,
+        "variant": variant,
+        "backbone": config.vectors or config.backbone,
+        "dataset": source_name(own) if own else MIX_ALONE,
+        **({"extra_data": list(map(source_name, config.extra_data))} if config.extra_data else {}),
+        **({"mix": {source_name(name): weight for name, weight in config.mix.items()}} if config.mix else {}),
+        "seed": seed,
     }
 
 
@@ -226,7 +218,7 @@ def complete_config(config: TrainConfig) -> tuple[dict[str, Any] | None, Trainin
 
 def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correctness.Hits]:
     return {
-        name: correctness.pack(output.predictions.argmax(-1) == output.label_ids, splits[name][: len(output.label_ids)])
+        name: correctness.pack(output.predictions.argmax(-1) == output.label_ids, splits[name])
         for name, output in outputs.items()
     }
 
@@ -246,28 +238,23 @@ def run_training(
     judged_on = "test" if config.select_on == "test" else "validation"
 
     with arguments.main_process_first():  # the others then find the parser and the features in the cache
-        model, processor, splits, data = prepare(config, start, arguments.seed)
-    if arguments.eval_strategy != "no" and judged_on not in splits:
+        model, processor, data, rows = prepare(config, start, arguments.seed)
+    if arguments.eval_strategy != "no" and judged_on not in rows:
+        if config.select_on != "last":
+            raise InputError(f"There is no labelled aspect in the {judged_on} data to select on. Add --select_on last.")
         raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
-    identity = identify(config, arguments, splits)
+    identity = identify(config, arguments, digest_data(data, model))
     restart = choose_restart(config, arguments, identity)
     if restart is not None:
         resuming.check_same_model(restart, model.config, processor)
     identity["precision"] = settle_precision(config, arguments, restart)
     use_one_gpu(arguments, restart)
-    trainer = make_trainer(config, arguments, model, processor, data["train"], data.get(judged_on))
+    trainer = make_trainer(config, arguments, model, processor, rows["train"], rows.get(judged_on))
     trainer.accelerator.wait_for_everyone()  # each has looked at the folder before it changes
     if arguments.should_save:
-        seen = check_overlap(splits, config.backbone)
+        seen = check_overlap(data, config.backbone)
         resuming.begin_run(folder, identity, restart, bool(chosen))
-    record = {
-        "model": config.model,
-        "variant": variant,
-        "backbone": config.vectors or config.backbone,
-        "dataset": source_name(config.dataset or config.train_file or ""),
-        **({"extra_data": list(map(source_name, config.extra_data))} if config.extra_data else {}),
-        "seed": arguments.seed,
-    }
+    record = describe_run(config, variant, arguments.seed)
     trainer._record = {**record, "judged_on": judged_on}
 
     with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
@@ -278,7 +265,7 @@ def run_training(
         check_finite(model.parameters())
         trainer.save_model(_internal_call=True)  # which does not push. Scoring may cast the weights, so it comes after
         stop_autocast(trainer)
-        outputs = {name: trainer.predict(data[name]) for name in data if name != "train"}
+        outputs = {name: trainer.predict(rows[name]) for name in rows if name != "train"}
     if not arguments.should_save:
         return None
     overlap.write_seen(folder, seen)
@@ -287,17 +274,17 @@ def run_training(
     record |= {
         "accuracy": scores.get("test", {}).get("test_accuracy"),
         "macro_f1": scores.get("test", {}).get("test_macro_f1"),
-        "num_examples": len(data.get("test", ())),
+        "num_examples": len(rows.get("test", ())),
         "validation_accuracy": scores.get("validation", {}).get("test_accuracy"),
         "validation_macro_f1": scores.get("validation", {}).get("test_macro_f1"),
-        **(score_tagger(folder, splits, arguments) if getattr(model.config, "tagger", False) else {}),
+        **(score_saved_heads(folder, data, arguments) if heads_of(model.config) else {}),
         "selected_on": config.select_on,
         "hyperparameters": trainer._hyperparameters() | settings,
         "train_seconds": round(seconds),
         "command": command,
         "commit": commit,
         "hardware": describe_hardware(arguments.device, arguments.world_size),
-        **({"hits": record_hits(outputs, splits)} if with_hits else {}),
+        **({"hits": record_hits(outputs, data.splits)} if with_hits else {}),
     }
     finish(trainer, folder, record)
     return record

@@ -8,7 +8,10 @@ from torch.utils.data import Dataset, Sampler
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from absc_preprocessing.batches_absc import LABEL_KEYS, plain
-from absc_preprocessing.layouts_absc import IGNORED, SPAN_TAGS
+from absc_preprocessing.layouts_absc import IGNORED
+from absc_preprocessing.targets_absc import TARGET_PADDING
+
+COUNTED = (*LABEL_KEYS, *(name for name, filler in TARGET_PADDING.items() if filler == IGNORED))  # by the loss
 
 
 def derive_seed(*numbers: int) -> int:
@@ -28,7 +31,7 @@ class PaddedDataset(Dataset):
         if index < len(self.rows):
             return self.rows[index]
         row = self.rows[0]
-        keys = [key for key in (*LABEL_KEYS, SPAN_TAGS) if key in row]
+        keys = [key for key in COUNTED if key in row]
         return {**row, **{key: torch.full_like(torch.tensor(plain(row[key])), IGNORED) for key in keys}}
 
 

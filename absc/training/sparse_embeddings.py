@@ -5,8 +5,6 @@ that has never had a gradient both moments are zero, so AdamW does no more than 
 optimizer's state are those of plain AdamW, and either can resume the other's run.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
@@ -15,15 +13,16 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class UsedRowsUpdate:
-    """A hook before AdamW's step. It takes the table's sparse gradient, so that AdamW itself passes the table over."""
+    """A hook before AdamW's step. It takes the table's sparse gradient, so that AdamW itself skips the table."""
 
     def __init__(self, table: Tensor) -> None:
         self.table = table
         self.used: Tensor | None = None  # (rows,) bool
 
     @torch.no_grad()
-    def __call__(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
-        table, state = self.table, optimizer.state[self.table]
+    def __call__(self, optimizer: torch.optim.Optimizer, *_: object) -> None:
+        table = self.table
+        state = optimizer.state[table]
         if table.grad is None:
             return
         gradient = table.grad.coalesce()
@@ -36,9 +35,9 @@ class UsedRowsUpdate:
         self.used[touched] = True
         rows = self.used.nonzero()[:, 0]
 
-        wholes = [table, *(state[name] for name in MOMENTS)]
-        parts = [whole.index_select(0, rows) for whole in wholes]
-        weights, first_moments, second_moments = parts
+        full_tensors = [table, *(state[name] for name in MOMENTS)]
+        used_parts = [full.index_select(0, rows) for full in full_tensors]
+        weights, first_moments, second_moments = used_parts
         gradients = torch.zeros_like(weights).index_copy_(0, torch.searchsorted(rows, touched), gradient.values())
         [group] = (group for group in optimizer.param_groups if any(member is table for member in group["params"]))
         adamw(
@@ -53,11 +52,12 @@ class UsedRowsUpdate:
             **{name: group[name] for name in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")},
         )
         table.mul_(1 - group["lr"] * group["weight_decay"])
-        for whole, part in zip(wholes, parts, strict=True):
-            whole.index_copy_(0, rows, part)
+        for full, part in zip(full_tensors, used_parts, strict=True):
+            full.index_copy_(0, rows, part)
 
 
 def update_used_rows(embeddings: nn.Embedding, optimizer: torch.optim.AdamW) -> None:
+    """Give the embeddings sparse gradients, and have the optimizer update only their used rows."""
     embeddings.sparse = True
     optimizer.register_step_pre_hook(UsedRowsUpdate(embeddings.weight))
 

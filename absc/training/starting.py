@@ -28,6 +28,8 @@ def start_run(
     inherited = {} if recipe is None else without_displaced(read_recipe(recipe), given)
     overrides = [convert("config_overrides", layer.get("config_overrides", "")) for layer in (inherited, given)]
     settings = {**inherited, **given, "config_overrides": ",".join(filter(None, overrides))}
+    if "mix" in inherited and "mix" in given:
+        settings["mix"] = convert("mix", inherited["mix"]) | convert("mix", given["mix"])
     config = TrainConfig.from_settings(settings, trainer_flags)
     variant = ",".join(filter(None, [recipe and Path(recipe).stem, overrides[-1]])) or None
 

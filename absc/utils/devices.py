@@ -1,6 +1,7 @@
 """The device that a model runs on, and what that device can do."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -11,12 +12,12 @@ Device = str | int | torch.device
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
-    """Where bfloat16 is only emulated, it is slower than float32."""
+    """Return whether the hardware computes in bfloat16. Where it is only emulated, it is slower than float32."""
     if device.type in ("cuda", "xpu"):
         return torch.get_device_module(device).is_bf16_supported(including_emulation=False)
     if device.type != "cpu":
         return False
-    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
+    capabilities: Mapping[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot tell
     has_instructions = capabilities.get("avx512_bf16", False) or capabilities.get("amx_bf16", False)
     is_used = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
     return has_instructions and is_used
@@ -31,7 +32,7 @@ def list_devices() -> list[str]:
 
 
 def check_device(name: str) -> None:
-    """For `--device`. A GPU's number may be left out."""
+    """Refuse a `--device` that this machine does not have. A GPU's number may be left out."""
     present = list_devices()
     if name not in present and f"{name}:0" not in present:
         fix = f"Use one of {', '.join(present)}." if present[1:] else "PyTorch finds no GPU here. Use --device cpu."
@@ -39,7 +40,7 @@ def check_device(name: str) -> None:
 
 
 def device_of_process(asked: Device | None) -> Device | None:
-    """Under a launcher, each process takes the GPU of its own number, unless one is named."""
+    """Return the device to use. Under a launcher that is the GPU of this process's rank, unless another is named."""
     gpus = list_devices()[1:]
     if not (gpus and torch.distributed.is_available() and torch.distributed.is_initialized()):
         return asked

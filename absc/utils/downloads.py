@@ -9,6 +9,7 @@ TIMEOUT_SECONDS = 15
 
 
 def cache_folder(name: str) -> Path:
+    """Return a folder of the cache, created if need be. ABSC_CACHE_DIR moves the cache."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "syntax-absc"
     folder = Path(os.environ.get("ABSC_CACHE_DIR") or default) / name
     folder.mkdir(parents=True, exist_ok=True)
@@ -16,7 +17,7 @@ def cache_folder(name: str) -> Path:
 
 
 def download(url: str) -> bytes:
-    """One attempt, so that a machine without a network finds out at once. Every failure is an OSError."""
+    """Fetch a URL with no retry, so that a machine without a network fails at once. Every failure is an OSError."""
     try:
         with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
             return response.read()

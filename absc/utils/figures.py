@@ -17,6 +17,7 @@ STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "absc
 
 
 def check_picture_file(path: Path, flag: str) -> str:
+    """Check that a picture can be written to `path`, and return its format: "html", "png" or "svg"."""
     if path.suffix.lower() not in KINDS:
         raise InputError(f"{flag}: {path} names no format. End it in .html, .png or .svg.")
     check_output_file(path, [], flag)
@@ -24,12 +25,13 @@ def check_picture_file(path: Path, flag: str) -> str:
 
 
 def visible(text: str, limit: int = 24) -> str:
-    """Short enough to draw, and without the control characters that XML forbids."""
+    """Shorten a text for drawing, and replace the control characters that XML forbids."""
     text = "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in " ".join(text.split()))
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def render(draw: Callable[[], Figure], kind: str) -> bytes:
+    """Call `draw` under our style, and return its figure as a "png" or "svg" file."""
     content = io.BytesIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

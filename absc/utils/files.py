@@ -1,4 +1,4 @@
-"""Checks on what a command is about to write, writes that a kill cannot tear, and our own JSON files."""
+"""Checks on output paths, atomic writes, and reading the package's own JSON files."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from absc_preprocessing.errors_absc import InputError
 
 
 def check_output_file(target: Path, sources: Iterable[str | None], flag: str = "--output_file") -> None:
-    """It must be writable, and neither a source nor a file of a source that is a folder."""
+    """Refuse a target that cannot be written, is one of the input files, or lies inside an input folder."""
     for source in (Path(name) for name in sources if name and Path(name).exists()):
         if target.exists() and target.samefile(source):
             raise InputError(f"{flag}: {target} is the input file. Choose another name.")
@@ -22,13 +22,14 @@ def check_output_file(target: Path, sources: Iterable[str | None], flag: str = "
 
 
 def check_writable(folder: Path) -> None:
+    """Refuse an `--output_dir` that can be neither written to nor created."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"--output_dir {folder}: {nearest} is not a folder that you can write to. Choose another.")
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Empty where there is no such file."""
+    """Return a file's JSON object, or an empty one if there is no such file."""
     try:
         found = json.loads(path.read_bytes()) if path.exists() else {}
     except ValueError:
@@ -39,7 +40,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_durably(path: Path, text: str) -> None:
-    """The file holds its old content or all of the new, whenever the process or the machine stops."""
+    """Write atomically: after a crash the file holds its old content or all of the new."""
     draft = path.with_name(f".{path.name}.draft")
     with draft.open("w", encoding="utf-8") as file:
         file.write(text)
@@ -49,6 +50,7 @@ def write_durably(path: Path, text: str) -> None:
 
 
 def publish(draft: Path, target: Path) -> None:
+    """Flush a finished file to disk, and move it atomically to its final name."""
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
     draft.replace(target)

@@ -1,4 +1,4 @@
-"""Markdown in which a user's words stay words."""
+"""Writes Markdown, escaping what comes from a user."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def literal(value: object) -> str:
-    """As Markdown that shows the very characters: no markup, HTML, link or line break comes from a user's words."""
+    """Escape a value, so that it shows as plain text on one line and never as markup, HTML or a link."""
     text = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
     return re.sub(
         r"[\\`*\[\]<>&|~$@:#!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text
@@ -14,5 +14,6 @@ def literal(value: object) -> str:
 
 
 def table(header: tuple[str, ...], rows: Iterable[Iterable[object]]) -> str:
+    """Return a Markdown table. The rows are escaped, and the header is not."""
     lines = (header, ["---"] * len(header), *(map(literal, row) for row in rows))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

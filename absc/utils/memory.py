@@ -4,7 +4,8 @@ import ctypes
 import os
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+M_TRIM_THRESHOLD = -1  # this and the next are from glibc's malloc.h
+M_MMAP_MAX = -4
 # oneDNN compiles a kernel for each shape, and it and PyTorch each keep 1,024. Those lie scattered over the heap, and
 # split the holes that the next step needs. One step's kernels are enough, as the next batch has other shapes.
 KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "1"}
@@ -22,6 +23,6 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """glibc keeps the holes that batches of many shapes leave in its heap, which grow with every batch."""
+    """Give the heap's free pages back to the system. glibc would keep them, and batches of many shapes add more."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -20,6 +20,7 @@ def as_text(value: object) -> str:
 
 
 def switch(text: str) -> bool:
+    """Read `true` or `false`, in any case."""
     if text.lower() not in ("true", "false"):
         raise InputError(f"{text!r} is neither true nor false")
     return text.lower() == "true"
@@ -32,12 +33,14 @@ def choice(text: str, choices: Collection[str]) -> str:
 
 
 def positive(text: str) -> int:
+    """Read a whole number from 1."""
     if not text.isdecimal() or int(text) < 1:
         raise InputError(f"{text!r} is not a whole number above 0")
     return int(text)
 
 
 def count(text: str) -> int:
+    """Read a whole number from 0."""
     return 0 if text == "0" else positive(text)
 
 
@@ -49,18 +52,21 @@ def number(text: str) -> float:
 
 
 def rate(text: str) -> float:
+    """Read a finite number from 0, such as a learning rate."""
     if not 0 <= number(text) < math.inf:
         raise InputError(f"{text!r} is not a number from 0")
     return float(text)
 
 
 def factor(text: str) -> float:
+    """Read a number above 0 and up to 1."""
     if not 0 < number(text) <= 1:
         raise InputError(f"{text!r} is not a number above 0 and up to 1")
     return float(text)
 
 
 def label_list(value: str | Sequence[object]) -> list[str]:
+    """Read class names, from `poor,okay,good` or from a list."""
     labels = [as_text(label).strip() for label in (value.split(",") if isinstance(value, str) else value)]
     if not all(labels) or len(set(labels)) < max(2, len(labels)):
         raise InputError(f"{value!r} is not two or more different names, as in poor,okay,good")
@@ -68,6 +74,7 @@ def label_list(value: str | Sequence[object]) -> list[str]:
 
 
 def label_map(value: str | Mapping[object, object]) -> dict[str, str]:
+    """Read new names for labels, from `0=negative,1=positive` or from a mapping."""
     entries = [entry.split("=") for entry in value.split(",")] if isinstance(value, str) else value.items()
     pairs = [[as_text(part).strip() for part in entry] for entry in entries]
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
@@ -75,7 +82,18 @@ def label_map(value: str | Mapping[object, object]) -> dict[str, str]:
     return dict(pairs)
 
 
+def weights(value: str | Mapping[object, object]) -> dict[str, float]:
+    """Read names with their weights, from `mams=0.5,own.csv=2` or from a mapping. A name alone has the weight 1."""
+    if isinstance(value, str):
+        value = dict(entry.rsplit("=", 1) if "=" in entry else (entry, 1) for entry in value.split(","))
+    found = {as_text(name).strip(): rate(as_text(weight)) for name, weight in value.items()}
+    if not all(found) or not found:
+        raise InputError("a name is blank. Give a list of NAME=WEIGHT, as in mams=0.5,own.csv=2")
+    return found
+
+
 def encoding(text: str) -> str:
+    """Return Python's own name for a text encoding."""
     try:
         "".encode(text)
     except LookupError:

@@ -104,6 +104,42 @@ def test_a_card_credits_its_data_and_keeps_users_words_as_text(trained, tmp_path
     assert html.unescape(cell) == "<img src=x>, a|b # c, [d](https://e.test) _f_"
 
 
+def test_users_words_are_never_rendered_as_a_template(trained, tmp_path):
+    pipe = absc.load(trained("sir"))
+    words = "{{ 6 + 7 }} {% if %}"
+    pipe.model.config.id2label = {0: words, 1: "b", 2: "c"}
+    record = {"dataset": words, "accuracy": 0.5, "macro_f1": 0.5}
+    card = make_card(tmp_path / words, pipe.model.config, pipe.processor, record)
+    assert card.text.count(words) == 3  # in the snippet, the labels and the data
+    assert (card.data.model_name, card.data.eval_results[0].dataset_name) == (words, words)
+
+
+def test_a_card_lists_the_sets_of_a_mix_and_puts_each_score_in_its_column(trained, tmp_path):
+    pipe = absc.load(trained("sir"))
+    record = {"dataset": "mix", "mix": {"mams": 0.5, "laptop14": 0, "sample": 2, "mine.csv": 1.0}}
+    record |= {"validation_topic_accuracy": 0.25, "accuracy": 0.8, "macro_f1": 0.7, "triplet_f1": 0.4}
+    card = make_card(tmp_path, pipe.model.config, pipe.processor, record)
+    lines = card.text.splitlines()
+    assert "| sample | 2 | model-written and model-labelled for syntax-absc | MIT |" in lines
+    assert "| mine.csv | 1 | not recorded | not recorded |" in lines
+    assert any(line.startswith("| mams | 0.5 | Jiang et al. 2019") and "Apache-2.0" in line for line in lines)
+    assert "laptop14" not in card.text
+    header = lines.index("| Split | Accuracy | Macro-F1 | Triplet F1 | Topic accuracy |")
+    assert lines[header + 2 : header + 4] == ["| validation |  |  |  | 25.0 |", "| test | 80.0 | 70.0 | 40.0 |  |"]
+    assert len(card.data.eval_results) == 4
+
+
+@pytest.mark.parametrize("heads", [(), ("tagger",), ("tagger", "opinions"), ("topics",)])
+def test_the_snippet_asks_only_what_the_heads_can_answer(trained, tmp_path, heads):
+    pipe = absc.load(trained("onepass"))
+    pipe.model.config.update({name: name in heads for name in ("tagger", "opinions", "topics")})
+    text = make_card(tmp_path, pipe.model.config, pipe.processor, {}).text
+    assert ("# finds the aspects" in text) == ("tagger" in heads)
+    assert ("each with its opinions" in text) == ("opinions" in heads)
+    assert ('"topics": ["price", "service"]' in text) == ("topics" in heads)
+    assert ("cannot be asked for" in text) != ("topics" in heads)
+
+
 def test_a_users_readme_is_not_overwritten(hub, train, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "README.md").write_text("Mine.")

@@ -1,4 +1,5 @@
 import ast
+import importlib
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import sys
 
 import pytest
 import torch
+import transformers
 from helpers import MODELS, ROOT
 from torch.testing import assert_close
 
@@ -81,6 +83,54 @@ def test_checkpoints_pass_between_the_oldest_and_the_newest_transformers(moved, 
         assert old[final]["version"] == "5.17.0"
         assert_same_as_local(old[final], final)
         assert_same_as_local(new[old[final]["copy"]], final)
+
+
+SUBCLASSES = """
+import torch
+from {package} import {parent}
+
+class Shifted({parent}):
+    def __init__(self, config):
+        super().__init__(config)
+        self.shift = torch.nn.Linear(config.num_labels, config.num_labels)
+        self.post_init()
+
+    def forward(self, **inputs):
+        outputs = super().forward(**inputs)
+        outputs.logits = self.shift(outputs.logits)
+        return outputs
+
+class InNotebook(Shifted):
+    __module__ = "__main__"  # whose code transformers does not save
+"""
+
+
+@pytest.mark.parametrize("name", ["sir", "textgt-linear"])
+def test_a_subclass_reloads_as_itself_or_is_refused(trained, tmp_path, monkeypatch, name):
+    pipe = absc.load(trained(name))
+    parent = type(pipe.model)
+    package = parent.__module__.partition(".")[0]
+    (tmp_path / f"my_{package}.py").write_text(SUBCLASSES.format(package=package, parent=parent.__name__))
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module(f"my_{package}")
+    folder = shutil.copytree(trained(name), tmp_path / "saved")  # which has the parent's code to fall back on
+    classifier = transformers.AutoModelForSequenceClassification
+    batch = pipe.processor("Good tea.", "tea", return_tensors="pt")
+
+    model = module.Shifted.from_pretrained(folder)
+    model.save_pretrained(folder)
+    assert_close(classifier.from_pretrained(folder, trust_remote_code=True)(**batch).logits, model(**batch).logits)
+    with pytest.raises(ValueError, match="saved by a subclass"):
+        transformers.AutoModel.from_pretrained(folder, trust_remote_code=True)
+
+    module.InNotebook.from_pretrained(folder).save_pretrained(folder)
+    with pytest.raises(ValueError, match="saved by a subclass"):
+        classifier.from_pretrained(folder, trust_remote_code=True)
+
+    parent.from_pretrained(folder).save_pretrained(tmp_path / "parent")
+    for auto_class in (transformers.AutoModel, classifier):
+        loaded = auto_class.from_pretrained(tmp_path / "parent", trust_remote_code=True)
+        assert type(loaded.base_model).__name__ == type(pipe.model.base_model).__name__
 
 
 def test_shipped_files_have_unique_names():

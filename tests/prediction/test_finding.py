@@ -13,7 +13,6 @@ from torch.testing import assert_close
 import absc
 from absc.data.joining import join_texts
 from absc.data.readers import Example
-from absc.evaluation.scoring import score_spans
 from absc.prediction.terms_file import gather_terms
 from absc_preprocessing import parsing_absc
 from absc_preprocessing.errors_absc import InputError
@@ -101,17 +100,6 @@ def test_the_stock_trainer_trains_the_head(tagger, tmp_path):
     arguments = transformers.TrainingArguments(tmp_path, max_steps=1, save_strategy="no", use_cpu=True)
     transformers.Trainer(pipe.model, arguments, encode.collate, Dataset.from_list(data)).train()
     assert not pipe.model.tagger.weight.equal(before)
-
-
-def test_span_scores_on_a_known_case():
-    answers = {"a b c d": {(0, 1): "good", (2, 3): "bad", (4, 5): "good"}, "e": {(0, 1): "good"}}
-
-    def pipe(requests):
-        return ([{"start": a, "end": b, "label": x} for (a, b), x in answers[r["text"]].items()] for r in requests)
-
-    gold = [((0, 1), "good"), ((2, 3), "good"), ((4, 5), None), ((6, 7), "bad")]
-    examples = [*(Example("a b c d", (span,), label, "") for span, label in gold), Example("e", (), None, "")]
-    assert score_spans(pipe, examples) == pytest.approx({"span_f1": 6 / 8, "span_sentiment_f1": 2 / 6})
 
 
 def test_train_and_evaluate_report_span_scores(tagger):

@@ -7,10 +7,9 @@ import pytest
 from absc_preprocessing.errors_absc import InputError, ModelError, located
 
 
-@pytest.mark.parametrize("place", [3, "Text 3"])
 @pytest.mark.parametrize("kind", [InputError, ModelError])
-def test_an_error_in_a_text_has_its_index_and_cause_also_after_crossing_processes(place, kind):
-    with pytest.raises(InputError) as caught, located(place), located("opinion 1"):
+def test_an_error_in_a_text_has_its_index_and_cause_also_after_crossing_processes(kind):
+    with pytest.raises(InputError) as caught, located(3), located("opinion 1"):
         raise kind("it is empty.\nFill it.")
     for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
         assert type(error) is kind

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import ROOT, SAMPLE, free_port, run_cli, write_jsonl
+from helpers import DOCUMENTS, ROOT, SAMPLE, free_port, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
@@ -24,7 +24,7 @@ RUNS = {
         "--model",
         "sir-onepass",
         "--config_overrides",
-        f"{STILL},tagger=true",
+        f"{STILL},opinions=true,topics=true",
         "--balanced_loss",
         "--select_on",
         "last",
@@ -53,7 +53,8 @@ def flags(backbone, tmp_path_factory):
     )
     file = write_jsonl(folder / "rows.jsonl", ROWS)
     shared = ["train", "--backbone", folder, "--train_file", file, "--test_file", file, *COMMON]
-    return {name: [*shared, *own] for name, own in RUNS.items()}
+    mix = {"onepass": ["--mix", write_jsonl(folder / "documents.jsonl", DOCUMENTS)]}
+    return {name: [*shared, *own, *mix.get(name, ())] for name, own in RUNS.items()}
 
 
 @pytest.fixture(scope="module")

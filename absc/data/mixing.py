@@ -1,0 +1,89 @@
+"""`--mix`: several sets in one run, each with a weight."""
+
+import logging
+import math
+import random
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from absc.data import named_sets
+from absc.data.readers import ReadOptions, read_file
+from absc.data.readers.labels import Labeller
+from absc.data.splits import SPLIT_SEED, loose_key
+from absc_preprocessing.documents_absc import Document, with_absent_topics
+from absc_preprocessing.errors_absc import InputError
+
+logger = logging.getLogger(__name__)
+
+MIX_ALONE = "mix"  # the `dataset` in the record of a run that has no data but its mix
+VALIDATION_TEXTS = 100  # from each set, which keeps a run's own scoring short
+
+
+class Source(NamedTuple):
+    """The training texts of one set or file. `weight` is the number of passes over them in an epoch."""
+
+    documents: list[Document]
+    weight: float = 1
+    is_named: bool = False
+
+
+class MixedSet(NamedTuple):
+    """One entry of `--mix`. With the weight 0, it only keeps its validation and test texts out of the others."""
+
+    name: str
+    weight: float
+    splits: dict[str, list[Document]]
+
+
+def list_topics(documents: Iterable[Document]) -> list[str]:
+    """The names of the topics that a source has."""
+    return list({topic.name.casefold(): topic.name for document in documents for topic in document.topics}.values())
+
+
+def with_all_topics(documents: Sequence[Document]) -> list[Document]:
+    """The documents of one source, each with those of the source's topics that it is known not to mention."""
+    names = list_topics(documents)
+    return [with_absent_topics(document, names) for document in documents]
+
+
+def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions) -> MixedSet:
+    """A named set with its splits, or a file as training texts."""
+    if name not in named_sets.NAMES:
+        documents = labeller.documents(read_file(name, options, "train"))
+        return MixedSet(name, weight, {"train" if weight else "test": documents})
+    splits = [split for split in named_sets.splits_of(name) if weight or split != "train"]
+    if weight and "train" not in splits:
+        raise InputError(f"--mix: the {name} set has no train split. Give it the weight 0, or drop it.")
+    return MixedSet(name, weight, {split: labeller.documents(named_sets.read_split(name, split)) for split in splits})
+
+
+def mix_sources(sets: Sequence[MixedSet], scored: Iterable[str]) -> list[Source]:
+    """The sets' training texts, less the `scored` ones and any that one of the sets keeps for validation or test."""
+    held = set(map(loose_key, scored))
+    for mixed in sets:
+        for split in mixed.splits.keys() - {"train"}:
+            held.update(loose_key(document.text) for document in mixed.splits[split])
+    sources = []
+    for name, weight, splits in sets:
+        if "train" in splits:
+            kept = [document for document in splits["train"] if loose_key(document.text) not in held]
+            left_out = len(splits["train"]) - len(kept)
+            logger.info("%s: %d texts in the mix, %d left out as validation or test texts", name, len(kept), left_out)
+            sources.append(Source(kept, weight, name in named_sets.NAMES))
+    return sources
+
+
+def mix_validation(sets: Sequence[MixedSet]) -> list[Document]:
+    """Some validation texts of each set that the run learns from."""
+    chosen = []
+    for mixed in sets:
+        documents = with_all_topics(mixed.splits.get("validation", []) if mixed.weight else [])
+        chosen += random.Random(SPLIT_SEED).sample(documents, min(len(documents), VALIDATION_TEXTS))
+    return chosen
+
+
+def draw_documents(source: Source, generator: random.Random) -> list[Document]:
+    """One epoch of a source. A weight of 2.5 gives every text twice, and a random half of them once more."""
+    share, passes = math.modf(source.weight)
+    rest = generator.sample(source.documents, math.ceil(share * len(source.documents)))
+    return source.documents * int(passes) + rest

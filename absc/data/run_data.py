@@ -1,0 +1,191 @@
+"""All the data of a run: its own splits, `--extra_data` and `--mix`."""
+
+import logging
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from absc.data import named_sets
+from absc.data.joining import ORDER_SEED
+from absc.data.mixing import MixedSet, Source, draw_documents, mix_sources, mix_validation, read_set, with_all_topics
+from absc.data.readers import Example, Reading, read_file
+from absc.data.readers.examples import list_examples, list_labels
+from absc.data.readers.labels import Labeller, order_classes
+from absc.data.splits import (
+    DataOptions,
+    Splits,
+    divide,
+    follow_split,
+    has_split,
+    hold_out,
+    loose_key,
+    read_labelled,
+    read_source,
+    text_key,
+    unlabelled,
+)
+from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.errors_absc import InputError
+
+logger = logging.getLogger(__name__)
+
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass
+class RunData:
+    """What a run learns from, and is scored on.
+
+    Args:
+        classes: The names of the classes, in order.
+        splits: The labelled aspects of each split.
+        others: The `unlabelled` examples of each split of the run's own files.
+        sources: The training documents, which the heads learn from.
+        scored: The documents of the validation and test splits.
+    """
+
+    classes: list[str] = field(default_factory=list)
+    splits: Splits = field(default_factory=lambda: {"train": []})
+    others: Splits = field(default_factory=dict)
+    sources: list[Source] = field(default_factory=list)
+    scored: dict[str, list[Document]] = field(default_factory=dict)
+
+    def examples(self, split: str) -> list[Example]:
+        """Those with a label, then those without."""
+        return self.splits[split] + self.others.get(split, [])
+
+    def training_documents(self) -> list[Document]:
+        return [document for source in self.sources for document in source.documents]
+
+
+def name_files(options: DataOptions) -> dict[str, str]:
+    """The source of each split that the run has of its own."""
+    files = dict(zip(SPLITS, (options.train_file, options.validation_file, options.test_file), strict=True))
+    if options.dataset:
+        if any(files.values()):
+            raise InputError("--dataset brings its own splits. Drop it, or drop --validation_file and --test_file.")
+        files = {name: options.dataset if has_split(options.dataset, name) else None for name in files}
+        if not files["train"]:
+            raise InputError(f"The {options.dataset} set has no train split. Name another set, or give --train_file.")
+    if options.select_on == "test" and not files["test"]:
+        raise InputError("--select_on test needs a test split. Give --test_file, or select on validation.")
+    if options.select_on == "test" and options.skip_test:
+        raise InputError("--select_on test and --skip_test contradict each other. Drop one.")
+    return {name: file for name, file in files.items() if file}
+
+
+def among(documents: Iterable[Document], examples: Iterable[Example]) -> list[Document]:
+    """The documents that have the text of one of the examples."""
+    keys = {text_key(example.text) for example in examples}
+    return [document for document in documents if text_key(document.text) in keys]
+
+
+@dataclass
+class Loader:
+    """Reads a run's data. A model `with_heads` learns from documents, and any other from labelled aspects alone."""
+
+    options: DataOptions
+    with_heads: bool
+    labeller: Labeller
+    data: RunData = field(default_factory=RunData)
+
+    def read_examples(self, reading: Reading) -> list[Example]:
+        if self.with_heads and not reading.examples:
+            return []
+        if not reading.examples:
+            raise InputError(
+                f"{reading.name} has opinions or topics, and no labelled aspect. To learn from it, add --model "
+                "sir-onepass with --config_overrides topics=true or opinions=true."
+            )
+        return read_labelled(reading, self.labeller)
+
+    def read_documents(self, reading: Reading) -> list[Document]:
+        return self.labeller.documents(reading) if self.with_heads else []
+
+    def choose_classes(self, labels: Sequence[str], inherited: list[str] | None, name: str) -> None:
+        """The `inherited` classes stay if they cover the labels."""
+        covered = inherited is not None and set(labels) <= set(inherited)
+        classes = self.options.labels or (inherited if covered else None) or order_classes(labels)
+        if len(classes) < 2:
+            found = f"every label is {classes[0]!r}" if classes else "nothing has a label"
+            raise InputError(f"{name}: {found}. Add examples of another class.")
+        self.labeller.classes = self.data.classes = classes
+
+    def add_own(self, readings: Mapping[str, Reading], may_hold_out: bool) -> None:
+        """Add the run's own splits. Without a validation file, a tenth of the training texts may stand in."""
+        splits, others = self.data.splits, self.data.others
+        documents = {}
+        for name, reading in readings.items():
+            splits[name] = splits["train"] if name == "train" else self.read_examples(reading)
+            others[name] = unlabelled(reading, splits[name])
+            documents[name] = self.read_documents(reading)
+        self.data.scored = {name: with_all_topics(documents[name]) for name in documents if name != "train"}
+        if "train" not in readings:
+            return
+        if may_hold_out and "validation" not in readings:
+            splits["train"], splits["validation"] = hold_out(splits["train"]) if splits["train"] else ([], [])
+            others["train"], others["validation"] = follow_split(others["train"], splits)
+            self.data.scored["validation"] = among(
+                with_all_topics(documents["train"]), self.data.examples("validation")
+            )
+        kept = among(documents["train"], self.data.examples("train"))
+        self.data.sources.append(Source(kept, is_named=self.options.dataset in named_sets.NAMES))
+
+    def add_mix(self, sets: Sequence[MixedSet], scored: Iterable[str]) -> None:
+        """Add the sets of `--mix`. A run with no validation texts of its own gets some of theirs."""
+        data = self.data
+        own = [example.text for name in data.splits if name != "train" for example in data.examples(name)]
+        sources = mix_sources(sets, [*own, *scored])
+        generator = random.Random(ORDER_SEED)
+        data.sources += sources
+        data.splits["train"] += list_examples(doc for source in sources for doc in draw_documents(source, generator))
+        has_own = self.options.dataset or self.options.train_file or self.options.validation_file
+        if not has_own and (validation := mix_validation(sets)):
+            data.scored["validation"] = validation
+            data.splits["validation"] = list_examples(validation)
+
+    def add_extra(self, scored: Iterable[str]) -> None:
+        """Add the texts of `--extra_data` that are not `scored`, and that no split and no earlier source has."""
+        splits, others = self.data.splits, self.data.others
+        known = {loose_key(example.text) for name in splits for example in self.data.examples(name)}
+        known.update(map(loose_key, scored))
+        for source in self.options.extra_data or ():
+            is_named = source in named_sets.NAMES
+            reading = (
+                named_sets.read_split(source, "train") if is_named else read_file(source, self.options.reading, "train")
+            )
+            labelled = self.read_examples(reading)
+            new, repeated = divide(labelled, known, loose_key)
+            rest = divide(unlabelled(reading, labelled), known, loose_key)[0]
+            logger.info(
+                "%s: %d examples added, %d left out as the run has their texts", source, len(new), len(repeated)
+            )
+            splits["train"] += new
+            others["train"] = others.get("train", []) + rest
+            self.data.sources.append(Source(among(self.read_documents(reading), new + rest), is_named=is_named))
+            known |= {loose_key(example.text) for example in new + rest}
+
+
+def load_data(options: DataOptions, inherited: list[str] | None = None, with_heads: bool = False) -> RunData:
+    """The data that `absc train` was asked for. `inherited` are the classes of the checkpoint that it starts from."""
+    loader = Loader(options, with_heads, Labeller(options.labels, options.label_map, options.keep_conflict))
+    data, files = loader.data, name_files(options)
+    # A run that skips its test must lose the same texts as the one that is scored.
+    skipped = files.pop("test", None) if options.skip_test else None
+    readings = {name: read_source(options, file, name) for name, file in files.items()}
+    is_needed = skipped and (options.extra_data or options.mix)
+    unscored = [text.text for text in read_source(options, str(skipped), "test").texts] if is_needed else []
+    sets = [read_set(name, weight, loader.labeller, options.reading) for name, weight in (options.mix or {}).items()]
+
+    documents = [document for mixed in sets for document in mixed.splits.get("train", ())]
+    if "train" in readings:
+        data.splits["train"] = loader.read_examples(readings["train"])
+        documents += loader.read_documents(readings["train"])
+    labels = [*(str(example.label) for example in data.splits["train"]), *list_labels(documents)]
+    loader.choose_classes(labels, inherited, readings["train"].name if "train" in readings else "--mix")
+
+    loader.add_own(readings, may_hold_out=options.select_on == "validation" or options.hold_out)
+    loader.add_mix(sets, unscored)
+    loader.add_extra(unscored)
+    data.splits = {name: data.splits[name] for name in SPLITS if name in data.splits}
+    return data

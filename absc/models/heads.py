@@ -1,0 +1,76 @@
+"""The table of the one-pass model's optional heads. Reading it imports no torch.
+
+A head's targets are in preprocessing/targets_absc.py, and its layers and loss in modeling_sir_absc/heads_sir_absc.py.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from absc_preprocessing.documents_absc import ASPECTS, OPINIONS, TOPICS
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS
+from absc_preprocessing.topics_absc import TOPIC_INPUTS
+
+
+class Stage(NamedTuple):
+    """A method of the model that reads the encoded sentences, and its graph in an export."""
+
+    method: str
+    graph: str
+    output: str
+    inputs: tuple[str, ...] = ()  # beside the sentences
+    is_quantized: bool = False  # in an int8 export. A small layer gains nothing by it
+
+
+class Head(NamedTuple):
+    """One optional head.
+
+    Args:
+        name: The setting that adds it, and the model's attribute that holds its weights.
+        layer: The layer of a document that it learns from, and is scored on.
+        stages: What runs it.
+        metrics: What `absc evaluate` reports of it, each with its title in a card.
+    """
+
+    name: str
+    layer: str
+    stages: tuple[Stage, ...]
+    metrics: Mapping[str, str]
+
+
+CLASSIFY = Stage("classify", "aspects.onnx", "logits", ("sentence_index", *DISTANCE_INPUTS), is_quantized=True)
+TAG = Stage("tag", "tags.onnx", "tag_logits")
+TAG_OPINIONS = Stage("tag_opinions", "opinion_tags.onnx", "tag_logits")
+SCORE_PAIRS = Stage("score_pairs", "pairs.onnx", "logits", ("sentence_index", "opinion_pairs"))
+ASK_TOPICS = Stage("ask_topics", "topics.onnx", "logits", ("sentence_index", *TOPIC_INPUTS), is_quantized=True)
+
+TAGGER_HEAD = Head("tagger", ASPECTS, (TAG,), {"span_f1": "Span F1", "span_sentiment_f1": "Span and sentiment F1"})
+OPINIONS_HEAD = Head(
+    "opinions",
+    OPINIONS,
+    (TAG_OPINIONS, SCORE_PAIRS),
+    {"triplet_f1": "Triplet F1", "complaint_recall": "Complaint recall", "complaint_precision": "Complaint precision"},
+)
+TOPICS_HEAD = Head(
+    "topics",
+    TOPICS,
+    (ASK_TOPICS,),
+    {"topic_accuracy": "Topic accuracy", "topic_detection_f1": "Topic detection F1"},
+)
+HEADS = (TAGGER_HEAD, OPINIONS_HEAD, TOPICS_HEAD)
+
+
+def heads_in(settings: Mapping[str, Any]) -> list[Head]:
+    """The heads that a config's fields ask for. Opinions bring the tagger, whose aspects they are paired with."""
+    names = {head.name for head in HEADS if settings.get(head.name)}
+    if OPINIONS_HEAD.name in names:
+        names.add(TAGGER_HEAD.name)
+    return [head for head in HEADS if head.name in names]
+
+
+def heads_of(config: Any) -> list[Head]:
+    return heads_in(vars(config))
+
+
+def second_stages(config: Any) -> list[Stage]:
+    """All that a one-pass model can do with its encoded sentences."""
+    return [CLASSIFY, *(stage for head in heads_of(config) for stage in head.stages)]

@@ -1,0 +1,118 @@
+"""From a run's config to its model, its processor and its rows of features."""
+
+import logging
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from datasets import Dataset
+from transformers import set_seed
+
+from absc.data.features import featurize, featurize_documents, parse_examples, whole_sentences
+from absc.data.joining import with_joined
+from absc.data.lessons import Parsed, draw_epoch
+from absc.data.parsers import DEFAULT_PARSER, load_parser
+from absc.data.readers import Example
+from absc.data.run_data import RunData, load_data
+from absc.data.splits import Splits
+from absc.models.building import build
+from absc.models.heads import HEADS, OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_in
+from absc.models.loading import load_processor
+from absc.models.settings import read_settings
+from absc.training.config import TrainConfig
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.layouts_absc import LAYOUTS
+from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.trees_absc import Parse
+
+logger = logging.getLogger(__name__)
+
+
+class Prepared(NamedTuple):
+    model: Any
+    processor: AbscProcessor
+    data: RunData
+    rows: dict[str, Dataset]  # of the training split, and of each other one that has a labelled aspect
+
+
+def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
+    for name, examples in splits.items():
+        counts = Counter(example.label for example in examples)
+        logger.info(
+            "%s: %d examples in %d texts; %s; %d with several sentences",
+            name,
+            sum(counts[label] for label in classes),
+            len({example.text for example in examples}),
+            ", ".join(f"{counts[label]} {label}" for label in classes),
+            sum(parse.heads.count(-1) > 1 for parse in parses[name]),
+        )
+
+
+def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData) -> None:
+    """Refuse a new head that has nothing to learn from, and tell of a layer that no head learns."""
+    documents = data.training_documents()
+    counts = {head.name: sum(len(getattr(document, head.layer)) for document in documents) for head in HEADS}
+    for head in HEADS:
+        count = counts[head.name]
+        if head in heads and count:
+            logger.info("The %s head learns from %d %s in %d texts", head.name, count, head.layer, len(documents))
+        elif head in heads and head not in inherited and not (head == TAGGER_HEAD and OPINIONS_HEAD in heads):
+            raise InputError(
+                f"The training data has no {head.layer} for the {head.name} head. Add some, or drop {head.name}=true."
+            )
+        elif count and head != TAGGER_HEAD:
+            logger.info("%d %s are left out. --config_overrides %s=true learns them", count, head.layer, head.name)
+    if not any(counts[head.name] for head in heads):
+        raise InputError("The training data has no aspect. To learn its topics, add --config_overrides topics=true.")
+    if not data.splits["train"] and not inherited:
+        warnings.warn("No aspect in the data has a label, so ask this model about topics alone.", stacklevel=1)
+
+
+def list_aspects(epoch: Sequence[Parsed]) -> tuple[list[Example], list[Parse]]:
+    """An example for each aspect, and for each text without one, with their parses."""
+    examples, parses = [], []
+    for document, parse in epoch:
+        for spans, label in document.aspects or [((), None)]:
+            examples.append(Example(document.text, spans, label, document.place, document.parse))
+            parses.append(parse)
+    return examples, parses
+
+
+def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int) -> Prepared:
+    """`start` is the config.json of the checkpoint that the run goes on from, if any."""
+    settings = read_settings(str(config.model), config.config_overrides)
+    heads = heads_in({**(start or {}), **settings})
+    data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads))
+    if heads:
+        check_heads(heads, heads_in(start or {}), data)
+    if start is None or config.parser:
+        parser = load_parser(config.parser or DEFAULT_PARSER)
+    else:
+        parser = load_processor(str(config.backbone)).parser
+
+    scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
+    parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in scored.items()}
+    if heads:
+        epoch = draw_epoch(data.sources, parser, TOPICS_HEAD in heads, config.join or 1, config.num_proc)
+        train, parses["train"] = list_aspects(epoch)
+    else:
+        train = with_joined(data.splits["train"], config.join or 1)
+        parses["train"] = parse_examples(train, parser, config.num_proc)
+    if not train:
+        raise InputError("No training example is left. Give data with labelled aspects, apart from the scored texts.")
+    report_splits({"train": train, **scored}, data.classes, parses)
+
+    set_seed(seed)
+    model, processor = build(config, start, settings, data.classes, parser, train, parses["train"])
+    rows = {}
+    for name, examples in (scored if heads else {"train": train, **scored}).items():
+        rows[name] = featurize(examples, parses[name], processor, data.classes, config.num_proc)
+        if windowed := sum(rows[name]["windowed"]):
+            logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
+    if heads:
+        rows["train"] = featurize_documents(epoch, processor, [head.name for head in heads], data.classes)
+    elif LAYOUTS[processor.layout].is_staged:
+        rows["train"] = whole_sentences(rows["train"])
+    logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
+    return Prepared(model, processor, data, rows)

@@ -1,0 +1,88 @@
+"""The one-pass model's optional heads, each with its loss. They read the states that the first stage left.
+
+A pair of an opinion and an aspect, and a topic, are both *findings*. Their first logit says whether they are there at
+all, and the others give their label.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_sir_absc import SirOnePassConfig
+from .packing_sir_absc import compact, masked_mean, take
+
+IGNORED = -100
+TAGS = 3  # a word is in no span, continues one, or begins one
+ABSENT, FIRST_CLASS = 0, 2  # a finding's target. Between the two stands "there, with no known label"
+GAP_EDGES = (1, 2, 3, 4, 6, 9, 13, 19, 28, 42)  # in pieces between an opinion and an aspect
+
+
+def tagging_loss(logits: Tensor, tags: Tensor) -> Tensor:
+    """Summed over (N, 3) logits and (N,) tags."""
+    return nn.functional.cross_entropy(logits.float(), tags, reduction="sum")
+
+
+def finding_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Summed over (N, 1 + classes) logits and (N,) targets."""
+    logits = logits.float()
+    is_there = (targets > ABSENT).float()
+    presence = nn.functional.binary_cross_entropy_with_logits(logits[:, 0], is_there, reduction="none")
+    labels = torch.where(targets >= FIRST_CLASS, targets - FIRST_CLASS, IGNORED)
+    return (presence * (targets != IGNORED)).sum() + nn.functional.cross_entropy(logits[:, 1:], labels, reduction="sum")
+
+
+def span_means(states: Tensor, rows: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+    """The (C, D) means of C spans of columns. `rows` is (C, L): where each span's sentence is among the states."""
+    columns = torch.arange(rows.shape[1], device=rows.device)
+    chosen, valid = compact((starts[:, None] <= columns) & (columns < ends[:, None]))
+    return masked_mean(take(states, rows.gather(1, chosen)), valid)
+
+
+class OpinionHead(nn.Module):
+    """Tags the words that judge, and scores each opinion with each aspect, and with "no aspect"."""
+
+    def __init__(self, config: SirOnePassConfig) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.tagger = nn.Linear(size, TAGS)
+        self.gaps = nn.Embedding(1 + 2 * (len(GAP_EDGES) + 1), size)  # no aspect, one before, or one after
+        self.dense = nn.Linear(3 * size, size)
+        self.classifier = nn.Linear(size, 1 + config.num_labels)
+
+    def tag(self, states: Tensor) -> Tensor:
+        """(N, D) -> (N, 3)."""
+        return self.tagger(self.dropout(states))
+
+    def forward(self, states: Tensor, rows: Tensor, pairs: Tensor) -> Tensor:
+        """The (C, 1 + classes) logits of C pairs.
+
+        Args:
+            states: (N, D), from the last layer.
+            rows: (C, L), where each pair's sentence is among the states.
+            pairs: (C, 4), the first column and the end of the opinion, then of the aspect. "No aspect" is 0, 0.
+        """
+        opinion_start, opinion_end, aspect_start, aspect_end = pairs.unbind(1)
+        opinion = span_means(states, rows, opinion_start, opinion_end)
+        aspect = span_means(states, rows, aspect_start, aspect_end)  # zeros for no aspect
+
+        gap = torch.maximum(aspect_start - opinion_end, opinion_start - aspect_end)
+        bucket = 1 + (gap[:, None] >= pairs.new_tensor(GAP_EDGES)).sum(1)
+        bucket = bucket + (aspect_start > opinion_start) * (len(GAP_EDGES) + 1)
+        bucket = bucket * (aspect_end > 0)
+
+        joined = self.dropout(torch.cat([opinion, aspect, opinion * aspect], 1))
+        return self.classifier(nn.functional.gelu(self.dense(joined) + self.gaps(bucket)))
+
+
+class TopicHead(nn.Module):
+    """What a topic's name has of its own. Between `marker` and `classifier` it goes through the backbone's layers."""
+
+    def __init__(self, config: SirOnePassConfig) -> None:
+        super().__init__()
+        self.marker = nn.Embedding(1, config.hidden_size)  # added to its pieces, as a token type is
+        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.classifier = nn.Linear(config.hidden_size, 1 + config.num_labels)
+
+    def forward(self, means: Tensor) -> Tensor:
+        """(..., D) -> (..., 1 + classes)."""
+        return self.classifier(self.dropout(means))

@@ -1,0 +1,101 @@
+"""The processor's steps, from texts to queries to features.
+
+They are functions of a processor and no methods, because they also serve the processors that stored checkpoints load
+from their own code.
+"""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from transformers import PreTrainedTokenizerBase
+
+from .conllu_absc import read_conllu
+from .documents_absc import Document
+from .errors_absc import located
+from .layouts_absc import LAYOUTS, Arranger, Encoded, LayoutName, Query
+from .parsing_absc import Parser
+from .pieces_absc import Frame, split_words
+from .spans_absc import resolve_aspects
+from .targets_absc import document_rows
+from .text_absc import Span, check_text
+from .topics_absc import name_words
+from .trees_absc import Parse
+
+
+class Processor(Protocol):
+    """What every release's `AbscProcessor` has."""
+
+    tokenizer: PreTrainedTokenizerBase
+    parser: Parser
+    layout: LayoutName
+    max_length: int
+    relations: list[str]
+    tags: list[str]
+    supplied_parses: bool
+    _frame: Frame
+
+
+def read_texts(
+    processor: Processor, texts: Sequence[Any], aspects: Sequence[Any], parses: Sequence[Any], first: int = 0
+) -> list[tuple[Query, list[tuple[Span, ...]]]]:
+    """Check and parse the texts, and find each one's aspects. Errors number the texts from `first`."""
+    spans, trees = [], {}
+    for index, (text, wanted, parse) in enumerate(zip(texts, aspects, parses, strict=True)):
+        with located(first + index):
+            spans.append(resolve_aspects(check_text(text), wanted))
+            if parse is not None:
+                trees[index] = read_conllu(text, parse)
+    warn_of_other_parser(processor, parses)
+    if raw := [index for index in range(len(texts)) if index not in trees]:
+        trees |= zip(raw, processor.parser(texts[index] for index in raw), strict=True)
+    return [(Query(texts[index], trees[index]), found) for index, found in enumerate(spans)]
+
+
+def warn_of_other_parser(processor: Processor, parses: Sequence[str | None]) -> None:
+    is_as_trained = all((parse is not None) == processor.supplied_parses for parse in parses)
+    if is_as_trained or not LAYOUTS[processor.layout].needs_parse:
+        return
+    if processor.supplied_parses:
+        message = "was trained on supplied parses, and is given raw text. spaCy parses it, but spaCy's relations differ"
+        fix = "Pass each text's parse as CoNLL-U"
+    else:
+        message = "was trained on spaCy's parses, and is given supplied ones, whose relations may differ"
+        fix = "Leave the parses out"
+    warnings.warn(f"This model {message}, which costs accuracy. {fix}.", stacklevel=1)
+
+
+def make_arranger(processor: Processor, queries: Iterable[Query], topics: Iterable[str] = ()) -> Arranger:
+    """One that knows the pieces of these queries' words and these topics' names."""
+    words = [word for query in queries for word in (*query.sentence_words(), *query.aspect_words())]
+    words += [word for name in topics for word in name_words(name)]
+    return Arranger(
+        LAYOUTS[processor.layout],
+        processor._frame,
+        processor.max_length,
+        split_words(processor.tokenizer, words),
+        {name: index for index, name in enumerate(processor.relations)},
+        {name: index for index, name in enumerate(processor.tags)},
+    )
+
+
+def encode_queries(processor: Processor, queries: Sequence[Query]) -> list[Encoded]:
+    return list(map(make_arranger(processor, queries), queries))
+
+
+def encode_parsed_documents(
+    processor: Processor,
+    documents: Sequence[Document],
+    parses: Sequence[Parse],
+    heads: Sequence[str],
+    classes: Sequence[str],
+) -> dict[str, list[Any]]:
+    """The columns that a one-pass model with these heads trains on, with a row for each window of each document."""
+    texts = [Query(document.text, parse) for document, parse in zip(documents, parses, strict=True)]
+    arrange = make_arranger(processor, texts, {topic.name for document in documents for topic in document.topics})
+    columns: dict[str, list[Any]] = {}
+    for document, parse in zip(documents, parses, strict=True):
+        for row in document_rows(document, parse, arrange, heads, classes):
+            for name, values in row.items():
+                columns.setdefault(name, []).append(values)
+    return columns

@@ -1,0 +1,238 @@
+"""Runs a one-pass model's stages and heads, so that one encoding of a text answers all that is asked of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from .batches_absc import check_outputs
+from .errors_absc import located
+from .finding_absc import Found, ask
+from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
+from .opinions_absc import FoundOpinion, is_implicit, list_pairs, opinions_about
+from .queries_absc import make_arranger
+from .tags_absc import OTHER, choose_tag, read_tags
+from .targets_absc import TARGET_PADDING
+from .text_absc import Span
+from .topics_absc import TOPIC_INPUTS, FoundTopic, lay_out_questions, list_passages
+from .verdicts_absc import Verdict
+
+PIECES_AT_ONCE = 1024  # every layer's states are kept for the second stage
+ASPECTS_AT_ONCE = 128
+PAIRS_AT_ONCE = 1024
+PASSAGES_AT_ONCE = 64
+TOPICS_IN_A_ROW = 16
+
+Item = TypeVar("Item")
+
+
+class Task(NamedTuple):
+    """What is asked of one text. `aspects` is None where they are to be found."""
+
+    text: Query
+    aspects: list[tuple[Span, ...]] | None
+    topics: Sequence[str] = ()
+
+
+class Answers(NamedTuple):
+    aspects: list[Found]
+    topics: Sequence[FoundTopic] = ()
+
+
+@dataclass
+class Reading:
+    """What is known so far of one text. A word in several windows belongs to the one that has it most in the middle."""
+
+    number: int
+    task: Task
+    tiles: list[Tile]
+    owners: dict[int, range] = field(default_factory=dict)  # each word's window
+    passages: dict[range, list[range]] = field(default_factory=dict)  # that each window is asked about
+    aspect_tags: dict[int, int] = field(default_factory=dict)
+    opinion_tags: dict[int, int] = field(default_factory=dict)
+    probabilities: dict[Sequence[Span], list[float]] = field(default_factory=dict)
+    opinions: dict[Span, dict[Span | None, Verdict]] = field(default_factory=dict)
+    topics: dict[str, tuple[Verdict, range]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        margins: dict[int, int] = {}
+        for window in (tile.window for tile in self.tiles):
+            for word in window:
+                margin = min(word - window.start, window.stop - 1 - word)
+                if margin > margins.get(word, -1):
+                    margins[word] = margin
+                    self.owners[word] = window
+        if self.task.topics:
+            self.passages = list_passages(self.task.text.parse, self.tiles)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether one window holds the text."""
+        return len(self.tiles[0].window) == len(self.task.text.parse.words)
+
+    @property
+    def wants_aspects(self) -> bool:
+        return self.task.aspects != []
+
+    def spans(self, tags: Mapping[int, int]) -> list[Span]:
+        parse = self.task.text.parse
+        return read_tags(parse, [tags.get(word, OTHER) for word in range(len(parse.words))])
+
+    def queries(self) -> list[Query]:
+        """The aspects that were asked for, or else those that were found."""
+        if self.task.aspects is None:
+            return ask(self.number, self.task.text, self.spans(self.aspect_tags))
+        return [self.task.text._replace(spans=spans) for spans in self.task.aspects]
+
+    def answers(self) -> Answers:
+        text, found = self.task.text, self.spans(self.aspect_tags)
+        aspects = [
+            Found(query, self.probabilities.get(query.spans), opinions_about(self.opinions, query.spans, found))
+            for query in self.queries()
+        ]
+        if self.task.aspects is None:
+            for span, pairings in self.opinions.items():
+                if is_implicit(pairings, found):
+                    opinion = FoundOpinion(span, pairings[None].probabilities)
+                    query = text._replace(spans=(span,))
+                    aspects.append(Found(query, opinion.probabilities, [opinion], True, not self.is_whole))
+            aspects.sort(key=lambda aspect: aspect.query.spans)
+        topics = []
+        for name in self.task.topics:
+            verdict, words = self.topics[name]
+            passage = text._replace(spans=((text.parse.starts[words[0]], text.parse.ends[words[-1]]),))
+            topics.append(FoundTopic(name, verdict, passage, not self.is_whole))
+        return Answers(aspects, topics)
+
+
+Batch = Sequence[tuple[Reading, Tile]]
+
+
+def batch_tiles(readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+    tiles = [(reading, tile) for reading in readings for tile in reading.tiles]
+    batch: list[tuple[Reading, Tile]] = []
+    for reading, tile in sorted(tiles, key=lambda entry: len(entry[1].input_ids)):
+        if batch and (len(batch) == size or (len(batch) + 1) * len(tile.input_ids) > PIECES_AT_ONCE):
+            yield batch
+            batch = []
+        batch.append((reading, tile))
+    if batch:
+        yield batch
+
+
+def in_parts(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def to_verdicts(logits: Tensor) -> list[Verdict]:
+    """From (N, 1 + classes) logits."""
+    logits = check_outputs(logits).float()
+    return list(map(Verdict, logits[:, 0].sigmoid().tolist(), logits[:, 1:].softmax(-1).tolist()))
+
+
+class Reader(NamedTuple):
+    """`model` is a one-pass model or its export."""
+
+    model: Any
+    processor: Any
+    device: torch.device
+
+    @torch.inference_mode()
+    def __call__(self, tasks: Mapping[int, Task], batch_size: int) -> dict[int, Answers]:
+        """The answers for each numbered text. The aspects of a text of several windows are left to classify."""
+        names = {name for task in tasks.values() for name in task.topics}
+        arrange = make_arranger(self.processor, (task.text for task in tasks.values()), names)
+        readings = []
+        for number, task in tasks.items():
+            with located(number):
+                readings.append(Reading(number, task, arrange.tiles(task.text)))
+
+        for batch in batch_tiles(readings, batch_size):
+            sentences = self.encode(batch)
+            whole = [row for row, (reading, _) in enumerate(batch) if reading.is_whole and reading.wants_aspects]
+            if any(reading.wants_aspects for reading, _ in batch):
+                self.tag(sentences, batch)
+            self.classify(sentences, batch, whole, arrange)
+            self.pair(sentences, batch, whole)
+            self.ask_topics(sentences, batch, arrange)
+        # The spans of a longer text are known only now that all its windows are tagged.
+        longer = [r for r in readings if not r.is_whole and r.wants_aspects and any(r.opinion_tags.values())]
+        for batch in batch_tiles(longer, batch_size):
+            self.pair(self.encode(batch), batch, range(len(batch)))
+        return {reading.number: reading.answers() for reading in readings}
+
+    def tensor(self, values: Sequence[Any]) -> Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def pad(self, rows: Sequence[list[Any]], filler: int | list[int], length: int = 0) -> Tensor:
+        length = length or max(map(len, rows))
+        return self.tensor([row + [filler] * (length - len(row)) for row in rows])
+
+    def encode(self, batch: Batch) -> Any:
+        ids = self.pad([tile.input_ids for _, tile in batch], self.processor.tokenizer.pad_token_id)
+        return self.model.encode(ids, self.pad([[1] * len(tile.input_ids) for _, tile in batch], 0))
+
+    def tag(self, sentences: Any, batch: Batch) -> None:
+        def record(logits: Tensor, all_tags: Sequence[dict[int, int]]) -> None:
+            scores = check_outputs(logits).float().softmax(-1).tolist()
+            for row, tags, (reading, tile) in zip(scores, all_tags, batch, strict=True):
+                for word, column in zip(tile.window, tile.columns, strict=True):
+                    if reading.owners[word] == tile.window:
+                        tags[word] = choose_tag(row[column])
+
+        if self.model.config.tagger:
+            record(self.model.tag(sentences), [reading.aspect_tags for reading, _ in batch])
+        if getattr(self.model.config, "opinions", False):
+            record(self.model.tag_opinions(sentences), [reading.opinion_tags for reading, _ in batch])
+
+    def classify(self, sentences: Any, batch: Batch, rows: Sequence[int], arrange: Arranger) -> None:
+        asked = [(row, query) for row in rows for query in batch[row][0].queries()]
+        length = sentences.mask.shape[1]
+        for part in in_parts(asked, ASPECTS_AT_ONCE):
+            encoded = [arrange(query).features for _, query in part]
+            features = [self.pad([e[name] for e in encoded], PADDING.get(name, 0), length) for name in DISTANCE_INPUTS]
+            logits = self.model.classify(sentences, self.tensor([row for row, _ in part]), *features)
+            for (row, query), scores in zip(part, check_outputs(logits).float().softmax(-1).tolist(), strict=True):
+                batch[row][0].probabilities[query.spans] = scores
+
+    def pair(self, sentences: Any, batch: Batch, rows: Sequence[int]) -> None:
+        asked = []
+        for row in rows:
+            reading, tile = batch[row]
+            if not reading.opinion_tags:
+                continue
+            parse = reading.task.text.parse
+            aspects = reading.spans(reading.aspect_tags) + [s for spans in reading.task.aspects or () for s in spans]
+            for opinion in reading.spans(reading.opinion_tags):
+                if reading.owners[parse.covering(opinion).start] == tile.window:
+                    asked += [(row, opinion, *pair) for pair in list_pairs(parse, tile, opinion, aspects).items()]
+        for part in in_parts(asked, PAIRS_AT_ONCE):
+            sentence_index, _, _, columns = zip(*part, strict=True)
+            logits = self.model.score_pairs(sentences, self.tensor(sentence_index), self.tensor(columns))
+            for (row, opinion, aspect, _), verdict in zip(part, to_verdicts(logits), strict=True):
+                batch[row][0].opinions.setdefault(opinion, {})[aspect] = verdict
+
+    def ask_topics(self, sentences: Any, batch: Batch, arrange: Arranger) -> None:
+        """Keep for each topic the passage in which it is most likely mentioned."""
+        asked = [
+            (row, passage, names)
+            for row, (reading, tile) in enumerate(batch)
+            for passage in reading.passages.get(tile.window, ())
+            for names in in_parts(list(dict.fromkeys(reading.task.topics)), TOPICS_IN_A_ROW)
+        ]
+        for part in in_parts(asked, PASSAGES_AT_ONCE):
+            laid_out = [
+                lay_out_questions(((name, batch[row][1].locate(passage)) for name in names), arrange.pieces)
+                for row, passage, names in part
+            ]
+            ids, index, passages = (
+                self.pad([q[name] for q in laid_out], TARGET_PADDING[name]) for name in TOPIC_INPUTS
+            )
+            logits = self.model.ask_topics(sentences, self.tensor([row for row, _, _ in part]), ids, index, passages)
+            is_first_piece = index.diff(dim=1, prepend=torch.full_like(index[:, :1], -1)) > 0
+            questions = [(batch[row][0], passage, name) for row, passage, names in part for name in names]
+            for (reading, passage, name), verdict in zip(questions, to_verdicts(logits[is_first_piece]), strict=True):
+                if name not in reading.topics or verdict.presence > reading.topics[name][0].presence:
+                    reading.topics[name] = verdict, passage
