@@ -66,16 +66,23 @@ def project(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor, nam
     return queries, spread(attention.key(sources)), spread(attention.value(sources))
 
 
+def weigh(queries: Tensor, keys: Tensor, names: Names) -> Tensor:
+    scores = queries @ keys.mT / queries.shape[-1] ** 0.5
+    return scores.masked_fill(~names.is_visible, -torch.inf).softmax(-1)
+
+
 def attend_from_names(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor, names: Names) -> Tensor:
     """Plain attention with the layer's own weights, from the (T, D) pieces to their (T, D) contexts."""
     queries, keys, values = project(attention, pieces, states, names)
     torch._check(keys.shape[2] != 0)  # which an export cannot tell by itself
-    context = nn.functional.scaled_dot_product_attention(queries, keys, values, names.is_visible)
+    if attention.training and queries.is_cpu:  # where sdpa's backward pass is slow for so few queries
+        context = weigh(queries, keys, names) @ values
+    else:
+        context = nn.functional.scaled_dot_product_attention(queries, keys, values, names.is_visible)
     return names.pieces.pack(context.transpose(1, 2).flatten(2))
 
 
 def name_weights(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor, names: Names) -> Tensor:
     """The (W, H, Q, M + Q) weights that `attend_from_names` uses."""
     queries, keys, _ = project(attention, pieces, states, names)
-    scores = queries @ keys.mT / queries.shape[-1] ** 0.5
-    return scores.masked_fill(~names.is_visible, -torch.inf).softmax(-1)
+    return weigh(queries, keys, names)

@@ -98,7 +98,7 @@ class Reading:
                     opinion = FoundOpinion(span, pairings[None].probabilities)
                     query = text._replace(spans=(span,))
                     aspects.append(Found(query, opinion.probabilities, [opinion], True, not self.is_whole))
-            aspects.sort(key=lambda aspect: aspect.query.spans)
+            aspects.sort(key=lambda aspect: tuple(aspect.query.spans))
         topics = []
         for name in self.task.topics:
             verdict, words = self.topics[name]

@@ -50,7 +50,8 @@ def opinion_targets(lesson: Lesson) -> dict[str, list]:
         true_pairs.setdefault(opinion.span, {}).update(dict.fromkeys(own or [None], target))
 
     aspects = [span for aspect in document.aspects for span in aspect.spans]
-    pairs, targets = [], []
+    pairs: list[list[int]] = []
+    targets: list[int] = []
     for span, true in true_pairs.items():
         if tile.holds(parse.covering(span)):
             candidates = list_pairs(parse, tile, span, aspects)

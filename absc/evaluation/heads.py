@@ -51,8 +51,9 @@ def score_triplets(answered: Answered) -> dict[str, float]:
             if aspect or counts_implicit:
                 found |= {((number, span_of(opinion), aspect), opinion["label"]) for opinion in result["opinions"]}
         for span, label, numbers in document.opinions:
-            aspects = [document.aspects[own].spans[0] for own in numbers] or [None] * counts_implicit
-            marked |= {((number, span, aspect), label) for aspect in aspects}
+            marked |= {((number, span, document.aspects[own].spans[0]), label) for own in numbers}
+            if counts_implicit and not numbers:
+                marked.add(((number, span, None), label))
     return {"triplet_f1": labelled_f1(found, marked)}
 
 
@@ -110,7 +111,7 @@ def score_finding(pipe: AbscPipeline, documents: Sequence[Document]) -> dict[str
     if TAGGER_HEAD not in heads:
         return {}
     answered = answer(pipe, [doc for doc in documents if doc.complete & {ASPECTS, OPINIONS, EXPLICIT_OPINIONS}])
-    scores = {}
+    scores: dict[str, float] = {}
     if with_aspects := marking(answered, ASPECTS):
         scores |= score_spans(with_aspects)
     if OPINIONS_HEAD in heads and (with_triplets := marking(answered, OPINIONS, EXPLICIT_OPINIONS)):

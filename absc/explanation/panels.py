@@ -27,7 +27,8 @@ def headline(view: View) -> str:
     verdict = f"{visible(result['label'])} ({result['score']:.2f})"
     if result.get("mentioned", 1) <= MENTIONED:
         verdict = "not mentioned"
-    return f"{visible(view.name, 40)}: {visible(result.get('topic', result['aspect']))} is {verdict}"
+    subject = result["topic"] if "topic" in result else result["aspect"]
+    return f"{visible(view.name, 40)}: {visible(subject)} is {verdict}"
 
 
 def largest_weight(views: Sequence[View]) -> float:

@@ -154,7 +154,7 @@ def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, 
     base = record.get("backbone") or processor.tokenizer.name_or_path
     metadata = ModelCardData(
         library_name="transformers",
-        language=processor.parser.nlp.lang.replace("xx", "multilingual"),
+        language=str(processor.parser.nlp.lang).replace("xx", "multilingual"),
         tags=["aspect-based-sentiment-analysis", TAG],
         base_model=hub_name(base),
         inference=False,  # the Hub's widget runs no custom code

@@ -112,7 +112,7 @@ def read_start(backbone: str | None) -> dict[str, Any] | None:
 def resize_classifiers(model: PreTrainedModel, more_classes: int) -> None:
     """Give the model, and each of its heads, a new last layer."""
     for owner in (model, *(getattr(model, head.name, None) for head in HEADS)):
-        if (old := getattr(owner, "classifier", None)) is not None:
+        if owner is not None and (old := getattr(owner, "classifier", None)) is not None:
             owner.classifier = torch.nn.Linear(old.in_features, old.out_features + more_classes)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from datasets import Dataset
 from torch.utils.data import SequentialSampler
 from transformers import Trainer, TrainerCallback
 from transformers.trainer import TRAINING_ARGS_NAME
@@ -119,6 +120,8 @@ class AbscTrainer(Trainer):
             return super()._get_train_sampler(data)
         rows, lengths = data.rows if isinstance(data, PaddedDataset) else data, None
         if args.train_sampling_strategy == "group_by_length":
+            if isinstance(rows, Dataset):  # which would decode every column of each row
+                rows = rows.select_columns("input_ids")
             lengths = [torch.as_tensor(rows[index]["input_ids"]).shape[-1] for index in range(len(rows))]
         return EpochSampler(
             len(rows),

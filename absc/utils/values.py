@@ -85,7 +85,8 @@ def label_map(value: str | Mapping[object, object]) -> dict[str, str]:
 def weights(value: str | Mapping[object, object]) -> dict[str, float]:
     """Read names with their weights, from `mams=0.5,own.csv=2` or from a mapping. A name alone has the weight 1."""
     if isinstance(value, str):
-        value = dict(entry.rsplit("=", 1) if "=" in entry else (entry, 1) for entry in value.split(","))
+        entries = (entry.rpartition("=") for entry in value.split(","))
+        value = {name if sign else last: last if sign else 1 for name, sign, last in entries}
     found = {as_text(name).strip(): rate(as_text(weight)) for name, weight in value.items()}
     if not all(found) or not found:
         raise InputError("a name is blank. Give a list of NAME=WEIGHT, as in mams=0.5,own.csv=2")

@@ -7,7 +7,7 @@ from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import UNDECODED, Input, Row
 from absc.data.readers.records import BAD_BYTES, read_label
-from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.documents_absc import EXPLICIT_OPINIONS, OPINIONS, Document, MarkedAspect, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.spans_absc import describe_aspect
 from absc_preprocessing.text_absc import Span
@@ -23,7 +23,11 @@ class Quad(NamedTuple):
 
 
 def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iterable[str]) -> Document:
-    """With an entry for each quad. Repeats are merged once the whole file is read."""
+    """With an entry for each quad. Repeats are merged once the whole file is read.
+
+    A quad with no opinion says that the text judges something in words that were left unmarked.
+    """
+    complete = set(complete)
     aspects: list[MarkedAspect] = []
     opinions: list[Opinion] = []
     topics: list[Topic] = []
@@ -31,6 +35,8 @@ def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iter
         label = read_label(quad.label)
         if quad.opinion is not None:
             opinions.append(Opinion(quad.opinion, label, () if quad.aspect is None else (len(aspects),)))
+        elif OPINIONS in complete:
+            complete = complete - {OPINIONS} | {EXPLICIT_OPINIONS}
         if quad.aspect is not None:
             aspects.append(MarkedAspect((quad.aspect,), label))
         if quad.category is not None:

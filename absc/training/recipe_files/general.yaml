@@ -4,6 +4,9 @@ backbone: sentence-transformers/all-MiniLM-L6-v2
 config_overrides:
   opinions: true
   topics: true
+  # Cheaper than Auto-VDC and DAA, which leaves time for more data.
+  vdc: increasing
+  daa: none
 # Each set is gone through this many times as it is, and as often in joined reviews.
 mix:
   sample_reviews: 3
@@ -11,18 +14,16 @@ mix:
   dmaste_electronics: 2
   dmaste_fashion: 2
   dmaste_home: 2
-  aste_laptop14: 2
-  aste_rest14: 2
+  aste_laptop14: 3
+  aste_rest14: 3
   acos_laptop: 1
   acos_rest16: 1
-  memd_books: 1
   memd_clothing: 1
-  oats_food: 0.3
   oats_courses: 0.4
   laptop14_xml: 1.5
   rest14_xml: 1.5
   mams: 0.5
-  mams_acsa: 1
+  mams_acsa: 1.5
   cebab: 0.2
   aware: 0.5
   # Never learned from, so that they show how the model does on a new domain.
@@ -33,7 +34,9 @@ mix:
   laptop14: 0
   rest14: 0
 join: 2
+max_length: 256
 num_train_epochs: 1
 learning_rate: 2e-4
+new_learning_rate: 1e-3
 select_on: last
 save_steps: 500
