@@ -8,10 +8,10 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -
 .PHONY: demo test test-gpu test-oldest check-install lint
 
 demo: .venv/installed
-	$(BIN)/absc train --model sir-onepass --backbone sentence-transformers/all-MiniLM-L6-v2 --dataset sample \
-		--config_overrides tagger=true --select_on last --save_strategy no \
-		--output_dir outputs/demo --overwrite_output_dir >/dev/null
+	$(BIN)/absc train examples/demo.yaml --output_dir outputs/demo --overwrite_output_dir >/dev/null
 	$(BIN)/python examples/predict.py outputs/demo
+	$(BIN)/absc predict outputs/demo --input_file examples/demo_reviews.csv --output_file outputs/demo_reviews.csv
+	$(BIN)/absc report outputs/demo_reviews.csv --group_by product --sort negative --output_file outputs/demo_report.html
 
 test: .venv/installed .venv/oldest/installed
 	$(PYTEST)

@@ -1,13 +1,14 @@
 """Rewrites the tables in the README, the docs and benchmarks/README.md from the records: python -m benchmarks.tables
 
-A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `SPEED_VIEWS`, or for the runs
+A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `FILE_VIEWS`, or for the runs
 outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME`, `brief:NAME` with fewer
 columns, or `accuracy:NAME` with a column for each data set.
 """
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -26,6 +27,21 @@ BRIEF = (
     *("Accuracy", "Macro-F1", "ARS", "Published", "Difference"),
 )
 MODEL_NAMES = {"sir": "SIR-ABSC", "sir-onepass": "one-pass"}
+GENERAL_RECIPES = ("general", "general-base")
+# A row's title, and its figures as TASK/SCORE of benchmarks/general.py.
+GENERAL_ROWS = {
+    "DMASTE book and grocery, unseen: triplet F1": ["dmaste_unseen/triplet_f1"],
+    "The same: complaint recall / precision": ["dmaste_unseen/complaint_recall", "dmaste_unseen/complaint_precision"],
+    "ASTE rest14 / laptop14: triplet F1": ["aste_rest14/triplet_f1", "aste_laptop14/triplet_f1"],
+    "mams_acsa: topic accuracy": ["mams_acsa/topic_accuracy"],
+    "OATS hotels, unseen: topic detection F1": ["hotels/topic_detection_f1"],
+    "rest14 / laptop14: accuracy": ["rest14/accuracy", "laptop14/accuracy"],
+}
+GENERAL_HEADLINE = {
+    "Complaints found, in reviews of unseen kinds of product": ["dmaste_unseen/complaint_recall"],
+    "Its complaints that are real, in the same": ["dmaste_unseen/complaint_precision"],
+    "Right sentiment of a named aspect, restaurants / laptops": ["rest14/accuracy", "laptop14/accuracy"],
+}
 
 Record = dict[str, Any]
 
@@ -146,6 +162,39 @@ def bulk_table() -> str:
     )
 
 
+def read_general() -> dict[str, Record]:
+    folder = ROOT / "benchmarks" / "recipes"
+    return {recipe: json.loads((folder / f"{recipe}.json").read_text()) for recipe in GENERAL_RECIPES}
+
+
+def general_table(figures: Mapping[str, Sequence[str]]) -> str:
+    """A column for each recipe."""
+
+    def cell(record: Record, paths: Sequence[str]) -> str:
+        places = (path.split("/") for path in paths)
+        return " / ".join(f"{100 * record['scores'][task][score]:.1f}" for task, score in places)
+
+    records = read_general()
+    rows = ((title, *(cell(record, paths) for record in records.values())) for title, paths in figures.items())
+    return markdown_table(("Per cent", *(f"`{recipe}`" for recipe in records)), rows)
+
+
+def general_runs_table() -> str:
+    rows = (
+        (
+            f"`{recipe}`",
+            round(record["train_seconds"] / 60),
+            recorded_precision(record),
+            record["hardware"],
+            f"{record['ten_topics_over_finding']:.1f}x",
+            record["commit"],
+        )
+        for recipe, record in read_general().items()
+    )
+    header = ("Recipe", "Minutes of training", "In", "Hardware", "Time for ten topics, against finding", "Commit")
+    return markdown_table(header, rows)
+
+
 def spans_table(records: Sequence[Record]) -> str:
     """`joined` holds what `absc evaluate --join 5 --json` printed for the run."""
     rows = (
@@ -181,11 +230,14 @@ def study_table(kind: str, name: str) -> str:
     return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS))
 
 
-SPEED_VIEWS = {
+FILE_VIEWS: dict[str, Callable[[], str]] = {
     "bulk": bulk_table,
     "commits": commits_table,
     "convolution": convolution_table,
     "dtypes": dtypes_table,
+    "general": partial(general_table, GENERAL_ROWS),
+    "general-headline": partial(general_table, GENERAL_HEADLINE),
+    "general-runs": general_runs_table,
     "ratios": ratios_table,
     "speed": speed_table,
 }
@@ -196,8 +248,8 @@ def render(view: str, records: Sequence[Record]) -> str:
         return study_table(*view.split(":"))
     if view == "spans":
         return spans_table(records)
-    if view in SPEED_VIEWS:
-        return SPEED_VIEWS[view]()
+    if view in FILE_VIEWS:
+        return FILE_VIEWS[view]()
     if view == "commands":
         rows = ((f"`{record['command']}`", record["commit"], record["hardware"]) for record in records)
         return markdown_table(("Command", "Commit", "Hardware"), rows)

@@ -19,10 +19,11 @@ for package in "$work"/dist/*.whl "$work"/dist/*.tar.gz "git+file://$root"; do
   env/bin/pip install --quiet --no-compile --constraint "$root/constraints.txt" "$package"
   (
     cd user
-    ../env/bin/python -m run_absc train --model sir-onepass --backbone sentence-transformers/all-MiniLM-L6-v2 \
-      --dataset sample --select_on last --save_strategy no --max_steps 2 --output_dir demo --overwrite_output_dir \
-      >/dev/null 2>log || { cat log; exit 1; }
-    ../env/bin/absc predict demo --text "Sharp screen, mushy keys." --aspect screen --aspect keys 2>/dev/null
+    ../env/bin/python -m run_absc train "$root/examples/demo.yaml" --max_steps 2 --output_dir demo \
+      --overwrite_output_dir >/dev/null 2>log || { cat log; exit 1; }
+    ../env/bin/absc predict demo --text "Sharp screen, mushy keys." --aspect keys --topic price 2>/dev/null
+    ../env/bin/absc predict demo --input_file "$root/examples/demo_reviews.csv" --aspect ads --output_file found.csv 2>/dev/null
+    ../env/bin/absc report found.csv --output_file report.html
     ../env/bin/absc train --help | grep --quiet laptop14-bert
     grep --quiet "One-pass" demo/README.md
   )

@@ -8,6 +8,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from absc.cli import main
 from absc.data.named_sets import read_split
 
@@ -27,7 +29,7 @@ TAGGED = [
 
 
 def document(text, aspects=(), opinions=(), **topics):
-    """`aspects` maps a term to its label and opinion, and `opinions` maps the words of one with no aspect to a label."""
+    """`aspects` maps a term to its label and opinion, and `opinions` the words of one with no aspect to a label."""
     aspects = dict(aspects)
     said = [{"text": words, "label": label, "aspects": [n]} for n, (label, words) in enumerate(aspects.values())]
     return {
@@ -95,6 +97,11 @@ def rows(result):
     """The JSON Lines that a command printed."""
     assert result.code == 0, result.err
     return [json.loads(line) for line in result.out.split("\n") if line]
+
+
+def rounded(results):
+    """To compare whole results, whose numbers may differ in their last digits."""
+    return json.loads(json.dumps(results), parse_float=lambda number: pytest.approx(float(number), abs=1e-4))
 
 
 def write_jsonl(path, rows):

@@ -1,17 +1,18 @@
 """python tests/store_fixture.py NAME FOLDER [--export]
 
-Stores a tiny checkpoint of a model in `helpers.MODELS`, with its logits, for every later version to load. Run it when
-a model or a format version is new, and never again for the same folder.
+Stores a tiny checkpoint of a model in `helpers.MODELS`, or of `onepass-heads`, with its logits, for every later version
+to load. Run it when a model or a format version is new, and never again for the same folder.
 """
 
 import json
+import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import spacy
-from helpers import MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import DOCUMENTS, MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
 from spacy.tokenizer import Tokenizer
 from spacy.training import Example
 from tiny_backbones import save_backbone
@@ -22,6 +23,9 @@ REQUESTS = [
     {"text": "The soup was very good , but the room was cold .", "aspects": ["soup", "the room"]},
     {"text": "Good tea . We waited an hour .", "aspects": ["tea"]},
 ]
+HEADS = "bert", ["--model", "sir-onepass", "--config_overrides", "opinions=true,topics=true", "--select_on", "last"]
+SPACED = [{**row, "text": re.sub(r"([,.])", r" \1", row["text"])} for row in DOCUMENTS]  # for the tiny parser
+HEAD_REQUESTS = [*(row["text"] for row in SPACED), {"text": SPACED[2]["text"], "topics": ["price", "food"]}]
 
 
 def tiny_parser(folder):
@@ -42,7 +46,9 @@ def tiny_parser(folder):
 
 
 def store(name, target, exported, scratch):
-    family, flags = MODELS[name]
+    has_heads = name == "onepass-heads"
+    family, flags = HEADS if has_heads else MODELS[name]
+    rows, epochs = (SPACED, 200) if has_heads else (TRAINING_ROWS, 2)
     words = sorted({word for example in SAMPLE[::30] for word in example.text.split()})
     (scratch / "vectors").write_text(
         "".join(f"{word} {n % 7 / 7} {n % 5 / 5} {n % 3}\n" for n, word in enumerate(words))
@@ -52,9 +58,12 @@ def store(name, target, exported, scratch):
     )
     sizes = "hidden_size=8,num_hidden_layers=1" if "textgt" in name else "" if name == "baseline" else "relation_size=4"
     flags = [*flags, *weights, "--config_overrides", sizes, "--parser", tiny_parser(scratch / "parser")]
-    flags += ["--train_file", write_jsonl(scratch / "rows", TRAINING_ROWS), "--learning_rate", 0.02]
+    flags += ["--train_file", write_jsonl(scratch / "rows", rows), "--learning_rate", 0.02]
+    flags += ["--save_strategy", "no", "--no_bf16"] if has_heads else []
     source = scratch / "model"
-    assert (result := run_cli("train", *flags, "--num_train_epochs", 2, "--output_dir", source)).code == 0, result.err
+    assert (result := run_cli("train", *flags, "--num_train_epochs", epochs, "--output_dir", source)).code == 0, (
+        result.err
+    )
     if exported:
         assert (result := run_cli("export", source, "--output_dir", scratch / "export")).code == 0, result.err
         source = scratch / "export"
@@ -66,6 +75,8 @@ def store(name, target, exported, scratch):
     expected = {"requests": REQUESTS, "logits": pipe.model(**batch).logits.tolist()}
     if getattr(pipe.model.config, "tagger", False):
         expected["tag_logits"] = pipe.model.tag(pipe.model.encode(batch.input_ids, batch.attention_mask)).tolist()
+    if has_heads:
+        expected |= {"head_requests": HEAD_REQUESTS, "head_results": pipe(HEAD_REQUESTS)}
     (target / "expected.json").write_text(json.dumps(expected) + "\n")
 
 

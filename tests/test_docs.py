@@ -43,15 +43,15 @@ def test_every_flag_and_setting_is_documented():
     assert {name for name in settings if name not in DOCS} == set()
 
 
-def test_the_one_pass_pages_examples_run(trained):
-    pipe = absc.load(trained("onepass"))
-    scope = {"torch": torch, "model": pipe.model, "processor": pipe.processor}
+def test_the_one_pass_pages_examples_run(all_heads):
+    pipe = absc.load(all_heads)
+    scope = {"torch": torch, "Dataset": Dataset, "model": pipe.model, "processor": pipe.processor}
     for block in re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "one-pass.md"], re.DOTALL):
         exec(block, scope)
     torch.testing.assert_close(scope["logits"], pipe.model(**scope["batch"]).logits)
 
 
-def test_the_python_pages_examples_run(trained, backbone, tmp_path):
+def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
     modules = {module.__name__: module for module in (absc, modeling_sir_absc, modeling_textgt, transformers)}
     classes = ("AutoModelForSequenceClassification", "AutoProcessor", "AutoTokenizer", "Trainer")
     local = absc.load(trained("sir"))
@@ -59,6 +59,7 @@ def test_the_python_pages_examples_run(trained, backbone, tmp_path):
         **modules,
         **{name: getattr(transformers, name) for name in classes},
         "checkpoint": str(trained("sir")),
+        "general": absc.load(all_heads),
         "name": backbone("bert"),
         "model": local.model,
         "processor": local.processor,
@@ -93,10 +94,10 @@ def test_the_results_page_is_short():
         ("researcher", ["errors.csv", "why.html", "studies/sir-table7.md"]),
     ],
 )
-def test_a_tutorial_runs(tagger, backbone, tmp_path, monkeypatch, reader, written):
+def test_a_tutorial_runs(all_heads, backbone, tmp_path, monkeypatch, reader, written):
     """With tiny models in the place of the demo and of MiniLM, and a few rows in that of each named set."""
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(tagger, "outputs/demo")
+    shutil.copytree(all_heads, "outputs/demo")
     shutil.copytree(ROOT / "examples", "examples")
     monkeypatch.setattr(named_sets, "read_split", lambda name, split: Reading(name, SAMPLE[::90]))
     page = PAGES[ROOT / "docs" / "tutorials" / f"{reader}.md"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from helpers import ROOT
+from helpers import ROOT, rounded
 from torch.testing import assert_close
 
 import absc
@@ -26,6 +26,8 @@ def test_a_stored_checkpoint_gives_its_logits_and_saves_again(folder, tmp_path):
         if "tag_logits" in expected:
             tags = pipe.model.tag(pipe.model.encode(batch.input_ids, batch.attention_mask))
             assert_close(tags, torch.tensor(expected["tag_logits"]), atol=1e-5, rtol=0)
+        if "head_results" in expected:
+            assert pipe(expected["head_requests"]) == rounded(expected["head_results"])
 
 
 def test_every_model_has_a_small_fixture():

@@ -1,11 +1,10 @@
 import csv
-import json
 
 import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import DOCUMENTS, assert_refused, run_cli, write_jsonl
+from helpers import DOCUMENTS, assert_refused, rounded, run_cli, write_jsonl
 from safetensors.torch import load_file
 
 import absc
@@ -23,11 +22,6 @@ REQUESTS = [*TEXTS, LONG, *({"text": text, "topics": TOPICS} for text in (*TEXTS
 @pytest.fixture(scope="module")
 def pipe(all_heads):
     return absc.load(all_heads)
-
-
-def rounded(results):
-    """To compare whole results, whose numbers may differ in their last digits."""
-    return json.loads(json.dumps(results), parse_float=lambda number: pytest.approx(float(number), abs=1e-4))
 
 
 def test_an_opinion_stands_with_its_aspect_or_by_itself(pipe):
