@@ -27,7 +27,6 @@ BRIEF = (
     *("Accuracy", "Macro-F1", "ARS", "Published", "Difference"),
 )
 MODEL_NAMES = {"sir": "SIR-ABSC", "sir-onepass": "one-pass"}
-GENERAL_RECIPES = ("general", "general-base")
 # A row's title, and its figures as TASK/SCORE of benchmarks/general.py.
 GENERAL_ROWS = {
     "DMASTE book and grocery, unseen: triplet F1": ["dmaste_unseen/triplet_f1"],
@@ -163,8 +162,8 @@ def bulk_table() -> str:
 
 
 def read_general() -> dict[str, Record]:
-    folder = ROOT / "benchmarks" / "recipes"
-    return {recipe: json.loads((folder / f"{recipe}.json").read_text()) for recipe in GENERAL_RECIPES}
+    paths = sorted(ROOT.glob("benchmarks/recipes/*.json"), key=lambda path: path.stem)
+    return {path.stem: json.loads(path.read_text()) for path in paths}
 
 
 def general_table(figures: Mapping[str, Sequence[str]]) -> str:

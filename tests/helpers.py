@@ -15,7 +15,8 @@ from absc.data.named_sets import read_split
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = read_split("sample", "train").examples
-TRAINING_ROWS = [example.to_row() for example in SAMPLE[::30]]
+WHOLE_REVIEWS = {example.text for example in read_split("sample_reviews", "train").examples}
+TRAINING_ROWS = [example.to_row() for example in SAMPLE if example.text not in WHOLE_REVIEWS][::30]
 TAGGED = [
     {"text": text, "aspects": [{"aspect": aspect, "label": label} for aspect, label in aspects.items()]}
     for text, aspects in {

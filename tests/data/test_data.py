@@ -96,7 +96,8 @@ def test_a_set_with_opinions_or_topics_has_its_counts(name, split):
 def test_the_docs_say_of_each_set_whether_commercial_use_is_allowed():
     page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8").partition("## Named sets")[2]
     listed = dict(re.findall(r"^\| `([\w-]+)` \|.*\| (yes|no|unclear) \|$", page, re.MULTILINE))
-    assert listed == {"sample": "yes"} | {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
+    public = {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
+    assert listed == {"sample": "yes", "sample_reviews": "yes"} | public
 
 
 def describe_labels(entries):
