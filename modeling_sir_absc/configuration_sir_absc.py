@@ -31,7 +31,10 @@ class UnsavedSubclass:
 
     @classmethod
     def register_for_auto_class(cls, auto_class: object) -> None:
-        """An Auto class calls this before it builds the model."""
+        """An Auto class calls this before `from_pretrained`."""
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> None:
         raise ValueError(
             'This checkpoint was saved by a subclass, named under "architectures" in config.json, and holds no code '
             "with which this Auto class could build it. Load it with YourClass.from_pretrained, or define the subclass "

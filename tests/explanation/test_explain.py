@@ -15,6 +15,10 @@ TEXT = "The waiters were not very friendly, but the tea that they brought was su
 HOSTILE = "The <script>alert(1)</script> $x^$ tea & \x01 茶 was great."
 
 
+def attention(pipe, text, aspect, layer=None):
+    return read_attention(pipe, "", {"text": text, "aspects": [aspect]}, layer)
+
+
 def drawn_texts(path):
     return [element.text for element in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
@@ -38,7 +42,7 @@ def test_every_model_is_drawn_with_its_own_prediction_and_all_its_attention(chec
 @pytest.mark.parametrize(("name", "own"), [("sir", 1), ("onepass", -1)])
 def test_a_words_weight_is_the_sum_of_its_pieces_and_zero_beyond_the_radius(trained, name, own):
     pipe = absc.load(trained(name))
-    view, batch = read_attention(pipe, "", TEXT, "waiters", None), pipe.processor(TEXT, "waiters", "pt")
+    view, batch = attention(pipe, TEXT, "waiters"), pipe.processor(TEXT, "waiters", "pt")
     with torch.no_grad():
         outputs = pipe.model(**batch, output_g_attentions=True)
     weights, distances = torch.cat(outputs.g_attentions).mean(1), batch.distances[0]
@@ -64,7 +68,7 @@ def test_the_pieces_are_counted_when_a_word_is_split(trained, tmp_path, name, sp
 
 def test_two_models_have_their_layers_level_though_their_trees_and_pieces_differ(trained):
     texts = {"sir": TEXT, "textgt-linear": "Good tea."}
-    figure = draw([read_attention(absc.load(trained(name)), "", text, "tea", None) for name, text in texts.items()])
+    figure = draw([attention(absc.load(trained(name)), text, "tea") for name, text in texts.items()])
     left, right = (text.get_position()[1] for text in figure.axes[0].texts if text.get_text() == "layer 1")
     assert left == right
 
@@ -74,16 +78,14 @@ def test_textgt_shows_the_chosen_layer(trained):
     with torch.no_grad():
         layers = pipe.model(**pipe.processor(TEXT, "tea", "pt"), output_attentions=True).attentions
     for layer, index in ((None, 2), (5, 4)):
-        np.testing.assert_allclose(
-            read_attention(pipe, "", TEXT, "tea", layer).pairs, layers[index][0].mean(0), atol=1e-6
-        )
+        np.testing.assert_allclose(attention(pipe, TEXT, "tea", layer).pairs, layers[index][0].mean(0), atol=1e-6)
     with pytest.raises(ValueError, match="5 Transformer layers, and no layer 6"):
         absc.explain(pipe, TEXT, "tea", layer=6)
 
 
 @pytest.mark.parametrize("name", ["sir", "textgt-bilstm"])
 def test_a_long_text_is_drawn_around_its_aspect(trained, name):
-    view = read_attention(absc.load(trained(name)), "", "It was so. " * 300 + "The tea was cold.", "tea", None)
+    view = attention(absc.load(trained(name)), "It was so. " * 300 + "The tea was cold.", "tea")
     assert 5 < len(view.words) <= MAX_WORDS
     assert [word.text for word in view.words if word.distance == 0] == ["tea"]
     assert view.words[view.words[-4].head].text == "was"

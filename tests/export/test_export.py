@@ -4,7 +4,7 @@ import sys
 from functools import cache
 
 import pytest
-from helpers import ROOT, assert_refused, run_cli
+from helpers import ROOT, assert_refused, rounded, run_cli
 
 import absc
 from absc.export import onnx_graphs
@@ -90,3 +90,10 @@ def test_mistakes_are_refused(trained, exported, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert_refused(run_cli("export", trained("sir"), "--output_dir", tmp_path), "[onnx]")
     assert_refused(run_cli("predict", folder, *TEA), "[onnx]")
+
+
+def test_an_export_with_a_tagging_head_alone_finds_its_sources_aspects(trained, exported):
+    texts = [request["text"] for request in REQUESTS]
+    found = absc.load(exported("onepass")[0])(texts)
+    assert found == rounded(absc.load(trained("onepass"))(texts))
+    assert any(found)

@@ -123,9 +123,11 @@ def test_a_subclass_reloads_as_itself_or_is_refused(trained, tmp_path, monkeypat
     with pytest.raises(ValueError, match="saved by a subclass"):
         transformers.AutoModel.from_pretrained(folder, trust_remote_code=True)
 
-    module.InNotebook.from_pretrained(folder).save_pretrained(folder)
-    with pytest.raises(ValueError, match="saved by a subclass"):
-        classifier.from_pretrained(folder, trust_remote_code=True)
+    notebook = shutil.copytree(folder, tmp_path / "notebook")  # transformers remembers a folder's classes by its name
+    module.InNotebook.from_pretrained(folder).save_pretrained(notebook)
+    for _ in range(2):
+        with pytest.raises(ValueError, match="saved by a subclass"):
+            classifier.from_pretrained(notebook, trust_remote_code=True)
 
     parent.from_pretrained(folder).save_pretrained(tmp_path / "parent")
     for auto_class in (transformers.AutoModel, classifier):

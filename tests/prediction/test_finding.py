@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import TAGGED, assert_refused, rows, run_cli, write_jsonl
+from helpers import TAGGED, assert_refused, rounded, rows, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
@@ -48,12 +48,10 @@ def test_a_text_is_encoded_once_for_finding_and_classifying(tagger):
     assert calls == [len(TEXTS)]
 
 
-def test_remote_code_and_an_export_find_them_too(tagger, tmp_path):
-    assert run_cli("export", tagger, "--output_dir", tmp_path).code == 0
-    expected = [result["score"] for results in absc.load(tagger)(TEXTS) for result in results]
-    for pipe in (transformers.pipeline(model=str(tagger), trust_remote_code=True), absc.load(tmp_path)):
-        assert list(map(names, pipe(TEXTS))) == ASPECTS
-        assert [result["score"] for results in pipe(TEXTS) for result in results] == pytest.approx(expected, abs=1e-4)
+def test_remote_code_finds_them_too(tagger):
+    found = transformers.pipeline(model=str(tagger), trust_remote_code=True)(TEXTS)
+    assert list(map(names, found)) == ASPECTS
+    assert found == rounded(absc.load(tagger)(TEXTS))
 
 
 @pytest.fixture
