@@ -9,14 +9,14 @@ word_graph      the sentence alone, with the tree
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from typing import Literal, NamedTuple
 
 from .errors_absc import InputError, excerpt
 from .pieces_absc import Frame
 from .text_absc import Span, compose
-from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_tree
+from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_part
 from .windows_absc import choose_window, most_central, tile_windows
 
 LayoutName = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_graph"]
@@ -112,6 +112,15 @@ class Tile(NamedTuple):
         return spread
 
 
+class SplitText(NamedTuple):
+    """What all aspects of a text share."""
+
+    parse: Parse
+    pieces: list[list[int]]  # of each word
+    sizes: list[int]
+    windows: list[range]  # that cover the text, in the one-pass layout
+
+
 @dataclass
 class Arranger:
     layout: Layout
@@ -120,20 +129,27 @@ class Arranger:
     pieces: Mapping[str, list[int]]  # of every word that the queries have
     relation_ids: dict[str, int]
     tag_ids: dict[str, int]
+    texts: dict[int, SplitText] = field(default_factory=dict)  # under the `id` of the parse, which each keeps alive
 
-    def tile(self, words: Sequence[str], window: range) -> Tile:
-        """`words` are a query's `sentence_words`."""
-        pieces = [self.pieces[words[word]] for word in window]
+    def split(self, query: Query) -> SplitText:
+        parse = query.parse
+        if id(parse) not in self.texts:
+            pieces = [self.pieces[word] for word in query.sentence_words()]
+            sizes = [len(word) for word in pieces]
+            budget = self.max_length - len(self.frame.opening) - len(self.frame.closing)
+            windows = tile_windows(sizes, parse.sentences, budget) if self.layout.is_staged else []
+            self.texts[id(parse)] = SplitText(parse, pieces, sizes, windows)
+        return self.texts[id(parse)]
+
+    def tile(self, query: Query, window: range) -> Tile:
+        pieces = self.split(query).pieces[window.start : window.stop]
         input_ids = [*self.frame.opening, *chain.from_iterable(pieces), *self.frame.closing]
         *columns, end = accumulate(map(len, pieces), initial=len(self.frame.opening))
         return Tile(window, input_ids, columns, end)
 
     def tiles(self, query: Query) -> list[Tile]:
         """The overlapping windows that cover a text."""
-        words = query.sentence_words()
-        sizes = [len(self.pieces[word]) for word in words]
-        budget = self.max_length - len(self.frame.opening) - len(self.frame.closing)
-        tiles = [self.tile(words, window) for window in tile_windows(sizes, query.parse.sentences, budget)]
+        tiles = [self.tile(query, window) for window in self.split(query).windows]
         if not tiles:
             raise InputError(f"no word fits in the {self.max_length} pieces that the model takes. Give plain words.")
         return tiles
@@ -143,8 +159,8 @@ class Arranger:
         return {name: [PADDING.get(name, 0)] * len(tile.input_ids) for name in DISTANCE_INPUTS}
 
     def __call__(self, query: Query) -> Encoded:
-        parse, frame = query.parse, self.frame
-        words = [self.pieces[word] for word in query.sentence_words()]
+        parse, words, sizes, windows = self.split(query)
+        frame = self.frame
         repeated = [] if self.layout.is_staged else query.aspect_words()
         aspect = [piece for word in repeated for piece in self.pieces[word]]
         # [g] borrows the id of [s], and g_mask tells them apart.
@@ -162,11 +178,11 @@ class Arranger:
                 f"the aspect {excerpt(query.text[slice(*query.spans[0])])} does not fit in the {self.max_length} "
                 "pieces that the model takes. Choose a shorter span."
             )
-        sizes, window = [len(word) for word in words], None
+        window = None
         if not mentions:
             window = self.tiles(query)[0].window
         elif self.layout.is_staged:  # an aspect that lies across all of these gets a window of its own
-            window = most_central(tile_windows(sizes, parse.sentences, budget), sizes, mentions)
+            window = most_central(windows, sizes, mentions)
         window = window or choose_window(sizes, parse.sentences, mentions, budget)
         owners = [word for word in window for _ in words[word]]
         input_ids = head + [piece for word in window for piece in words[word]] + tail
@@ -188,26 +204,29 @@ class Arranger:
         }
         for name, values in self.word_features(parse, parse.covering_all(query.spans), window).items():
             outside = [PADDING.get(name, 0)]
-            features[name] = outside * len(head) + [values[word] for word in owners] + outside * len(tail)
+            features[name] = (
+                outside * len(head) + [values[word - window.start] for word in owners] + outside * len(tail)
+            )
         features = {name: features[name] for name in self.layout.inputs}
         return Encoded(features, len(window) < len(words), window)
 
     def word_features(self, parse: Parse, aspect: list[int], window: range) -> dict[str, Sequence[int]]:
-        """The features that a word's pieces inherit, with an entry for each word of the whole text."""
+        """The features that a word's pieces inherit, with an entry for each word of the window."""
         if not self.layout.needs_parse:
             return {}
         if not aspect:
-            return {name: [PADDING.get(name, 0)] * len(parse.words) for name in DISTANCE_INPUTS}
-        offsets = surface_offsets(len(parse.words), aspect)
+            return {name: [PADDING.get(name, 0)] * len(window) for name in DISTANCE_INPUTS}
+        offsets = surface_offsets(len(window), [word - window.start for word in aspect])
         if self.layout.is_graph:
+            heads = (parse.heads[word] for word in window)
             return {
-                "word_index": range(-window.start, window.stop - window.start),
-                "head_index": [head - window.start if head in window else OUTSIDE for head in parse.heads],
-                "relation_ids": [self.relation_ids.get(relation, UNKNOWN) for relation in parse.relations],
-                "tag_ids": [self.tag_ids.get(tag, UNKNOWN) for tag in parse.tags],
+                "word_index": range(len(window)),
+                "head_index": [head - window.start if head in window else OUTSIDE for head in heads],
+                "relation_ids": [self.relation_ids.get(parse.relations[word], UNKNOWN) for word in window],
+                "tag_ids": [self.tag_ids.get(parse.tags[word], UNKNOWN) for word in window],
                 "aspect_offsets": offsets,
             }
-        hops, paths = walk_tree(parse.heads, parse.relations, aspect)
+        hops, paths = walk_part(parse, aspect, window)
         return {
             "distances": hops,
             "surface_distances": [abs(offset) for offset in offsets],

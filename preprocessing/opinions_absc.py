@@ -1,6 +1,6 @@
 """Which opinion is about which aspect: the pairs that the model scores, and what their scores mean."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .layouts_absc import Tile
@@ -32,12 +32,12 @@ def list_pairs(parse: Parse, tile: Tile, opinion: Span, aspects: Iterable[Span])
     return pairs
 
 
-def is_implicit(pairings: Pairings, found: Sequence[Span]) -> bool:
+def is_implicit(pairings: Pairings, found: Container[Span]) -> bool:
     """Whether the opinion is about none of the aspects that were found."""
-    return all(pairings[aspect].presence < pairings[None].presence for aspect in found if aspect in pairings)
+    return all(pairings[aspect].presence < pairings[None].presence for aspect in pairings if aspect in found)
 
 
-def is_about(pairings: Pairings, aspect: Span, found: Sequence[Span]) -> bool:
+def is_about(pairings: Pairings, aspect: Span, found: Container[Span]) -> bool:
     """Whether the aspect is the opinion's best, or is likely beside a better one.
 
     Its rivals are the aspects that were found, and never others that were asked for. One that overlaps it is no rival.
@@ -45,12 +45,13 @@ def is_about(pairings: Pairings, aspect: Span, found: Sequence[Span]) -> bool:
     if aspect not in pairings or pairings[aspect].presence < pairings[None].presence:
         return False
     presence = pairings[aspect].presence
-    rivals = (other for other in found if other in pairings and (other[1] <= aspect[0] or aspect[1] <= other[0]))
+    others = (other for other in pairings if other is not None and other in found)
+    rivals = (other for other in others if other[1] <= aspect[0] or aspect[1] <= other[0])
     return presence > LIKELY or all(pairings[rival].presence <= presence for rival in rivals)
 
 
 def opinions_about(
-    opinions: Mapping[Span, Pairings], mentions: Sequence[Span], found: Sequence[Span]
+    opinions: Mapping[Span, Pairings], mentions: Sequence[Span], found: Container[Span]
 ) -> list[FoundOpinion]:
     """The opinions of one aspect, in the text's order."""
     chosen = []

@@ -1,6 +1,7 @@
 """A spaCy pipeline that travels inside a checkpoint as flat files."""
 
 import gc
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,11 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from .errors_absc import InputError, excerpt
+from .errors_absc import InputError, ModelError, excerpt
+from .plugins_absc import check_plugins
+from .scraped_absc import clean
 from .tags_absc import BEGIN, INSIDE, OTHER
-from .text_absc import Traced, tidy
+from .text_absc import Traced, compose, tidy
 from .trees_absc import Parse
 
 CONFIG_FILE = "parser.cfg"
@@ -23,12 +26,16 @@ MAX_NEW_WORDS = 20_000  # spaCy remembers every word that it has met, so the pip
 
 
 class Parser:
-    """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time."""
+    """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time.
+
+    `cleans` is false in a processor of format 1, whose model learned from texts with their markup and emoji left in.
+    """
 
     new_words = 0
+    cleans = False
 
-    def __init__(self, config: str, weights: bytes, notice: str) -> None:
-        self.config, self.weights, self.notice = config, weights, notice
+    def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True) -> None:
+        self.config, self.weights, self.notice, self.cleans = config, weights, notice, cleans
 
     @classmethod
     def from_spacy(cls, nlp: Language) -> Self:
@@ -44,12 +51,13 @@ class Parser:
         return cls(nlp.config.to_str(), nlp.to_bytes(), notice)
 
     @classmethod
-    def load(cls, fetch: Callable[[str], Path]) -> Self:
+    def load(cls, fetch: Callable[[str], Path], cleans: bool = True) -> Self:
         """`fetch` gives the local path of one of the checkpoint's files."""
         return cls(
             fetch(CONFIG_FILE).read_text(encoding="utf-8"),
             fetch(WEIGHTS_FILE).read_bytes(),
             fetch(NOTICE_FILE).read_text(encoding="utf-8"),
+            cleans,
         )
 
     def save(self, folder: Path) -> None:
@@ -58,15 +66,16 @@ class Parser:
         (folder / NOTICE_FILE).write_text(self.notice, encoding="utf-8")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"config": self.config, "weights": self.weights, "notice": self.notice}
+        return {"config": self.config, "weights": self.weights, "notice": self.notice, "cleans": self.cleans}
 
     @cached_property
     def nlp(self) -> Language:
+        check_plugins(self.config, "The checkpoint's spaCy pipeline")
         try:
             config = spacy.util.load_config_from_str(self.config)
             return spacy.util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(self.weights)
-        except (ValueError, KeyError) as error:
-            raise InputError(
+        except Exception as error:  # damaged bytes fail in many ways
+            raise ModelError(
                 f"spaCy cannot read the checkpoint's {CONFIG_FILE} and {WEIGHTS_FILE} ({excerpt(str(error), 200)}). "
                 "Copy the checkpoint again, and install any plugin that its parser needs."
             ) from error
@@ -77,12 +86,20 @@ class Parser:
 
     @property
     def tags(self) -> list[str]:
-        return list(self.nlp.pipe_labels.get("tagger", ()))
+        """A pipeline without a tagger has its parts of speech among the morphologizer's features."""
+        labels = self.nlp.pipe_labels
+        if "tagger" in labels:
+            return list(labels["tagger"])
+        return sorted(set(re.findall(r"\bPOS=(\w+)", " ".join(labels.get("morphologizer", ())))))
+
+    def prepare(self, text: str) -> Traced:
+        """The text as spaCy gets it."""
+        return tidy(clean(compose(text)) if self.cleans else compose(text))
 
     def __call__(self, texts: Iterable[str]) -> list[Parse]:
         """One parse for each text. Equal texts are parsed once."""
         texts = list(texts)
-        tidied = {text: tidy(text) for text in dict.fromkeys(texts)}
+        tidied = {text: self.prepare(text) for text in dict.fromkeys(texts)}
         known = len(self.nlp.vocab)
         docs = self.nlp.pipe(traced.text for traced in tidied.values())
         parses = {text: read_doc(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}

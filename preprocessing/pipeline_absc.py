@@ -9,11 +9,12 @@ from transformers import Pipeline
 
 from .batches_absc import check_outputs, plan_batches
 from .documents_absc import describe_opinion
-from .errors_absc import InputError, ModelError, excerpt, located
+from .errors_absc import InputError, ModelError, located
 from .finding_absc import Found, find_noun_phrases
 from .layouts_absc import Encoded, Query
 from .queries_absc import encode_queries, read_texts
 from .reading_absc import Answers, Reader, Task
+from .requests_absc import is_table, list_rows, read_requests, take_chunks
 from .spans_absc import describe_aspect
 from .topics_absc import NO_TOPICS, FoundTopic, check_topics
 
@@ -21,21 +22,6 @@ Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
 
 BATCH_SIZE = 32
-TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches hold little padding
-CHARACTERS_AT_ONCE = 200_000
-
-
-def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
-    chunk, size = [], 0
-    for request in requests:
-        chunk.append({"text": request} if isinstance(request, str) else request)
-        text = chunk[-1].get("text") if isinstance(chunk[-1], Mapping) else None
-        size += len(text) if isinstance(text, str) else 0
-        if len(chunk) == TEXTS_AT_ONCE or size >= CHARACTERS_AT_ONCE:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
 
 
 def move_model(model: Any, device: str | int | torch.device | None) -> None:
@@ -57,7 +43,8 @@ class AbscPipeline(Pipeline):
     With an opinions head, a result also has its `opinions`, and one with no aspect word is a result of its own that is
     `implicit`. With a topics head, a request may name `topics`, and gets a result for each.
 
-    A list of requests gives a list of such lists. Any other iterable, such as a generator, gives an iterator.
+    A list of requests, or a DataFrame of them, gives a list of such lists. Any other iterable, such as a generator,
+    gives an iterator.
     """
 
     _load_processor = True
@@ -95,6 +82,8 @@ class AbscPipeline(Pipeline):
             batch_size = BATCH_SIZE if self._batch_size is None else self._batch_size
         if batch_size < 1:
             raise InputError(f"batch_size={batch_size} is not valid. Use 1 or more.")
+        if is_table(inputs):
+            inputs = list_rows(inputs)
         if isinstance(inputs, Mapping | str) or not (isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")):
             return next(self._stream([inputs], batch_size))
         results = self._stream(inputs, batch_size)
@@ -103,7 +92,7 @@ class AbscPipeline(Pipeline):
     def _stream(self, requests: Iterable[Any], batch_size: int) -> Iterator[list[Prediction]]:
         done = 0
         for chunk in take_chunks(requests):
-            answers = self._answer(chunk, done, batch_size)
+            answers = self._answer(read_requests(chunk, done), done, batch_size)
             unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
             rows = encode_queries(self.processor, unscored)
             scored = zip(rows, self._score(rows, batch_size), strict=True)
@@ -119,14 +108,7 @@ class AbscPipeline(Pipeline):
 
     def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
         """Each text with its parse, and the mentions of the aspects that were asked for."""
-        for number, request in enumerate(requests, first):
-            named = isinstance(request, Mapping) and {key for key in request if str(key).lower().startswith("aspect")}
-            if not isinstance(request, Mapping) or "text" not in request or (named and "aspects" not in request):
-                raise InputError(
-                    f"the request is {excerpt(request)}. "
-                    'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}, or a text alone.',
-                    text_index=number,
-                )
+        requests = read_requests(requests, first)
         texts, aspects, parses = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
         return read_texts(self.processor, texts, [[] if given is None else given for given in aspects], parses, first)
 

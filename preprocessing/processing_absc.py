@@ -25,7 +25,8 @@ from .spans_absc import Aspect
 from .targets_absc import HEAD_TARGETS, SPAN_TAGS, Lesson, aspect_targets
 from .topics_absc import check_topics
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+UNCLEANED_VERSION = 1  # its parser gets a text with any markup and emoji left in
 MIN_LENGTH = 12
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
@@ -130,15 +131,14 @@ class AbscProcessor(ProcessorMixin):
         for whole, mentions in read_texts(self, texts, aspects, parses):
             asked = [whole._replace(spans=spans) for spans in mentions] or [whole] * span_tags
             queries += asked
-            marked += [Document(whole.text, tuple(map(MarkedAspect, mentions)), complete=frozenset([ASPECTS]))] * len(
-                asked
-            )
+            document = Document(whole.text, tuple(map(MarkedAspect, mentions)), complete=frozenset([ASPECTS]))
+            marked += [document] * len(asked)
         arrange = make_arranger(self, queries)
         rows = []
         for query, document in zip(queries, marked, strict=True):
             features, _, window = arrange(query)
             if span_tags:
-                features |= aspect_targets(Lesson(document, query.parse, arrange.tile(query.sentence_words(), window)))
+                features |= aspect_targets(Lesson(document, query.parse, arrange.tile(query, window)))
             rows.append(features)
         if return_tensors is not None:
             return BatchFeature(self.collate(rows), tensor_type=return_tensors)
@@ -190,7 +190,7 @@ class AbscProcessor(ProcessorMixin):
         return {
             "processor_class": type(self).__name__,
             "auto_map": {"AutoProcessor": "processing_absc.AbscProcessor"},
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if self.parser.cleans else UNCLEANED_VERSION,
             **{name: getattr(self, name) for name in OPTIONS},
         }
 
@@ -224,7 +224,7 @@ class AbscProcessor(ProcessorMixin):
         # The blank config keeps AutoTokenizer from reading the model's, and asking on stdin whether to run its code.
         tokenizer = AutoTokenizer.from_pretrained(source, config=PreTrainedConfig(), trust_remote_code=False, **hub)
         options = {name: value for name, value in (saved | kwargs).items() if name in OPTIONS}
-        return cls(tokenizer, Parser.load(fetch), **options)
+        return cls(tokenizer, Parser.load(fetch, saved["format_version"] > UNCLEANED_VERSION), **options)
 
 
 # As remote code this module is not bound on its parent package, and `datasets.map` then fails to hash the processor.

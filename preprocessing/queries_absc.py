@@ -12,7 +12,7 @@ from transformers import PreTrainedTokenizerBase
 
 from .conllu_absc import read_conllu
 from .documents_absc import Document
-from .errors_absc import located
+from .errors_absc import excerpt, located
 from .layouts_absc import LAYOUTS, Arranger, Encoded, LayoutName, Query
 from .parsing_absc import Parser
 from .pieces_absc import Frame, split_words
@@ -49,7 +49,21 @@ def read_texts(
     warn_of_other_parser(processor, parses)
     if raw := [index for index in range(len(texts)) if index not in trees]:
         trees |= zip(raw, processor.parser(texts[index] for index in raw), strict=True)
+    for index, found in enumerate(spans):
+        warn_of_unread(texts[index], trees[index], found)
     return [(Query(texts[index], trees[index]), found) for index, found in enumerate(spans)]
+
+
+def warn_of_unread(text: str, parse: Parse, aspects: Iterable[Sequence[Span]]) -> None:
+    def has_words(span: Span) -> bool:
+        return any(parse.starts[word] < span[1] and span[0] < parse.ends[word] for word in parse.covering(span))
+
+    if unread := next((spans[0] for spans in aspects if not has_words(spans[0])), None):
+        warnings.warn(
+            f"The aspect {excerpt(text[slice(*unread)])} is markup or emoji, which this model does not read, so the "
+            "word beside it stands in. Name words of the text.",
+            stacklevel=1,
+        )
 
 
 def warn_of_other_parser(processor: Processor, parses: Sequence[str | None]) -> None:
@@ -67,7 +81,10 @@ def warn_of_other_parser(processor: Processor, parses: Sequence[str | None]) -> 
 
 def make_arranger(processor: Processor, queries: Iterable[Query], topics: Iterable[str] = ()) -> Arranger:
     """One that knows the pieces of these queries' words and these topics' names."""
-    words = [word for query in queries for word in (*query.sentence_words(), *query.aspect_words())]
+    queries = list(queries)
+    texts = {id(query.parse): query for query in queries}
+    words = [word for text in texts.values() for word in text.sentence_words()]
+    words += [word for query in queries for word in query.aspect_words()]
     words += [word for name in topics for word in name_words(name)]
     return Arranger(
         LAYOUTS[processor.layout],

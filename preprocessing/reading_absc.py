@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -11,7 +12,7 @@ from .batches_absc import check_outputs
 from .errors_absc import located
 from .finding_absc import Found, ask
 from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
-from .opinions_absc import FoundOpinion, is_implicit, list_pairs, opinions_about
+from .opinions_absc import FoundOpinion, Pairings, is_implicit, list_pairs, opinions_about
 from .queries_absc import make_arranger
 from .tags_absc import OTHER, choose_tag, read_tags
 from .targets_absc import TARGET_PADDING
@@ -80,18 +81,35 @@ class Reading:
         parse = self.task.text.parse
         return read_tags(parse, [tags.get(word, OTHER) for word in range(len(parse.words))])
 
+    @cached_property
+    def found(self) -> list[Span]:
+        """The aspects, once every window has been tagged."""
+        return self.spans(self.aspect_tags)
+
+    @cached_property
+    def owned_opinions(self) -> dict[range, list[Span]]:
+        """The opinions that begin in each window's own words, once every window has been tagged."""
+        owned: dict[range, list[Span]] = {}
+        for span in self.spans(self.opinion_tags):
+            owned.setdefault(self.owners[self.task.text.parse.covering(span).start], []).append(span)
+        return owned
+
     def queries(self) -> list[Query]:
         """The aspects that were asked for, or else those that were found."""
         if self.task.aspects is None:
-            return ask(self.number, self.task.text, self.spans(self.aspect_tags))
+            return ask(self.number, self.task.text, self.found)
         return [self.task.text._replace(spans=spans) for spans in self.task.aspects]
 
     def answers(self) -> Answers:
-        text, found = self.task.text, self.spans(self.aspect_tags)
-        aspects = [
-            Found(query, self.probabilities.get(query.spans), opinions_about(self.opinions, query.spans, found))
-            for query in self.queries()
-        ]
+        text, found = self.task.text, set(self.found)
+        paired: dict[Span | None, dict[Span, Pairings]] = {}  # the opinions that were scored with each aspect
+        for span, pairings in self.opinions.items():
+            for aspect in pairings:
+                paired.setdefault(aspect, {})[span] = pairings
+        aspects = []
+        for query in self.queries():
+            near = dict(entry for mention in query.spans for entry in paired.get(mention, {}).items())
+            aspects.append(Found(query, self.probabilities.get(query.spans), opinions_about(near, query.spans, found)))
         if self.task.aspects is None:
             for span, pairings in self.opinions.items():
                 if is_implicit(pairings, found):
@@ -204,10 +222,10 @@ class Reader(NamedTuple):
             if not reading.opinion_tags:
                 continue
             parse = reading.task.text.parse
-            aspects = reading.spans(reading.aspect_tags) + [s for spans in reading.task.aspects or () for s in spans]
-            for opinion in reading.spans(reading.opinion_tags):
-                if reading.owners[parse.covering(opinion).start] == tile.window:
-                    asked += [(row, opinion, *pair) for pair in list_pairs(parse, tile, opinion, aspects).items()]
+            aspects = reading.found + [span for spans in reading.task.aspects or () for span in spans]
+            held = [aspect for aspect in aspects if tile.holds(parse.covering(aspect))]
+            for opinion in reading.owned_opinions.get(tile.window, ()):
+                asked += [(row, opinion, *pair) for pair in list_pairs(parse, tile, opinion, held).items()]
         for part in in_parts(asked, PAIRS_AT_ONCE):
             sentence_index, _, _, columns = zip(*part, strict=True)
             logits = self.model.score_pairs(sentences, self.tensor(sentence_index), self.tensor(columns))

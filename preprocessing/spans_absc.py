@@ -1,6 +1,7 @@
 """From the ways of naming an aspect to its character spans."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import product
 from numbers import Integral
@@ -12,8 +13,10 @@ from .text_absc import Span, compose
 Aspect = str | Mapping[str, Any]
 
 MAX_ASPECTS = 1_000
+PART_OF_WORD = "Give the whole word, or offsets if the part is meant."
 NAMING_KEYS = ("aspect", "start", "end", "spans", "occurrence")
 CARRIED_KEYS = ("text", "parse", "label", "score", "scores", "windowed")  # so that a row or a result can be passed back
+SPACED_LETTERS = re.compile(r"[^\W\d_\u0e00-\u109f\u1780-\u17ff\u2e80-\U0010ffff]{2}")  # not Thai, Chinese or their kin
 
 
 def find_mentions(text: str, aspect: str, cases: Sequence[int] = (re.NOFLAG, re.IGNORECASE)) -> list[Span]:
@@ -21,11 +24,29 @@ def find_mentions(text: str, aspect: str, cases: Sequence[int] = (re.NOFLAG, re.
     there is no other."""
     composed, words = compose(text), compose(aspect).text.split()
     core = r"\s+".join(map(re.escape, words))
-    whole = (r"(?<!\w)" if words[0][0].isalnum() else "") + core + (r"(?!\w)" if words[-1][-1].isalnum() else "")
+    # The look behind comes after the first letter, so that the search can skip from one such letter to the next.
+    whole = rf"{core[0]}(?<!\w.){core[1:]}" if core[0].isalnum() else core
+    whole += r"(?!\w)" if core[-1].isalnum() else ""
     for pattern, flags in product((whole, core), cases):
         if found := [composed.origin(*match.span()) for match in re.finditer(pattern, composed.text, flags)]:
             return found
     return []
+
+
+def is_inside_word(text: str, offset: int) -> bool:
+    return offset > 0 and SPACED_LETTERS.match(text, offset - 1) is not None
+
+
+def describe_word_part(text: str, span: Span) -> str:
+    """For a warning about a span that cuts a word."""
+    start, end = span
+    around = text[max(start - 20, 0) : start].rpartition(" ")[2] + text[start:end] + text[end : end + 20].split(" ")[0]
+    return f"{excerpt(text[start:end])} is only a part of {excerpt(around)}"
+
+
+def is_named_alone(aspect: Aspect) -> bool:
+    """Whether it comes without offsets."""
+    return not isinstance(aspect, Mapping) or (aspect.get("start") is None and aspect.get("spans") is None)
 
 
 def same_words(first: str, second: str) -> bool:
@@ -97,7 +118,11 @@ def resolve_aspects(text: str, aspects: Aspect | Sequence[Aspect]) -> list[tuple
     """`resolve_aspect` for one aspect or a list of them."""
     listed: Sequence[Any] = aspects if isinstance(aspects, list | tuple) else [aspects]
     check_count(len(listed))
-    return [resolve_aspect(text, aspect) for aspect in listed]
+    found = [resolve_aspect(text, aspect) for aspect in listed]
+    for aspect, [span, *_] in zip(listed, found, strict=True):
+        if is_named_alone(aspect) and any(is_inside_word(text, offset) for offset in span):
+            warnings.warn(f"The aspect {describe_word_part(text, span)}. {PART_OF_WORD}", stacklevel=1)
+    return found
 
 
 def describe_aspect(text: str, spans: Sequence[Span]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from .text_absc import Span
 from .trees_absc import Parse
 
 OTHER, INSIDE, BEGIN = 0, 1, 2  # where spans overlap, the higher tag wins
+LONGEST_FOUND = 200  # characters. More are a pasted address or a key held down
 
 
 def tag_words(parse: Parse, spans: Iterable[Span]) -> list[int]:
@@ -23,12 +24,19 @@ def choose_tag(probabilities: Sequence[float]) -> int:
     return BEGIN if probabilities[BEGIN] > probabilities[INSIDE] else INSIDE
 
 
+def is_wording(words: Sequence[str]) -> bool:
+    """Signs and emoji alone name nothing."""
+    characters = "".join(words)
+    return len(characters) <= LONGEST_FOUND and any(map(str.isalnum, characters))
+
+
 def read_tags(parse: Parse, tags: Sequence[int]) -> list[Span]:
     """An inside tag with no aspect before it begins one."""
-    spans: list[Span] = []
+    runs: list[slice] = []
     for word, tag in enumerate(tags):
         if tag == INSIDE and word and tags[word - 1] != OTHER:
-            spans[-1] = (spans[-1][0], parse.ends[word])
+            runs[-1] = slice(runs[-1].start, word + 1)
         elif tag != OTHER:
-            spans.append((parse.starts[word], parse.ends[word]))
+            runs.append(slice(word, word + 1))
+    spans = ((parse.starts[run.start], parse.ends[run.stop - 1]) for run in runs if is_wording(parse.words[run]))
     return list(dict.fromkeys(spans))

@@ -110,7 +110,7 @@ def document_rows(
 
         rows = []
         for window, aspects in held.items():
-            tile = tiles.get(window) or arrange.tile(text.sentence_words(), window)
+            tile = tiles.get(window) or arrange.tile(text, window)
             aspects = aspects or [(arrange.no_aspect(tile), IGNORED)]
             row: dict[str, Any] = {"input_ids": tile.input_ids, "attention_mask": [1] * len(tile.input_ids)}
             row |= {name: [features[name] for features, _ in aspects] for name in DISTANCE_INPUTS}

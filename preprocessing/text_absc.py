@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from .errors_absc import InputError, excerpt
 
@@ -18,6 +19,8 @@ SPARE_SPACE = re.compile(
       | \s+(?= $ | [)\]] | [.,!?;:%]+ (?:\s|$) | (?: n['\u2019]t | ['\u2019](?:s|d|m|ll|re|ve) ) \b )""",
     re.VERBOSE | re.IGNORECASE,
 )
+# spaCy's tokenizer takes time by the square of such a run's length. The letters of scripts without spaces are no part.
+LONG_RUN = re.compile(r"(?:[!-~]|[^\w\s\0-\x7f]){500}(?=\S)")
 
 
 class Traced(NamedTuple):
@@ -29,6 +32,25 @@ class Traced(NamedTuple):
 
     def origin(self, start: int, end: int) -> Span:
         return self.starts[start], self.ends[end - 1]
+
+    def replace(self, pattern: Any, replacement: Callable[[Any], str]) -> "Traced":
+        """As `pattern.sub`. What a match begins with and keeps has its own origin, and the rest that of the match."""
+        parts: list[str] = []
+        starts: list[int] = []
+        ends: list[int] = []
+        done = 0
+        for match in pattern.finditer(self.text):
+            new = replacement(match)
+            kept = match.end() if new.startswith(match[0]) else match.start()
+            added = new[kept - match.start() :]
+            start, end = self.origin(*match.span())
+            parts += [self.text[done:kept], added]
+            starts += [*self.starts[done:kept], *[start] * len(added)]
+            ends += [*self.ends[done:kept], *[end] * len(added)]
+            done = match.end()
+        if not done:
+            return self
+        return Traced("".join(parts) + self.text[done:], [*starts, *self.starts[done:]], [*ends, *self.ends[done:]])
 
 
 def check_text(text: object) -> str:
@@ -46,6 +68,7 @@ def restore_brackets(text: str) -> str:
     return re.sub("|".join(BRACKETS), lambda match: BRACKETS[match[0].upper()], text, flags=re.IGNORECASE)
 
 
+@lru_cache(maxsize=4)  # a text is searched for each of its aspects in turn
 def compose(text: str) -> Traced:
     """The text in Unicode's composed form (NFC)."""
     if unicodedata.is_normalized("NFC", text):
@@ -64,13 +87,7 @@ def compose(text: str) -> Traced:
     return Traced("".join(characters), starts, ends)
 
 
-def tidy(text: str) -> Traced:
-    """The text as the parser gets it: composed, and spaced so that `food .` and `food.` are the same string."""
-    composed = compose(text)
-    spare = {index for match in SPARE_SPACE.finditer(composed.text) for index in range(*match.span())}
-    kept = [index for index in range(len(composed.text)) if index not in spare]
-    return Traced(
-        re.sub(r"\s", " ", "".join(composed.text[index] for index in kept)),
-        [composed.starts[index] for index in kept],
-        [composed.ends[index] for index in kept],
-    )
+def tidy(composed: Traced) -> Traced:
+    """The text as the parser gets it: spaced so that `food .` and `food.` are the same string."""
+    spaced = composed.replace(SPARE_SPACE, lambda _: "").replace(LONG_RUN, lambda run: f"{run[0]} ")
+    return spaced._replace(text=re.sub(r"\s", " ", spaced.text))

@@ -27,8 +27,9 @@ class Parse(NamedTuple):
     phrases: Sequence[int] = ()  # the noun phrases, as the tags of `tags_absc.py`. Empty if the parser knows of none
 
     def covering(self, span: Span) -> range:
-        """The words that overlap a span."""
-        return range(bisect_right(self.ends, span[0]), bisect_left(self.starts, span[1]))
+        """The words that overlap a span. One that holds only markup or emoji gets the word before it, or the first."""
+        first, stop = bisect_right(self.ends, span[0]), bisect_left(self.starts, span[1])
+        return range(first, stop) if first < stop else range(max(stop - 1, 0), max(stop, 1))
 
     def covering_all(self, spans: Iterable[Span]) -> list[int]:
         return sorted({word for span in spans for word in self.covering(span)})
@@ -63,6 +64,26 @@ def walk_tree(heads: Sequence[int], relations: Sequence[str], aspect: Sequence[i
                     paths[neighbour] = step if distance == 1 else f"{paths[word]} {step}"
                 queue.append(neighbour)
     return hops[:root], paths[:root]
+
+
+def walk_part(parse: Parse, aspect: Sequence[int], wanted: range) -> tuple[list[int], list[str]]:
+    """`walk_tree` for the wanted words alone. A way between two words leads only through the words above them."""
+    kept: set[int] = set()
+    for word in (*wanted, *aspect):
+        while word >= 0 and word not in kept:
+            kept.add(word)
+            word = parse.heads[word]
+    numbers = {word: number for number, word in enumerate(sorted(kept))}
+    heads = [numbers.get(parse.heads[word], -1) for word in numbers]
+    hops, paths = walk_tree(heads, [parse.relations[word] for word in numbers], [numbers[word] for word in aspect])
+    return [hops[numbers[word]] for word in wanted], [paths[numbers[word]] for word in wanted]
+
+
+def named_paths(parse: Parse, aspect: Sequence[int]) -> set[str]:
+    """Every path of up to two steps from the aspect. Its own sentences and one on each side have them all."""
+    start = bisect_left(parse.sentences, parse.sentences[aspect[0]] - 1)
+    stop = bisect_right(parse.sentences, parse.sentences[aspect[-1]] + 1)
+    return set(walk_part(parse, aspect, range(start, stop))[1])
 
 
 def surface_offsets(length: int, aspect: Sequence[int]) -> list[int]:

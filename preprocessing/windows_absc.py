@@ -21,6 +21,14 @@ def choose_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequ
         sentences: The number of each word's sentence.
         mentions: The words of each mention, in the text's order.
     """
+    # A word has a piece at least, so none further than this from the first mention can be in the window.
+    near = slice(max(mentions[0].start - budget - 1, 0), mentions[0].start + budget + 1)
+    shifted = [range(m.start - near.start, m.stop - near.start) for m in mentions if m.stop <= near.stop]
+    window = grow_window(sizes[near], sentences[near], shifted, budget)
+    return range(near.start + window.start, near.start + window.stop)
+
+
+def grow_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequence[range], budget: int) -> range:
     before = [0, *accumulate(sizes)]
 
     def fits(start: int, stop: int) -> bool:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +61,8 @@ def parse_examples(examples: Sequence[Example | Document], parser: Parser, num_p
     if texts := list(dict.fromkeys(example.text for example in examples if example.parse is None)):
         parsed = cached_map({"text": texts}, parse, (parser, spacy.about.__version__), "Parsing", num_proc)
         parses = {text: Parse(**row) for text, row in zip(texts, parsed.to_list(), strict=True)}
-    return [parses[e.text] if e.parse is None else read_conllu(e.text, e.parse) for e in examples]
+    read_supplied = cache(read_conllu)
+    return [parses[e.text] if e.parse is None else read_supplied(e.text, e.parse) for e in examples]
 
 
 def featurize(
@@ -72,25 +75,32 @@ def featurize(
     """One row for each example: the model's inputs, `label` and `windowed`."""
 
     def encode(batch: Batch) -> Batch:
-        rows = zip(batch["text"], batch["parse"], batch["spans"], strict=True)
-        queries = [Query(text, Parse(**parse), spans) for text, parse, spans in rows]
+        queries = []
+        for text, parse, aspects in zip(batch["text"], batch["parse"], batch["spans"], strict=True):
+            whole = Query(text, Parse(**parse))
+            queries += [whole._replace(spans=spans) for spans in aspects]
         try:
             encoded = encode_queries(processor, queries)
         except InputError:
-            for query, place in zip(queries, batch["place"], strict=True):  # find the row, to name it
+            for query, place in zip(queries, chain(*batch["place"]), strict=True):  # find the row, to name it
                 with located(place):
                     encode_queries(processor, [query])
             raise
         features = {name: [row.features[name] for row in encoded] for name in processor.model_input_names}
-        return {**features, "label": batch["class"], "windowed": [row.windowed for row in encoded]}
+        return {**features, "label": list(chain(*batch["class"])), "windowed": [row.windowed for row in encoded]}
 
     warn_of_other_parser(processor, [example.parse for example in examples])
+    # Neighbours with one text go together, so that its parse is copied and its words are split once.
+    pairs = zip(examples, parses, strict=True)
+    runs = groupby(pairs, key=lambda pair: (pair[0].text, pair[1]))
+    texts = [(parse, [example for example, _ in same]) for (_, parse), same in runs]
+    groups = [group for _, group in texts]
     columns: Batch = {
-        "text": [example.text for example in examples],
-        "parse": [parse._asdict() for parse in parses],
-        "spans": [[list(span) for span in example.spans] for example in examples],
-        "class": [IGNORED if example.label is None else classes.index(example.label) for example in examples],
-        "place": [example.place for example in examples],
+        "text": [group[0].text for group in groups],
+        "parse": [parse._asdict() for parse, _ in texts],
+        "spans": [[[list(span) for span in e.spans] for e in group] for group in groups],
+        "class": [[IGNORED if e.label is None else classes.index(e.label) for e in group] for group in groups],
+        "place": [[e.place for e in group] for group in groups],
     }
     settings = (processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
     return cached_map(columns, encode, settings, "Encoding", num_proc)

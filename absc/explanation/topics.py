@@ -17,7 +17,7 @@ from modeling_sir_absc.names_sir_absc import name_weights
 def read_name_attention(pipe: AbscPipeline, passage: Query, window: range, topic: str) -> NDArray:
     """The (layers, tokens + 1) weights, as the mean over heads and the name's pieces. The last is the name's own."""
     arrange = make_arranger(pipe.processor, [passage], [topic])
-    tile = arrange.tile(passage.sentence_words(), window)
+    tile = arrange.tile(passage, window)
     question = lay_out_questions([(topic, tile.locate(passage.parse.covering(passage.spans[0])))], arrange.pieces)
     layers = []
 

@@ -19,7 +19,7 @@ from absc_preprocessing.layouts_absc import LAYOUTS, LayoutName, name_vocabulary
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
 from absc_preprocessing.queries_absc import warn_of_other_parser
-from absc_preprocessing.trees_absc import Parse, walk_tree
+from absc_preprocessing.trees_absc import Parse, named_paths
 
 logger = logging.getLogger(__name__)
 
@@ -29,15 +29,20 @@ def vocabulary_layout(family: Family) -> LayoutName:
     return "graph" if LAYOUTS[family.default_config().layout].is_graph else "g"
 
 
+def distinct(parses: Sequence[Parse]) -> list[Parse]:
+    """The aspects of a text share one parse."""
+    return list({id(parse): parse for parse in parses}.values())
+
+
 def collect_relations(layout: LayoutName, examples: Sequence[Example], parses: Sequence[Parse]) -> list[str]:
     """The vocabulary of `relation_ids` for this training data."""
     paths = (
         path
         for example, parse in zip(examples, parses, strict=True)
         if example.spans
-        for path in walk_tree(parse.heads, parse.relations, parse.covering_all(example.spans))[1]
+        for path in named_paths(parse, parse.covering_all(example.spans))
     )
-    return relation_vocabulary(layout, (relation for parse in parses for relation in parse.relations), paths)
+    return relation_vocabulary(layout, (relation for parse in distinct(parses) for relation in parse.relations), paths)
 
 
 def has_supplied_parses(examples: Sequence[Example]) -> bool:
@@ -155,7 +160,7 @@ def build(
     fields = {**family.fields, **settings, "id2label": dict(enumerate(classes))}
     fields["relations"] = collect_relations(layout, examples, parses)
     if LAYOUTS[layout].is_graph:
-        fields["tags"] = name_vocabulary(tag for parse in parses for tag in parse.tags)
+        fields["tags"] = name_vocabulary(tag for parse in distinct(parses) for tag in parse.tags)
 
     source = str(options.vectors or options.backbone)
     with loading(source):
@@ -165,7 +170,7 @@ def build(
             tokenizer, length = inherited.tokenizer, length or inherited.max_length
             model.config.relations = inherited.relations
         elif options.vectors:
-            words = {word for parse in parses for word in parse.words}
+            words = {word for parse in distinct(parses) for word in parse.words}
             tokenizer, table = load_vectors(source, words, options.extra_words)
             model = family.model_class.from_vectors(torch.from_numpy(table), **fields)
         else:

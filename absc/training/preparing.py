@@ -23,6 +23,7 @@ from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS
+from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import AbscProcessor
 from absc_preprocessing.trees_absc import Parse
 
@@ -79,8 +80,11 @@ def list_aspects(epoch: Sequence[Parsed]) -> tuple[list[Example], list[Parse]]:
     return examples, parses
 
 
-def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int) -> Prepared:
-    """`start` is the config.json of the checkpoint that the run goes on from, if any."""
+def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int, uncleaned: bool = False) -> Prepared:
+    """`start` is the config.json of the checkpoint that the run goes on from, if any.
+
+    `uncleaned` keeps the preprocessing of format 1.
+    """
     settings = read_settings(str(config.model), config.config_overrides)
     heads = heads_in({**(start or {}), **settings})
     data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads))
@@ -90,6 +94,8 @@ def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int) -> Pre
         parser = load_parser(config.parser or DEFAULT_PARSER)
     else:
         parser = load_processor(str(config.backbone)).parser
+    if uncleaned:
+        parser = Parser(parser.config, parser.weights, parser.notice, cleans=False)
 
     scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
     parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in scored.items()}

@@ -4,12 +4,15 @@ import json
 from pathlib import Path
 from typing import Any
 
+from transformers.utils import PROCESSOR_NAME
+
 from absc.models.heads import HEADS
 from absc.models.records import RESULTS_FILE, differences, read_record
 from absc.training import checkpoints
 from absc.training.precision import recorded_precision, with_precision
 from absc.utils.files import check_writable, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.processing_absc import UNCLEANED_VERSION
 
 UNFINISHED_FILE = "unfinished.json"  # says which run is under way, from before its first step until its last file
 
@@ -55,6 +58,14 @@ def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | No
     return None
 
 
+def began_uncleaned(folder: Path, resume_from: str | None) -> bool:
+    """Whether the run goes on from a checkpoint whose texts were not cleaned, and so must leave its own as they are."""
+    checkpoint = None if resume_from is None else Path(resume_from)
+    if checkpoint is None and (folder / UNFINISHED_FILE).exists():
+        checkpoint = checkpoints.last_whole(folder)
+    return checkpoint is not None and read_json(checkpoint / PROCESSOR_NAME).get("format_version") == UNCLEANED_VERSION
+
+
 def find_precision(checkpoint: Path) -> str | None:
     """That of the run which wrote a checkpoint-N folder, as long as the folder lies where it was written."""
     if identity := read_json(checkpoint.parent / UNFINISHED_FILE):
@@ -82,7 +93,7 @@ def end_run(folder: Path) -> None:
 
 def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
     """Trainer would load a checkpoint's weights into any model whose shapes fit, such as one with other labels."""
-    for name, current in (("config.json", config), ("processor_config.json", processor)):
+    for name, current in (("config.json", config), (PROCESSOR_NAME, processor)):
         saved, built = json.loads((checkpoint / name).read_bytes()), json.loads(current.to_json_string())
         for settings in (saved, built):
             (settings.get("encoder_config") or {}).pop("transformers_version", None)

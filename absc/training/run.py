@@ -235,10 +235,11 @@ def run_training(
         uploading.check_access(arguments.hub_model_id or folder.absolute().name, arguments.hub_token)
     chosen = arguments.resume_from_checkpoint
     resuming.check_output_folder(folder, config.overwrite_output_dir, chosen)
+    uncleaned = resuming.began_uncleaned(folder, chosen)
     judged_on = "test" if config.select_on == "test" else "validation"
 
     with arguments.main_process_first():  # the others then find the parser and the features in the cache
-        model, processor, data, rows = prepare(config, start, arguments.seed)
+        model, processor, data, rows = prepare(config, start, arguments.seed, uncleaned)
     if arguments.eval_strategy != "no" and judged_on not in rows:
         if config.select_on != "last":
             raise InputError(f"There is no labelled aspect in the {judged_on} data to select on. Add --select_on last.")

@@ -70,7 +70,7 @@ def test_every_word_and_sentence_of_a_long_text_is_read_once(all_heads):
     results = pipe(LONG)
     starts = {opinion["start"] for result in results for opinion in result["opinions"]}
     [parse] = pipe.processor.parser([LONG])
-    assert starts == set(parse.starts)
+    assert starts == {start for word, start in zip(parse.words, parse.starts, strict=True) if word.isalpha()}
     assert all(result["windowed"] for result in results)
 
     for result in pipe({"text": LONG, "topics": TOPICS}):

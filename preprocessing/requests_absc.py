@@ -1,0 +1,88 @@
+"""From the ways of asking the pipeline to requests of one shape."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from .errors_absc import InputError, excerpt, located
+from .spans_absc import find_mentions
+
+TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches hold little padding
+CHARACTERS_AT_ONCE = 200_000
+ASPECT_KEYS = ("aspect", "text_pair", "span", "term", "target")  # under which other tools give one aspect
+
+
+def is_table(inputs: object) -> bool:
+    """Whether it is a pandas DataFrame, which iterates over its columns' names."""
+    return hasattr(inputs, "iterrows")
+
+
+def list_rows(table: Any) -> list[dict[str, Any]]:
+    """With None for a missing value, and a list for an array."""
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return [{name: cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.items()} for row in rows]
+
+
+def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
+    """Requests in a row about the same text count its size once, as it is parsed once."""
+    chunk, size, last = [], 0, None
+    for request in requests:
+        chunk.append({"text": request} if isinstance(request, str) else request)
+        text = chunk[-1].get("text") if isinstance(chunk[-1], Mapping) else None
+        size += len(text) if isinstance(text, str) and text != last else 0
+        last = text if isinstance(text, str) else None
+        if len(chunk) == TEXTS_AT_ONCE or size >= CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def is_other_target(request: Mapping[str, Any]) -> bool:
+    """Data sets also keep their labels under `target`."""
+    target, text = request["target"], request["text"]
+    if not (isinstance(target, str) and target.strip() and isinstance(text, str)):
+        return True
+    if find_mentions(text, target):
+        return False
+    warnings.warn(f"The target {excerpt(target)} is not in its text, so it is not taken for an aspect.", stacklevel=1)
+    return True
+
+
+def read_single_aspect(request: Mapping[str, Any]) -> dict[str, Any] | None:
+    keys = [key for key in ASPECT_KEYS if request.get(key) is not None]
+    keys = [key for key in keys if key != "target" or not is_other_target(request)]
+    if not keys:
+        return None
+    name = request[keys[0]]
+    if not isinstance(name, str) or any(request[key] != name for key in keys):
+        raise InputError(
+            f"the request has {excerpt({key: request[key] for key in keys})}, which is not one aspect. "
+            'Give a list, as in {"text": "Great tea.", "aspects": ["tea"]}.'
+        )
+    places = {key: request.get(key) for key in ("start", "end", "spans")}
+    return {"aspect": name, **places, "occurrence": request.get("occurrence", request.get("ordinal"))}
+
+
+def read_request(request: object) -> Mapping[str, Any]:
+    """The request with whatever aspects it names under `aspects`."""
+    if isinstance(request, Mapping) and "text" in request:
+        if request.get("aspects") is not None:
+            return request
+        if aspect := read_single_aspect(request):
+            return {**request, "aspects": [aspect]}
+        if "aspects" in request or not any(str(key).lower().startswith("aspect") for key in request):
+            return request
+    raise InputError(
+        f"the request is {excerpt(request)}. "
+        'Give a text and its aspects, as in {"text": "Great tea.", "aspects": ["tea"]}, or a text alone.'
+    )
+
+
+def read_requests(requests: Iterable[object], first: int) -> list[Mapping[str, Any]]:
+    """Errors number them from `first`."""
+    read = []
+    for number, request in enumerate(requests, first):
+        with located(number):
+            read.append(read_request(request))
+    return read
