@@ -67,6 +67,12 @@ def parser():
 
 
 @pytest.fixture(scope="session")
+def uncleaned_parser(parser):
+    """As a processor of format 1 has it."""
+    return Parser(parser.config, parser.weights, parser.notice, cleans=False)
+
+
+@pytest.fixture(scope="session")
 def once(tmp_path_factory, worker_id):
     """(name, fill) -> a folder that `fill` has filled, once for all of pytest-xdist's workers."""
     base = tmp_path_factory.getbasetemp()

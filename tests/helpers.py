@@ -14,6 +14,7 @@ from absc.cli import main
 from absc.data.named_sets import read_split
 
 ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "cases"
 SAMPLE = read_split("sample", "train").examples
 WHOLE_REVIEWS = {example.text for example in read_split("sample_reviews", "train").examples}
 TRAINING_ROWS = [example.to_row() for example in SAMPLE if example.text not in WHOLE_REVIEWS][::30]

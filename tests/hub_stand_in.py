@@ -52,6 +52,8 @@ class Handler(BaseHTTPRequestHandler):
         if status := next((status for part, status in hub.faults.items() if part in path), None):
             return self.answer(status, {"error": "as the test asked"})
         if path == "/api/validate-yaml":
+            if b"language: klingon" in body:
+                return self.answer(400, {"errors": [{"message": '"language" must be an ISO 639 code'}]})
             return self.answer(200, {})
         if (self.command == "POST" or path.endswith("/auth-check/write")) and not known:
             return self.answer(401, {"error": "Invalid credentials"})

@@ -25,7 +25,8 @@ REQUESTS = [
 ]
 HEADS = "bert", ["--model", "sir-onepass", "--config_overrides", "opinions=true,topics=true", "--select_on", "last"]
 SPACED = [{**row, "text": re.sub(r"([,.])", r" \1", row["text"])} for row in DOCUMENTS]  # for the tiny parser
-HEAD_REQUESTS = [*(row["text"] for row in SPACED), {"text": SPACED[2]["text"], "topics": ["price", "food"]}]
+SCRAPED = "The pizza<br />was great😍but the wait was long ."
+HEAD_REQUESTS = [*(row["text"] for row in SPACED), SCRAPED, {"text": SPACED[2]["text"], "topics": ["price", "food"]}]
 
 
 def tiny_parser(folder):

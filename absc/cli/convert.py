@@ -10,7 +10,7 @@ from absc.cli.output import write_out
 from absc.data.readers import Reading, read_file
 from absc.data.readers.inputs import LAYERS_LEFT_OUT
 from absc.data.readers.labels import Labeller
-from absc.utils.files import check_output_file
+from absc.utils.files import check_output_file, write_durably
 from absc_preprocessing.documents_absc import describe_document
 
 
@@ -48,5 +48,4 @@ def run(options: Namespace) -> None:
         return
     target = Path(options.output_file)
     check_output_file(target, [options.file])
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(lines.encode())
+    write_durably(target, lines)

@@ -15,6 +15,7 @@ from datasets.fingerprint import Hasher
 import absc_preprocessing
 from absc.data.readers import Example
 from absc.utils.downloads import cache_folder
+from absc.utils.files import naming_failure
 from absc_preprocessing.batches_absc import group_by_tokens
 from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.documents_absc import Document
@@ -39,16 +40,18 @@ def cached_map(
 ) -> Dataset:
     """Map `function` over the columns. `settings` stands for all else that its result depends on."""
     fingerprint = Hasher.hash([json.dumps(columns), settings, code_digest()])
-    return Dataset.from_dict(columns).map(
-        function,
-        batched=True,
-        batch_size=256,
-        remove_columns=list(columns),
-        num_proc=num_proc if num_proc and num_proc > 1 else None,
-        new_fingerprint=fingerprint,
-        cache_file_name=str(cache_folder("features") / f"{fingerprint}.arrow"),
-        desc=description,
-    )
+    folder = cache_folder("features")
+    with naming_failure(folder):
+        return Dataset.from_dict(columns).map(
+            function,
+            batched=True,
+            batch_size=256,
+            remove_columns=list(columns),
+            num_proc=num_proc if num_proc and num_proc > 1 else None,
+            new_fingerprint=fingerprint,
+            cache_file_name=str(folder / f"{fingerprint}.arrow"),
+            desc=description,
+        )
 
 
 def parse_examples(examples: Sequence[Example | Document], parser: Parser, num_proc: int | None = None) -> list[Parse]:

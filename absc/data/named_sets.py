@@ -15,6 +15,7 @@ from absc.data.readers.aware import read_aware
 from absc.data.readers.examples import collect
 from absc.data.readers.merging import merge_documents
 from absc.utils.downloads import cache_folder, download
+from absc.utils.files import write_durably
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -99,6 +100,5 @@ def fetch(path: str, upstream: str, sha256: str) -> bytes:
         raise InputError(f"{url} could not be downloaded ({error}). Check the network, or {way_out}.") from None
     if not intact(data):
         raise InputError(f"{url} arrived damaged: its sha256 differs. Try again, or {way_out}.")
-    cached.parent.mkdir(exist_ok=True)
-    cached.write_bytes(data)  # a write that is cut short fails the check above, and is fetched again
+    write_durably(cached, data)
     return data

@@ -10,11 +10,12 @@ import zipfile
 from pathlib import Path
 
 import spacy
-from filelock import FileLock
 
 from absc.utils.downloads import cache_folder, download
+from absc.utils.files import locked
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.plugins_absc import check_plugins
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +29,12 @@ UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter", "textcat", "textcat_multilab
 def load_parser(name: str) -> Parser:
     """A parser for `AbscProcessor`, from a spaCy pipeline's name or folder. A missing official one is installed."""
     source = locate_pipeline(name)
+    folder = Path(source) if Path(source).is_dir() else spacy.util.get_package_path(str(source))
+    for config in (*folder.glob("config.cfg"), *folder.glob(f"{folder.name}-*/config.cfg")):
+        check_plugins(config.read_text(encoding="utf-8"), f"The spaCy pipeline {name}")
     try:
         nlp = spacy.load(source, exclude=UNUSED_COMPONENTS)
-    except (OSError, ValueError, AttributeError) as error:
+    except (OSError, ValueError, AttributeError, ImportError) as error:
         raise InputError(f"spaCy cannot load {name}: {error} Name a pipeline such as en_core_web_sm.") from error
     return Parser.from_spacy(nlp)
 
@@ -46,7 +50,7 @@ def locate_pipeline(name: str) -> str | Path:
         )
     version = f"{spacy.util.get_minor_version(spacy.about.__version__)}.0"
     target = cache_folder("parsers") / f"{name}-{version}"
-    with FileLock(f"{target}.lock"):
+    with locked(Path(f"{target}.lock"), wait=True):
         if not target.is_dir():
             logger.info("Installing the spaCy pipeline %s into %s", name, target)
             install(name, version, target)

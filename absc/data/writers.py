@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from absc.data.readers.spreadsheets import FORMULA, defuse
 from absc_preprocessing.errors_absc import InputError
 
 Columns = Mapping[str, Any]  # name -> an Arrow type, or the set of its values' Python types
@@ -19,9 +19,6 @@ Rows = Iterable[Mapping[str, Any]]
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
 PARQUET_ROWS = 8192
-# A quote that the text itself has before such a sign gets another, so that taking one away always restores the text.
-FORMULA = re.compile(r"'*([\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 
 def jsonable(value: Any) -> Any:
@@ -41,15 +38,6 @@ def jsonable(value: Any) -> Any:
 def as_text(value: Any) -> str | None:
     value = jsonable(value)
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def defuse(text: str) -> str:
-    """So that a spreadsheet takes no text for a formula."""
-    return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
-
-
-def restore(text: str) -> str:
-    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
 def write_csv(path: Path, columns: Columns, rows: Rows, delimiter: str = ",") -> None:

@@ -22,7 +22,7 @@ from absc.evaluation.significance import bootstrap, mean_interval
 from absc.models.heads import heads_of
 from absc.models.loading import load_for_command
 from absc.utils import values
-from absc.utils.files import check_output_file
+from absc.utils.files import check_output_file, replacing
 from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
@@ -53,8 +53,8 @@ def write_errors(path: Path, examples: Sequence[Example], results: Sequence[Pred
         | {"predicted": result["label"], "probability": result["score"], "place": example.place}
         for example, result in sorted(wrong, key=lambda pair: -pair[1]["score"])
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    WRITERS[path.suffix.lower()](path, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
+    with replacing(path) as draft:
+        WRITERS[path.suffix.lower()](draft, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
 
 
 def in_reviews(documents: Sequence[Document], count: int) -> list[Document]:

@@ -11,6 +11,7 @@ from absc.explanation.panels import draw
 from absc.models.loading import load
 from absc.models.onnx_model import ExportedModel
 from absc.utils.figures import check_picture_file, render
+from absc.utils.files import write_durably
 from absc.utils.sources import source_name
 from absc_preprocessing.documents_absc import check_topic_name
 from absc_preprocessing.errors_absc import InputError, excerpt
@@ -36,8 +37,7 @@ class Explanation:
         """Write HTML, PNG or SVG, by the name's ending."""
         kind = check_picture_file(target := Path(path), "save")
         content = page(self._views).encode() if kind == "html" else render(lambda: draw(self._views), kind)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(content)
+        write_durably(target, content)
 
     def _repr_html_(self) -> str:
         return fragment(self._views)

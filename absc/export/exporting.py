@@ -2,7 +2,6 @@
 
 import json
 import logging
-import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from absc.models.heads import TOPICS_HEAD, heads_of
 from absc.models.loading import load
 from absc.models.onnx_model import FORMAT_VERSION, MANIFEST, ExportedModel, require
 from absc.models.records import read_record
-from absc.utils.files import check_writable
+from absc.utils.files import filling, list_content, owning
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
 
@@ -72,10 +71,14 @@ def compare(source: AbscPipeline, exported: AbscPipeline, examples: Sequence[Exa
 def export(checkpoint: str, folder: Path, int8: bool, check_file: str | None = None) -> dict[str, Any]:
     """Write the export, whole or not at all, and return its agreement with the source."""
     require("onnx", "onnxruntime", "onnxscript")
+    with owning(folder):
+        return write_export(checkpoint, folder, int8, check_file)
+
+
+def write_export(checkpoint: str, folder: Path, int8: bool, check_file: str | None) -> dict[str, Any]:
     from absc.export.onnx_graphs import write_graphs
 
-    check_writable(folder)
-    if folder.exists() and any(folder.iterdir()):
+    if list_content(folder):
         raise InputError(f"{folder} is not empty. Choose another --output_dir, or delete it.")
     sample = named_sets.read_split(named_sets.SAMPLE, "train").examples[::SAMPLE_STEP]
     examples = sample if check_file is None else read_file(check_file).examples
@@ -86,10 +89,8 @@ def export(checkpoint: str, folder: Path, int8: bool, check_file: str | None = N
     # The scores are the source's, so the export's card takes only where the model came from.
     record = {name: value for name, value in read_record(Path(checkpoint)).items() if name in INHERITED_FACTS}
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as name, warnings.catch_warnings():
+    with filling(folder) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This model was trained on")  # both sides get the same parses
-        scratch = Path(name)
         logger.info("Exporting %s, which may take some minutes", checkpoint)
         write_graphs(source.model, source.processor(EXAMPLE_TEXTS, EXAMPLE_ASPECTS, return_tensors="pt"), scratch, int8)
         manifest = {"format_version": FORMAT_VERSION, "int8": int8, "files": sorted(p.name for p in scratch.iterdir())}
@@ -103,7 +104,5 @@ def export(checkpoint: str, folder: Path, int8: bool, check_file: str | None = N
                 f"The export's probabilities differ from {checkpoint}'s by {agreement['largest_difference']:.2g}, so "
                 "it was not kept. Try the versions of torch, onnxscript and onnxruntime in constraints.txt."
             )
-        for path in sorted(scratch.iterdir(), key=lambda path: path.name == "config.json"):  # it loads from then on
-            path.rename(folder / path.name)
     write_card(folder, source.model.config, source.processor, record)
     return agreement

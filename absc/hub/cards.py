@@ -4,6 +4,8 @@ import json
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,10 @@ from absc.models.families import family_of
 from absc.models.heads import HEADS, heads_of
 from absc.models.onnx_model import holds_export
 from absc.models.settings import settings_in_use
+from absc.utils.files import write_durably
 from absc.utils.markdown import table
 from absc.utils.sources import hub_name
+from absc_preprocessing.plugins_absc import list_plugins
 from absc_preprocessing.processing_absc import AbscProcessor
 
 logger = logging.getLogger(__name__)
@@ -80,6 +84,7 @@ def describe_checkpoint(config: PreTrainedConfig, processor: AbscProcessor, reco
         **describe_data(record),
         "Parser": f"spaCy's {parser['lang']}_{parser['name']} {parser['version']}, included",
         "Its licence": parser.get("license") or "not stated",
+        "Needs": " ".join(["pip install transformers torch spacy", *list_plugins(processor.parser.config)]),
         "Trained on": "supplied parses, which it needs as input too" if processor.supplied_parses else "its parses",
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
@@ -129,14 +134,41 @@ def loading_code(folder: Path) -> str:
     )
 
 
+def hub_dataset(name: str) -> tuple[str | None, str | None]:
+    """Return the repo and the config of a data set that came from the Hub."""
+    repo, _, config = name.partition(":")
+    return hub_name(repo), config or None
+
+
+@cache
+def backbone_languages(base: str) -> list[str]:
+    """Return those that the backbone's own card names, if it has one that can be had."""
+    with suppress(Exception):  # the client's errors have no common class
+        source = hub_name(base) or Path(base) / CARD
+        languages = ModelCard.load(source, ignore_metadata_errors=True).data.language or []
+        return [name for name in ([languages] if isinstance(languages, str) else languages) if isinstance(name, str)]
+    return []
+
+
+def find_language(processor: AbscProcessor, base: str) -> str | list[str] | None:
+    """The parser's language, unless the model learned from other parses or its backbone does not know that language."""
+    own = str(processor.parser.nlp.lang).replace("xx", "multilingual")
+    known = backbone_languages(base)
+    if processor.supplied_parses or (known and not {own, "multilingual"} & {*known}):
+        return known[0] if len(known) == 1 else known or None
+    return own
+
+
 def eval_results(record: RunRecord) -> list[EvalResult]:
     """Return the scores as the entries of the card's `model-index`."""
     dataset = record.get("dataset") or "unnamed"
+    repo, config = hub_dataset(dataset)
     return [
         EvalResult(
             task_type="text-classification",
             task_name="Aspect-based sentiment",
-            dataset_type=re.sub(r"[^\w.-]+", "-", dataset, flags=re.ASCII),
+            dataset_type=repo or re.sub(r"[^\w.-]+", "-", dataset, flags=re.ASCII),
+            dataset_config=config if repo else None,
             dataset_name=dataset,
             dataset_split=split,
             metric_type=name,
@@ -152,9 +184,12 @@ def eval_results(record: RunRecord) -> list[EvalResult]:
 def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord) -> ModelCard:
     """Build the card of the checkpoint in `folder`. A user's words are only ever values, never part of the template."""
     base = record.get("backbone") or processor.tokenizer.name_or_path
+    mixed = (name for name, weight in record.get("mix", {}).items() if weight > 0)
+    trained_on = [record.get("dataset"), *record.get("extra_data", ()), *mixed]
     metadata = ModelCardData(
         library_name="transformers",
-        language=str(processor.parser.nlp.lang).replace("xx", "multilingual"),
+        language=find_language(processor, base),
+        datasets=[repo for name in trained_on if name and (repo := hub_dataset(name)[0])] or None,
         tags=["aspect-based-sentiment-analysis", TAG],
         base_model=hub_name(base),
         inference=False,  # the Hub's widget runs no custom code
@@ -181,7 +216,7 @@ def write_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor,
     if path.exists() and path.stat().st_size and f"- {TAG}".encode() not in path.read_bytes().splitlines():
         logger.warning("%s is not a card of %s, so it is left as it is.", path, TAG)
     else:
-        make_card(folder, config, processor, record).save(path)
+        write_durably(path, str(make_card(folder, config, processor, record)))
 
 
 def card_for_repo(folder: Path, repo_id: str) -> bytes:

@@ -1,7 +1,9 @@
 """Uploads a checkpoint: the files that loading needs, and nothing else."""
 
 import json
+import re
 import shlex
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,7 +19,7 @@ from absc.models.loading import load
 from absc.models.onnx_model import MANIFEST, holds_export
 from absc.models.records import read_record
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE
+from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE, Parser
 
 PUBLISHED = (
     "config.json",
@@ -33,7 +35,9 @@ PUBLISHED = (
 )
 # Of these, a repo must hold only the pushed one, or loading would take an earlier model.
 ENTRY_FILES = ("model.safetensors", "model.safetensors.index.json", MANIFEST)
+FREE_LICENCE = re.compile(r"MIT|Apache.*|BSD.*|CC0.*|CC[ -]BY[ -][\d.]+", re.IGNORECASE)
 ADVICE = {
+    400: "The Hub refused what was sent: correct what it names.",
     401: "The Hub did not accept the token: run `hf auth login` with one that may write.",
     403: "The token may not write there: check the repo's owner and the token's rights.",
     404: "The Hub knows no such repo, owner or revision: check the name and the token's rights.",
@@ -50,6 +54,18 @@ def check_access(repo_id: str, token: str | None) -> None:
         ) from None
     if not (token or get_token()):
         raise InputError("Pushing needs a Hugging Face token, and there is none. Run `hf auth login`, or set HF_TOKEN.")
+
+
+def warn_of_licence(parser: Parser) -> None:
+    """A repo holds its parser, and several of spaCy's are under the GPL or for non-commercial use."""
+    meta = parser.nlp.meta
+    if (licence := meta.get("license")) and not FREE_LICENCE.fullmatch(licence):
+        warnings.warn(
+            f"The repo will hold the spaCy pipeline {meta['lang']}_{meta['name']}, whose licence is "
+            f"{excerpt(licence)}. Its terms, in {NOTICE_FILE}, then bind you and the repo's users. To avoid that, "
+            "train with another --parser.",
+            stacklevel=1,
+        )
 
 
 def check_strategy(arguments: TrainingArguments) -> None:
@@ -72,6 +88,8 @@ def talking_to_hub(action: str, way_out: str = "") -> Iterator[None]:
         cause = f"HTTP {status}" if status else " ".join(str(error).split()) or type(error).__name__
         detail = f", {said}" if (said := getattr(error, "server_message", None)) else ""
         advice = ADVICE.get(status or 0, "Check the network, or wait until the Hub is back.")
+        if "Invalid metadata in README.md" in str(error):
+            advice = f"The Hub rejects the model card: correct the block between the two lines of --- in {CARD}."
         raise InputError(f"{action} failed ({cause}{detail}). {advice} {way_out}".strip()) from error
 
 
@@ -144,6 +162,7 @@ def push(folder: Path, name: str, private: bool, revision: str | None) -> str:
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder. Give the --output_dir of `absc train` or `absc export`.")
     pipe = load(folder, device="cpu")  # what does not load here would not load from the Hub
+    warn_of_licence(pipe.processor.parser)
     published_files(folder)  # fails on a missing file before the repo is created
     if not (folder / CARD).exists():
         write_card(folder, pipe.model.config, pipe.processor, read_record(folder))

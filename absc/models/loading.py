@@ -14,6 +14,7 @@ from transformers import PreTrainedConfig
 from absc.models.families import find_family
 from absc.models.onnx_model import MANIFEST, ExportedModel
 from absc.utils.devices import check_device, device_of_process, has_native_bfloat16
+from absc.utils.sources import PRIVATE_REPO, is_closed_repo
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import AbscProcessor, file_fetcher
@@ -30,6 +31,9 @@ def loading(source: str) -> Iterator[None]:
         cause = str(error).strip().splitlines()[0]
         if Path(source).exists():
             fix = "Give the folder of a whole model."
+        elif is_closed_repo(error):
+            cause = "there is no such folder, and the Hub shows no such repo."
+            fix = f"Check the name. {PRIVATE_REPO}"
         else:
             fix = "There is no such folder, so it was looked up on the Hub. Check the name and the network."
         raise InputError(f"{source} could not be loaded: {cause} {fix}") from error

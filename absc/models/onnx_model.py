@@ -50,6 +50,7 @@ class Graph:
     def __init__(self, path: Path) -> None:
         import onnxruntime
 
+        self.path = path.absolute()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         # A waiting thread would take its core from the other graph, or from the parser.
@@ -58,6 +59,10 @@ class Graph:
             self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no common class
             raise InputError(f"{path} could not be loaded ({excerpt(str(error), 200)}). Export it again.") from None
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """A session cannot be pickled, so another process opens the file again."""
+        return Graph, (self.path,)
 
     def __call__(self, inputs: Mapping[str, Any]) -> Tensor:
         feed = {needed.name: inputs[needed.name].numpy() for needed in self.session.get_inputs()}

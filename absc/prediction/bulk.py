@@ -1,6 +1,5 @@
 """Predicts a file in chunks, which survive a kill and can be shared among processes."""
 
-import errno
 import hashlib
 import logging
 import os
@@ -21,7 +20,7 @@ from absc.prediction.merging import merge, rejects_path, result_columns
 from absc.prediction.survey import Survey, take_survey
 from absc.prediction.terms import Terms
 from absc.prediction.terms_file import gather_terms, gather_topics
-from absc.utils.files import check_output_file
+from absc.utils.files import check_output_file, naming_failure
 from absc.utils.memory import keep_freed_memory, return_freed_memory
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.topics_absc import NO_TOPICS
@@ -60,12 +59,8 @@ def predict_file(
         terms = gather_terms(aspects, terms_file)
     file = Input(source, reading, wants_labels=False)
     survey = take_survey(file, quiet=os.environ.get("RANK", "0") != "0")
-    try:
+    with naming_failure(output):
         return run(load, survey, terms, topics, output)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise InputError(f"{output}: {error.strerror}. Make room, and the same command goes on from here.") from None
 
 
 def run(

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
 from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD
 from absc.models.onnx_model import ExportedModel
 from absc.models.records import INCIDENTAL, differences
-from absc.utils.files import read_json, write_durably
+from absc.utils.files import locked, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -61,23 +60,20 @@ class ChunkStore:
         """Hold the folder for this job. It is removed when the block ends well."""
         job = {"format_version": FORMAT_VERSION, **job}
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self.folder / "lock", timeout=0):
-                saved, chunks = read_json(self.folder / JOB_FILE), list(self.folder.glob("chunk-*.json"))
-                if saved and chunks and (changed := differences(saved, job)):
-                    raise InputError(
-                        f"{self.folder} holds unfinished predictions, and {CHANGES.get(changed[0], changed[0])} has "
-                        "changed since they began. Restore it, or delete the folder to start again."
-                    )
-                if saved != job:
-                    for chunk in chunks:
-                        chunk.unlink()
-                    write_durably(self.folder / JOB_FILE, json.dumps(job))
-                elif chunks:
-                    logger.info("Going on from %s", self.folder)
-                yield
-        except Timeout:
-            raise InputError(f"Another command is writing to {self.folder}. Wait for it, or stop it.") from None
+        with locked(self.folder / "lock"):
+            saved, chunks = read_json(self.folder / JOB_FILE), list(self.folder.glob("chunk-*.json"))
+            if saved and chunks and (changed := differences(saved, job)):
+                raise InputError(
+                    f"{self.folder} holds unfinished predictions, and {CHANGES.get(changed[0], changed[0])} has "
+                    "changed since they began. Restore it, or delete the folder to start again."
+                )
+            if saved != job:
+                for chunk in chunks:
+                    chunk.unlink()
+                write_durably(self.folder / JOB_FILE, json.dumps(job))
+            elif chunks:
+                logger.info("Going on from %s", self.folder)
+            yield
         shutil.rmtree(self.folder)
 
     def save(self, chunk: int, answers: list[Any]) -> None:

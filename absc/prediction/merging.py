@@ -1,21 +1,19 @@
 """Joins the input's rows and their results into the output and the rejects file."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from absc.data.readers.columns import FIRST_COLUMN, PREFIX
+from absc.data.readers.predictions import OPINION_SEPARATOR
 from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, write_csv
 from absc.prediction.survey import Survey
 from absc.utils.files import publish
 
-PREFIX = "predicted_"
-FIRST_COLUMN = "input_row"
 ANSWERED, NO_ASPECT_FOUND = "ok", "no aspect found"
 REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
-OPINION_SEPARATOR = " | "
 QUOTED = 500
 TOO_LONG = f"a cell is longer than the {XLSX_CHARACTERS:,} characters that Excel takes. Write CSV, JSON or Parquet."
 
@@ -54,15 +52,6 @@ def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
         while names[name].casefold() in used:
             names[name] = PREFIX + names[name]
     return names
-
-
-def find_result_columns(names: Sequence[str]) -> dict[str, str]:
-    """What `free_names` gave, from the columns of a predictions file."""
-    plain = [re.sub(f"^({PREFIX})+", "", name.casefold()) for name in names]
-    if FIRST_COLUMN not in plain:
-        return {}
-    first = max(index for index, name in enumerate(plain) if name == FIRST_COLUMN)
-    return dict(zip(plain[first:], names[first:], strict=True))
 
 
 def merge(

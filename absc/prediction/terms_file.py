@@ -12,7 +12,7 @@ from absc.data.readers.columns import name_key
 from absc.data.readers.delimited import SUFFIXES, split_records
 from absc.data.readers.inputs import UNDECODED
 from absc.data.readers.records import BAD_BYTES
-from absc.data.readers.tables import SEARCHED, Cells, filled
+from absc.data.readers.tables import SEARCHED, Cells, filled, is_blank
 from absc.data.readers.workbooks import read_all_sheets
 from absc.prediction.terms import Terms, spelling_key
 from absc_preprocessing.errors_absc import InputError, excerpt, located
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 SHAPE = "Write a term a line, or a topic a line as in `battery: charger, power adapter`."
 TOPIC_NAMES = ("topic", "category", "theme", "group", "aspect", "name")
 TERM_NAMES = ("term", "synonym", "keyword", "word", "phrase", "alia", "aliase")  # each without a last s
+COLON = re.compile(r":(?!\d)")  # after a topic
+QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"[,;\t ]*$', re.MULTILINE)  # as a spreadsheet saves one with a comma
 
 Group = list[str]  # a topic, and then its other terms
 
@@ -49,6 +51,15 @@ def read_table(rows: Sequence[Cells]) -> Iterator[Group]:
     """Under a header, a row with a blank topic goes on with the one above, and other named columns are not read."""
     headers = ((number, find_columns(cells)) for number, cells in enumerate(rows[:SEARCHED]))
     first, columns = next(((n, found) for n, found in headers if len(found) > 1 or (found and n == 0)), (-1, []))
+    if not columns and any(COLON.search(str(cells[0] or "")) for cells in rows if cells):
+        # A spreadsheet has split the documented lines at their commas. An indent may have become an empty cell.
+        lines = (
+            " " * is_blank(cells[0]) + ",".join(str(cell) for cell in cells if not is_blank(cell))
+            for cells in rows
+            if cells
+        )
+        yield from read_lines("\n".join(lines))
+        return
     topic: Group = []
     for cells in rows[first + 1 :]:
         if columns:
@@ -79,9 +90,10 @@ def read_yaml(content: str) -> Iterator[Group]:
 
 def read_lines(content: str) -> Iterator[Group]:
     """An indented line goes on with the topic above it."""
+    content = QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), content)
     topic: Group = []
     for line in filter(str.strip, (re.sub(r"(^|\s)#(\s.*|$)|^\s*#.*", "", line) for line in content.split("\n"))):
-        parts = re.split(r":(?!\d)", line, maxsplit=1)
+        parts = COLON.split(line, maxsplit=1)
         if len(parts) > 1 or not line[0].isspace():
             topic = split_terms(parts)[:1] if len(parts) > 1 else []
         yield topic + split_terms(parts)
@@ -91,6 +103,7 @@ def read_groups(file: Input) -> Iterator[Group]:
     if file.start().startswith(b"PK\3\4"):
         return read_table([cells for _, cells in read_all_sheets(file)])
     content, suffix = file.content(), Path(file.name).suffix.lower()
+    file.warn_of_encoding()
     if UNDECODED.search(content):
         raise InputError(BAD_BYTES)
     if suffix in SUFFIXES:

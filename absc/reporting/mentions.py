@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from absc.data.readers import Input, ReadOptions, Row, detect_format, read_rows
-from absc.data.readers.columns import ROLES, choose_column, name_key
+from absc.data.readers import Input, ReadOptions, Row, read_rows
+from absc.data.readers.columns import FIRST_COLUMN, RESULT_COLUMNS, ROLES, choose_column, find_result_columns, name_key
 from absc.data.readers.inputs import NO_COLUMN
+from absc.data.readers.merging import meaning_of
 from absc.data.readers.records import read_offset
-from absc.data.writers import as_text, restore
-from absc.prediction.merging import FIRST_COLUMN, find_result_columns
+from absc.data.readers.spreadsheets import is_converted, restore
+from absc.data.writers import as_text
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 
-REQUIRED_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")
+READ_COLUMNS = (*RESULT_COLUMNS, "topic")
 NO_GROUP = "(blank)"
 CONTEXT = 200  # the most characters shown on either side of an aspect
 ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e")
@@ -70,18 +71,15 @@ class Predictions:
 
     def __iter__(self) -> Iterator[Mention]:
         file = Input(self.name, ReadOptions(FIRST_COLUMN, NO_COLUMN), wants_labels=False)
-        is_escaped = detect_format(file) == "csv"  # our CSV escapes cells that a spreadsheet would run as formulas
-        names = []
+        names: tuple[str, ...] = ()
         for row in self.read(file):
-            cells = row.cells
-            if is_escaped:
-                cells = {restore(name): restore(value or "") for name, value in cells.items()}
-            names = list(cells)
+            cells = {restore(name): value for name, value in row.cells.items()}
+            names = tuple(cells)
             with located(file.place(row.line)):
                 result_columns = find_result_columns(names)
                 if row.problem is not None and row.columns:
                     raise InputError(row.problem)
-                if missing := [name for name in REQUIRED_COLUMNS if name not in result_columns]:
+                if missing := [name for name in RESULT_COLUMNS if name not in result_columns]:
                     raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
                 mention = self.read_mention(cells, result_columns)
             if mention is not None:
@@ -100,7 +98,7 @@ class Predictions:
 
     def read_mention(self, cells: Mapping[str, Any], result_columns: Mapping[str, str]) -> Mention | None:
         """Return a row's mention, or None if it has no aspect. `result_columns` names our columns in the file."""
-        found = {key: as_text(cells[name]) or "" for key, name in result_columns.items()}
+        found = {key: as_text(cells[name]) or "" for key, name in result_columns.items() if key in READ_COLUMNS}
         row = str(read_offset(found[FIRST_COLUMN]))
         self.rows.add(row)
         if not self.classes:
@@ -116,7 +114,7 @@ class Predictions:
             return None
         start = read_offset(found["start"])
         end = read_offset(found["end"])
-        label = found["label"].strip()
+        label = self.name_class(found["label"].strip())
         if not (is_whole_number(start) and is_whole_number(end) and label):
             raise InputError(f"the aspect lacks its start, its end or its label. {FIX}")
         texts = {
@@ -126,6 +124,12 @@ class Predictions:
         }
         sentence = self.find_sentence(texts, found["aspect"], start, end)
         return Mention(row, group, found.get("topic") or None, label, sentence)
+
+    def name_class(self, label: str) -> str:
+        """A label that was typed in, such as `Positive` or `NEG`, as the model spells it."""
+        if label in self.classes:
+            return label
+        return next((name for name in self.classes if meaning_of(name) == meaning_of(label)), label)
 
     def find_sentence(self, cells: Mapping[str, str], aspect: str, start: int, end: int) -> tuple[str, str, str]:
         """Find the aspect's sentence, in the column that has the aspect at its offsets.
@@ -137,6 +141,8 @@ class Predictions:
                 self.text_column = max(fitting, key=lambda n: (ROLES.get(name_key(n)) == "text", len(cells[n])))
             return cut_sentence(cells[str(self.text_column)], start, end)
         for name in sorted(cells, key=lambda name: (name != self.text_column, -len(cells[name]))):
+            if end <= len(cells[name]) and is_converted(aspect, cells[name][start:end]):
+                return cut_sentence(cells[name], start, end)
             if spans := find_mentions(cells[name], aspect):
                 return cut_sentence(cells[name], *min(spans, key=lambda span: abs(span[0] - start)))
         raise InputError(f"no column holds a text with the aspect {aspect[:80]!r}. {FIX}")

@@ -113,9 +113,10 @@ function draw() {
   byId("more").hidden = found.length <= limit;
 }
 
-const mentions = sum(data.views[0].lines.map((line) => sum(line.counts)));
 document.title += `: ${data.source}`;
-byId("summary").textContent = `${number(mentions)} mentions of ${number(data.topics.length)} aspects in ${number(data.rows)} rows of ${data.source}`;
+byId("summary").textContent = `${number(data.mentions)} mentions of ${number(data.aspects)} aspects in ${number(data.rows)} rows of ${data.source}`;
+byId("note").textContent = data.note;
+byId("note").hidden = !data.note;
 byId("legend").append(...data.classes.map((name, index) => make("span", {}, swatch(index), name)));
 for (const [index, view] of data.views.entries()) byId("group").append(make("option", {}, index ? view.name : "All"));
 byId("group-name").textContent = data.groupBy;

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
@@ -14,11 +15,16 @@ from absc.data.writers import write_csv
 from absc.prediction.merging import free_names
 from absc.reporting.mentions import Predictions
 from absc.reporting.tally import SENTENCES_PER_BAR, Cell, Topic, find_negative, negativity, tally
-from absc.utils.files import check_output_file
+from absc.utils.files import check_output_file, naming_failure, replacing
 from absc_preprocessing.errors_absc import InputError
 
+logger = logging.getLogger(__name__)
+
 ALL_GROUPS = "(all)"
+OTHER_GROUPS = "(other)"
+GROUPS_PER_PAGE = 100
 SENTENCES_PER_PAGE = 40_000
+PAGE_BYTES = 9_000_000
 
 
 class Line(NamedTuple):
@@ -51,6 +57,24 @@ def make_views(topics: Sequence[Topic], grouped: bool, negative: str | None) -> 
     return [(name, sorted(lines, key=rank)) for name, lines in views]
 
 
+def count_mentions(lines: Sequence[Line]) -> int:
+    return sum(line.cell.counts.total() for line in lines)
+
+
+def keep_largest_groups(views: Sequence[View]) -> list[View]:
+    """The views for the page, in their order, with the smaller groups as one."""
+    overall, *groups = views
+    if len(groups) <= GROUPS_PER_PAGE:
+        return list(views)
+    by_size = sorted(groups, key=lambda view: -count_mentions(view[1]))
+    others: dict[int, Line] = {}
+    for _, lines in by_size[GROUPS_PER_PAGE:]:
+        for topic, cell in lines:
+            others.setdefault(id(topic), Line(topic, Cell())).cell.merge(cell)
+    largest = {name for name, _ in by_size[:GROUPS_PER_PAGE]}
+    return [overall, *(view for view in groups if view[0] in largest), (OTHER_GROUPS, list(others.values()))]
+
+
 def write_table(path: Path, views: Sequence[View], classes: Sequence[str], group_by: str | None) -> None:
     """Write the CSV, with a row for each topic in each view."""
     shares = [f"{name}_{kind}" for kind in ("mentions", "share") for name in classes]
@@ -68,16 +92,16 @@ def write_table(path: Path, views: Sequence[View], classes: Sequence[str], group
     write_csv(path, dict.fromkeys([group_by, *names] if group_by else names), rows())
 
 
-def describe_views(views: Sequence[View], classes: Sequence[str]) -> dict[str, Any]:
+def describe_views(views: Sequence[View], classes: Sequence[str], sentences: int) -> dict[str, Any]:
     """Return the data that `page.js` draws. In a large report each bar keeps fewer sentences, but always one."""
-    topics = [line.topic for line in views[0][1]]
+    topics = list({id(line.topic): line.topic for _, lines in views for line in lines}.values())
     numbers = {id(topic): number for number, topic in enumerate(topics)}
     negative = find_negative(classes)
 
     def sample_limit(part: Sequence[View]) -> int:
         sizes = [len(sample) for _, lines in part for line in lines for sample in line.cell.samples.values()]
         limits = range(SENTENCES_PER_BAR, 1, -1)
-        return next((n for n in limits if sum(min(n, size) for size in sizes) <= SENTENCES_PER_PAGE), 1)
+        return next((n for n in limits if sum(min(n, size) for size in sizes) <= sentences), 1)
 
     def describe(line: Line, kept: int) -> dict[str, Any]:
         return {
@@ -102,14 +126,40 @@ def describe_views(views: Sequence[View], classes: Sequence[str]) -> dict[str, A
     }
 
 
+def fit_page(views: Sequence[View], classes: Sequence[str]) -> dict[str, Any]:
+    """Return the page's data, with notes on what it leaves to the table: small groups, and then rare aspects."""
+    shown = keep_largest_groups(views)
+    notes = []
+    if len(views) - 1 > GROUPS_PER_PAGE:
+        notes.append(
+            f"The {GROUPS_PER_PAGE} largest of {len(views) - 1:,} groups are shown, and the rest as {OTHER_GROUPS}."
+        )
+    shown = [(name, sorted(lines, key=lambda line: -line.cell.counts.total())) for name, lines in shown]
+    most = bars = max(len(lines) for _, lines in shown)
+    sentences = SENTENCES_PER_PAGE
+    while True:
+        data = describe_views([(name, lines[:bars]) for name, lines in shown], classes, sentences)
+        if len(as_json(data)) <= PAGE_BYTES or bars == 1:
+            break
+        sentences //= 2
+        bars = bars if sentences >= SENTENCES_PER_PAGE // 4 else max(bars // 2, 1)
+    if bars < most:
+        notes.append(f"Each view has its {bars:,} most mentioned aspects.")
+    note = " ".join([*notes, "The table beside the page has them all."]) if notes else ""
+    return {**data, "note": note, "mentions": count_mentions(views[0][1]), "aspects": len(views[0][1])}
+
+
+def as_json(data: dict[str, Any]) -> str:
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+
+
 def write_page(path: Path, data: dict[str, Any]) -> None:
     """Write the web page. Users' words are in it only as JSON, and its policy lets only its own script run."""
     parts = {kind: files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")}
     digests = {
         f"{kind}_digest": base64.b64encode(hashlib.sha256(parts[kind].encode()).digest()).decode() for kind in parts
     }
-    described = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    path.write_bytes(Template(parts["html"]).substitute(parts | digests, data=described).encode())
+    path.write_bytes(Template(parts["html"]).substitute(parts | digests, data=as_json(data)).encode())
 
 
 def write_report(source: str, page: Path, group_by: str | None, sort: str) -> list[Path]:
@@ -126,7 +176,11 @@ def write_report(source: str, page: Path, group_by: str | None, sort: str) -> li
     classes = list(dict.fromkeys([*predictions.classes, *sorted(set(labels))]))
     views = make_views(topics, bool(group_by), find_negative(classes) if sort == "negative" else None)
     facts = {"source": Path(source).name, "rows": len(predictions.rows), "groupBy": group_by}
-    page.parent.mkdir(parents=True, exist_ok=True)
-    write_table(table, views, classes, group_by)
-    write_page(page, {**facts, "sort": sort, **describe_views(views, classes)})
+    data = fit_page(views, classes)
+    if data["note"]:
+        logger.info("%s: %s", page, data["note"])
+    with replacing(table) as table_draft, replacing(page) as page_draft:  # so that neither is new without the other
+        with naming_failure(table):
+            write_table(table_draft, views, classes, group_by)
+        write_page(page_draft, {**facts, "sort": sort, **data})
     return [page, table]

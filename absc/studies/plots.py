@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from absc.studies.comparing import TableRow
 from absc.studies.definition import Study
 from absc.utils.figures import render, visible
+from absc.utils.files import write_durably
 
 MARKERS = "os^Dv<>p"
 
@@ -39,4 +40,4 @@ def draw_sweep(study: Study, rows: Sequence[TableRow]) -> Figure:
 
 
 def plot_sweep(study: Study, rows: Sequence[TableRow], path: Path) -> None:
-    path.write_bytes(render(lambda: draw_sweep(study, rows), "png"))
+    write_durably(path, render(lambda: draw_sweep(study, rows), "png"))

@@ -11,7 +11,6 @@ from statistics import fmean
 
 import torch
 from accelerate.utils import release_memory
-from filelock import FileLock, Timeout
 
 from absc.data import named_sets
 from absc.data.readers.labels import Labeller
@@ -30,7 +29,7 @@ from absc.training.config import TrainConfig
 from absc.training.precision import asked_precision, choose_precision, recorded_precision
 from absc.training.recipes import as_flags
 from absc.training.run import complete_config, run_training
-from absc.utils.files import check_writable, write_durably
+from absc.utils.files import BusyError, check_writable, locked, write_durably
 from absc.utils.memory import return_freed_memory
 from absc_preprocessing.errors_absc import InputError, located
 
@@ -136,18 +135,18 @@ def run_study(
         folder.mkdir(parents=True, exist_ok=True)
 
     def summarise() -> str:
-        with FileLock(output / ".table.lock"):
+        with locked(output / ".table.lock", wait=True):
             return write_summary(study, compare(study, plan, results), output, flags)
 
     summarise()  # which finds a damaged record now, and not after the first run
     failures = []
     for number, (place, run) in enumerate(pending, 1):
         try:
-            with FileLock(output / "locks" / run.name, timeout=0), located(f"{place} ({run.name})"):
+            with locked(output / "locks" / run.name), located(f"{place} ({run.name})"):
                 if not is_finished(run, results):
                     logger.info("Run %d of %d: %s, in %s", number, len(pending), place, models / run.name)
                     perform(run, models / run.name, record_path(results, run), keep_models)
-        except Timeout:
+        except BusyError:
             logger.info("Another process has %s", run.name)
         except InputError as error:
             logger.warning("%s", error)

@@ -8,7 +8,7 @@ from absc.data.writers import write_csv
 from absc.evaluation.significance import ALPHA, COVERAGE, MAX_EPSILON, MIN_SEEDS
 from absc.studies.comparing import TOO_FEW, TableRow, mixed_rows
 from absc.studies.definition import Study
-from absc.utils.files import write_durably
+from absc.utils.files import replacing, write_durably
 from absc.utils.markdown import literal, table
 
 SELECTION = {"validation": "best on validation", "last": "last step", "test": "BEST ON TEST"}
@@ -118,7 +118,8 @@ def write_summary(study: Study, rows: Sequence[TableRow], folder: Path, flags: S
     """Write the study's page, its CSV and any plot into `folder`, and return the page."""
     page = format_page(study, rows, flags)
     write_durably(folder / f"{study.name}.md", page)
-    write_csv(folder / f"{study.name}.csv", dict.fromkeys(CSV_COLUMNS), rows)
+    with replacing(folder / f"{study.name}.csv") as draft:
+        write_csv(draft, dict.fromkeys(CSV_COLUMNS), rows)
     if study.swept and any(row["seeds"] for row in rows):
         from absc.studies.plots import plot_sweep
 

@@ -10,7 +10,7 @@ from absc.models.heads import HEADS
 from absc.models.records import RESULTS_FILE, differences, read_record
 from absc.training import checkpoints
 from absc.training.precision import recorded_precision, with_precision
-from absc.utils.files import check_writable, read_json, write_durably
+from absc.utils.files import list_content, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.processing_absc import UNCLEANED_VERSION
 
@@ -20,12 +20,11 @@ Identity = dict[str, Any]
 
 
 def check_output_folder(folder: Path, overwrite: bool, resume_from: str | None) -> None:
-    check_writable(folder)
     if resume_from is not None and not (Path(resume_from) / "trainer_state.json").is_file():
         raise InputError(
             f"--resume_from_checkpoint {resume_from} has no trainer_state.json. Give a checkpoint-N folder."
         )
-    names = {path.name for path in folder.glob("*")} - {f".{UNFINISHED_FILE}.draft"}
+    names = list_content(folder)
     if overwrite or not names or UNFINISHED_FILE in names:
         return
     if "config.json" in names:

@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 from collections.abc import Mapping
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ from absc.training.precision import SWITCHES, asked_precision, choose_precision,
 from absc.training.preparing import prepare
 from absc.training.provenance import current_commit, describe_hardware
 from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
+from absc.utils.files import owning
 from absc.utils.memory import keep_freed_memory
 from absc.utils.sources import source_name
 from absc_preprocessing.documents_absc import describe_document
@@ -227,9 +228,21 @@ def run_training(
     config: TrainConfig, command: str, variant: str | None, with_hits: bool = False
 ) -> dict[str, Any] | None:
     """Train, save, score and push. Returns the run's record, in the main process only."""
+    start, arguments = complete_config(config)
+    with owning(Path(config.output_dir)) if arguments.process_index == 0 else nullcontext():
+        return train_and_score(config, start, arguments, command, variant, with_hits)
+
+
+def train_and_score(
+    config: TrainConfig,
+    start: dict[str, Any] | None,
+    arguments: TrainingArguments,
+    command: str,
+    variant: str | None,
+    with_hits: bool,
+) -> dict[str, Any] | None:
     folder = Path(config.output_dir)
     commit = current_commit()
-    start, arguments = complete_config(config)
     if arguments.push_to_hub and arguments.process_index == 0:
         uploading.check_strategy(arguments)
         uploading.check_access(arguments.hub_model_id or folder.absolute().name, arguments.hub_token)

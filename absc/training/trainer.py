@@ -21,6 +21,7 @@ from absc.training.optimization import Loss, Rates
 from absc.training.precision import precision_of
 from absc.training.sampling import EpochSampler, PaddedDataset, derive_seed
 from absc.training.sparse_embeddings import clip_gradients, update_used_rows
+from absc.utils.files import filling
 from absc_preprocessing.batches_absc import holds_several
 from absc_preprocessing.errors_absc import InputError
 
@@ -163,10 +164,12 @@ class AbscTrainer(Trainer):
                 logger.warning("%s Training goes on.", error)
 
     def _save(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
-        super()._save(output_dir, *args, **kwargs)
+        """A model that is in the folder stays whole until all of the new one is written."""
+        folder = Path(output_dir or self.args.output_dir)
+        with filling(folder) as scratch:
+            super()._save(str(scratch), *args, **kwargs)
+            (scratch / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which nothing reads
         if self.args.should_save:
-            folder = Path(output_dir or self.args.output_dir)
-            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which nothing reads
             self._write_card(folder)
 
     def _hyperparameters(self) -> dict[str, Any]:
@@ -212,6 +215,7 @@ class AbscTrainer(Trainer):
         if self._has_adapter():
             raise InputError("An adapter alone is no repo that loads. Push the result of model.merge_and_unload().")
         if self.is_world_process_zero():
+            uploading.warn_of_licence(self.processing_class.parser)
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             private = self.args.hub_private_repo if private is None else private
             self.hub_model_id: str | None = uploading.create_repo(name, private, token or self.args.hub_token)

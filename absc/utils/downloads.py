@@ -1,8 +1,6 @@
 """The user's cache, and downloads into it."""
 
 import os
-import urllib.request
-from http.client import HTTPException
 from pathlib import Path
 
 TIMEOUT_SECONDS = 15
@@ -18,8 +16,8 @@ def cache_folder(name: str) -> Path:
 
 def download(url: str) -> bytes:
     """Fetch a URL with no retry, so that a machine without a network fails at once. Every failure is an OSError."""
-    try:
-        with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            return response.read()
-    except HTTPException as error:
-        raise OSError(f"the transfer broke off: {error!r}") from error
+    import requests  # which brings its own certificates
+
+    response = requests.get(url, timeout=TIMEOUT_SECONDS)
+    response.raise_for_status()
+    return response.content

@@ -3,6 +3,17 @@
 import re
 from pathlib import Path
 
+PRIVATE_REPO = "A private or gated one needs a token that may read it: run `hf auth login`, or set HF_TOKEN."
+
+
+def is_closed_repo(error: BaseException | None) -> bool:
+    """Whether the Hub answered that the repo is missing or closed to this user. It does not say which."""
+    from huggingface_hub.errors import RepositoryNotFoundError
+
+    while error is not None and not isinstance(error, RepositoryNotFoundError):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
 
 def hub_name(source: str) -> str | None:
     """Return `source` if it is a Hub name, and None for a local path, which must not be published."""
@@ -11,4 +22,5 @@ def hub_name(source: str) -> str | None:
 
 def source_name(source: str) -> str:
     """Return a Hub name whole, and of a local path only the last part."""
-    return hub_name(source) or Path(source).absolute().name
+    is_on_hub = hub_name(source.partition(":")[0]) and not Path(source).exists()  # a data set may have a :CONFIG
+    return source if is_on_hub else Path(source).absolute().name

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import sys
 from functools import cache
@@ -80,7 +81,7 @@ def test_an_export_that_disagrees_is_not_kept(trained, exported, tmp_path, monke
     pipe.save_pretrained(tmp_path / "source")
     monkeypatch.setattr(onnx_graphs, "write_graphs", lambda _, __, folder, ___: shutil.copy(other, folder))
     assert_refused(run_cli("export", tmp_path / "source", "--output_dir", tmp_path / "out"), "differ", "not kept")
-    assert not list((tmp_path / "out").iterdir())
+    assert not (tmp_path / "out").exists()
 
 
 def test_mistakes_are_refused(trained, exported, tmp_path, monkeypatch):
@@ -97,3 +98,8 @@ def test_an_export_with_a_tagging_head_alone_finds_its_sources_aspects(trained, 
     found = absc.load(exported("onepass")[0])(texts)
     assert found == rounded(absc.load(trained("onepass"))(texts))
     assert any(found)
+
+
+def test_an_export_pickles(exported):
+    pipe = absc.load(exported("onepass")[0])
+    assert pickle.loads(pickle.dumps(pipe))(REQUESTS) == pipe(REQUESTS)

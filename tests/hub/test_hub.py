@@ -22,6 +22,7 @@ from peft import LoraConfig, get_peft_model
 
 import absc
 from absc.hub.cards import make_card
+from absc.utils.sources import source_name
 
 TEA = {"text": "Decent tea.", "aspects": ["tea"]}
 NEVER_PUBLISHED = re.compile(r".*\.(bin|pt|pth|pkl|jsonl|csv)|.*/.*|train_absc\.py|(results|trainer_state)\.json")
@@ -307,3 +308,51 @@ def test_a_users_own_scripts_need_no_package(hub, trained, train_file, tmp_path)
         before, after = (absc.load(path).model.state_dict() for path in (trained(name), tmp_path / f"lora-{name}"))
         moved = {key.split(".")[-2] for key in before if not torch.equal(before[key], after[key])}
         assert moved == {"query", "value", "classifier"}
+
+
+def test_a_card_that_the_hub_rejects_is_not_blamed_on_the_network(hub, trained, tmp_path):
+    folder = shutil.copytree(trained("sir"), tmp_path / "model")
+    (folder / "README.md").write_text((folder / "README.md").read_text().replace("language: en", "language: klingon"))
+    result = run_cli("push", folder, "you/model")
+    assert_refused(result, "must be an ISO 639 code", "rejects the model card")
+    assert "network" not in result.err
+
+
+def test_a_private_repo_asks_for_a_token(hub, monkeypatch):
+    hub.repos["you/secret"] = Repo(private=True)
+    monkeypatch.delenv("HF_TOKEN")
+    result = run_cli("predict", "you/secret", "--text", "Good tea.")
+    assert_refused(result, "you/secret", "hf auth login")
+    assert "network" not in result.err
+
+
+@pytest.mark.parametrize(("licence", "warns"), [("MIT", False), ("GNU GPL 3.0", True), ("CC BY-NC-SA 3.0", True)])
+def test_a_parsers_terms_are_told_before_anything_is_sent(hub, trained, monkeypatch, licence, warns):
+    monkeypatch.setitem(absc.load(trained("sir")).processor.parser.nlp.meta, "license", licence)
+    hub.faults["/api/repos/create"] = 403
+    assert (f"whose licence is '{licence}'" in run_cli("push", trained("sir"), "you/model").err) == warns
+
+
+@pytest.mark.parametrize(
+    ("backbone_says", "supplied", "language"),
+    [(None, False, "en"), ("[en, fr]", False, "en"), ("fr", False, "fr"), ("es", True, "es"), (None, True, None)],
+)
+def test_a_card_has_its_models_language(trained, tmp_path, backbone_says, supplied, language):
+    pipe = absc.load(trained("sir"))
+    pipe.processor.supplied_parses = supplied
+    if backbone_says:
+        (tmp_path / "README.md").write_text(f"---\nlanguage: {backbone_says}\n---\n")
+    card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path)})
+    assert card.data.language == language
+
+
+def test_a_card_keeps_a_data_sets_hub_name_and_names_its_parsers_packages(trained, tmp_path):
+    pipe = absc.load(trained("sir"))
+    assert pipe.processor.parser.nlp.lang == "en"  # built before its config changes
+    pipe.processor.parser.config += '\n# segmenter = "pkuseg"'
+    record = {"dataset": source_name("owner/reviews:laptops"), "accuracy": 0.5, "macro_f1": 0.5}
+    card = make_card(tmp_path, pipe.model.config, pipe.processor, record)
+    result = card.data.eval_results[0]
+    assert (card.data.datasets, result.dataset_type) == (["owner/reviews"], "owner/reviews")
+    assert result.dataset_config == "laptops"
+    assert "spacy spacy-pkuseg" in html.unescape(card.text)

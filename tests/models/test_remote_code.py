@@ -2,6 +2,8 @@ import ast
 import importlib
 import json
 import os
+import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -157,3 +159,14 @@ def test_shipped_files_import_only_siblings_and_what_a_user_has(path):
         elif isinstance(node, ast.Import | ast.ImportFrom):
             modules = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
             assert {module.partition(".")[0] for module in modules} <= allowed
+
+
+def test_a_pickled_pipeline_opens_in_a_fresh_process_as_the_docs_say(trained, tmp_path):
+    pipe, request = transformers.pipeline(model=str(trained("sir")), trust_remote_code=True), "Good tea."
+    (tmp_path / "pipe").write_bytes(pickle.dumps(pipe))
+    [lines] = re.findall(r"```python\n(from transformers.dynamic.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    script = f"{lines}import pickle\nprint(pickle.load(open('pipe', 'rb'))({request!r})[0]['score'])"
+    environment = {**os.environ, "HF_MODULES_CACHE": transformers.dynamic_module_utils.HF_MODULES_CACHE}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) == pytest.approx(pipe({"text": request, "aspects": ["tea"]})[0]["score"])

@@ -16,7 +16,7 @@ from transformers import AutoTokenizer
 
 import absc
 from absc.data.readers import read_bytes
-from absc.data.writers import defuse, restore
+from absc.data.readers.spreadsheets import defuse, restore
 from absc.prediction.terms import Terms
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import IGNORED, Query
@@ -164,7 +164,8 @@ def test_a_term_is_found_where_it_stands(example):
 
 
 @pytest.fixture(scope="module")
-def processor(backbone, parser):
+def processor(backbone, uncleaned_parser):
+    parser = uncleaned_parser  # whose words cover all of a text
     return cache(
         lambda family: absc.AbscProcessor(AutoTokenizer.from_pretrained(backbone(family)), parser, "onepass", 96)
     )
@@ -178,8 +179,9 @@ def test_offsets_words_and_pieces_line_up(processor, family, example):
     [parse] = processor.parser([text])
     assert [compose(text[a:b]).text for a, b in zip(parse.starts, parse.ends, strict=True)] == parse.words
     assert "".join(text[a:b] for a, b in zip(parse.starts, parse.ends, strict=True)) == "".join(text.split())
-    [(first, last)] = read_tags(parse, tag_words(parse, [(start, end)]))
-    assert first <= start < end <= last
+    found = read_tags(parse, tag_words(parse, [(start, end)]))
+    is_wording = any(character.isalnum() for word in parse.covering((start, end)) for character in parse.words[word])
+    assert [first <= start < end <= last for first, last in found] == [True] * is_wording
 
     query = Query(text, parse)
     arrange, words = processor._arranger([query]), query.sentence_words()

@@ -73,7 +73,7 @@ def test_too_many_aspects_are_refused():
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_words_cover_any_text_and_point_back_into_it(parser, seed):
+def test_words_cover_any_text_and_point_back_into_it(uncleaned_parser, seed):
     rng = random.Random(seed)
     parts = [
         "tea",
@@ -94,7 +94,7 @@ def test_words_cover_any_text_and_point_back_into_it(parser, seed):
     ]
     text = "".join(rng.choices(parts, k=25)) + "x"
     assert compose(text).text == unicodedata.normalize("NFC", text)
-    [parse] = parser([text])
+    [parse] = uncleaned_parser([text])
     slices = ["".join(text[start:end].split()) for start, end in zip(parse.starts, parse.ends, strict=True)]
     assert [unicodedata.normalize("NFC", piece) for piece in slices] == parse.words
     assert "".join(slices) == "".join(text.split())

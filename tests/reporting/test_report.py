@@ -1,7 +1,9 @@
 """`absc report`, and its page in a real browser."""
 
 import csv
+import json
 import os
+import re
 import shutil
 
 import pytest
@@ -175,3 +177,52 @@ def test_users_text_stays_text(page):
     page.locator("button.name").nth(3).click()
     expect(page.locator("mark")).to_have_text([MARKUP])
     assert (page.locator("img").count(), page.title()) == (0, "Sentiment by aspect: in")
+
+
+def test_a_spreadsheets_changes_and_a_typed_label_leave_the_report_as_it_is(tmp_path):
+    rows = [
+        *PREDICTIONS[:4],
+        PREDICTIONS[0] | {"Said": "Open 24/7, and 7 days.", "input_row": 5, "aspect": "24/7", "start": 5, "end": 9},
+        PREDICTIONS[0] | {"Said": "7 for the 007 film.", "input_row": 6, "aspect": "007", "start": 10, "end": 13},
+    ]
+    changes = {"24/7": "24-Jul", "007": "7", "positive": "Positive", "negative": "NEG "}
+    saved = [{"label": None} | {name: changes.get(cell, cell) for name, cell in row.items()} for row in rows]
+    tables = []
+    for content in (rows, saved):
+        WRITERS[".csv"](tmp_path / "in.csv", dict.fromkeys(content[0]), content)
+        tables.append(report(tmp_path / "in.csv", tmp_path))
+    assert tables[0] == tables[1]
+    assert {row["aspect"] for row in tables[0]} == {"battery", "24/7", "007"}
+
+
+def read_page(folder):
+    return json.loads(re.search('application/json">(.*?)</script>', (folder / "report.html").read_text())[1])
+
+
+def test_the_page_has_the_largest_groups_and_fits_its_size(tmp_path, monkeypatch):
+    rows = [PREDICTIONS[0] | {"product": f"shop {n}", "input_row": n} for n in (*range(300), 299)]
+    rows += [PREDICTIONS[0] | {"Said": f"w{n:06}", "aspect": f"w{n:06}", "start": 0, "end": 7} for n in range(200)]
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    assert len({row["product"] for row in report(source, tmp_path, "--group_by", "product")}) == 302
+    page = read_page(tmp_path)
+    sizes = {view["name"]: sum(sum(line["counts"]) for line in view["lines"]) for view in page["views"]}
+    assert (len(sizes), sizes["(all)"], sizes["shop 299"], sizes["(other)"]) == (102, 501, 2, 201)
+    assert "100 largest of 301 groups" in page["note"]
+
+    monkeypatch.setattr("absc.reporting.writing.PAGE_BYTES", 30_000)
+    report(source, tmp_path, "--group_by", "product")
+    page = read_page(tmp_path)
+    assert len(json.dumps(page, separators=(",", ":"))) < 31_000
+    assert (page["mentions"], page["aspects"], page["topics"][0]["name"]) == (501, 201, "battery")
+    assert "most mentioned aspects" in page["note"]
+
+
+def test_stored_predictions_with_opinions_and_topics_still_open(tmp_path):
+    folder = ROOT / "tests" / "fixtures" / "format-1" / "predictions-heads"
+    opinions, topics = (report(folder / name, tmp_path) for name in ("opinions.csv", "topics.csv"))
+    assert [(row["aspect"], row["negative_mentions"]) for row in opinions] == [
+        ("Crashes", "1"),
+        ("camera", "0"),
+        ("cost me a fortune", "1"),
+    ]
+    assert [(row["aspect"], row["negative_mentions"]) for row in topics] == [("price", "1"), ("stability", "1")]

@@ -162,3 +162,21 @@ def test_other_labels_get_a_new_classifier_and_other_layers_are_refused(trained,
     before, after, config = weights(source), weights(tmp_path / "out"), absc.load(tmp_path / "out").model.config
     assert {name for name in before if not before[name].equal(after[name])} == {"classifier.weight", "classifier.bias"}
     assert (config.label2id, config.hidden_dropout_prob) == ({"a": 0, "b": 1, "c": 2}, 0.3)
+
+
+def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("absc.training.preparing.load_parser", lambda name: uncleaned_parser)
+        kill_at(patch, Trainer, "training_step", 4)
+        with pytest.raises(Killed):
+            train(tmp_path)
+    assert "Going on from" in train(tmp_path).err
+    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 1
+
+
+def test_a_second_run_into_the_same_folder_is_refused(train, tmp_path, monkeypatch):
+    begin_run, second = resuming.begin_run, []
+    monkeypatch.setattr(resuming, "begin_run", lambda *args: (begin_run(*args), second.append(train(tmp_path))))
+    assert train(tmp_path).code == 0
+    assert_refused(*second, "Another command is writing", tmp_path)
+    assert not list(tmp_path.glob(".*"))

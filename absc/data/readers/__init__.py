@@ -1,26 +1,28 @@
 """Files -> rows -> examples and documents. The format is told from the content."""
 
 import logging
-import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
-from absc.data.readers.acos import ACOS_FIELD, read_acos
-from absc.data.readers.arrow import is_dataset, read_dataset, read_parquet
-from absc.data.readers.asqp import STRINGS, read_asqp
-from absc.data.readers.aware import is_aware, read_aware
-from absc.data.readers.delimited import Dialect, find_dialect, read_delimited, split_records
-from absc.data.readers.dmaste import is_dmaste, read_dmaste
+from absc.data.readers.acos import read_acos
+from absc.data.readers.arrow import read_dataset, read_parquet
+from absc.data.readers.asqp import read_asqp
+from absc.data.readers.aware import read_aware
+from absc.data.readers.columns import is_predictions
+from absc.data.readers.delimited import read_delimited
+from absc.data.readers.detection import detect_format
+from absc.data.readers.dmaste import read_dmaste
 from absc.data.readers.examples import Example, Reading, collect
 from absc.data.readers.inputs import Input, ReadOptions, Row
+from absc.data.readers.iob import read_e2e, read_iob
 from absc.data.readers.layouts import LAYOUTS
-from absc.data.readers.marked import ASPECT_TAG, MARK, TRIPLETS, read_aste, read_marked, read_plain, read_pyabsa
+from absc.data.readers.marked import read_aste, read_marked, read_plain, read_pyabsa
 from absc.data.readers.objects import read_json, read_jsonl
+from absc.data.readers.predictions import choose_columns, unprotect
 from absc.data.readers.semeval import read_semeval
-from absc.data.readers.tables import SEARCHED
+from absc.data.readers.text_columns import check_text_column
 from absc.data.readers.workbooks import read_workbook
-from absc_preprocessing.errors_absc import InputError
 
 __all__ = [
     "FORMATS",
@@ -53,6 +55,8 @@ FORMATS: dict[str, Callable[[Input], Iterator[Row]]] = {
     "xml": read_semeval,
     "marked": read_marked,
     "pyabsa": read_pyabsa,
+    "iob": read_iob,
+    "e2e": read_e2e,
     "aste": read_aste,
     "dmaste": read_dmaste,
     "acos": read_acos,
@@ -61,13 +65,7 @@ FORMATS: dict[str, Callable[[Input], Iterator[Row]]] = {
     "datasets": read_dataset,
     **dict.fromkeys(LAYOUTS, read_detected),
 }
-SIGNATURES = {b"PK\3\4": "xlsx", b"PAR1": "parquet"}
-UNREAD = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as xlsx or CSV, without a password",
-    b"\x1f\x8b": "compressed. Unpack it",
-    b"%PDF-": "a PDF. Give the reviews as CSV, xlsx or plain text",
-    b"{\\rtf": "rich text. Save it as plain text",
-}
+CHECKED_ROWS = 200
 
 
 def read_file(
@@ -93,83 +91,28 @@ def read_bytes(data: bytes, name: str) -> Reading:
     return collect(file, read_rows(file), needs_aspects=True)
 
 
+def settle_columns(file: Input, rows: Iterator[Row], kind: str) -> Iterator[Row]:
+    """Check the choice of columns against the first rows' cells."""
+    first = list(islice(rows, CHECKED_ROWS))
+    good = [row for row in first if row.problem is None]
+    if not (good and is_predictions(good[0].cells)):
+        check_text_column(file, good)
+        return chain(first, rows)
+    mend = unprotect if kind == "csv" else lambda row: row
+    columns = choose_columns(file, list(map(mend, good)))
+    return (row if row.problem else mend(row)._replace(columns=columns) for row in chain(first, rows))
+
+
 def read_rows(file: Input, announce: bool = True) -> Iterator[Row]:
     """One reading of the file. It tells how the file was understood, unless that goes without saying."""
     file.notes.clear()
     kind = file.options.format or detect_format(file)
-    for row in FORMATS[kind](file):
+    for row in settle_columns(file, FORMATS[kind](file), kind):
         if announce and row.problem is None:
             announce = False
             facts = [f"{role} from {name!r}" for role, name in row.columns.items() if role != name]
             facts += ["one review a line"] * (kind == "text")
-            if vars(file).get("encoding") == "cp1252" and not file.options.encoding:
-                facts.append("not UTF-8, so read as Windows-1252 (--encoding names another)")
             if facts:
                 logger.info("%s: %s", file.name, ", ".join(facts))
+            file.warn_of_encoding()
         yield row
-
-
-def detect_format(file: Input) -> str:
-    if file.data is None and is_dataset(file.name):
-        return "datasets"
-    start = file.start()
-    for signature, kind in (SIGNATURES | UNREAD).items():
-        if start.startswith(signature):
-            if kind not in FORMATS:
-                raise InputError(f"{file.name}: the file is {kind}.")
-            return kind
-    lines = [line for _, line in islice(file.filled_lines(), SEARCHED)]
-    if not lines:
-        raise InputError(f"{file.name}: the file is empty. Give a file with at least one example.")
-    if 2 * sum("\0" in line for line in lines) > len(lines):
-        raise InputError(f"{file.name}: the file is not text. Give CSV, xlsx, Parquet, JSON, XML or plain text.")
-    return detect_text_format(file, lines)
-
-
-def detect_tuples(file: Input) -> str:
-    """Three formats have a list after `####`. The whole file is searched, as many of those lists may be empty."""
-    tails = [line[mark.end() :] for _, line in file.filled_lines() if (mark := TRIPLETS.search(line))]
-    filled = [tail for tail in tails if not re.match(r"\[\s*\]", tail)]
-    if 2 * sum(STRINGS.match(tail) is not None for tail in filled) > len(filled):
-        return "asqp"
-    return "dmaste" if is_dmaste(tails) else "aste"
-
-
-def detect_table(file: Input, dialect: Dialect) -> str:
-    """With `--text_column`, AWARE is a table like any other."""
-    records = split_records(file.lines(), dialect.delimiter, dialect.padded)
-    names = next((cells for number, cells in records if number == dialect.header.line), ())
-    return "aware" if file.options.text_column is None and is_aware(names) else "csv"
-
-
-def detect_text_format(file: Input, lines: list[str]) -> str:
-    """A review may begin with any character, and may hold any format's mark."""
-    start = "\n".join(line[:1000].strip() for line in lines)
-    if re.match(r'\{\s*["}]', start) or re.match(r"""\{\s*'?\w+'?\s*:""", start):
-        # Each line of JSON Lines is an object. A broken first one does not make the file a single document.
-        whole = lines[0].rstrip().endswith("}") or all(line.lstrip().startswith('{"') for line in lines[:3])
-        return "jsonl" if len(lines) > 1 and whole else "json"
-    if re.match(r'\[\s*(\{\s*"|"|\]\s*$)', start) and MARK not in lines[0][:1000].partition('":')[0]:
-        return "json"
-    if re.match(r"<(\?xml|!DOCTYPE|!--|html|sentences?\b|Reviews?\b)", start) or (
-        start.startswith("<") and "<sentence" in start
-    ):
-        return "xml"
-    marks = {
-        "marked": 3 * sum(MARK in line for line in lines),
-        "pyabsa": sum(ASPECT_TAG.search(line) is not None for line in lines),
-        "aste": sum(TRIPLETS.search(line) is not None for line in lines),
-        "acos": sum(ACOS_FIELD.search(line) is not None for line in lines),
-    }
-    kind = max(marks, key=marks.__getitem__)
-    dialect = find_dialect(file)
-    marked = 2 * marks[kind] > len(lines) or (kind == "pyabsa" and ASPECT_TAG.search(lines[0]))
-    if marked and (MARK in lines[0] or not (dialect and dialect.header.known)):
-        return detect_tuples(file) if kind == "aste" else kind
-    if dialect:
-        return detect_table(file, dialect)
-    # JSON with something before it, such as a comment, must not pass for reviews.
-    for kind, opening in (("jsonl", r'\s*\{\s*"'), ("json", r'\s*("[^"]*"\s*:|[][{}],?\s*$)')):
-        if 2 * sum(re.match(opening, line) is not None for line in lines) > len(lines):
-            return kind
-    return "text"

@@ -11,6 +11,7 @@ from typing import Any
 from absc.data.readers.columns import find_columns, list_columns
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.tables import is_blank
+from absc.utils.sources import PRIVATE_REPO, is_closed_repo
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 
 logger = logging.getLogger(__name__)
@@ -91,6 +92,10 @@ def load_splits(name: str, changed: object) -> dict[str, Any]:
         else:
             found = load_files(name, path, config or None)
     except Exception as error:  # the library's errors have no common class
+        if is_closed_repo(error):
+            raise InputError(
+                f"{name} is no file or folder, and the Hub shows no such data set. {PRIVATE_REPO}"
+            ) from None
         raise InputError(
             f"{name} could not be loaded with the datasets library ({excerpt(str(error), 300)}). Give a file, a "
             "data set's folder, or its Hub name as OWNER/NAME or OWNER/NAME:CONFIG."

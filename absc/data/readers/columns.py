@@ -22,9 +22,14 @@ NAMES = {
 }
 ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
 ASPECT_ROLES = ("aspect", "aspects", "start", "end", "occurrence", "spans")
+LAST_RESORT = "rawtext"  # a name for the text, where no other column has one
+PREFIX = "predicted_"  # of a column that `predict` writes, where the input has one of its name
+FIRST_COLUMN = "input_row"
+RESULT_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")  # that every file of predictions has
 STANDARD = {role: role for role in NAMES}
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """`Aspect Term`, `aspect_term` and `aspectTerm` are one name."""
     return re.sub(r"[\s_.-]+", "", name).casefold()
@@ -39,6 +44,7 @@ def count_known(names: Iterable[str], options: ReadOptions) -> int:
     given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
     roles = {name: role for name, role in ROLES.items() if not given.get(role)}
     roles |= {name_key(name): role for role, name in given.items() if name}
+    roles |= {} if given["text"] else {LAST_RESORT: "text"}
     found = {roles[key] for name in names if (key := name_key(name)) in roles}
     return len(found) if "text" in found else 0
 
@@ -59,6 +65,31 @@ def choose_column(role: str, names: Sequence[str], given: str | None, flag: str 
 
 
 @lru_cache(maxsize=256)
+def find_result_columns(names: tuple[str, ...]) -> dict[str, str]:
+    """The columns that `predict` added, under their names without the prefix. Empty for any other file."""
+    plain = [re.sub(f"^({PREFIX})+", "", name.strip().casefold()) for name in names]
+    if FIRST_COLUMN not in plain:
+        return {}
+    first = max(index for index, name in enumerate(plain) if name == FIRST_COLUMN)
+    # They are written after the input's, but may have been moved.
+    earlier = sorted(zip(plain[:first], names[:first], strict=True), key=lambda pair: len(pair[1]))
+    moved = {key: name for key, name in earlier if key in RESULT_COLUMNS}
+    return moved | dict(zip(plain[first:], names[first:], strict=True))
+
+
+def is_predictions(names: Iterable[str]) -> bool:
+    return find_result_columns(tuple(names)).keys() >= set(RESULT_COLUMNS)
+
+
+def choose_text(names: Sequence[str]) -> str | None:
+    """Predictions may have it under any name. Their first column stands in until their offsets have shown which."""
+    named = [name for name in names if ROLES.get(name_key(name)) == "text"]
+    if len(named) != 1 and is_predictions(names):
+        return find_result_columns(tuple(names))[FIRST_COLUMN]
+    return choose_column("text", names, None) or next((name for name in names if name_key(name) == LAST_RESORT), None)
+
+
+@lru_cache(maxsize=256)
 def find_columns(
     names: tuple[str, ...], options: ReadOptions, wants_labels: bool = True, nested: bool = False
 ) -> dict[str, str]:
@@ -70,11 +101,14 @@ def find_columns(
     keys = {name_key(name) for name in names}
     if nested or any(ROLES.get(key) == "aspects" for key in keys):  # a flag may name a key of either level
         given |= {role: None for role in ("aspect", "label") if name_key(given[role] or "") not in keys}
+    if given["aspect"] and given["label"] and name_key(given["label"]) not in keys:  # it may be in the aspects' cell
+        unused.add("label")
     columns: dict[str, str] = {}
     for role in sorted(NAMES.keys() - unused, key=lambda role: (given.get(role) is None, list(NAMES).index(role))):
         free = [name for name in names if name not in columns.values()]
         try:
-            name = choose_column(role, free, given.get(role))
+            is_open = role == "text" and given["text"] is None
+            name = choose_text(free) if is_open else choose_column(role, free, given.get(role))
         except InputError:
             if role != "label" or wants_labels:
                 raise

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from absc.data.readers.columns import STANDARD, name_key
-from absc.data.readers.inputs import Row
-from absc.data.readers.records import read_offset, token_span
+from absc.data.readers.inputs import Input, Row
+from absc.data.readers.records import NULL_TARGETS, read_offset, token_span
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import restore_brackets
 
@@ -44,7 +44,12 @@ def read_columns(sentence: dict[str, Any]) -> list[list[str]]:
     ]
 
 
-def read_sentence(line: int, item: dict[str, Any]) -> Iterator[Row]:
+def is_null(entry: object) -> bool:
+    aspect = read_keys(entry)
+    return aspect.get("term") in ([], "", ["NULL"], "NULL") and aspect.get("from") == aspect.get("to")
+
+
+def read_sentence(file: Input, line: int, item: dict[str, Any]) -> Iterator[Row]:
     sentence = read_keys(item)
     try:
         tokens, *others = read_columns(sentence)
@@ -57,9 +62,11 @@ def read_sentence(line: int, item: dict[str, Any]) -> Iterator[Row]:
         f"{n}\t{word}\t_\t_\t{tag}\t_\t{head}\t{relation}\t_\t_\n" for n, (word, tag, head, relation) in rows
     )
     cells = {"text": " ".join(words), "parse": parse}
-    if not sentence["aspects"]:
+    entries = [entry for entry in sentence["aspects"] if not is_null(entry)]
+    file.notes[NULL_TARGETS] += len(sentence["aspects"]) - len(entries)
+    if not entries:
         yield Row(line, cells, STANDARD, unmarked=True)
-    for entry in sentence["aspects"]:
+    for entry in entries:
         aspect = read_keys(entry)
         if (span := token_span(words, read_offset(aspect.get("from")), read_offset(aspect.get("to")))) is None:
             problem = f"the aspect {excerpt(entry)} is no run of tokens. Use 0 <= from < to <= {len(words)}."

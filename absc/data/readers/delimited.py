@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -21,6 +21,7 @@ UNQUOTED = ("\t", NO_DELIMITER)  # with these, files are often written without a
 SUFFIXES = (".csv", ".tsv", ".tab")
 LONGEST_CELL = 10 * MAX_CHARACTERS
 BAD_QUOTES = 'its double quotes do not pair up around whole cells. Close each, and write one inside a cell as "".'
+STRAY_QUOTES = 'If two stray double quotes have paired up, put each such cell in quotes, and write the stray one as "".'
 TOO_LONG = f"it has over {LONGEST_CELL:,} characters. Split it."
 
 
@@ -49,8 +50,15 @@ def recover_lines(lines: Sequence[str], delimiter: str, padded: bool, width: int
     return f"the line is {excerpt(first)}, and {BAD_QUOTES}", 1
 
 
+def look_like_rows(lines: Sequence[str], delimiter: str, padded: bool, width: int) -> bool:
+    """Whether each line has a whole row's cells, and starts as the first does. In prose a space follows a comma."""
+    separator = re.escape(delimiter) + ("" if padded else "(?! )")
+    counts = [len(re.findall(separator, line)) + 1 for line in lines]
+    return width > 1 and min(counts) >= width and len({line[:1].isdigit() for line in lines}) == 1
+
+
 def split_records(
-    lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0, notes: Counter[str] | None = None
+    lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0, file: Input | None = None
 ) -> Iterator[tuple[int, Sequence[str] | str]]:
     """Each record with its first line. The lines after a quote that breaks the format are read again by themselves."""
     source, number, in_pieces = iter(lines), 1, False
@@ -83,8 +91,11 @@ def split_records(
                     if in_pieces
                     else cells
                 )
-        if notes is not None and not isinstance(cells, str) and filled(cells):
-            notes["rows with line breaks inside double quotes"] += used > 1
+        if file is not None and used > 1 and not isinstance(cells, str) and filled(cells):
+            file.notes["rows with line breaks inside double quotes"] += 1
+            if look_like_rows(taken[:used], delimiter, padded, width):
+                doubt = f"lines {number} to {number + used - 1} are read as one row, though each looks like a whole one"
+                file.warn(number, doubt, STRAY_QUOTES)
         yield number, cells
         number += used
         waiting.extendleft(reversed(taken[used:]))
@@ -121,7 +132,7 @@ def read_delimited(file: Input) -> Iterator[Row]:
     records = split_records(file.lines(), delimiter, padded)
     width = next((len(cells) for number, cells in records if number == header.line), header.width)
     try:
-        yield from read_table(file, split_records(file.lines(), delimiter, padded, width, file.notes), header.line)
+        yield from read_table(file, split_records(file.lines(), delimiter, padded, width, file), header.line)
     except InputError as error:
         if header.known:
             raise

@@ -33,7 +33,8 @@ def read_list(value: Any) -> Any:
 
 
 def list_layers(row: Row) -> dict[str, Any]:
-    cells = read_keys(row.cells)
+    """A column that `--aspect_column` names holds aspects, whatever it is called."""
+    cells = read_keys({name: cell for name, cell in row.cells.items() if name != row.columns.get("aspect")})
     return {key: read_list(cells[key]) for key in (OPINIONS, TOPICS, "complete") if key in cells}
 
 

@@ -12,8 +12,8 @@ from absc.data.readers.layouts import read_layout
 from absc.data.readers.merging import count_disagreements, merge_documents
 from absc.data.readers.records import NO_ASPECT, CheckedRow, check_row
 from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect, Opinion, Topic
-from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.spans_absc import describe_aspect
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.spans_absc import describe_aspect, find_mentions
 from absc_preprocessing.text_absc import Span, restore_brackets
 
 logger = logging.getLogger(__name__)
@@ -115,6 +115,17 @@ def add_documents(reading: Reading, parts: Sequence[Document], skipped_texts: It
     reading.notes[DISAGREEMENTS] = count_disagreements(parts)
 
 
+def warn_of_repeated_term(file: Input, earlier: Sequence[Example], row: Row, record: CheckedRow) -> None:
+    """Two rows in turn that give one mention different labels may each mean another."""
+    if not (earlier and record.aspects) or row.cells.get(row.columns.get("start", "")) is not None:
+        return
+    last, (spans, label) = earlier[-1], record.aspects[0]
+    term = record.text[slice(*spans[0])]
+    if (last.text, last.spans) == (record.text, spans) and last.label != label and find_mentions(last.text, term)[1:]:
+        advice = "Tell the mentions apart with a column occurrence, which counts from 0."
+        file.warn(row.line, f"this row and the one before both label the same {excerpt(term)}", advice)
+
+
 def list_examples(documents: Iterable[Document]) -> list[Example]:
     """The aspects that have a label."""
     return [
@@ -139,6 +150,7 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
             reading.reject(f"{place}: {error}")
             skipped_texts.append(row.cells.get(row.columns.get("text", "text")))
             continue
+        warn_of_repeated_term(file, reading.examples, row, record)
         reading.texts.append(Example(record.text, (), None, place, record.parse))
         reading.examples += [Example(record.text, *aspect, place, record.parse) for aspect in record.aspects or ()]
         parts += row_parts(row, record, place)

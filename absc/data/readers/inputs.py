@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,11 +13,14 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from absc_preprocessing.documents_absc import Document
-from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.errors_absc import InputError, excerpt
+
+logger = logging.getLogger(__name__)
 
 NO_COLUMN = "none"
 LAYERS_LEFT_OUT = "texts whose opinions or topics are left out (--documents keeps them)"
 BLOCK = 1 << 16
+WARNINGS_OF_A_KIND = 3
 UNDECODED = re.compile("[\ud800-\udfff]")
 BEYOND_ASCII = re.compile("[^\0-\x7f]")
 
@@ -69,9 +73,26 @@ class Input:
     types: dict[str, Any] = field(default_factory=dict)  # the columns' Arrow types, where the format has them
     layered: bool = False  # its rows are documents, and its examples are their labelled aspects
     wants_layers: bool = True  # if not, the opinions and topics beside aspects are counted, and need not be read
+    warned: dict[str, set[int]] = field(default_factory=dict)  # the lines, under the advice that was given
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
+
+    def warn(self, line: int, doubt: str, advice: str) -> None:
+        """Of a row that is read, though perhaps not as it was meant."""
+        lines = self.warned.setdefault(advice, set())
+        if line not in lines and len(lines) < WARNINGS_OF_A_KIND:
+            lines.add(line)
+            last = " Later ones are not listed." if len(lines) == WARNINGS_OF_A_KIND else ""
+            logger.warning("absc: warning: %s: %s. %s%s", self.place(line), doubt, advice, last)
+
+    def warn_of_encoding(self) -> None:
+        """Once the file has been read as text. The user can tell from a line whether Windows-1252 was right."""
+        if vars(self).get("encoding") == "cp1252" and not self.options.encoding:
+            number, line = next((number, line) for number, line in self.filled_lines() if not line.isascii())
+            first = next(index for index, character in enumerate(line) if not character.isascii())
+            doubt = f"not UTF-8, so read as Windows-1252: {excerpt(line[max(first - 40, 0) :])}"
+            self.warn(number, doubt, "If that is garbled, save the file as UTF-8, or give --encoding.")
 
     def open(self) -> IO[bytes]:
         try:
@@ -99,12 +120,13 @@ class Input:
         return "cp1252" if 2 * broken > beyond else found
 
     def lines(self) -> Iterator[str]:
-        """Every kind of line end becomes a line feed."""
+        """Every kind of line end becomes a line feed. Files that were joined have a byte-order mark each."""
         number = 0
         try:
             with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape") as file:
-                for number, line in enumerate(file, 1):
-                    yield line.removeprefix("\ufeff") if number == 1 else line
+                for line in file:
+                    number += 1
+                    yield line.removeprefix("\ufeff")
         except UnicodeError:
             raise InputError(
                 f"{self.name}: the bytes after line {number} are not {self.encoding} text. Save the file as UTF-8."

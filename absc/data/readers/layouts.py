@@ -1,9 +1,11 @@
-"""Which layout the rows of a table or of JSON have: aspects alone, documents, or a topic each."""
+"""Which layout the rows of a table or of JSON have: aspects alone, documents, a topic each, or a tool's."""
 
 from collections.abc import Callable, Sequence
 
+from absc.data.readers.annotations import as_documents, find_list_column
 from absc.data.readers.documents import has_entries, has_layers, is_document, read_layers
 from absc.data.readers.inputs import LAYERS_LEFT_OUT, Input, Row
+from absc.data.readers.predictions import has_heads, read_prediction
 from absc.data.readers.quads import document_row
 from absc.data.readers.records import names_aspect
 from absc.data.readers.topic_tables import is_topic_row, read_topic_row
@@ -27,6 +29,8 @@ def detect_layout(file: Input, rows: Sequence[Row]) -> Layout | None:
         return None
     if file.options.format in LAYOUTS:
         return LAYOUTS[file.options.format]
+    if any(map(has_heads, rows)):
+        return read_prediction
     if any(map(is_document, rows)):
         return read_layers
     listing = [row for row in rows if has_layers(row)]
@@ -40,6 +44,8 @@ def detect_layout(file: Input, rows: Sequence[Row]) -> Layout | None:
 
 
 def apply_layout(file: Input, row: Row, layout: Layout) -> Row:
+    if row.problem is not None:
+        return row
     try:
         return document_row(file, row.line, layout(file, row))
     except InputError as error:
@@ -56,7 +62,10 @@ def read_layout(file: Input, rows: Sequence[Row]) -> Sequence[Row]:
     """The rows, each with all that it marks."""
     layout = detect_layout(file, rows)
     if layout is None:
-        return rows
+        column = None if file.options.ignores_aspects or file.layered else find_list_column(file, rows)
+        if column is None:
+            return rows
+        return [apply_layout(file, row, read_layers) for row in as_documents(file, rows, column)]
     if layout is read_layers and not file.wants_layers and any(has_aspects(file, row) for row in rows):
         return without_layers(file, rows)
     return [apply_layout(file, row, layout) for row in rows]

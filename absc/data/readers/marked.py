@@ -71,15 +71,16 @@ def read_pyabsa(file: Input) -> Iterator[Row]:
                 spans.append((len(text) + len(part) - len(part.lstrip()), len(text) + len(part.rstrip())))
             text += part
         problem = None
+        is_one_aspect = len(labels) == 1 and len({text[start:end].casefold() for start, end in spans}) == 1
         if len(tags) % 2 or "[E-ASP]" in tags[::2] or "[B-ASP]" in tags[1::2] or any(a >= b for a, b in spans):
             problem = "the aspect tags do not pair up around words. Write each aspect as [B-ASP]tea[E-ASP]."
-        elif labels and len(labels) != len(spans):
+        elif labels and len(labels) != len(spans) and not is_one_aspect:
             problem = f"the line has {len(spans)} aspects and {len(labels)} labels. Give one for each, between commas."
         if problem or not spans:
             yield Row(number, {"text": line if problem else text}, STANDARD, problem, unmarked=True)
             continue
-        for index, span in enumerate(spans):
-            yield Row(number, aspect_cells(text, [span], labels[index] if labels else None), STANDARD)
+        for index, mentions in enumerate([spans] if is_one_aspect else [[span] for span in spans]):
+            yield Row(number, aspect_cells(text, mentions, labels[index] if labels else None), STANDARD)
 
 
 def mark_opinion(text: str, aspect: Span, opinion: Span | None, label: object) -> Document:
@@ -91,7 +92,7 @@ def mark_opinion(text: str, aspect: Span, opinion: Span | None, label: object) -
 
 def read_triplet(line: int, words: Sequence[str], triplet: Any) -> Row | None:
     match triplet:
-        case [[int(first), *_] as aspect, list(opinion), label] if all(isinstance(n, int) for n in aspect + opinion):
+        case [[int(first), *_] as aspect, [*opinion], label] if all(isinstance(n, int) for n in (*aspect, *opinion)):
             if (span := token_span(words, first, aspect[-1] + 1)) and all(0 <= n < len(words) for n in opinion):
                 text = " ".join(words)
                 said = token_span(words, min(opinion), max(opinion) + 1) if opinion else None

@@ -5,16 +5,45 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from absc.data.readers.annotations import LIST_NAMES, is_tools_entry
 from absc.data.readers.cebab import is_cebab, read_cebab
-from absc.data.readers.columns import ROLES, STANDARD, count_known, find_columns, name_key
+from absc.data.readers.columns import ROLES, STANDARD, count_known, find_columns, list_columns, name_key
 from absc.data.readers.corenlp import is_parsed, read_sentence
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.memd import is_memd, read_memd
 from absc.data.readers.quads import document_row
+from absc.data.readers.tables import read_table
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 SHAPE = 'Write one object a line, such as {"text": "Great tea.", "aspect": "tea", "label": "positive"}.'
 SEPARATOR = re.compile(r"\s*[\[{,:]\s*")
+OWN_LISTS = (*LIST_NAMES, "aspects", "aspectterms", "opinions", "topics", "tokens")  # of one text
+ENVELOPE_LISTS = ("data", "items", "results", "reviews", "texts", "comments")
+DEEPEST = 4  # objects around a list of rows
+
+
+def find_lists(file: Input, cells: dict[str, Any], depth: int = DEEPEST) -> list[tuple[str, ...]]:
+    """The keys that lead to each list of reviews in an object, such as an API's answer."""
+    paths: list[tuple[str, ...]] = []
+    for key, value in cells.items():
+        if name_key(key) in OWN_LISTS or key == file.options.aspect_column:
+            continue
+        if isinstance(value, dict) and depth:
+            paths += [(key, *path) for path in find_lists(file, value, depth - 1)]
+        elif isinstance(value, list) and value and not is_tools_entry(first := value[0]):
+            has_text = isinstance(first, dict) and count_known(first, file.options)
+            paths += [(key,)] if has_text or (isinstance(first, str) and name_key(key) in ENVELOPE_LISTS) else []
+    return paths
+
+
+def unwrap_task(file: Input, cells: dict[str, Any]) -> dict[str, Any]:
+    """Label Studio has a task's own columns under `data`, and some versions of doccano have the text there."""
+    if count_known(cells, file.options):
+        return cells
+    data, others = cells.get("data"), {key: value for key, value in cells.items() if key != "data"}
+    if isinstance(data, dict) and isinstance(cells.get("annotations"), list):
+        return {"id": cells.get("id"), **data, "annotations": cells["annotations"]}
+    return {"text": data, **others} if isinstance(data, str) and isinstance(cells.get("label"), list) else cells
 
 
 def is_research_row(file: Input, cells: dict[str, Any]) -> bool:
@@ -34,8 +63,10 @@ def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
     cells = {"text": found} if isinstance(found, str) else found
     if not isinstance(cells, dict):
         yield Row(line, {}, {}, f"the row is {excerpt(found)}. {SHAPE}")
-    elif is_parsed(cells) and not count_known(cells, file.options):
-        yield from read_sentence(line, cells)
+        return
+    cells = unwrap_task(file, cells)
+    if is_parsed(cells) and not count_known(cells, file.options):
+        yield from read_sentence(file, line, cells)
     elif is_research_row(file, cells):
         yield read_research_row(file, line, cells)
     elif isinstance(found, str):
@@ -53,6 +84,10 @@ def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
             row = Row(line, cells, find_columns(tuple(chosen), file.options, file.wants_labels))
         except InputError as error:
             row = Row(line, cells, {}, str(error))
+        is_message = name_key(row.columns.get("text", "")) == "message" and file.options.text_column is None
+        if is_message and (paths := [path for path in find_lists(file, cells) if path != ("comments",)]):
+            problem = f"the row is an API's answer, with its reviews under {excerpt('.'.join(paths[0]))}. {SHAPE}"
+            row = Row(line, cells, {}, problem)
         yield row
 
 
@@ -81,6 +116,15 @@ def members(content: str, start: int) -> Iterator[tuple[int, int, Any]]:
         yield line, counted, value
 
 
+def follow(content: str, path: tuple[str, ...]) -> int:
+    """The offset of the value that some keys lead to."""
+    offset = 0
+    for key in path:
+        parts = list(members(content, offset))
+        offset = {name: at for (_, _, name), (_, at, _) in zip(parts[::2], parts[1::2], strict=True)}[key]
+    return offset
+
+
 def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]]:
     if not isinstance(whole, dict):
         yield from ((line, item) for line, _, item in members(content, 0))
@@ -96,7 +140,16 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     ]
     strings = [key for key, value in whole.items() if isinstance(value, str)]
     named = count_known(plain, file.options) or is_parsed(whole)
-    if named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole):  # a value for each column
+    is_columns = named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole)
+    is_by_id = kinds == {dict} and (named or any(count_known(row, file.options) for row in whole.values()))
+    paths = [] if is_columns or is_by_id else find_lists(file, whole)
+    if len(paths) > 1:
+        names = list_columns(".".join(path) for path in paths)
+        raise InputError(f"{file.name}: the reviews could be in any of the lists {names}. Save one by itself.")
+    if paths:
+        file.notes["entries beside the list of rows left out"] = len(entries) - 1
+        yield from ((line, item) for line, _, item in members(content, follow(content, paths[0])))
+    elif is_columns:  # a value for each column
         file.unit = "row"
         columns = {name: dict(enumerate(cells)) if kinds == {list} else cells for name, cells in whole.items()}
         for number, key in enumerate(dict.fromkeys(key for cells in columns.values() for key in cells), 1):
@@ -118,5 +171,9 @@ def read_json(file: Input) -> Iterator[Row]:
         whole = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file.place(getattr(error, 'lineno', 1))}: {describe_error(error)} Repair it.") from None
+    if isinstance(whole, list) and whole and all(isinstance(row, list) for row in whole):  # a header, and its rows
+        file.unit = "row"
+        yield from read_table(file, enumerate(whole, 1), header_line=1)
+        return
     for line, found in find_rows(file, content, whole):
         yield from read_object(file, line, found)

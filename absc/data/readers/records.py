@@ -3,21 +3,34 @@
 import ast
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from absc.data.readers.columns import find_columns, name_key
-from absc.data.readers.inputs import UNDECODED, Input, Row
+from absc.data.readers.columns import ROLES, choose_column, find_columns, name_key
+from absc.data.readers.inputs import NO_COLUMN, UNDECODED, Input, Row
+from absc.data.readers.spreadsheets import is_converted
 from absc.data.readers.tables import is_blank
 from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import check_count, find_mentions, is_whole_number, resolve_aspect
+from absc_preprocessing.spans_absc import (
+    PART_OF_WORD,
+    check_count,
+    describe_word_part,
+    find_mentions,
+    is_inside_word,
+    is_whole_number,
+    resolve_aspect,
+)
 from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, check_text
 
 BAD_BYTES = "some bytes do not fit the encoding of the rest. Save the file as UTF-8, or give --encoding."
 NO_ASPECT = (
     "the row names no aspect, though others do. Fill it in, or pass --aspect_column none to ignore all given aspects."
 )
+NULL_NAMES = ("null", "noaspectterm")
+NULL_TARGETS = "NULL targets left out"
+CODE_POINTS = "Offsets count characters, and an emoji is one, where JavaScript counts two. Add the aspect's words."
 
 
 class CheckedRow(NamedTuple):
@@ -80,6 +93,9 @@ def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[s
         loose = name_key(columns.get("aspect", "")) in ("span", "target") and file.options.aspect_column is None
         if loose and not (isinstance(name, str) and find_mentions(text, name)):
             name = aspect["aspect"] = None
+        elif name is not None and (words := text[slice(*offsets)]) != name and is_converted(name, words):
+            file.notes["aspects taken from their offsets, as a spreadsheet has changed their cells"] += 1
+            name = aspect["aspect"] = None
     elif name is not None and offsets != [None, None] and not any(isinstance(n, int | float) for n in offsets):
         file.notes["aspects matched by name, as their start and end hold no numbers"] += 1
         aspect |= {"start": None, "end": None}
@@ -96,6 +112,30 @@ def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[s
         return (min(found, key=lambda span: abs(span[0] - start)),)
 
 
+def has_offsets(fields: Mapping[str, Any]) -> bool:
+    return "spans" in fields or is_whole_number(read_offset(fields.get("start")))
+
+
+def locate_with_care(
+    file: Input, line: int, text: str, fields: Mapping[str, Any], columns: Mapping[str, str]
+) -> tuple[Span, ...]:
+    """`locate`, with a warning where the aspect cuts words and nothing confirms that this is meant."""
+    spans = locate(file, text, fields, columns)
+    cuts = [is_inside_word(text, offset) for offset in spans[0]]
+    if "aspect" not in fields and all(cuts):
+        file.warn(line, f"the offsets cut words: {describe_word_part(text, spans[0])}", CODE_POINTS)
+    elif any(cuts) and not has_offsets(fields):
+        file.warn(line, f"the aspect {describe_word_part(text, spans[0])}", PART_OF_WORD)
+    return spans
+
+
+def is_null(text: str, name: object) -> bool:
+    """Whether the name is a research set's way of saying that there is no aspect word, and no word of the text."""
+    if not isinstance(name, str) or name.strip().casefold() not in NULL_NAMES:
+        return False
+    return re.search(rf"\b{name.strip()}\b", text, re.IGNORECASE) is None
+
+
 def pick(file: Input, cells: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
     """Role -> value, for the cells that are needed and not blank."""
     fields = {role: cells[name] for role, name in columns.items() if not is_blank(cells.get(name))}
@@ -105,6 +145,10 @@ def pick(file: Input, cells: Mapping[str, Any], columns: Mapping[str, str]) -> d
 def list_entries(fields: Mapping[str, Any]) -> list[Any] | None:
     """The row's aspects, if it has a list of them."""
     listed = fields.get("aspects", None if "start" in fields else fields.get("aspect"))
+    if isinstance(listed, str) and re.match(r"\s*\[\s*[{\]]", listed):  # a list of objects, in a table's cell
+        listed = read_literal(listed)
+    if isinstance(spans := fields.get("spans"), list) and listed is None and all(isinstance(s, dict) for s in spans):
+        return spans  # Prodigy's
     if "aspects" in fields and isinstance(listed, str):
         listed = read_literal(listed) if listed.lstrip().startswith("[") else [listed]
     if isinstance(listed, dict) and all(isinstance(values, list) for values in listed.values()):
@@ -130,19 +174,47 @@ def names_aspect(row: Row, file: Input) -> bool:
     return not file.options.ignores_aspects and (names_one(fields) or fields.get("aspects", []) not in ([], "[]"))
 
 
+def is_empty_term(cells: Mapping[str, Any], own: Mapping[str, Any]) -> bool:
+    """Whether an entry has a place for the term, with nothing in it and no words at its offsets."""
+    is_blank_term = any(ROLES.get(name_key(str(name))) == "aspect" and cell == "" for name, cell in cells.items())
+    return is_blank_term and "spans" not in own and own.get("start") == own.get("end")
+
+
+def read_entries(file: Input, line: int, text: str, entries: Sequence[Any], label: object) -> list[Any]:
+    """A term that is listed several times, and by name alone, takes its mentions in turn."""
+    check_count(len(entries))
+    found = []
+    listed: Counter[str] = Counter()
+    for entry in entries:
+        cells = entry if isinstance(entry, dict) else {"aspect": entry}
+        names = tuple(str(name) for name, value in cells.items() if value is not None)
+        columns = find_columns(names, file.options, file.wants_labels, nested=True)
+        own = pick(file, cells, columns)
+        name = own.get("aspect")
+        if is_null(text, name) or (isinstance(entry, dict) and is_empty_term(cells, own)):
+            file.notes[NULL_TARGETS] += 1
+            continue
+        if isinstance(name, str) and not has_offsets(own) and "occurrence" not in own:
+            earlier = listed[name.strip()]
+            listed[name.strip()] += 1
+            if earlier and earlier < len(mentions := find_mentions(text, name)):
+                file.notes["repeated terms given to their next mention"] += 1
+                own["spans"] = [mentions[earlier]]
+        found.append((locate_with_care(file, line, text, own, columns), read_label(own.get("label", label))))
+    return found
+
+
 def read_aspects(file: Input, row: Row, text: str, fields: dict[str, Any]) -> list[Any] | None:
     if (entries := list_entries(fields)) is not None:
-        check_count(len(entries))
-        found = []
-        for entry in entries:
-            cells = entry if isinstance(entry, dict) else {"aspect": entry}
-            names = tuple(str(name) for name, value in cells.items() if value is not None)
-            columns = find_columns(names, file.options, file.wants_labels, nested=True)
-            own = pick(file, cells, columns)
-            found.append((locate(file, text, own, columns), read_label(own.get("label", fields.get("label")))))
-        return found
+        return read_entries(file, row.line, text, entries, fields.get("label"))
+    if is_null(text, fields.get("aspect")):
+        file.notes[NULL_TARGETS] += 1
+        return []
     if names_one(fields):
-        return [(locate(file, text, fields, row.columns), read_label(fields.get("label")))]
+        label_column = file.options.label_column or NO_COLUMN
+        if file.wants_labels and "label" not in row.columns and label_column.casefold() != NO_COLUMN:
+            choose_column("label", list(row.cells), label_column)  # which was left open, for the entries of a list
+        return [(locate_with_care(file, row.line, text, fields, row.columns), read_label(fields.get("label")))]
     both_blank = "aspect" in row.columns and is_blank(row.cells.get(row.columns.get("label", ""), "no such cell"))
     return [] if row.unmarked or both_blank else None
 

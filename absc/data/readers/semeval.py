@@ -1,5 +1,6 @@
 """The XML of SemEval-2014 and MAMS (`aspectTerm`, `aspectCategory`), and of SemEval-2015 and 2016 (`Opinion`)."""
 
+import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.sax import ContentHandler, SAXParseException
@@ -12,12 +13,14 @@ from defusedxml.expatreader import create_parser
 from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import LAYERS_LEFT_OUT, UNDECODED, Input, Row
-from absc.data.readers.records import BAD_BYTES, read_offset
+from absc.data.readers.records import BAD_BYTES, NULL_TARGETS, read_offset
 from absc_preprocessing.documents_absc import ASPECTS, TOPICS, Document, Topic
 from absc_preprocessing.errors_absc import InputError
 
 NAME_ATTRIBUTE = {"aspectTerm": "term", "Opinion": "target"}
-NULL_TARGETS = "NULL targets left out"
+# One that names neither UTF-8 nor Latin-1, both of which editors leave in place when they save as Windows-1252.
+DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf|iso-8859-1["']|latin-?1["'])""", re.IGNORECASE)
+NOT_SEMEVAL = "For other XML or HTML, save the reviews as CSV or JSON. For one review a line, pass --format text."
 
 
 class NumberedTree(ContentHandler):
@@ -48,13 +51,24 @@ class NumberedTree(ContentHandler):
         raise EntitiesForbidden(name, None, None, None, None, None)
 
 
-def parse_xml(content: str, file: Input) -> tuple[Element, dict[Element, int]]:
-    """The document, and the line on which each element starts."""
+def read_source(file: Input) -> str | bytes:
+    """The bytes themselves, where they are not UTF-8 and say what they are."""
+    if file.encoding == "cp1252" and not file.options.encoding and DECLARATION.match(file.start()):
+        del file.encoding  # which is then not warned of
+        with file.open() as stream:
+            return stream.read()
+    content = file.content()
     if broken := UNDECODED.search(content):
         line = content.count("\n", 0, broken.start()) + 1
         raise InputError(f"{file.place(line)}: {BAD_BYTES}")
-    body = content.lstrip()  # XML allows nothing before its declaration, but editors leave blank lines there
-    blank_lines = content.count("\n", 0, len(content) - len(body))
+    return content
+
+
+def parse_xml(file: Input) -> tuple[Element, dict[Element, int]]:
+    """The document, and the line on which each element starts."""
+    source = read_source(file)
+    body = source.lstrip()  # XML allows nothing before its declaration, but editors leave blank lines there
+    blank_lines = len(source[: len(source) - len(body) + 1].splitlines()) - 1
     parser = create_parser(forbid_external=False)  # a file may name an external DTD,
     parser.setFeature(feature_external_ges, False)  # which is never opened
     tree = NumberedTree(parser, blank_lines)
@@ -70,8 +84,10 @@ def parse_xml(content: str, file: Input) -> tuple[Element, dict[Element, int]]:
     except SAXParseException as error:
         raise InputError(
             f"{file.place(tree.current_line())}: the XML is malformed at column {parser.getColumnNumber() + 1} "
-            f"({error.getMessage()}). Close every tag, and write & and < as &amp; and &lt;."
+            f"({error.getMessage()}). Close every tag, and write & and < as &amp; and &lt;. {NOT_SEMEVAL}"
         ) from None
+    except (ValueError, LookupError):
+        raise InputError(f"{file.name}: the XML parser cannot read the declared encoding. Give --encoding.") from None
     return tree.builder.close(), tree.lines
 
 
@@ -102,7 +118,9 @@ def mark_topics(file: Input, sentence: Element, layers: frozenset[str]) -> Docum
 
 
 def read_semeval(file: Input) -> Iterator[Row]:
-    root, lines = parse_xml(file.content(), file)
+    root, lines = parse_xml(file)
+    if next(root.iter("sentence"), None) is None and len(root):
+        raise InputError(f"{file.name}: the XML in <{root.tag}> has no <sentence>, as SemEval's has. {NOT_SEMEVAL}")
     layers = find_layers(root)
     for sentence in root.iter("sentence"):
         text = sentence.find("text")

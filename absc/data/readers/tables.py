@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
-from absc.data.readers.columns import count_known, find_columns
+from absc.data.readers.columns import count_known, find_columns, list_columns, name_key
 from absc.data.readers.inputs import Input, ReadOptions, Row
-from absc_preprocessing.errors_absc import located
+from absc_preprocessing.errors_absc import InputError, located
 
 SEARCHED = 30  # the header is among the first so many rows that are not empty
 TITLE_ROWS = 6
 PROSE = re.compile(r"^ |[.!?]$|^[\d\W]+$")
+# The last header row of Qualtrics, and of SurveyMonkey.
+SURVEY_HEADER = re.compile(r'\{\s*"ImportId"|Open-Ended Response$', re.IGNORECASE)
 
 Cells = Sequence[Any]
 
@@ -74,8 +77,25 @@ def name_columns(cells: Cells) -> list[str]:
     return names
 
 
+def is_other_header(keys: Sequence[str], header: Sequence[str], text_column: str) -> bool:
+    """Whether a row names the text and most other columns, as the header of a second file does."""
+    shared = len(set(keys) & set(header))
+    return name_key(text_column) in keys and shared > 1 and 2 * shared > len(keys)
+
+
 def read_table(file: Input, grid: Iterable[tuple[int, Cells | str]], header_line: int) -> Iterator[Row]:
     """A string in place of a row's cells tells what is wrong with it."""
+    rows = read_under_header(file, grid, header_line)
+    first = list(islice(rows, 2))
+    for count, row in enumerate(first, 1):
+        if any(map(SURVEY_HEADER.match, filled(list(row.cells.values())))):
+            file.notes["further header rows of a survey tool left out"] = count
+            first = first[count:]
+    yield from first
+    yield from rows
+
+
+def read_under_header(file: Input, grid: Iterable[tuple[int, Cells | str]], header_line: int) -> Iterator[Row]:
     names: list[str] = []
     header: list[str] = []
     columns: dict[str, str] = {}
@@ -88,11 +108,16 @@ def read_table(file: Input, grid: Iterable[tuple[int, Cells | str]], header_line
             yield Row(line, {}, columns, cells)
         elif not names:
             last = max(number for number, cell in enumerate(cells, 1) if not is_blank(cell))
-            names, header = name_columns(cells[:last]), filled(cells)
+            names, header = name_columns(cells[:last]), list(map(name_key, filled(cells)))
             with located(file.place(line)):
                 columns = find_columns(tuple(names), file.options, file.wants_labels)
-        elif len(header) > 1 and filled(cells) == header:
+        elif (keys := list(map(name_key, filled(cells)))) == header:
             file.notes["repeats of the header left out"] += 1
+        elif is_other_header(keys, header, columns["text"]):
+            raise InputError(
+                f"{file.place(line)}: a second header, {list_columns(filled(cells))}, differs from the first, "
+                f"{list_columns(names)}. Give all parts of the file the same columns, or read each by itself."
+            )
         else:
             problem = None
             if filled(cells[len(names) :]):

@@ -1,0 +1,89 @@
+"""A tag for each word: a word a line, as `lid B-ASP Negative` or `lid B-NEG`, or after `####`, as `lid=T-NEG`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from absc.data.readers.columns import STANDARD
+from absc.data.readers.inputs import Input, Row
+from absc.data.readers.quads import document_row, read_lines
+from absc.data.readers.records import token_span
+from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.text_absc import restore_brackets
+
+TAG = r"(?:[Oo]|(?P<place>[BIESTLU]|(?i:[biestlu](?=[-_])))(?:[-_](?P<kind>[\w+-]+))?)"
+# A part of speech may stand before the tag, and a label after it.
+TAGGED_LINE = re.compile(rf"\s*(?P<word>\S+)\s+(?:[A-Z$_]+\s+|[^\w\s]+\s+)??{TAG}(?:\s+(?P<label>[\w+-]+))?\s*")
+TAGGED_WORD = re.compile(rf"(?P<word>\S+)={TAG}(?P<label>)")
+TAGGED_TAIL = re.compile(r"####\s*\S+=\S+")
+SKIPPED = re.compile(r"\s*(-DOCSTART-|# \w+ =)")
+UNLABELLED = ("asp", "aspect", "term", "target", "-100", "-999", "o", "_", "-")  # PyABSA pads with the numbers
+
+
+class TaggedWord(NamedTuple):
+    word: str
+    place: str  # in its aspect, as a capital. Empty outside
+    label: str | None
+
+
+def read_word(match: re.Match[str]) -> TaggedWord:
+    labels = [label for label in (match["label"], match["kind"]) if label and label.casefold() not in UNLABELLED]
+    return TaggedWord(restore_brackets(match["word"]), (match["place"] or "").upper(), labels[0] if labels else None)
+
+
+def is_iob(lines: Sequence[str]) -> bool:
+    lines = [line for line in lines if not SKIPPED.match(line)]
+    words = [read_word(match) for line in lines if (match := TAGGED_LINE.fullmatch(line))]
+    return len(words) > max(1, 0.6 * len(lines)) and any(not word.place for word in words)
+
+
+def list_runs(words: Sequence[TaggedWord]) -> list[range]:
+    """The words of each aspect. `T` marks all of them alike, and an inner tag with none before it begins one."""
+    runs: list[range] = []
+    for index, (_, place, label) in enumerate(words):
+        before = words[index - 1] if index else TaggedWord("", "", None)
+        if place in ("I", "E", "L", "T") and before.place in ("B", "I", "T") and label in (None, before.label):
+            runs[-1] = range(runs[-1].start, index + 1)
+        elif place:
+            runs.append(range(index, index + 1))
+    return runs
+
+
+def build_document(tagged: Sequence[TaggedWord]) -> Document:
+    words = [word.word for word in tagged]
+    spans = {run.start: token_span(words, run.start, run.stop) for run in list_runs(tagged)}
+    aspects = tuple(MarkedAspect((span,), tagged[first].label) for first, span in spans.items() if span)
+    return Document(" ".join(words), aspects, complete=frozenset([ASPECTS]))
+
+
+def read_block(file: Input, lines: Sequence[tuple[int, str]]) -> Row:
+    words = []
+    for number, line in lines:
+        if (match := TAGGED_LINE.fullmatch(line)) is None:
+            problem = f"{excerpt(line.strip())} is no tagged word. Write one a line, as in `lid B-NEG` or `is O`."
+            return Row(number, {"text": line}, STANDARD, problem)
+        words.append(read_word(match))
+    return document_row(file, lines[0][0], build_document(words))
+
+
+def read_iob(file: Input) -> Iterator[Row]:
+    """A blank line ends a text. PyABSA repeats a text for each of its aspects, and these are merged."""
+    lines = ((number, line) for number, line in enumerate(file.lines(), 1) if not SKIPPED.match(line))
+    for is_filled, block in groupby(lines, key=lambda entry: bool(entry[1].strip())):
+        if is_filled:
+            yield read_block(file, list(block))
+
+
+def read_tagged_line(file: Input, line: str) -> Document:
+    words = []
+    for part in line.rpartition("####")[2].split() or [line]:
+        if (match := TAGGED_WORD.fullmatch(part)) is None:
+            raise InputError(f"{excerpt(part)} is no tagged word. Write TEXT####Flimsy=O lid=T-NEG.")
+        words.append(read_word(match))
+    return build_document(words)
+
+
+def read_e2e(file: Input) -> Iterator[Row]:
+    return read_lines(file, read_tagged_line)
