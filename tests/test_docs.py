@@ -8,14 +8,14 @@ import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import ROOT, SAMPLE, TRAINING_ROWS, run_cli
+from helpers import ROOT, SAMPLE, TRAINING_ROWS, rows, run_cli
 
 import absc
 import modeling_sir_absc
 import modeling_textgt
 from absc.cli import build_parser
 from absc.data import named_sets
-from absc.data.readers import Reading
+from absc.data.readers import FORMATS, Reading
 from absc.models.families import FAMILIES, Family
 from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
@@ -127,3 +127,12 @@ def test_a_model_is_added_with_its_own_files_and_one_row(backbone, train_file, t
     remote = transformers.pipeline(model=str(tmp_path / "out"), trust_remote_code=True)
     assert remote(request) == absc.load(tmp_path / "out")(request)
     assert remote.model.dropout.p == 0.2
+
+
+def test_each_format_is_listed_with_an_example_that_reads_with_or_without_its_name(convert):
+    table = PAGES[ROOT / "docs" / "data.md"].partition("`absc convert FILE`")[0]
+    listed = re.findall(r"^\| `(\w+)`.* \| (?:`(.+)`|.+) \|$", table, re.MULTILINE)
+    assert {name for name, _ in listed} == set(FORMATS)
+    for name, example in filter(all, listed):
+        content = example.replace("⏎", "\n").replace("⇥", "\t")
+        assert rows(convert(content, "--documents")) == rows(convert(content, "--documents", "--format", name)) != []

@@ -10,7 +10,7 @@ import absc
 from absc_preprocessing.text_absc import compose, tidy
 
 TWINS = {
-    "Great screen.<br /><br />Battery is awful &amp; the charger broke": "Great screen. Battery is awful & the charger broke",
+    "Great screen.<br /><br />Battery is awful &amp; it broke": "Great screen. Battery is awful & it broke",
     "The camera😍 is superb but the battery👎🏽is awful": "The camera is superb but the battery is awful",
     "friendly staff.we liked the garden!all good,really": "friendly staff. we liked the garden! all good, really",
     '<p>The <a href="x">caf&eacute;</a> is &amp;quot;ok&#34;&lt;BR&gt;I think</p>': 'The café is "ok" I think',

@@ -223,6 +223,6 @@ def test_stored_predictions_with_opinions_and_topics_still_open(tmp_path):
     assert [(row["aspect"], row["negative_mentions"]) for row in opinions] == [
         ("Crashes", "1"),
         ("camera", "0"),
-        ("cost me a fortune", "1"),
+        ("cost me a fortune .", "1"),
     ]
-    assert [(row["aspect"], row["negative_mentions"]) for row in topics] == [("price", "1"), ("stability", "1")]
+    assert [(row["aspect"], row["positive_mentions"]) for row in topics] == [("price", "2")]

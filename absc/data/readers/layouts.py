@@ -1,6 +1,7 @@
 """Which layout the rows of a table or of JSON have: aspects alone, documents, a topic each, or a tool's."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from absc.data.readers.annotations import as_documents, find_list_column
 from absc.data.readers.documents import has_entries, has_layers, is_document, read_layers
@@ -65,6 +66,7 @@ def read_layout(file: Input, rows: Sequence[Row]) -> Sequence[Row]:
         column = None if file.options.ignores_aspects or file.layered else find_list_column(file, rows)
         if column is None:
             return rows
+        file.options = replace(file.options, aspect_column=None)  # it named the list, and is no key of the entries
         return [apply_layout(file, row, read_layers) for row in as_documents(file, rows, column)]
     if layout is read_layers and not file.wants_layers and any(has_aspects(file, row) for row in rows):
         return without_layers(file, rows)
