@@ -151,7 +151,7 @@ def test_shipped_files_have_unique_names():
 def test_shipped_files_import_only_siblings_and_what_a_user_has(path):
     allowed = {"torch", "transformers", "huggingface_hub", *sys.stdlib_module_names}
     if path.parent.name == "preprocessing":
-        allowed.add("spacy")
+        allowed |= {"spacy", "regex"}
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level:
             assert node.level == 1
