@@ -11,11 +11,11 @@ class MeanPoolConfig(PreTrainedConfig):
     model_type = "mean-pool"
     _auto_class = "AutoConfig"
     layout = "pair"  # the inputs that the processor makes
-    max_pieces = 128
-    settings_depend_on_backbone = False
+    max_pieces = 128  # the longest input
+    settings_depend_on_backbone = False  # so they can be checked before the backbone is loaded
 
     encoder_config: dict | None = None
-    relations: list[str] | None = None
+    relations: list[str] | None = None  # the processor's vocabulary, which every config stores
     dropout: float = 0.1
 
     def __post_init__(self, **kwargs):
@@ -32,6 +32,7 @@ class MeanPoolConfig(PreTrainedConfig):
         return ("dropout",)
 
     def unused_settings(self):
+        """Those that have no effect, given the others' values."""
         return []
 
 

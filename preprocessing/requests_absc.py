@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .errors_absc import InputError, excerpt, located
-from .spans_absc import find_mentions
+from .spans_absc import find_mentions, is_whole_number
 
 TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches hold little padding
 CHARACTERS_AT_ONCE = 200_000
@@ -18,7 +18,8 @@ def is_table(inputs: object) -> bool:
 
 
 def list_rows(table: Any) -> list[dict[str, Any]]:
-    """With None for a missing value, and a list for an array."""
+    """With None for a missing value, and a list for an array. A gap has made floats of its column's offsets."""
+    table = table.convert_dtypes()
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return [{name: cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.items()} for row in rows]
 
@@ -38,20 +39,20 @@ def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
         yield chunk
 
 
-def is_other_target(request: Mapping[str, Any]) -> bool:
-    """Data sets also keep their labels under `target`."""
-    target, text = request["target"], request["text"]
-    if not (isinstance(target, str) and target.strip() and isinstance(text, str)):
+def has_other_use(request: Mapping[str, Any], key: str) -> bool:
+    """Rows of a data set also have labels under `target`, and seasons under `term`."""
+    name, text = request[key], request["text"]
+    if not (isinstance(name, str) and name.strip() and isinstance(text, str)):
         return True
-    if find_mentions(text, target):
+    if find_mentions(text, name):
         return False
-    warnings.warn(f"The target {excerpt(target)} is not in its text, so it is not taken for an aspect.", stacklevel=1)
+    warnings.warn(f"The {key} {excerpt(name)} is not in its text, so it is not taken for an aspect.", stacklevel=1)
     return True
 
 
 def read_single_aspect(request: Mapping[str, Any]) -> dict[str, Any] | None:
     keys = [key for key in ASPECT_KEYS if request.get(key) is not None]
-    keys = [key for key in keys if key != "target" or not is_other_target(request)]
+    keys = [key for key in keys if key not in ("target", "term") or not has_other_use(request, key)]
     if not keys:
         return None
     name = request[keys[0]]
@@ -61,6 +62,8 @@ def read_single_aspect(request: Mapping[str, Any]) -> dict[str, Any] | None:
             'Give a list, as in {"text": "Great tea.", "aspects": ["tea"]}.'
         )
     places = {key: request.get(key) for key in ("start", "end", "spans")}
+    if places["start"] is None and is_whole_number(request.get("from")):
+        places |= {"start": request["from"], "end": request.get("to")}
     return {"aspect": name, **places, "occurrence": request.get("occurrence", request.get("ordinal"))}
 
 
@@ -71,7 +74,7 @@ def read_request(request: object) -> Mapping[str, Any]:
             return request
         if aspect := read_single_aspect(request):
             return {**request, "aspects": [aspect]}
-        if "aspects" in request or not any(str(key).lower().startswith("aspect") for key in request):
+        if {"aspect", "aspects"} & {*request} or not any(str(key).lower().startswith("aspect") for key in request):
             return request
     raise InputError(
         f"the request is {excerpt(request)}. "

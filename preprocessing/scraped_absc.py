@@ -12,7 +12,7 @@ INLINE_TAGS = "a|b|i|u|em|strong|span|font|small|sub|sup|mark"
 BLOCK_TAGS = "br|p|div|li|ul|ol|h[1-6]|hr|img|table|tbody|tr|td|th|blockquote|pre|html|body"
 TAG = re.compile(rf"</?(?:{INLINE_TAGS}|(?P<block>{BLOCK_TAGS}))(?:\s+[\w-]+=[^<>]{{0,2000}})?\s?/?>", re.IGNORECASE)
 EMOJI = regex.compile(
-    r"(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\ufe0f\u20e3]"
+    r"(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\ufe0f\u20e3\u2605\u2606]"
     r"[\u200d\U000e0020-\U000e007f]*)+"
 )
 NAME_ENDINGS = (
@@ -21,7 +21,7 @@ NAME_ENDINGS = (
 # An address is matched whole, so that it stays whole.
 GLUED = re.compile(
     rf"""(?<!\S) (?P<address> \S*? (?: :// | www\. | \w@\w ) \S* )
-       | (?<= \w\w | .[\d)] ) (?! \.(?:{NAME_ENDINGS})\b ) [.!?,;]+ (?= [^\W\d_]{{2}} | [ai]\b )""",
+       | (?<= \w\w | .[\d)%"'\u201d] | \sI ) (?! \.(?:{NAME_ENDINGS})\b ) [.!?,;]+ (?= [^\W\d_]{{2}} | [ai]\b )""",
     re.VERBOSE | re.IGNORECASE,
 )
 

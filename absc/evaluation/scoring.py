@@ -9,10 +9,11 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from absc.data import robustness
+from absc.data.flags import read_options
 from absc.data.joining import join_documents, join_texts
 from absc.data.mixing import with_all_topics
 from absc.data.overlap import read_seen, warn_of_overlap
-from absc.data.readers import Example, ReadOptions
+from absc.data.readers import Example
 from absc.data.readers.labels import Labeller
 from absc.data.splits import DataOptions, dataset_name, read_labelled, read_source
 from absc.data.writers import WRITERS
@@ -123,7 +124,11 @@ def evaluate(
         raise InputError("The data to score is not clear. Give either dataset or test_file.")
     with located("join"):
         join = values.positive(str(join))
-    data = DataOptions(dataset=None if dataset is None else dataset_name(sources[0]), reading=ReadOptions(**file_flags))
+    with located("batch_size"):
+        batch_size = None if batch_size is None else values.positive(str(batch_size))
+    with located("checkpoint"):
+        values.check_plain(checkpoint)
+    data = DataOptions(dataset=None if dataset is None else dataset_name(sources[0]), reading=read_options(file_flags))
     errors = Path(errors_file) if errors_file else None
     if errors is not None:
         if errors.suffix.lower() not in WRITERS:

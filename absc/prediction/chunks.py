@@ -72,7 +72,7 @@ class ChunkStore:
                     chunk.unlink()
                 write_durably(self.folder / JOB_FILE, json.dumps(job))
             elif chunks:
-                logger.info("Going on from %s", self.folder)
+                logger.info("Resuming from %s", self.folder)
             yield
         shutil.rmtree(self.folder)
 

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from typing import Any, Self
 
-from absc.data.readers import FORMATS, ReadOptions
+from absc.data.flags import read_options
+from absc.data.readers import ReadOptions
 from absc.data.splits import DataOptions, dataset_name
 from absc.models.families import FAMILIES, ModelOptions, find_family
 from absc.training.recipes import NEGATABLE, SWITCHES, as_flags, format_pairs
@@ -26,12 +27,10 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
     "labels": values.label_list,
     "label_map": values.label_map,
     "mix": values.weights,
-    "encoding": values.encoding,
     "dataset": dataset_name,
     "extra_data": lambda source: [source],
     "model": partial(values.choice, choices=FAMILIES),
     "select_on": partial(values.choice, choices=SELECTIONS),
-    "format": partial(values.choice, choices=FORMATS),
 }
 
 
@@ -50,7 +49,7 @@ def convert(name: str, value: Any) -> Any:
             return list(map(values.as_text, value))
         if isinstance(value, list | tuple | Mapping):
             raise InputError(f"it takes one value, and not {value!r}")
-        return CONVERTERS.get(name, str)(values.as_text(value))
+        return CONVERTERS.get(name, str)(values.as_text(values.check_plain(value)))
     except InputError as error:
         raise InputError(f"argument --{name}: {error}. See `absc train --help`.") from None
 
@@ -85,7 +84,7 @@ class TrainConfig(DataOptions, ModelOptions):
         names = {option.name for option in fields(cls)} - {"reading", "trainer_flags", "uses_vectors"}
         given = {name: value for name, value in settings.items() if value is not None}
         ours = {name: convert(name, value) for name, value in given.items() if name in names}
-        reading = {name: convert(name, value) for name, value in given.items() if name in READ_FLAGS}
+        reading = {name: value for name, value in given.items() if name in READ_FLAGS}
         others = {name: value for name, value in given.items() if name not in ours and name not in reading}
         for first, second in EXCLUSIVE:
             if first in ours and second in ours:
@@ -94,8 +93,7 @@ class TrainConfig(DataOptions, ModelOptions):
             raise InputError("Training data is required. Give --dataset or --train_file, or --mix with a weight.")
         if "output_dir" not in ours:
             raise InputError("--output_dir is required. Name the folder for the checkpoint.")
-        reading["skip_bad_rows"] = reading.get("skip_bad_rows") or None
-        return cls(**ours, reading=ReadOptions(**reading), trainer_flags=[*as_flags(others), *trainer_flags])
+        return cls(**ours, reading=read_options(reading), trainer_flags=[*as_flags(others), *trainer_flags])
 
     def own_flags(self) -> dict[str, Any]:
         """The value of each flag that is not Trainer's, as unfinished.json holds them."""

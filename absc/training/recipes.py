@@ -65,7 +65,7 @@ def as_flags(settings: Mapping[str, Any]) -> list[str]:
         elif name == "labels" and isinstance(value, list | tuple):
             flags.append(f"--labels={','.join(map(as_text, value))}")
         elif isinstance(value, list | tuple):
-            flags += [f"--{name}", *map(as_text, value)]
+            flags += [f"--{name}", *map(as_text, value or (["none"] if name == "report_to" else []))]
         else:
             flags.append(f"--{name}={text}")
     return flags

@@ -96,7 +96,7 @@ def digest_data(data: RunData, model: Any) -> str:
 
 def identify(config: TrainConfig, arguments: TrainingArguments, data_digest: str) -> dict[str, Any]:
     """All that shapes a run's weights, so that an unfinished one goes on only as itself."""
-    idle: tuple[str, ...] = (
+    ignored: tuple[str, ...] = (
         "output_dir",
         "overwrite_output_dir",
         "num_proc",
@@ -105,9 +105,9 @@ def identify(config: TrainConfig, arguments: TrainingArguments, data_digest: str
         "validation_file",
         "test_file",
     )
-    idle += () if config.mix else ("mix",)
+    ignored += () if config.mix else ("mix",)
     identity = {
-        **{name: value for name, value in config.own_flags().items() if name not in idle},
+        **{name: value for name, value in config.own_flags().items() if name not in ignored},
         **{
             name: value
             for name, value in shaping_flags(arguments, config.trainer_flags).items()
@@ -128,7 +128,7 @@ def choose_restart(config: TrainConfig, arguments: TrainingArguments, identity: 
         logger.info("Starting again, because --save_only_model kept no optimizer state to go on with")
         return None
     if restart is not None:
-        logger.info("Going on from %s", restart)
+        logger.info("Resuming from %s", restart)
     return restart
 
 

@@ -1,4 +1,4 @@
-"""Our Trainer."""
+"""`AbscTrainer`: Trainer with this package's batches, learning rates, resuming and cards."""
 
 import logging
 from collections.abc import Iterator

@@ -19,6 +19,14 @@ def as_text(value: object) -> str:
     return json.dumps(value, default=str)
 
 
+def check_plain(value: object) -> object:
+    """Refuse an object where a flag takes a name, a path or a number."""
+    is_table = hasattr(value, "shape") and getattr(value, "ndim", 1) > 0
+    if is_table or hasattr(value, "forward"):
+        raise InputError(f"it takes a name or a path, and not a {type(value).__name__}. Save that first")
+    return value
+
+
 def switch(text: str) -> bool:
     """Read `true` or `false`, in any case."""
     if text.lower() not in ("true", "false"):

@@ -97,6 +97,8 @@ def test_a_file_gives_its_texts(command, expected):
     [
         '{"status": "ok", "data": {"reviews": [{"body": "Good tea"}, {"body": "Bad cake"}]}, "links": ["a"]}',
         '{"message": "ok", "results": ["Good tea", "Bad cake"]}',
+        '{"data": [{"text": "Good tea"}, {"text": "Bad cake"}], "includes": {"tweets": [{"text": "x"}]}}',
+        '{"message": "ok", "payload": ["Good tea", "Bad cake"], "errors": [{"message": "partial"}]}',
         "text\nGood tea\n\ufeffText\nBad cake\n",
         '\ufeff{"text": "Good tea"}\n\ufeff{"text": "Bad cake"}\n',
         "Respondent,Comments\n,Open-Ended Response\n1,Good tea\n2,Bad cake\n",
@@ -125,6 +127,9 @@ def test_a_file_is_refused_by_name(name, fragments):
         ('{"feedback": true, "said": "Good tea"}\n{"feedback": false, "said": "Bad cake"}', "'said' has the most"),
         ("Review,Notes\nPositive,Good tea\nNegative,Bad cake\n", "'Notes' has the most"),
         ('{"message": "ok", "data": [{"text": "a"}]}\n{"message": "ok", "data": [{"text": "b"}]}', "under 'data'"),
+        ('{"message": "success", "data": []}', "under 'data'"),
+        ('{"message": "success", "data": [{"said": "Good tea"}]}', "--text_column"),
+        ("review,verbatim\n31-Jul-18,Good tea\nR1ABC,Bad cake\n", "'verbatim' has the most"),
         ('{"old": [{"text": "a"}], "new": [{"text": "b"}]}', "['old', 'new']"),
         ("<rss>\n<item>Good tea</item>\n</rss>", "<rss>"),
         ("1\tGood\t_\tADJ\t_\t_\t2\tamod\t_\t_\n2\ttea\t_\tNOUN\t_\t_\t0\troot\t_\t_\n", "CoNLL-U"),
@@ -141,6 +146,8 @@ def test_what_holds_no_reviews_is_not_taken_for_them(convert, content, fragment)
     "lines",
     [
         ["<b>Good</b> tea", "<br />Bad cake", "Fine <3"],
+        ["<p>Good tea</p>", "<p>Bad cake</p>"],
+        ["<user> good tea <url>", "<user> bad cake <url>"],
         ["Grade A", "Vitamin B", "Plan B"],
         ["[UPDATED] Good tea", "#### Bad cake", "So #### slow", "Fine"],
     ],
@@ -207,6 +214,9 @@ def test_a_mistyped_label_column_is_named(convert):
     "content",
     [
         "Lovely\tO\nkettle\tB-POS\n\nFlimsy\tO\nlid\tB-NEG\nhinge\tI-NEG\n",
+        "-DOCSTART- -X- O\nText -X- _ O\nkettle -X- _ B-Positive\n\nlid NN B-NP B-Negative\nhinge NN I-NP I-Negative\n",
+        "token\ttag\n1\tLovely\tO\n2\tkettle\tB-POS\n\n1\tlid\tB-NEG\n2\thinge\tI-NEG\n",
+        "Text\tO\nkettle\tB-POS\n\nlid\tB-NEG\nhinge\tI-NEG\n",
         "-DOCSTART- O\n\nLovely JJ O\nkettle NN S-positive\n\nFlimsy JJ o\nlid NN b-negative\nhinge NN e-negative\n",
         "kettle B-ASP Positive\nand O -100\nlid B-ASP -100\nhinge I-ASP -100\n\n"
         "kettle B-ASP -100\nand O -100\nlid B-ASP Negative\nhinge I-ASP Negative\n",
@@ -262,3 +272,43 @@ def test_terms_mean_the_same_after_a_spreadsheet_has_saved_them(name):
     topics = gather_terms(["keyboard"], str(CASES / name)).topics
     battery = dict.fromkeys(["battery", "charger", "power adapter"], "battery")
     assert topics == battery | {"screen": "screen", "display": "screen", "keyboard": "keyboard"}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('{"text": "Good tea", "replies": [{"text": "Thanks"}], "items": ["cup"]}', ["Good tea"]),
+        ('{"message": "Good tea", "attachments": [{"text": "photo"}]}\n{"message": "Bad cake"}', TEA_AND_CAKE),
+        ("text\n<p>Good tea</p>\n<p>Bad cake</p>", ["<p>Good tea</p>", "<p>Bad cake</p>"]),
+        ("text,type\nGood tea,Open-Ended Response\nBad cake,Open-Ended Response", TEA_AND_CAKE),
+        ("id,comment\n" + "1,No\n" * 19 + "2,Bad cake", ["No"] * 19 + ["Bad cake"]),
+    ],
+)
+def test_ordinary_rows_are_not_taken_for_envelopes_or_headers(convert, content, expected):
+    assert texts(convert(content, *TEXTS_ALONE)) == expected
+
+
+def test_offsets_that_one_emoji_has_shifted_get_a_warning(convert):
+    assert "'ettle,'" in convert('{"text": "😀 Lovely kettle, flimsy lid.", "label": [[10, 16, "positive"]]}').err
+
+
+def test_label_studios_spans_win_over_a_tasks_own_columns_and_other_controls(convert):
+    results = [region("kettle", labels=["Positive"]), region("lid", labels=["Negative"])]
+    opinion = region("lovely", labels=["Opinion"])
+    work = [result | {"from_name": "aspects"} for result in results] + [opinion | {"from_name": "opinion"}]
+    task = {
+        "data": {"text": TEXT, "aspect": "lid", "label": "neutral"},
+        "annotations": [{"result": work}],
+        "comments": [],
+    }
+    short = {"text": TEXT, "opinion": [opinion["value"]], "aspects": [result["value"] for result in results]}
+    for content in (task, [short]):
+        assert aspects(convert(json.dumps(content))) == BOTH
+    apart = {"text": TEXT, "spans": [region("lid", labels=["Aspect"])["value"]], "label": ["Negative"]}
+    assert_refused(convert(json.dumps([apart])), "Export as full JSON")
+
+
+def test_a_rejected_row_is_left_out_in_any_shape(convert):
+    rejected = {"text": TEXT, "aspect": "lid", "label": "positive", "answer": "reject"}
+    content = json.dumps([rejected, rejected | {"label": "negative", "answer": "accept"}])
+    assert aspects(convert(content)) == BOTH[1:]

@@ -201,7 +201,7 @@ def test_results_beyond_a_sheet_are_refused_and_kept(predict, tmp_path, monkeypa
     monkeypatch.setattr(writers, "XLSX_ROWS", 2)
     assert_refused(predict(PIZZA, output="out.xlsx"), "do not fit", "rename")
     (tmp_path / "out.xlsx.unfinished").rename(tmp_path / "out.csv.unfinished")
-    assert "Going on" in predict(PIZZA, output="out.csv").err
+    assert "Resuming" in predict(PIZZA, output="out.csv").err
 
 
 def test_two_processes_give_the_same_rows(unbroken, tagger, tmp_path):

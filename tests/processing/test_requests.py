@@ -41,6 +41,8 @@ def test_a_key_that_names_no_aspect_is_not_passed_over(pipe):
 def test_a_data_frame_is_its_rows(pipe):
     requests = [{"text": TEXT, "aspects": ["tea", "cake"]}, {"text": "Great tea."}]
     assert pipe(pandas.DataFrame(requests)) == pipe(requests)
+    requests = [{"text": TEXT, "aspect": "cake", "start": 25, "end": 29}, {"text": "Great tea."}]
+    assert pipe(pandas.DataFrame(requests)) == pipe(requests)
     with pytest.raises(InputError, match="'review'"):
         pipe(pandas.DataFrame({"review": [TEXT]}))
 

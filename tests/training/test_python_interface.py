@@ -143,3 +143,24 @@ def test_a_subclass_is_never_loaded_as_its_parent_in_silence(trained, train_file
         absc.load(tmp_path / "Gated")
     flags = ["--backbone", tmp_path / "Gated", "--train_file", train_file, "--output_dir", tmp_path / "out"]
     assert_refused(run_cli("train", *flags), "class Gated")
+
+
+@pytest.mark.parametrize(
+    ("flags", "fragment"),
+    [
+        ({"format": "cvs"}, "invalid choice"),
+        ({"encoding": "utf-99"}, "no encoding"),
+        ({"text_colum": "a"}, "no argument 'text_colum'"),
+        ({"batch_size": 0}, "batch_size"),
+        ({"skip_bad_rows": "false"}, "line 2"),
+    ],
+)
+def test_evaluate_checks_its_keywords_as_the_command_does(trained, tmp_path, flags, fragment):
+    (tmp_path / "rows.csv").write_text("text,aspect,label\nGood tea,cake,positive\nBad tea,tea,negative\n")
+    with pytest.raises(ValueError, match=fragment):
+        absc.evaluate(trained("sir"), test_file=tmp_path / "rows.csv", **flags)
+
+
+def test_an_object_in_place_of_a_path_is_refused_by_its_kind(trained, tmp_path):
+    with pytest.raises(ValueError, match="--train_file: it takes a name or a path, and not a Tensor"):
+        absc.train(train_file=absc.load(trained("sir")).model.classifier.bias.data, output_dir=tmp_path)

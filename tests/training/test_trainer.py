@@ -92,9 +92,9 @@ def test_an_unfinished_run_goes_on_only_as_itself(train, tmp_path, monkeypatch):
     assert_refused(train(tmp_path / "out", "--learning_rate", 0.02), "learning_rate", "--overwrite_output_dir")
     assert_refused(train(tmp_path / "out", "--train_file", write_jsonl(tmp_path / "less", TRAINING_ROWS[1:])), "data")
     shutil.copytree(tmp_path / "out", tmp_path / "copy")
-    assert "Going on" in train(tmp_path / "out", "--overwrite_output_dir", "--logging_steps", 3).err
+    assert "Resuming" in train(tmp_path / "out", "--overwrite_output_dir", "--logging_steps", 3).err
     again = train(tmp_path / "copy", "--overwrite_output_dir", "--seed", 1)
-    assert (again.code, "Going on" in again.err) == (0, False)
+    assert (again.code, "Resuming" in again.err) == (0, False)
 
 
 def test_predictions_keep_their_order_and_whole_texts_are_not_evaluated(trained, tmp_path):
@@ -170,7 +170,7 @@ def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser,
         kill_at(patch, Trainer, "training_step", 4)
         with pytest.raises(Killed):
             train(tmp_path)
-    assert "Going on from" in train(tmp_path).err
+    assert "Resuming from" in train(tmp_path).err
     assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 1
 
 

@@ -98,9 +98,9 @@ def settle_columns(file: Input, rows: Iterator[Row], kind: str) -> Iterator[Row]
     if not (good and is_predictions(good[0].cells)):
         check_text_column(file, good)
         return chain(first, rows)
-    mend = unprotect if kind == "csv" else lambda row: row
-    columns = choose_columns(file, list(map(mend, good)))
-    return (row if row.problem else mend(row)._replace(columns=columns) for row in chain(first, rows))
+    unescape = unprotect if kind == "csv" else lambda row: row
+    columns = choose_columns(file, list(map(unescape, good)))
+    return (row if row.problem else unescape(row)._replace(columns=columns) for row in chain(first, rows))
 
 
 def read_rows(file: Input, announce: bool = True) -> Iterator[Row]:

@@ -1,12 +1,13 @@
 """The exports of Label Studio, doccano and Prodigy, in JSON or in a table. Each span is an aspect with its label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from absc.data.readers.columns import ROLES, STANDARD, name_key
+from absc.data.readers.columns import ROLES, STANDARD, list_columns, name_key
 from absc.data.readers.corenlp import read_keys
 from absc.data.readers.documents import read_list
 from absc.data.readers.inputs import Input, Row
+from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.readers.records import read_offset
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.spans_absc import is_whole_number
@@ -23,7 +24,7 @@ def is_annotation(entry: object) -> bool:
 def is_tools_entry(entry: object) -> bool:
     """Whether it has a shape that only these tools write."""
     match entry:
-        case [start, end, _]:
+        case [start, end, str()]:
             return is_whole_number(read_offset(start)) and is_whole_number(read_offset(end))
     keys = read_keys(entry).keys()
     return is_annotation(entry) or keys >= {"startoffset", "endoffset"} or keys >= {"start", "end", "labels"}
@@ -34,19 +35,39 @@ def is_labelled_aspect(entry: object) -> bool:
     return "label" in roles and ("aspect" in roles or {"start", "end"} <= roles)
 
 
+def is_rejected(row: Row) -> bool:
+    """In Prodigy."""
+    answer = read_keys(row.cells).get("answer")
+    return isinstance(answer, str) and answer.strip().casefold() in ("reject", "ignore")
+
+
+def is_sentiment(label: object) -> bool:
+    return isinstance(label, str) and meaning_of(label.strip()) in SENTIMENTS
+
+
+def holds_spans(file: Input, row: Row, name: str) -> bool:
+    """Whether the cell is a tool's list, and the row has its aspects nowhere else."""
+    key, entries, flagged = name_key(name), read_list(row.cells[name]), file.options.aspect_column
+    if not (isinstance(entries, list) and entries):
+        return False
+    if is_annotation(entries[0]):
+        return flagged is None
+    if {row.columns.get(role) for role in ("aspect", "aspects", "start")} & row.cells.keys() - {name}:
+        return False
+    is_usual = key in LIST_NAMES and (flagged is None or key == "spans")
+    return is_tools_entry(entries[0]) or (is_usual and is_labelled_aspect(entries[0]))
+
+
 def find_list_column(file: Input, rows: Sequence[Row]) -> str | None:
-    """The column with the tool's spans, unless the aspects are in another."""
-    flagged = file.options.aspect_column
-    for row in rows:
-        taken = {row.columns.get(role) for role in ("aspect", "aspects", "start")} & row.cells.keys()
-        for name, cell in row.cells.items():
-            key, entries = name_key(name), read_list(cell)
-            if not (isinstance(entries, list) and entries) or taken - {name} or ROLES.get(key) == "aspects":
-                continue
-            is_usual = key in LIST_NAMES and (flagged is None or key == "spans")
-            if is_tools_entry(entries[0]) or (is_usual and is_labelled_aspect(entries[0])):
-                return name
-    return None
+    """The column with the tool's spans. Of several, the one whose labels are sentiments."""
+    found = {name: read_list(row.cells[name])[0] for row in rows for name in row.cells if holds_spans(file, row, name)}
+    if len(found) < 2:
+        return next(iter(found), None)
+    chosen = [name for name, entry in found.items() if is_sentiment(read_keys(read_entry(entry)).get("label"))]
+    if len(chosen) != 1:
+        raise InputError(f"{file.name}: the aspects could be in {list_columns(found)}. Choose with --aspect_column.")
+    file.notes[f"lists of spans other than {excerpt(chosen[0])} left out"] = len(found) - 1
+    return chosen[0]
 
 
 def read_entry(entry: Any) -> Any:
@@ -67,7 +88,8 @@ def read_entry(entry: Any) -> Any:
 
 def list_regions(file: Input, annotation: dict[str, Any]) -> list[dict[str, Any]]:
     """A choice that was made for a region is its label, as its `labels` then only say that it is an aspect."""
-    values = [read_keys(read_keys(result).get("value")) for result in annotation["result"]]
+    results = list(map(read_keys, annotation["result"]))
+    values = [read_keys(result.get("value")) | {"control": result.get("fromname")} for result in results]
     regions = [value for value in values if "start" in value and value.keys() & {"labels", "choices"}]
     file.notes[OTHER_RESULTS] += len(values) - len(regions)
     chosen = [region | {"labels": region["choices"]} for region in regions if "choices" in region]
@@ -77,10 +99,6 @@ def list_regions(file: Input, annotation: dict[str, Any]) -> list[dict[str, Any]
 
 def list_markings(file: Input, row: Row, column: str) -> list[Any]:
     """The row's lists of spans: one for each person's work that counts."""
-    answer = read_keys(row.cells).get("answer")
-    if isinstance(answer, str) and answer.strip().casefold() in ("reject", "ignore"):
-        file.notes["rejected or ignored annotations left out"] += 1
-        return []
     entries = read_list(row.cells.get(column)) or []
     if not isinstance(entries, list):
         raise InputError(f"{column} is {excerpt(entries)}. Give a list of spans, as the other rows have.")
@@ -91,17 +109,45 @@ def list_markings(file: Input, row: Row, column: str) -> list[Any]:
     return [list_regions(file, entry) for entry in [entry for entry in done if entry.get("ground_truth")] or done]
 
 
-def as_documents(file: Input, rows: Sequence[Row], column: str) -> Iterator[Row]:
-    """Rows in the documents layout."""
-    for row in rows:
-        if row.problem is not None:
-            yield row
-            continue
-        text = row.cells.get(row.columns["text"])
+def keep_sentiments(file: Input, markings: Sequence[tuple[Row, list[Any]]]) -> None:
+    """Of several controls for spans, such as one for aspects and one for opinions, keep those with sentiments."""
+    regions = [entry for _, entries in markings for entry in entries if isinstance(entry, dict) and "control" in entry]
+    wanted = {entry["control"] for entry in regions if any(map(is_sentiment, entry["labels"] or ()))}
+    for _, entries in markings if wanted else ():
+        others = [entry for entry in entries if isinstance(entry, dict) and entry.get("control") not in wanted]
+        file.notes["spans left out, as their control has no sentiments"] += len(others)
+        entries[:] = [entry for entry in entries if entry not in others]
+
+
+def as_document(row: Row, column: str, entries: list[Any]) -> Row:
+    """In the documents layout. The row's own label stands for spans that have none."""
+    label_column = row.columns.get("label", column)
+    label = None if label_column == column else row.cells.get(label_column)
+    aspects = list(map(read_entry, entries))
+    if (
+        isinstance(read_list(label), list)
+        and not any(is_sentiment(read_keys(a).get("label")) for a in aspects)
+        and aspects
+    ):
+        raise InputError(
+            f"the labels in {excerpt(label_column)} do not say which span each is for. Export as full JSON."
+        )
+    label = label if isinstance(read_list(label), str | int) else None
+    return Row(row.line, {"text": row.cells.get(row.columns["text"]), "aspects": aspects, "label": label}, STANDARD)
+
+
+def as_documents(file: Input, rows: Sequence[Row], column: str) -> list[Row]:
+    documents = [row for row in rows if row.problem is not None]
+    markings = []
+    for row in (row for row in rows if row.problem is None):
         try:
-            markings = [list(map(read_entry, entries)) for entries in list_markings(file, row, column)]
+            markings += [(row, entries) for entries in list_markings(file, row, column)]
         except InputError as error:
-            yield row._replace(problem=str(error))
-            continue
-        for aspects in markings:
-            yield Row(row.line, {"text": text, "aspects": aspects}, STANDARD)
+            documents.append(row._replace(problem=str(error)))
+    keep_sentiments(file, markings)
+    for row, entries in markings:
+        try:
+            documents.append(as_document(row, column, entries))
+        except InputError as error:
+            documents.append(row._replace(problem=str(error)))
+    return sorted(documents, key=lambda row: row.line)

@@ -10,7 +10,7 @@ from absc.data.readers.aware import is_aware
 from absc.data.readers.delimited import Dialect, find_dialect, split_records
 from absc.data.readers.dmaste import is_dmaste
 from absc.data.readers.inputs import Input
-from absc.data.readers.iob import TAGGED_TAIL, is_iob
+from absc.data.readers.iob import TAGGED_TAIL, is_iob, read_line
 from absc.data.readers.marked import ASPECT_TAG, MARK, TRIPLETS
 from absc.data.readers.tables import SEARCHED
 from absc_preprocessing.errors_absc import InputError
@@ -65,14 +65,12 @@ def detect_table(file: Input, dialect: Dialect) -> str:
     return "aware" if file.options.text_column is None and is_aware(names) else "csv"
 
 
-def is_markup(start: str, lines: list[str]) -> bool:
-    """A review may hold tags, and even begin with one. Markup has them around most lines, or alone on its first."""
-    if re.match(r"<(\?xml|!DOCTYPE|!--|html|sentences?\b|Reviews?\b)", start) or (
-        start[0] == "<" and "<sentence" in start
-    ):
+def is_markup(start: str) -> bool:
+    """A review may hold tags, and even begin with one. Markup begins with an element that holds another."""
+    if re.match(r"<(\?xml|!DOCTYPE|!--|html|sentences?\b|Reviews?\b)", start):
         return True
-    tagged = sum(re.match(r"\s*</?[A-Za-z]", line) is not None and line.rstrip().endswith(">") for line in lines)
-    return 2 * tagged > len(lines) or re.match(r"<(?!br\b)[A-Za-z][^<>]*(?<!/)>\n<", start) is not None
+    is_nested = re.match(r"<(?!(br|p|b|i|a|em|span|strong)\b)[A-Za-z][^<>]*>\s*<", start) and "</" in start
+    return start.startswith("<") and bool(is_nested or "<sentence" in start)
 
 
 def refuse_unread(file: Input, lines: list[str]) -> None:
@@ -90,7 +88,7 @@ def detect_text_format(file: Input, lines: list[str]) -> str:
         return "jsonl" if len(lines) > 1 and whole else "json"
     if re.match(r'\[\s*(\{\s*"|"|\[\s*"|\]\s*$)', start) and MARK not in lines[0][:1000].partition('":')[0]:
         return "json"
-    if is_markup(start, lines):
+    if is_markup(start):
         return "xml"
     marks = {
         "marked": 3 * sum(MARK in line for line in lines),
@@ -104,9 +102,10 @@ def detect_text_format(file: Input, lines: list[str]) -> str:
     marked = 2 * marks[kind] > len(lines) or (kind == "pyabsa" and ASPECT_TAG.search(lines[0]))
     if marked and (MARK in lines[0] or not (dialect and dialect.header.known)):
         return detect_tuples(file) if kind == "aste" else kind
-    if not (dialect and (dialect.header.known or file.options.text_column)):
-        if is_iob(lines):
-            return "iob"
+    is_table = dialect and (dialect.header.known or file.options.text_column)
+    if is_iob(lines) and (not is_table or read_line(lines[0]) is not None):
+        return "iob"
+    if not is_table:
         refuse_unread(file, lines)
     if dialect:
         return detect_table(file, dialect)

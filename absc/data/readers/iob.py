@@ -13,12 +13,10 @@ from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import restore_brackets
 
-TAG = r"(?:[Oo]|(?P<place>[BIESTLU]|(?i:[biestlu](?=[-_])))(?:[-_](?P<kind>[\w+-]+))?)"
-# A part of speech may stand before the tag, and a label after it.
-TAGGED_LINE = re.compile(rf"\s*(?P<word>\S+)\s+(?:[A-Z$_]+\s+|[^\w\s]+\s+)??{TAG}(?:\s+(?P<label>[\w+-]+))?\s*")
-TAGGED_WORD = re.compile(rf"(?P<word>\S+)={TAG}(?P<label>)")
+TAG = re.compile(r"[Oo]|(?P<place>[BIESTLU]|(?i:[biestlu](?=[-_])))(?:[-_](?P<kind>[\w+-]+))?")
+MOST_FIELDS = 5
 TAGGED_TAIL = re.compile(r"####\s*\S+=\S+")
-SKIPPED = re.compile(r"\s*(-DOCSTART-|# \w+ =)")
+SKIPPED = re.compile(r"\s*(-DOCSTART-|# \w+ =|(word|token)\s+(tag|label)\s*$)", re.IGNORECASE)
 UNLABELLED = ("asp", "aspect", "term", "target", "-100", "-999", "o", "_", "-")  # PyABSA pads with the numbers
 
 
@@ -28,15 +26,27 @@ class TaggedWord(NamedTuple):
     label: str | None
 
 
-def read_word(match: re.Match[str]) -> TaggedWord:
-    labels = [label for label in (match["label"], match["kind"]) if label and label.casefold() not in UNLABELLED]
-    return TaggedWord(restore_brackets(match["word"]), (match["place"] or "").upper(), labels[0] if labels else None)
+def read_word(word: str, tag: str, label: str | None = None) -> TaggedWord | None:
+    """None if the tag is none. A label with a space in it has a part in each place."""
+    if (match := TAG.fullmatch(tag)) is None:
+        return None
+    parts = [part for part in (match["kind"], label) if part and part.casefold() not in UNLABELLED]
+    return TaggedWord(restore_brackets(word), (match["place"] or "").upper(), " ".join(dict.fromkeys(parts)) or None)
+
+
+def read_line(line: str, is_numbered: bool = False) -> TaggedWord | None:
+    """The tag is the last field, or has a label after it. Fields between it and the word are not read."""
+    fields = line.split()[is_numbered:]
+    if not 2 <= len(fields) <= MOST_FIELDS:
+        return None
+    return read_word(fields[0], fields[-1]) or (read_word(fields[0], *fields[-2:]) if len(fields) > 2 else None)
 
 
 def is_iob(lines: Sequence[str]) -> bool:
     lines = [line for line in lines if not SKIPPED.match(line)]
-    words = [read_word(match) for line in lines if (match := TAGGED_LINE.fullmatch(line))]
-    return len(words) > max(1, 0.6 * len(lines)) and any(not word.place for word in words)
+    words = [word for word in map(read_line, lines) if word]
+    has_tags = any(re.search(r"\s(O|[BI][-_]\S+)(\s+\S+)?\s*$", line) for line in lines)
+    return has_tags and len(words) > max(1, 0.6 * len(lines))
 
 
 def list_runs(words: Sequence[TaggedWord]) -> list[range]:
@@ -60,11 +70,12 @@ def build_document(tagged: Sequence[TaggedWord]) -> Document:
 
 def read_block(file: Input, lines: Sequence[tuple[int, str]]) -> Row:
     words = []
+    is_numbered = all(re.match(rf"{count}\s+\S+\s+\S", line) for count, (_, line) in enumerate(lines, 1))
     for number, line in lines:
-        if (match := TAGGED_LINE.fullmatch(line)) is None:
+        if (word := read_line(line, is_numbered)) is None:
             problem = f"{excerpt(line.strip())} is no tagged word. Write one a line, as in `lid B-NEG` or `is O`."
             return Row(number, {"text": line}, STANDARD, problem)
-        words.append(read_word(match))
+        words.append(word)
     return document_row(file, lines[0][0], build_document(words))
 
 
@@ -79,9 +90,10 @@ def read_iob(file: Input) -> Iterator[Row]:
 def read_tagged_line(file: Input, line: str) -> Document:
     words = []
     for part in line.rpartition("####")[2].split() or [line]:
-        if (match := TAGGED_WORD.fullmatch(part)) is None:
+        spelling, _, tag = part.rpartition("=")
+        if not spelling or (word := read_word(spelling, tag)) is None:
             raise InputError(f"{excerpt(part)} is no tagged word. Write TEXT####Flimsy=O lid=T-NEG.")
-        words.append(read_word(match))
+        words.append(word)
     return build_document(words)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from absc.data.readers.annotations import as_documents, find_list_column
+from absc.data.readers.annotations import as_documents, find_list_column, is_rejected
 from absc.data.readers.documents import has_entries, has_layers, is_document, read_layers
 from absc.data.readers.inputs import LAYERS_LEFT_OUT, Input, Row
 from absc.data.readers.predictions import has_heads, read_prediction
@@ -61,13 +61,16 @@ def without_layers(file: Input, rows: Sequence[Row]) -> list[Row]:
 
 def read_layout(file: Input, rows: Sequence[Row]) -> Sequence[Row]:
     """The rows, each with all that it marks."""
+    if not (file.options.ignores_aspects or file.layered):
+        kept = [row for row in rows if not is_rejected(row)]
+        file.notes["rejected or ignored annotations left out"] = len(rows) - len(kept)
+        rows = kept
+        if file.options.format not in LAYOUTS and (column := find_list_column(file, rows)):
+            file.options = replace(file.options, aspect_column=None)  # it named the list, and is no key of the entries
+            return [apply_layout(file, row, read_layers) for row in as_documents(file, rows, column)]
     layout = detect_layout(file, rows)
     if layout is None:
-        column = None if file.options.ignores_aspects or file.layered else find_list_column(file, rows)
-        if column is None:
-            return rows
-        file.options = replace(file.options, aspect_column=None)  # it named the list, and is no key of the entries
-        return [apply_layout(file, row, read_layers) for row in as_documents(file, rows, column)]
+        return rows
     if layout is read_layers and not file.wants_layers and any(has_aspects(file, row) for row in rows):
         return without_layers(file, rows)
     return [apply_layout(file, row, layout) for row in rows]

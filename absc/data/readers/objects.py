@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from absc.data.readers.annotations import LIST_NAMES, is_tools_entry
 from absc.data.readers.cebab import is_cebab, read_cebab
 from absc.data.readers.columns import ROLES, STANDARD, count_known, find_columns, list_columns, name_key
 from absc.data.readers.corenlp import is_parsed, read_sentence
+from absc.data.readers.envelopes import find_content, find_lists, has_own_text, is_task, unwrap_task
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.memd import is_memd, read_memd
 from absc.data.readers.quads import document_row
@@ -17,33 +17,6 @@ from absc_preprocessing.errors_absc import InputError, excerpt
 
 SHAPE = 'Write one object a line, such as {"text": "Great tea.", "aspect": "tea", "label": "positive"}.'
 SEPARATOR = re.compile(r"\s*[\[{,:]\s*")
-OWN_LISTS = (*LIST_NAMES, "aspects", "aspectterms", "opinions", "topics", "tokens")  # of one text
-ENVELOPE_LISTS = ("data", "items", "results", "reviews", "texts", "comments")
-DEEPEST = 4  # objects around a list of rows
-
-
-def find_lists(file: Input, cells: dict[str, Any], depth: int = DEEPEST) -> list[tuple[str, ...]]:
-    """The keys that lead to each list of reviews in an object, such as an API's answer."""
-    paths: list[tuple[str, ...]] = []
-    for key, value in cells.items():
-        if name_key(key) in OWN_LISTS or key == file.options.aspect_column:
-            continue
-        if isinstance(value, dict) and depth:
-            paths += [(key, *path) for path in find_lists(file, value, depth - 1)]
-        elif isinstance(value, list) and value and not is_tools_entry(first := value[0]):
-            has_text = isinstance(first, dict) and count_known(first, file.options)
-            paths += [(key,)] if has_text or (isinstance(first, str) and name_key(key) in ENVELOPE_LISTS) else []
-    return paths
-
-
-def unwrap_task(file: Input, cells: dict[str, Any]) -> dict[str, Any]:
-    """Label Studio has a task's own columns under `data`, and some versions of doccano have the text there."""
-    if count_known(cells, file.options):
-        return cells
-    data, others = cells.get("data"), {key: value for key, value in cells.items() if key != "data"}
-    if isinstance(data, dict) and isinstance(cells.get("annotations"), list):
-        return {"id": cells.get("id"), **data, "annotations": cells["annotations"]}
-    return {"text": data, **others} if isinstance(data, str) and isinstance(cells.get("label"), list) else cells
 
 
 def is_research_row(file: Input, cells: dict[str, Any]) -> bool:
@@ -84,10 +57,9 @@ def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
             row = Row(line, cells, find_columns(tuple(chosen), file.options, file.wants_labels))
         except InputError as error:
             row = Row(line, cells, {}, str(error))
-        is_message = name_key(row.columns.get("text", "")) == "message" and file.options.text_column is None
-        if is_message and (paths := [path for path in find_lists(file, cells) if path != ("comments",)]):
-            problem = f"the row is an API's answer, with its reviews under {excerpt('.'.join(paths[0]))}. {SHAPE}"
-            row = Row(line, cells, {}, problem)
+        if name_key(row.columns.get("text", "")) == "message" and (key := find_content(file, cells)):
+            fix = "Save the reviews as a list of their own, or pass --text_column message if that is the review."
+            row = Row(line, cells, {}, f"the row is an API's answer, with its content under {excerpt(key)}. {fix}")
         yield row
 
 
@@ -142,7 +114,8 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     named = count_known(plain, file.options) or is_parsed(whole)
     is_columns = named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole)
     is_by_id = kinds == {dict} and (named or any(count_known(row, file.options) for row in whole.values()))
-    paths = [] if is_columns or is_by_id else find_lists(file, whole)
+    is_one_row = has_own_text(file, whole) or is_task(whole) or is_parsed(whole) or is_memd(whole)
+    paths = [] if is_columns or is_by_id or is_one_row else find_lists(file, whole)
     if len(paths) > 1:
         names = list_columns(".".join(path) for path in paths)
         raise InputError(f"{file.name}: the reviews could be in any of the lists {names}. Save one by itself.")
@@ -158,7 +131,7 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
         yield from ((line, {parts[0][2]: text}) for line, _, text in list(members(content, parts[1][1]))[1::2])
     elif kinds == {dict}:  # rows under their ids, as in ARTS
         yield from ((line, row if "key" in row else {"key": key, **row}) for line, key, _, row in entries)
-    elif len(lists) == 1 and not count_known(strings, file.options) and not is_memd(whole):
+    elif len(lists) == 1 and not count_known(strings, file.options) and not is_memd(whole) and not is_task(whole):
         file.notes["entries beside the list of rows left out"] = len(entries) - 1
         yield from ((line, item) for line, _, item in members(content, lists[0]))
     else:

@@ -122,7 +122,9 @@ def locate_with_care(
     """`locate`, with a warning where the aspect cuts words and nothing confirms that this is meant."""
     spans = locate(file, text, fields, columns)
     cuts = [is_inside_word(text, offset) for offset in spans[0]]
-    if "aspect" not in fields and all(cuts):
+    start, end = spans[0]
+    is_shifted = all(cuts) or (any(cuts) and not (text[start].isalnum() and text[end - 1].isalnum()))
+    if "aspect" not in fields and is_shifted:
         file.warn(line, f"the offsets cut words: {describe_word_part(text, spans[0])}", CODE_POINTS)
     elif any(cuts) and not has_offsets(fields):
         file.warn(line, f"the aspect {describe_word_part(text, spans[0])}", PART_OF_WORD)
@@ -171,6 +173,8 @@ def names_one(fields: Mapping[str, Any]) -> bool:
 def names_aspect(row: Row, file: Input) -> bool:
     """Whether the row gives an aspect, be it a good or a bad one."""
     fields = pick(file, row.cells, row.columns)
+    if "answer" in row.cells and "spans" in fields and "aspect" not in fields:  # Prodigy's, which may be rejected
+        return False
     return not file.options.ignores_aspects and (names_one(fields) or fields.get("aspects", []) not in ([], "[]"))
 
 

@@ -88,7 +88,7 @@ def read_table(file: Input, grid: Iterable[tuple[int, Cells | str]], header_line
     rows = read_under_header(file, grid, header_line)
     first = list(islice(rows, 2))
     for count, row in enumerate(first, 1):
-        if any(map(SURVEY_HEADER.match, filled(list(row.cells.values())))):
+        if SURVEY_HEADER.match(str(row.cells.get(row.columns.get("text", "")))):
             file.notes["further header rows of a survey tool left out"] = count
             first = first[count:]
     yield from first

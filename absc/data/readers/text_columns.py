@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 from absc.data.readers.columns import list_columns
 from absc.data.readers.inputs import Input, Row
+from absc.data.readers.spreadsheets import VALUE
 from absc.data.readers.tables import is_blank
 from absc_preprocessing.errors_absc import InputError, excerpt
 
-# A number, a date or a time, a flag, or a sentiment.
-CODE = re.compile(r"[\W\d]*\d[\W\dTZ]*|true|false|yes|no|y|n|positive|negative|neutral|pos|neg|neu", re.IGNORECASE)
+# A flag, a sentiment, an address or an id.
+CODE = re.compile(
+    r"true|false|yes|no|y|n|positive|negative|neutral|pos|neg|neu|https?://\S+|[\w-]*\d[\w-]*", re.I | re.A
+)
 MOSTLY = 0.9
+
+
+def is_code(cell: str) -> bool:
+    return len(cell) < 500 and bool(CODE.fullmatch(cell) or VALUE.fullmatch(cell))
 
 
 def list_cells(rows: Sequence[Row], name: str) -> list[str]:
@@ -19,7 +26,7 @@ def list_cells(rows: Sequence[Row], name: str) -> list[str]:
 
 def count_words(rows: Sequence[Row], name: str) -> int:
     texts = (row.cells.get(name) for row in rows)
-    return sum(len(text.split()) for text in texts if isinstance(text, str) and not CODE.fullmatch(text.strip()))
+    return sum(len(text.split()) for text in texts if isinstance(text, str) and not is_code(text.strip()))
 
 
 def check_text_column(file: Input, rows: Sequence[Row]) -> None:
@@ -29,13 +36,17 @@ def check_text_column(file: Input, rows: Sequence[Row]) -> None:
         return
     chosen = rows[0].columns["text"]
     cells = list_cells(rows, chosen)
-    if cells and sum(CODE.fullmatch(cell) is not None for cell in cells) >= MOSTLY * len(cells):
-        wordiest = max(rows[0].cells, key=lambda name: count_words(rows, name))
-        if wordiest != chosen and count_words(rows, wordiest):
-            choice = f"The column {excerpt(wordiest)} has the most words"
-        else:
-            choice = f"The columns are {list_columns(rows[0].cells)}"
-        raise InputError(
-            f"{file.name}: the column {excerpt(chosen)} is named like a text, but holds values such as "
-            f"{excerpt(cells[0])}. {choice}. Name the one with the reviews in --text_column."
-        )
+    codes = list(filter(is_code, cells))
+    if not codes or len(codes) < MOSTLY * len(cells):
+        return
+    wordiest = max(rows[0].cells, key=lambda name: count_words(rows, name))
+    if not count_words(rows, wordiest):
+        choice = f"The columns are {list_columns(rows[0].cells)}"
+    elif wordiest != chosen:
+        choice = f"The column {excerpt(wordiest)} has the most words"
+    else:
+        return  # such as the answers to "Anything else?"
+    raise InputError(
+        f"{file.name}: the column {excerpt(chosen)} is named like a text, but holds values such as "
+        f"{excerpt(codes[0])}. {choice}. Name the one with the reviews in --text_column."
+    )
