@@ -76,9 +76,8 @@ def compose(text: str) -> Traced:
     clusters: list[Span] = [(0, 1)]
     for index, character in enumerate(text[1:], 1):
         start = clusters[-1][0]
-        if unicodedata.combining(character) or not unicodedata.is_normalized(
-            "NFC", unicodedata.normalize("NFC", text[start:index]) + character
-        ):
+        apart = unicodedata.normalize("NFC", text[start:index]) + unicodedata.normalize("NFC", character)
+        if unicodedata.combining(character) or not unicodedata.is_normalized("NFC", apart):
             clusters[-1] = (start, index + 1)
         else:
             clusters.append((index, index + 1))

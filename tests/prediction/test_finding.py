@@ -38,7 +38,7 @@ def test_a_text_alone_gives_its_aspects_with_the_answers_that_naming_them_gives(
     mixed = pipe([{"text": PIZZA}, {"text": PIZZA, "aspects": []}, {"text": PIZZA, "aspects": ["long"]}], batch_size=1)
     assert list(map(names, mixed)) == [ASPECTS[0], [], ["long"]]
     with pytest.raises(ValueError, match="Give a text and its aspects"):
-        pipe({"text": PIZZA, "aspect": "long"})
+        pipe({"text": PIZZA, "aspect_terms": ["long"]})
 
 
 def test_a_text_is_encoded_once_for_finding_and_classifying(tagger):

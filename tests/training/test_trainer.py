@@ -175,8 +175,8 @@ def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser,
 
 
 def test_a_second_run_into_the_same_folder_is_refused(train, tmp_path, monkeypatch):
-    begin_run, second = resuming.begin_run, []
-    monkeypatch.setattr(resuming, "begin_run", lambda *args: (begin_run(*args), second.append(train(tmp_path))))
+    write, second = resuming.write_record, []
+    monkeypatch.setattr(resuming, "write_record", lambda *args: (write(*args), second.append(train(tmp_path))))
     assert train(tmp_path).code == 0
     assert_refused(*second, "Another command is writing", tmp_path)
     assert not list(tmp_path.glob(".*"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from absc.data.readers.columns import list_columns
 from absc.data.readers.inputs import Input, Row
+from absc.data.readers.records import names_aspect
 from absc.data.readers.spreadsheets import VALUE
 from absc.data.readers.tables import is_blank
 from absc_preprocessing.errors_absc import InputError, excerpt
@@ -30,9 +31,10 @@ def count_words(rows: Sequence[Row], name: str) -> int:
 
 
 def check_text_column(file: Input, rows: Sequence[Row]) -> None:
-    """`rows` are the file's first. Whatever `--text_column` names is taken for text."""
+    """`rows` are the file's first. Whatever `--text_column` names is taken for text, and so is one beside aspects,
+    which must be found in it."""
     rows = [row for row in rows if row.problem is None and len(row.cells) > 1]
-    if not rows or file.options.text_column is not None:
+    if not rows or file.options.text_column is not None or names_aspect(rows[0], file):
         return
     chosen = rows[0].columns["text"]
     cells = list_cells(rows, chosen)
