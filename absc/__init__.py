@@ -1,7 +1,7 @@
 """Aspect-based sentiment with syntax-aware transformers.
 
 >>> pipe = absc.load("outputs/demo")
->>> pipe({"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]})
+>>> pipe({"text": "Great screen, flimsy keys.", "aspects": ["screen", "keys"]})
 """
 
 from importlib import import_module

@@ -75,7 +75,10 @@ def find_by_name(text: str, name: object, occurrence: Any) -> Span:
         raise InputError(f"the occurrence of {excerpt(name)} is {excerpt(occurrence)}. Give a whole number from 0.")
     mentions = find_mentions(text, name)
     if not mentions:
-        raise InputError(f"the aspect {excerpt(name)} is not in the text {excerpt(text)}. Use words that the text has.")
+        raise InputError(
+            f"the aspect {excerpt(name)} is not in the text {excerpt(text)}. Use words that the text has, or give it "
+            "as a topic to a model with the topics head."
+        )
     if occurrence >= len(mentions):
         raise InputError(
             f"the aspect {excerpt(name)} has no occurrence {occurrence} in the text {excerpt(text)}. "

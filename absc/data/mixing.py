@@ -4,10 +4,13 @@ import logging
 import math
 import random
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
 from typing import NamedTuple
 
 from absc.data import named_sets
 from absc.data.readers import ReadOptions, read_file
+from absc.data.readers.arrow import is_dataset
 from absc.data.readers.labels import Labeller
 from absc.data.splits import SPLIT_SEED, loose_key
 from absc_preprocessing.documents_absc import Document, with_absent_topics
@@ -44,6 +47,15 @@ def with_all_topics(documents: Sequence[Document]) -> list[Document]:
     """The documents of one source, each with those of the source's topics that it is known not to mention."""
     names = list_topics(documents)
     return [with_absent_topics(document, names) for document in documents]
+
+
+def check_sets(names: Iterable[str]) -> None:
+    """Before any is downloaded or read."""
+    for name in names:
+        if name not in named_sets.NAMES and not (Path(name).exists() or is_dataset(name)):
+            closest = get_close_matches(name, named_sets.NAMES, 1)
+            fix = f"Did you mean {closest[0]}?" if closest else "Give a set's name, or a file's path."
+            raise InputError(f"--mix: {name} is no named set and no file. {fix}")
 
 
 def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions) -> MixedSet:

@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 
 from absc.data import named_sets
 from absc.data.joining import ORDER_SEED
-from absc.data.mixing import MixedSet, Source, draw_documents, mix_sources, mix_validation, read_set, with_all_topics
+from absc.data.mixing import (
+    MixedSet,
+    Source,
+    check_sets,
+    draw_documents,
+    mix_sources,
+    mix_validation,
+    read_set,
+    with_all_topics,
+)
 from absc.data.readers import Example, Reading, read_file
 from absc.data.readers.examples import list_examples, list_labels
 from absc.data.readers.labels import Labeller, order_classes
@@ -95,7 +104,7 @@ class Loader:
         if not reading.examples:
             raise InputError(
                 f"{reading.name} has opinions or topics, and no labelled aspect. To learn from it, add --model "
-                "sir-onepass with --config_overrides topics=true or opinions=true."
+                "sir-onepass --select_on last, with --config_overrides topics=true or opinions=true."
             )
         return read_labelled(reading, self.labeller)
 
@@ -170,6 +179,7 @@ def load_data(options: DataOptions, inherited: list[str] | None = None, with_hea
     """The data that `absc train` was asked for. `inherited` are the classes of the checkpoint that it starts from."""
     loader = Loader(options, with_heads, Labeller(options.labels, options.label_map, options.keep_conflict))
     data, files = loader.data, name_files(options)
+    check_sets(options.mix or ())
     # A run that skips its test must lose the same texts as the one that is scored.
     skipped = files.pop("test", None) if options.skip_test else None
     readings = {name: read_source(options, file, name) for name, file in files.items()}

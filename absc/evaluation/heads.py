@@ -1,5 +1,6 @@
 """Scores the optional heads, each on the documents that mark its layer completely."""
 
+import warnings
 from collections.abc import Iterable, Sequence, Set
 from statistics import fmean
 
@@ -54,6 +55,9 @@ def score_triplets(answered: Answered) -> dict[str, float]:
             marked |= {((number, span, document.aspects[own].spans[0]), label) for own in numbers}
             if counts_implicit and not numbers:
                 marked.add(((number, span, None), label))
+    if marked and all(label is None for _, label in marked):
+        warnings.warn("No opinion in the data has a label, so triplets are not scored.", stacklevel=1)
+        return {}
     return {"triplet_f1": labelled_f1(found, marked)}
 
 

@@ -18,6 +18,7 @@ from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
 from absc.models.families import family_of
 from absc.models.heads import HEADS, heads_of
 from absc.models.onnx_model import holds_export
+from absc.models.records import read_record
 from absc.models.settings import settings_in_use
 from absc.utils.files import write_durably
 from absc.utils.markdown import table
@@ -88,8 +89,13 @@ def describe_checkpoint(config: PreTrainedConfig, processor: AbscProcessor, reco
         "Trained on": "supplied parses, which it needs as input too" if processor.supplied_parses else "its parses",
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
-    text = table(("", ""), facts.items())
-    return f"{text}\n\n{describe_mix(record)}" if record.get("mix") else text
+    parts = [table(("", ""), facts.items())]
+    if record.get("mix"):
+        parts.append(describe_mix(record))
+    if base and (earlier := read_record(Path(base))).get("dataset"):
+        sets = describe_mix(earlier) if earlier.get("mix") else table(("", ""), describe_data(earlier).items())
+        parts += ["The base model learned from this data, whose terms apply too.", sets]
+    return "\n\n".join(parts)
 
 
 def scores_by_split(record: RunRecord) -> dict[str, dict[str, float]]:

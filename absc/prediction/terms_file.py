@@ -143,6 +143,9 @@ def gather_topics(names: Iterable[str], topics_file: str | None) -> list[str]:
         logger.info("%s: the topics %s", topics_file, excerpt(list(dict.fromkeys(group[0] for group in groups)), 400))
         if terms := [term for group in groups for term in group if term != group[0]]:
             logger.warning("%s: a line names one topic, so %s are not asked about.", topics_file, excerpt(terms))
+    names = list(names)
+    for name in filter(lambda name: "," in name, names):
+        logger.warning("--topic %s is asked as one name. For several, repeat --topic.", excerpt(name))
     topics: dict[str, str] = {}
     with located(topics_file or "--topic"):
         for name in check_topics([*(group[0] for group in groups), *names]):

@@ -105,3 +105,9 @@ def test_a_flag_changes_a_recipes_weights_and_the_card_lists_the_sets(backbone, 
 )
 def test_a_bad_mix_is_refused(backbone, tmp_path, mix, fragment):
     assert_refused(run_cli("train", "--backbone", backbone("bert"), "--mix", mix, "--output_dir", tmp_path), fragment)
+
+
+def test_a_mistyped_set_is_refused_before_any_is_read(tmp_path):
+    result = run_cli("train", "general", "--mix", "cebabb=0", "--output_dir", tmp_path / "out")
+    assert_refused(result, "cebabb", "Did you mean cebab?")
+    assert "dmaste" not in result.err

@@ -78,3 +78,10 @@ def test_a_table_of_topics_is_scored_on_its_topics_alone(all_heads, tagger, tmp_
     printed = run_cli("evaluate", all_heads, *flags).out
     assert printed.split() == ["topic_accuracy", "0.7500", "topic_detection_f1", "1.0000"]
     assert_refused(run_cli("evaluate", tagger, *flags), "no labelled aspect", "absc train general")
+
+
+def test_opinions_without_labels_give_no_triplet_score(all_heads, tmp_path):
+    row = {**DOCUMENTS[1], "opinions": [{"text": "great", "aspects": [0]}]}
+    result = run_cli("evaluate", all_heads, "--test_file", write_jsonl(tmp_path / "rows", [row]), "--json")
+    assert "triplets are not scored" in result.err
+    assert {"span_f1", "triplet_f1"} & rows(result)[0].keys() == {"span_f1"}

@@ -73,7 +73,7 @@ def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, checkpoint
     assert not any(str(tmp_path.parent).encode() in content for content in files.values())
     card = ModelCard(files["README.md"].decode())
     assert 'checkpoint = "you/model"' in card.text
-    request = {"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]}
+    request = {"text": "Great screen, flimsy keys.", "aspects": ["screen", "keys"]}
     pipe = absc.load(checkpoint)
     alone = ["The pizza was great but the wait was long."] if getattr(pipe.model.config, "tagger", False) else []
     assert run_snippet(card) == "".join(f"{pipe(asked)}\n" for asked in [request, *alone])
@@ -356,3 +356,10 @@ def test_a_card_keeps_a_data_sets_hub_name_and_names_its_parsers_packages(traine
     assert (card.data.datasets, result.dataset_type) == (["owner/reviews"], "owner/reviews")
     assert result.dataset_config == "laptops"
     assert "spacy spacy-pkuseg" in html.unescape(card.text)
+
+
+def test_a_card_carries_the_terms_of_its_base_models_data(trained, tmp_path):
+    pipe = absc.load(trained("sir"))
+    (tmp_path / "results.json").write_text(json.dumps({"dataset": "mix", "mix": {"aste_rest14": 2}}))
+    card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path), "dataset": "own.csv"})
+    assert "non-commercial" in card.text.partition("The base model learned from")[2]
