@@ -76,7 +76,7 @@ def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
 def test_the_examples_of_the_pictures_and_the_studies_work(trained, tmp_path):
     [block] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "explain.md"], re.DOTALL)
     exec(block, {"absc": absc, "checkpoint": trained("sir"), "folder": tmp_path})
-    assert "mushy" in (tmp_path / "why.svg").read_text(encoding="utf-8")
+    assert "flimsy" in (tmp_path / "why.svg").read_text(encoding="utf-8")
     [block] = re.findall(r"```yaml\n(.*?)```", PAGES[ROOT / "docs" / "studies.md"], re.DOTALL)
     (tmp_path / "study.yaml").write_text(block)
     assert len(plan_runs(read_study(str(tmp_path / "study.yaml")))) == 6
