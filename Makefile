@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # TORCH=cpu takes torch's build without CUDA, which saves gigabytes on Linux. Any --torch-backend of uv works.
 TORCH ?=
+PIP_FLAGS ?=
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-gpu test-oldest check-install lint
 
@@ -41,11 +42,11 @@ ifneq ($(TORCH),)
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --torch-backend $(TORCH) --constraint constraints.txt torch
 endif
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # The oldest supported transformers, apart from the rest: the tests pass checkpoints between the two.
 .venv/oldest/installed: tests/oldest.txt | .venv/installed
 	rm -rf .venv/oldest
-	$(BIN)/python -m pip install --quiet --no-deps --target .venv/oldest --requirement tests/oldest.txt
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --no-deps --target .venv/oldest --requirement tests/oldest.txt
 	touch $@

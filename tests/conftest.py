@@ -14,6 +14,8 @@ from tiny_backbones import save_backbone
 from absc.data.parsers import load_parser, locate_pipeline
 from absc_preprocessing.parsing_absc import Parser
 
+gc.set_threshold(100_000)  # imports and exports make millions of objects that live on
+
 
 @pytest.fixture(scope="session", autouse=True)
 def same_hardware_everywhere():
