@@ -19,7 +19,7 @@ def read_chunks(file: Input, announce: bool = False) -> Iterator[tuple[list[Row]
     """Each chunk with a digest of its rows."""
     rows, digest, size = [], hashlib.sha256(), 0
     for row in read_rows(file, announce):
-        described = ascii(row._replace(marks=None)).removesuffix(", marks=None)") + ")"  # as stored jobs have it
+        described = ascii(row)
         rows.append(row)
         digest.update(described.encode())
         size += len(described)
