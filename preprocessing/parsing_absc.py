@@ -32,7 +32,7 @@ class Parser:
     """
 
     new_words = 0
-    cleans = False
+    cleans = False  # for a parser that was pickled without it
 
     def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True) -> None:
         self.config, self.weights, self.notice, self.cleans = config, weights, notice, cleans

@@ -8,9 +8,8 @@ import numpy as np
 
 from absc.data.readers import Example
 
-Hits = dict[
-    str, str | int
-]  # a digest of the `examples`, their `count`, and in hexadecimal `bits` a 1 for each right one
+# A digest of the `examples`, their `count`, and in hexadecimal `bits` a 1 for each right one.
+Hits = dict[str, str | int]
 
 
 def pack(hits: Sequence[bool], examples: Sequence[Example]) -> Hits:

@@ -113,16 +113,21 @@ def read_groups(file: Input) -> Iterator[Group]:
     return read_yaml(content) if is_yaml else read_lines(content)
 
 
+def load_groups(path: str, if_empty: str) -> list[Group]:
+    file = Input(path)
+    file.start()  # its error has the place already
+    with located(path):
+        if not (groups := [group for group in read_groups(file) if group]):
+            raise InputError(if_empty)
+    return groups
+
+
 def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
     """A topic's name is one of its terms, and a term that stands alone is its own topic."""
     pairs = []
     if terms_file is not None:
-        file = Input(terms_file)
-        file.start()  # its error has the place already
-        with located(terms_file):
-            pairs = list(dict.fromkeys((term, group[0]) for group in read_groups(file) for term in group))
-            if not pairs:
-                raise InputError(f"the file holds no term. {SHAPE}")
+        groups = load_groups(terms_file, f"the file holds no term. {SHAPE}")
+        pairs = list(dict.fromkeys((term, group[0]) for group in groups for term in group))
         topics = excerpt(list(dict.fromkeys(topic for _, topic in pairs)), 400)
         logger.info("%s: %d terms under the topics %s", terms_file, len(pairs), topics)
     listed = {spelling_key(term) for term, _ in pairs}
@@ -130,22 +135,17 @@ def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
         return Terms([*pairs, *((term, term) for term in terms if spelling_key(term) not in listed)])
 
 
-def gather_topics(names: Iterable[str], topics_file: str | None) -> list[str]:
+def gather_topics(names: Sequence[str], topics_file: str | None) -> list[str]:
     """The topics to ask a model about. A file of terms will do, of which only the topics' names are used."""
     groups: list[Group] = []
     if topics_file is not None:
-        file = Input(topics_file)
-        file.start()  # its error has the place already
-        with located(topics_file):
-            groups = [group for group in read_groups(file) if group]
-            if not groups:
-                raise InputError("the file holds no topic. Write a name a line.")
+        groups = load_groups(topics_file, "the file holds no topic. Write a name a line.")
         logger.info("%s: the topics %s", topics_file, excerpt(list(dict.fromkeys(group[0] for group in groups)), 400))
         if terms := [term for group in groups for term in group if term != group[0]]:
             logger.warning("%s: a line names one topic, so %s are not asked about.", topics_file, excerpt(terms))
-    names = list(names)
-    for name in filter(lambda name: "," in name, names):
-        logger.warning("--topic %s is asked as one name. For several, repeat --topic.", excerpt(name))
+    for name in names:
+        if "," in name:
+            logger.warning("--topic %s is asked as one name. For several, repeat --topic.", excerpt(name))
     topics: dict[str, str] = {}
     with located(topics_file or "--topic"):
         for name in check_topics([*(group[0] for group in groups), *names]):

@@ -31,9 +31,8 @@ def count_words(rows: Sequence[Row], name: str) -> int:
 
 
 def check_text_column(file: Input, rows: Sequence[Row]) -> None:
-    """`rows` are the file's first. Whatever `--text_column` names is taken for text, and so is one beside aspects,
-    which must be found in it."""
-    rows = [row for row in rows if row.problem is None and len(row.cells) > 1]
+    """`rows` are the file's first good ones. A column passes if `--text_column` names it, or its rows name aspects."""
+    rows = [row for row in rows if len(row.cells) > 1]
     if not rows or file.options.text_column is not None or names_aspect(rows[0], file):
         return
     chosen = rows[0].columns["text"]
