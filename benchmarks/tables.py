@@ -37,8 +37,8 @@ GENERAL_ROWS = {
     "rest14 / laptop14: accuracy": ["rest14/accuracy", "laptop14/accuracy"],
 }
 GENERAL_HEADLINE = {
-    "Complaints found, in reviews of unseen kinds of product": ["dmaste_unseen/complaint_recall"],
-    "Its complaints that are real, in the same": ["dmaste_unseen/complaint_precision"],
+    "Share of complaints that it finds, for kinds of product that it never saw": ["dmaste_unseen/complaint_recall"],
+    "Share of the complaints it reports there that people marked too": ["dmaste_unseen/complaint_precision"],
     "Right sentiment of a named aspect, restaurants / laptops": ["rest14/accuracy", "laptop14/accuracy"],
 }
 
