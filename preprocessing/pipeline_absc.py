@@ -9,12 +9,12 @@ from transformers import Pipeline
 
 from .batches_absc import check_outputs, plan_batches
 from .documents_absc import describe_opinion
-from .errors_absc import InputError, ModelError, located
+from .errors_absc import InputError, ModelError, excerpt, located
 from .finding_absc import Found, find_noun_phrases
 from .layouts_absc import Encoded, Query
 from .queries_absc import encode_queries, read_texts
 from .reading_absc import Answers, Reader, Task
-from .requests_absc import is_table, list_rows, read_requests, take_chunks
+from .requests_absc import Defaults, is_table, list_rows, read_defaults, read_requests, take_chunks
 from .spans_absc import describe_aspect
 from .topics_absc import NO_TOPICS, FoundTopic, check_topics
 
@@ -77,34 +77,75 @@ class AbscPipeline(Pipeline):
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         return {}, {}, {}
 
-    def __call__(self, inputs: Request | Iterable[Request], *, batch_size: int | None = None) -> Any:
+    def __call__(
+        self,
+        inputs: Request | Iterable[Request],
+        *,
+        batch_size: int | None = None,
+        aspects: str | Sequence[str] | None = None,
+        topics: str | Sequence[str] | None = None,
+        errors: str = "raise",
+    ) -> Any:
+        """Answer one request, or many.
+
+        Args:
+            inputs: Texts, or requests such as `{"text": ..., "aspects": [...]}`.
+            batch_size: The aspects in a batch, or the texts while finding them.
+            aspects: For the requests that name none. Each text of a list is asked about those that it has.
+            topics: For the requests that name none.
+            errors: With `"return"`, a bad text gives `{"error": message}` in the place of its results.
+        """
         if batch_size is None:
             batch_size = BATCH_SIZE if self._batch_size is None else self._batch_size
         if batch_size < 1:
             raise InputError(f"batch_size={batch_size} is not valid. Use 1 or more.")
+        if errors not in ("raise", "return"):
+            raise InputError(f"errors={excerpt(errors)} is not valid. Use 'raise' or 'return'.")
         if is_table(inputs):
             inputs = list_rows(inputs)
-        if isinstance(inputs, Mapping | str) or not (isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")):
-            return next(self._stream([inputs], batch_size))
-        results = self._stream(inputs, batch_size)
+        is_many = isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")
+        is_single = isinstance(inputs, Mapping | str) or not is_many
+        defaults = read_defaults(aspects, topics, is_single)
+        results = self._stream([inputs] if is_single else inputs, batch_size, defaults, errors)
+        if is_single:
+            return next(results)
         return list(results) if isinstance(inputs, list | tuple) else results
 
-    def _stream(self, requests: Iterable[Any], batch_size: int) -> Iterator[list[Prediction]]:
+    def _stream(self, requests: Iterable[Any], batch_size: int, defaults: Defaults, errors: str) -> Iterator[Any]:
+        predict = self._predict_or_blame if errors == "return" else self._predict
         done = 0
         for chunk in take_chunks(requests):
-            answers = self._answer(read_requests(chunk, done), done, batch_size)
-            unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
-            rows = encode_queries(self.processor, unscored)
-            scored = zip(rows, self._score(rows, batch_size), strict=True)
-            for aspects, topics in answers:
-                results = []
-                for found in aspects:
-                    if found.probabilities is None:
-                        row, probabilities = next(scored)
-                        found = found._replace(probabilities=probabilities, windowed=row.windowed)
-                    results.append(self._describe_aspect(found))
-                yield results + [self._describe_topic(topic) for topic in topics]
+            yield from predict(chunk, done, batch_size, defaults)
             done += len(chunk)
+
+    def _predict_or_blame(self, requests: Sequence[Any], first: int, batch_size: int, defaults: Defaults) -> list[Any]:
+        """Halves the list until a text that is refused stands alone."""
+        try:
+            return self._predict(requests, first, batch_size, defaults)
+        except ModelError:
+            raise
+        except InputError as error:
+            if len(requests) == 1:
+                return [{"error": error.cause}]
+        half = len(requests) // 2
+        before = self._predict_or_blame(requests[:half], first, batch_size, defaults)
+        return before + self._predict_or_blame(requests[half:], first + half, batch_size, defaults)
+
+    def _predict(self, requests: Sequence[Any], first: int, batch_size: int, defaults: Defaults) -> list[Any]:
+        answers = self._answer(read_requests(requests, first, defaults), first, batch_size)
+        unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
+        rows = encode_queries(self.processor, unscored)
+        scored = zip(rows, self._score(rows, batch_size), strict=True)
+        predictions = []
+        for aspects, topics in answers:
+            results = []
+            for found in aspects:
+                if found.probabilities is None:
+                    row, probabilities = next(scored)
+                    found = found._replace(probabilities=probabilities, windowed=row.windowed)
+                results.append(self._describe_aspect(found))
+            predictions.append(results + [self._describe_topic(topic) for topic in topics])
+        return predictions
 
     def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
         """Each text with its parse, and the mentions of the aspects that were asked for."""

@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors_absc import InputError, excerpt, located
 from .spans_absc import find_mentions, is_whole_number
+from .text_absc import check_text
+from .topics_absc import check_topics
 
 TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches hold little padding
 CHARACTERS_AT_ONCE = 200_000
@@ -82,10 +84,40 @@ def read_request(request: object) -> Mapping[str, Any]:
     )
 
 
-def read_requests(requests: Iterable[object], first: int) -> list[Mapping[str, Any]]:
+class Defaults(NamedTuple):
+    """What is asked of each text whose request names no aspects, or no topics, of its own."""
+
+    aspects: list[str] | None = None
+    topics: list[str] | None = None
+    is_single: bool = False  # a text alone must have each aspect. One of several is asked about those that it has
+
+    def fill(self, request: Mapping[str, Any]) -> Mapping[str, Any]:
+        filled = dict(request)
+        if self.topics is not None and request.get("topics") is None:
+            filled["topics"] = self.topics
+        if self.aspects is not None and request.get("aspects") is None:
+            filled["aspects"] = self.aspects if self.is_single else self.mentioned_in(check_text(request["text"]))
+        return filled
+
+    def mentioned_in(self, text: str) -> list[dict[str, Any]]:
+        found = (find_mentions(text, name, in_words=False) for name in self.aspects or ())
+        return [{"spans": mentions[:1]} for mentions in found if mentions]
+
+
+def read_defaults(aspects: object, topics: object, is_single: bool) -> Defaults:
+    """From the pipeline's keywords, each of which takes a name or a list of names."""
+    names = [aspects] if isinstance(aspects, str) else aspects
+    if names is not None and not isinstance(names, list | tuple):
+        raise InputError(f"aspects is {excerpt(aspects)}. Give a list of words.")
+    if not is_single and not all(isinstance(name, str) and name.strip() for name in names or ()):
+        raise InputError(f"aspects is {excerpt(aspects)}. Give words, and put any offsets into each text's request.")
+    return Defaults(None if names is None else list(names), None if topics is None else check_topics(topics), is_single)
+
+
+def read_requests(requests: Iterable[object], first: int, defaults: Defaults | None = None) -> list[Mapping[str, Any]]:
     """Errors number them from `first`."""
     read = []
     for number, request in enumerate(requests, first):
         with located(number):
-            read.append(read_request(request))
+            read.append((defaults or Defaults()).fill(read_request(request)))
     return read

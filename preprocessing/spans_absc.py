@@ -19,16 +19,19 @@ CARRIED_KEYS = ("text", "parse", "label", "score", "scores", "windowed")  # so t
 SPACED_LETTERS = re.compile(r"[^\W\d_\u0e00-\u109f\u1780-\u17ff\u2e80-\U0010ffff]{2}")  # not Thai, Chinese or their kin
 
 
-def find_mentions(text: str, aspect: str, cases: Sequence[int] = (re.NOFLAG, re.IGNORECASE)) -> list[Span]:
+def find_mentions(
+    text: str, aspect: str, cases: Sequence[int] = (re.NOFLAG, re.IGNORECASE), in_words: bool = True
+) -> list[Span]:
     """The whole-word matches in exact case or, failing that, in any case. Matches inside a word count only when
-    there is no other."""
+    there is no other, and only with `in_words`."""
     composed, words = compose(text), compose(aspect).text.split()
     core = r"\s+".join(map(re.escape, words))
     # The look behind comes after the first letter, so that the search can skip from one such letter to the next.
     whole = rf"{core[0]}(?<!\w.){core[1:]}" if core[0].isalnum() else core
     whole += r"(?!\w)" if core[-1].isalnum() else ""
     for pattern, flags in product((whole, core), cases):
-        if found := [composed.origin(*match.span()) for match in re.finditer(pattern, composed.text, flags)]:
+        found = [composed.origin(*match.span()) for match in re.finditer(pattern, composed.text, flags)]
+        if found := [span for span in found if in_words or not any(is_inside_word(text, edge) for edge in span)]:
             return found
     return []
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import spacy
 from datasets import Dataset
-from helpers import TRAINING_ROWS
+from helpers import TRAINING_ROWS, rounded
 from transformers import Trainer, TrainingArguments
 
 import absc
@@ -95,3 +95,30 @@ def test_a_newer_format_is_refused(checkpoint, tmp_path, file):
     (copy / file).write_text(json.dumps({**json.loads((copy / file).read_text()), "format_version": 99}))
     with pytest.raises(ValueError, match=r"format version 99.*Upgrade"):
         absc.load(copy)
+
+
+def test_aspects_and_topics_may_be_named_once_for_a_whole_list(all_heads):
+    pipe = absc.load(all_heads)
+    texts = ["Great Tea, slow lift.", "The team left.", {"text": "Good tea and cake.", "aspects": ["cake"]}]
+    found = pipe(texts, aspects=["lift", "tea"])
+    assert [[result["aspect"] for result in results] for results in found] == [["lift", "Tea"], [], ["cake"]]
+    asked = [{"text": text, "topics": ["price", "food"]} for text in texts[:2]]
+    assert pipe(texts[:2], topics=["price", "food"]) == pipe(asked)
+    with pytest.raises(ValueError, match="'lift' is not in the text"):
+        pipe(texts[1], aspects=["lift"])
+    for keywords in ({"aspects": [{"start": 0, "end": 3}]}, {"aspects": 3}, {"topics": [" "]}, {"errors": "ignore"}):
+        with pytest.raises(ValueError, match=next(iter(keywords)).removesuffix("s")):
+            pipe(texts, **{"errors": "return"} | keywords)
+
+
+def test_on_request_a_bad_text_gets_an_error_and_the_others_their_answers(tagger):
+    pipe = absc.load(tagger)
+    good = ["Great tea.", {"text": "Poor battery life.", "aspects": ["battery"]}]
+    blank, first, missing, nothing, second = pipe(
+        [" ", good[0], {"text": "Hi.", "aspects": ["tea"]}, None, good[1]], errors="return"
+    )
+    assert [first, second] == rounded(pipe(good))
+    assert blank == pipe(" ", errors="return") == {"error": "the text is ' '. Give a string with at least one word."}
+    assert ("'tea' is not in the text" in missing["error"], "None" in nothing["error"]) == (True, True)
+    with pytest.raises(ValueError, match="no topics head"):
+        pipe(good, topics="price", errors="return")
