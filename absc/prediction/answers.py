@@ -1,16 +1,21 @@
 """From rows to the pipeline's results, or to the cause for which a row has none."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from absc.data.readers import Input, Row
 from absc.data.readers.records import NO_ASPECT, check_row
+from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
+from absc.prediction.merging import result_columns
 from absc.prediction.terms import Terms
 from absc.prediction.terms_file import gather_terms
-from absc_preprocessing.errors_absc import InputError, ModelError
+from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.spans_absc import check_count, resolve_aspects
 from absc_preprocessing.text_absc import check_text
-from absc_preprocessing.topics_absc import MENTIONED
+from absc_preprocessing.topics_absc import MENTIONED, NO_TOPICS
+
+logger = logging.getLogger(__name__)
 
 Answer = list[dict[str, Any]] | str
 
@@ -69,6 +74,24 @@ class Answerer(NamedTuple):
         answers.update(zip(questions, self.answer(list(questions.values())), strict=True))
         return [answers[index] for index in range(len(rows))]
 
+    def columns(self) -> dict[str, type]:
+        """Those of the results. Refuses topics that the model cannot be asked."""
+        config = self.pipe.model.config
+        heads = heads_of(config)
+        if self.topics and TOPICS_HEAD not in heads:
+            raise InputError(NO_TOPICS)
+        has_opinions = OPINIONS_HEAD in heads and (self.names_aspects or not self.topics)
+        with_topics = bool(self.terms or self.topics)
+        return result_columns(list(config.id2label.values()), with_topics, bool(self.topics), has_opinions)
+
+    def report_unmatched(self, chunks: Iterable[list[Answer]]) -> None:
+        if not (names := dict.fromkeys(self.terms.topics.values() if self.terms else self.topics)):
+            return
+        answers = (answer for chunk in chunks for answer in chunk if isinstance(answer, list))
+        seen = {result.get("topic") for answer in answers for result in answer}
+        if unseen := [name for name in names if name not in seen]:
+            logger.warning("No text mentions %s.", excerpt(unseen, 400))
+
     def ask(self, row: Row) -> Question:
         text, aspects, parse = check_row(row, self.file)
         if self.terms is not None:
@@ -79,14 +102,8 @@ class Answerer(NamedTuple):
         return Question({"text": text, "aspects": given, "topics": self.topics or None, "parse": parse})
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        """Halves the list until a text that the pipeline refuses stands alone."""
-        try:
-            results = self.pipe([question.request for question in questions])
-        except ModelError:
-            raise
-        except InputError as error:
-            if len(questions) == 1:
-                return [error.cause]
-            half = len(questions) // 2
-            return self.answer(questions[:half]) + self.answer(questions[half:])
-        return [question.label(only_mentioned(found)) for question, found in zip(questions, results, strict=True)]
+        answers = self.pipe([question.request for question in questions], errors="return")
+        return [
+            answer["error"] if isinstance(answer, dict) else question.label(only_mentioned(answer))
+            for question, answer in zip(questions, answers, strict=True)
+        ]

@@ -1,9 +1,8 @@
 """Predicts a file in chunks, which survive a kill and can be shared among processes."""
 
 import hashlib
-import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,20 +13,30 @@ from tqdm.auto import tqdm
 from absc.data.readers import Input, ReadOptions
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.writers import WRITERS
-from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
-from absc.prediction.answers import Answer, Answerer
-from absc.prediction.merging import merge, rejects_path, result_columns
+from absc.prediction.answers import Answerer
+from absc.prediction.merging import merge, rejects_path
 from absc.prediction.survey import Survey, take_survey
 from absc.prediction.terms import Terms
 from absc.prediction.terms_file import gather_terms, gather_topics
 from absc.utils.files import check_output_file, naming_failure
 from absc.utils.memory import keep_freed_memory, return_freed_memory
-from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.topics_absc import NO_TOPICS
-
-logger = logging.getLogger(__name__)
+from absc_preprocessing.errors_absc import InputError
 
 TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of the model. Give one or the other."
+
+
+def gather_names(
+    reading: ReadOptions, aspects: Sequence[str], terms_file: str | None, topics: Sequence[str], topics_file: str | None
+) -> tuple[Terms | None, list[str], ReadOptions]:
+    """Return the terms to look for, the topics to ask about, and how to read the input for them."""
+    topics = gather_topics(topics, topics_file)
+    if not (aspects or terms_file):
+        return None, topics, reading
+    if topics:
+        raise InputError(TERMS_AND_TOPICS)
+    if reading.aspect_column and not reading.ignores_aspects:
+        raise InputError("--aspect_column and a list of terms both give the aspects. Drop one.")
+    return gather_terms(aspects, terms_file), [], replace(reading, aspect_column=NO_COLUMN)
 
 
 def predict_file(
@@ -48,15 +57,7 @@ def predict_file(
         raise InputError(f"--output_file {output} names no format. End it in one of {', '.join(WRITERS)}.")
     for path in (output, rejects_path(output)):
         check_output_file(path, [source, terms_file, topics_file])
-    topics = gather_topics(topics, topics_file)
-    if topics and (aspects or terms_file):
-        raise InputError(TERMS_AND_TOPICS)
-    terms = None
-    if aspects or terms_file:
-        if reading.aspect_column and not reading.ignores_aspects:
-            raise InputError("--aspect_column and a list of terms both give the aspects. Drop one.")
-        reading = replace(reading, aspect_column=NO_COLUMN)
-        terms = gather_terms(aspects, terms_file)
+    terms, topics, reading = gather_names(reading, aspects, terms_file, topics, topics_file)
     file = Input(source, reading, wants_labels=False)
     survey = take_survey(file, quiet=os.environ.get("RANK", "0") != "0")
     with naming_failure(output):
@@ -71,13 +72,11 @@ def run(
 
     with join_processes() as processes:
         pipe = load()
-        heads = heads_of(pipe.model.config)
-        if topics and TOPICS_HEAD not in heads:
-            raise InputError(NO_TOPICS)
+        answer = Answerer(pipe, survey.file, terms, survey.names_aspects, topics)
+        columns = answer.columns()
         store = ChunkStore(output)
         if pipe.device.type == "cpu":
             keep_freed_memory()  # from one batch to the next. It goes back after each chunk
-        answer = Answerer(pipe, survey.file, terms, survey.names_aspects, topics)
         job = {
             "input": hashlib.sha256("".join(survey.digests).encode()).hexdigest(),
             "model": model_digest(pipe),
@@ -101,17 +100,5 @@ def run(
             processes.wait()
             if processes.rank:
                 return None
-            names = list(terms.topics.values()) if terms else topics
-            if names:
-                report_unmatched(names, map(store.load, range(len(survey.sizes))))
-            has_opinions = OPINIONS_HEAD in heads and (survey.names_aspects or not topics)
-            columns = result_columns(list(pipe.model.config.id2label.values()), bool(names), bool(topics), has_opinions)
+            answer.report_unmatched(map(store.load, range(len(survey.sizes))))
             return merge(survey, store.load, columns, store.folder, output)
-
-
-def report_unmatched(topics: Sequence[str], chunks: Iterable[list[Answer]]) -> None:
-    seen = {
-        result.get("topic") for chunk in chunks for answer in chunk if isinstance(answer, list) for result in answer
-    }
-    if unseen := [topic for topic in dict.fromkeys(topics) if topic not in seen]:
-        logger.warning("No text mentions %s.", excerpt(unseen, 400))

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from absc.data.readers.columns import FIRST_COLUMN, PREFIX
+from absc.data.readers.columns import ANSWERED, FIRST_COLUMN, NO_ASPECT_FOUND, PREFIX
 from absc.data.readers.predictions import OPINION_SEPARATOR
 from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, write_csv
 from absc.prediction.survey import Survey
 from absc.utils.files import publish
 
-ANSWERED, NO_ASPECT_FOUND = "ok", "no aspect found"
 REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
 QUOTED = 500
 TOO_LONG = f"a cell is longer than the {XLSX_CHARACTERS:,} characters that Excel takes. Write CSV, JSON or Parquet."
@@ -44,6 +43,12 @@ def flatten(result: Mapping[str, Any]) -> dict[str, Any]:
     return {**result, **scores, "opinion": words or None}
 
 
+def result_rows(number: int, results: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Our cells of the rows that one row of the input gets."""
+    status = ANSWERED if results else NO_ASPECT_FOUND
+    return [{FIRST_COLUMN: number, "status": status} | flatten(result) for result in results or [{}]]
+
+
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     """A name that the input has too, in any case, gets a prefix until it is the input's no more."""
     used, names = {name.strip().casefold() for name in taken}, {}
@@ -73,9 +78,7 @@ def merge(
                     reject(json.dumps([row.line, counts["rows"], answer, quoted[:QUOTED]]) + "\n")
                     continue
                 counts.update({"with_results" if answer else "no_aspect_found": 1, "aspects": len(answer)})
-                for result in answer or [{}]:
-                    found = {FIRST_COLUMN: counts["rows"], "status": ANSWERED if answer else NO_ASPECT_FOUND}
-                    found |= flatten(result)
+                for found in result_rows(counts["rows"], answer):
                     yield row.cells | {name: found.get(key) for key, name in names.items()}
 
     columns = {name: survey.file.types.get(name, kinds) for name, kinds in survey.columns.items()}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from absc_preprocessing.errors_absc import InputError, excerpt
@@ -25,14 +25,19 @@ def inflector() -> Any:
     return inflect.engine()
 
 
+@lru_cache(maxsize=1 << 16)
+def plural_of(noun: str) -> str:
+    return inflector().plural_noun(noun)
+
+
 def plurals(key: str) -> set[str]:
     """The English plurals of a `spelling_key`: the right one, and the regular one that people also write."""
     head, _, last = key.rpartition(" ")
     if not re.search(r"[^\W\d_]{2}$", key) or last in PRONOUNS:
         return set()
     endings = ["es"] if key.endswith("s") else ["s", "es"] if key.endswith(("x", "z", "ch", "sh", "o", "i")) else ["s"]
-    forms = {f"{head} {inflector().plural_noun(last)}".strip(), *(key + ending for ending in endings)}
-    return (forms | {inflector().plural_noun(key)} if " of " in key else forms) - {key, *NO_PLURALS}
+    forms = {f"{head} {plural_of(last)}".strip(), *(key + ending for ending in endings)}
+    return (forms | {plural_of(key)} if " of " in key else forms) - {key, *NO_PLURALS}
 
 
 class Terms:

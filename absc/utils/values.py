@@ -4,10 +4,11 @@ import codecs
 import json
 import math
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import Enum
+from typing import Any
 
-from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.errors_absc import InputError, excerpt
 
 
 def as_text(value: object) -> str:
@@ -108,3 +109,15 @@ def encoding(text: str) -> str:
     except LookupError:
         raise InputError(f"{text!r} is no encoding. Use a name such as utf-8, cp1250 or shift_jis") from None
     return codecs.lookup(text).name
+
+
+def name_list(names: object, keyword: str) -> list[str]:
+    """From a keyword that takes a name, or a list of names."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return [names]
+    listed: list[Any] = list(names) if isinstance(names, Iterable) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise InputError(f"{keyword} is {excerpt(names)}. Give a name, or a list of names.")
+    return listed

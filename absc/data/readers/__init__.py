@@ -14,6 +14,7 @@ from absc.data.readers.delimited import read_delimited
 from absc.data.readers.detection import detect_format
 from absc.data.readers.dmaste import read_dmaste
 from absc.data.readers.examples import Example, Reading, collect
+from absc.data.readers.frames import read_records
 from absc.data.readers.inputs import Input, ReadOptions, Row
 from absc.data.readers.iob import read_e2e, read_iob
 from absc.data.readers.layouts import LAYOUTS
@@ -106,8 +107,12 @@ def settle_columns(file: Input, rows: Iterator[Row], kind: str) -> Iterator[Row]
 def read_rows(file: Input, announce: bool = True) -> Iterator[Row]:
     """One reading of the file. It tells how the file was understood, unless that goes without saying."""
     file.notes.clear()
-    kind = file.options.format or detect_format(file)
-    for row in settle_columns(file, FORMATS[kind](file), kind):
+    if file.records is None:
+        kind = file.options.format or detect_format(file)
+        rows = FORMATS[kind](file)
+    else:
+        kind, rows = "records", read_records(file)
+    for row in settle_columns(file, rows, kind):
         if announce and row.problem is None:
             announce = False
             facts = [f"{role} from {name!r}" for role, name in row.columns.items() if role != name]

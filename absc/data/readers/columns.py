@@ -26,6 +26,7 @@ LAST_RESORT = "rawtext"  # a name for the text, where no other column has one
 PREFIX = "predicted_"  # of a column that `predict` writes, where the input has one of its name
 FIRST_COLUMN = "input_row"
 RESULT_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")  # that every file of predictions has
+ANSWERED, NO_ASPECT_FOUND, BLANK_TEXT, REJECTED = "ok", "no aspect found", "blank text", "rejected"  # its `status`
 STANDARD = {role: role for role in NAMES}
 
 

@@ -61,7 +61,7 @@ class Row(NamedTuple):
 
 @dataclass
 class Input:
-    """A file, or bytes that stand for one. It can be read many times, and each reading counts its notes anew."""
+    """A file, or bytes or records that stand for one. Each of its readings counts its notes anew."""
 
     name: str
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -74,6 +74,7 @@ class Input:
     layered: bool = False  # its rows are documents, and its examples are their labelled aspects
     wants_layers: bool = True  # if not, the opinions and topics beside aspects are counted, and need not be read
     warned: dict[str, set[int]] = field(default_factory=dict)  # the lines, under the advice that was given
+    records: list[dict[str, Any]] | None = None  # the rows of a table in memory
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"

@@ -1,0 +1,114 @@
+"""`absc.predict`: a table of texts in, and the same kind of table out."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike, fspath
+from typing import Any
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from absc.data.flags import read_options
+from absc.data.readers import Row, read_rows
+from absc.data.readers.columns import BLANK_TEXT, FIRST_COLUMN, REJECTED
+from absc.data.readers.frames import as_input
+from absc.data.readers.records import names_aspect
+from absc.data.readers.tables import is_blank
+from absc.models.loading import load_for_command
+from absc.prediction.answers import Answer, Answerer
+from absc.prediction.bulk import gather_names
+from absc.prediction.merging import free_names, result_rows
+from absc.prediction.survey import CHUNK_ROWS
+from absc.utils.values import name_list
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.pipeline_absc import AbscPipeline
+from absc_preprocessing.requests_absc import is_table
+
+PANDAS_TYPES = {int: "Int64", float: "float64", bool: "boolean", str: None}  # which all allow a missing value
+ARROW_TYPES = {int: "int64", float: "float64", bool: "bool", str: "string"}
+
+
+def describe_answer(row: Row, answer: Answer) -> list[dict[str, Any]]:
+    if not isinstance(answer, str):
+        return result_rows(row.line, answer)
+    status = BLANK_TEXT if is_blank(row.cells[row.columns["text"]]) else f"{REJECTED}: {answer}"
+    return [{FIRST_COLUMN: row.line, "status": status}]
+
+
+def join_results(table: Any, results: Sequence[Mapping[str, Any]], columns: Mapping[str, type]) -> Any:
+    """Each of the table's rows as often as it has results, with their columns after its own."""
+    positions = [result[FIRST_COLUMN] - 1 for result in results]
+    taken = map(str, [*table.columns, *table.index.names] if is_table(table) else table.column_names)
+    names = free_names(columns, taken)
+    cells = {names[key]: [result.get(key) for result in results] for key in columns}
+    kinds = {names[key]: kind for key, kind in columns.items()}
+    if is_table(table):
+        ours = {name: pd.Series(cells[name], dtype=PANDAS_TYPES[kind]).array for name, kind in kinds.items()}
+        return table.iloc[positions].assign(**ours)
+    from datasets import Dataset, Features, Value, concatenate_datasets
+
+    own = table.with_format(None).select(positions).flatten_indices(keep_in_memory=True)
+    features = Features({name: Value(ARROW_TYPES[kind]) for name, kind in kinds.items()})
+    return concatenate_datasets([own, Dataset.from_dict(cells, features)], axis=1)
+
+
+def predict(
+    checkpoint: str | PathLike[str] | AbscPipeline,
+    table: Any,
+    *,
+    text_column: str | None = None,
+    aspect_column: str | None = None,
+    aspects: str | Iterable[str] | None = None,
+    terms_file: str | PathLike[str] | None = None,
+    topics: str | Iterable[str] | None = None,
+    topics_file: str | PathLike[str] | None = None,
+    batch_size: int | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+) -> Any:
+    """Answer every row of a table, as `absc predict` answers those of a file. The keywords are its flags.
+
+    Args:
+        checkpoint: A folder or a Hub name, or a pipeline from `absc.load`.
+        table: A pandas DataFrame, or a `datasets.Dataset`.
+        aspects: Terms to look for, as `--aspect` gives them.
+        topics: Names to ask the model about, as `--topic` gives them.
+
+    Returns:
+        A table of the same kind, with a row for each result. A row that has none keeps its place, and its `status`
+        says why.
+
+    Example:
+        >>> table = absc.predict("outputs/general", frame, text_column="review", topics=["price", "service"])
+    """
+    terms, names, reading = gather_names(
+        read_options({"text_column": text_column, "aspect_column": aspect_column}),
+        name_list(aspects, "aspects"),
+        None if terms_file is None else fspath(terms_file),
+        name_list(topics, "topics"),
+        None if topics_file is None else fspath(topics_file),
+    )
+    file = as_input(table, reading)
+    rows = list(read_rows(file))
+    if isinstance(checkpoint, str | PathLike):
+        pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size)
+    elif not isinstance(checkpoint, AbscPipeline):
+        raise InputError(f"checkpoint is a {type(checkpoint).__name__}. Give a folder, a Hub name or `absc.load(...)`.")
+    elif (batch_size, device, dtype) != (None, None, None):
+        raise InputError("A pipeline has its own batch_size, device and dtype. Give them to `absc.load`.")
+    else:
+        pipe = checkpoint
+    answer = Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows), names)
+    columns = answer.columns()
+
+    answers: list[Answer] = []
+    with tqdm(desc="Predicting", total=len(rows), unit=" rows", delay=2) as progress:
+        for first in range(0, len(rows), CHUNK_ROWS):
+            answers += answer(rows[first : first + CHUNK_ROWS])
+            progress.update(len(answers) - first)
+    answer.report_unmatched([answers])
+    results = [result for pair in zip(rows, answers, strict=True) for result in describe_answer(*pair)]
+    if rejected := [result for result in results if result["status"].startswith(REJECTED)]:
+        number, status = rejected[0][FIRST_COLUMN], rejected[0]["status"]
+        warnings.warn(f"{len(rejected)} of {len(rows)} rows are bad. Row {number} was {status}", stacklevel=2)
+    return join_results(table, results, columns)
