@@ -11,6 +11,7 @@ ASPECTS, OPINIONS, TOPICS = "aspects", "opinions", "topics"
 LAYERS = (ASPECTS, OPINIONS, TOPICS)
 EXPLICIT_OPINIONS = "explicit_opinions"  # a source that marks every opinion with an aspect, and no other
 COMPLETIONS = (ASPECTS, OPINIONS, EXPLICIT_OPINIONS, TOPICS)
+STRUCK = ("not_aspects", "not_opinions")
 MAX_TOPIC_CHARACTERS = 100
 
 
@@ -46,6 +47,8 @@ class Document(NamedTuple):
             an unlisted topic of the same source, count as a negative.
         place: Its file and line, for messages.
         parse: The file's own parse, as CoNLL-U.
+        not_aspects: Words that are known to be no aspect, even where that layer is not complete.
+        not_opinions: The same for opinions.
     """
 
     text: str
@@ -55,6 +58,8 @@ class Document(NamedTuple):
     complete: frozenset[str] = frozenset()
     place: str = ""
     parse: str | None = None
+    not_aspects: tuple[Span, ...] = ()
+    not_opinions: tuple[Span, ...] = ()
 
 
 def with_absent_topics(document: Document, names: Sequence[str]) -> Document:
@@ -110,6 +115,12 @@ def read_topic(entry: Mapping[str, Any]) -> Topic:
     return Topic(check_topic_name(entry.get("topic")), entry.get("label"), mentioned)
 
 
+def read_struck(text: str, row: Mapping[str, Any], key: str) -> tuple[Span, ...]:
+    entries = read_entries(row, key, "text")
+    with located(key):
+        return tuple(read_opinion(text, entry, 0).span for entry in entries)
+
+
 def read_document(row: Mapping[str, Any]) -> Document:
     """A document from its JSON form, which `describe_document` writes.
 
@@ -140,7 +151,9 @@ def read_document(row: Mapping[str, Any]) -> Document:
         complete = [layer for layer in LAYERS if row.get(layer) is not None]
     if not isinstance(complete, list | tuple) or not all(layer in COMPLETIONS for layer in complete):
         raise InputError(f"complete is {excerpt(complete)}. Give a list of some of {', '.join(COMPLETIONS)}.")
-    return Document(text, tuple(aspects), tuple(opinions), tuple(topics), frozenset(complete), parse=row.get("parse"))
+    layers = tuple(aspects), tuple(opinions), tuple(topics)
+    not_aspects, not_opinions = (read_struck(text, row, key) for key in STRUCK)
+    return Document(text, *layers, frozenset(complete), "", row.get("parse"), not_aspects, not_opinions)
 
 
 def describe_opinion(text: str, span: Span) -> dict[str, Any]:
@@ -164,4 +177,7 @@ def describe_document(document: Document) -> dict[str, Any]:
         ],
         "complete": [layer for layer in COMPLETIONS if layer in document.complete],
     }
+    for key in STRUCK:
+        if spans := getattr(document, key):
+            row[key] = [describe_opinion(text, span) for span in spans]
     return row if document.parse is None else {**row, "parse": document.parse}

@@ -26,19 +26,21 @@ class Lesson(NamedTuple):
     pieces: Mapping[str, list[int]] = {}  # of the words in its topics' names
 
 
-def known_tags(lesson: Lesson, spans: Sequence[Span], is_complete: bool) -> list[int]:
-    """In a layer that is not complete, only the marked words are known, and the one on each side, where they end."""
+def known_tags(lesson: Lesson, spans: Sequence[Span], struck: Sequence[Span], is_complete: bool) -> list[int]:
+    """In a layer that is not complete, only the struck and the marked words are known, and those where a mark ends."""
     tags = tag_words(lesson.parse, spans)
     if not is_complete:
         marked = lesson.parse.covering_all(spans)
         known = {word + step for word in marked for step in (-1, 0, 1)}
+        known.update(word for span in struck for word in lesson.parse.covering(span))
         tags = [tag if word in known else IGNORED for word, tag in enumerate(tags)]
     return lesson.tile.spread(tags)
 
 
 def aspect_targets(lesson: Lesson) -> dict[str, list]:
-    spans = [span for aspect in lesson.document.aspects for span in aspect.spans]
-    return {SPAN_TAGS: known_tags(lesson, spans, ASPECTS in lesson.document.complete)}
+    document = lesson.document
+    spans = [span for aspect in document.aspects for span in aspect.spans]
+    return {SPAN_TAGS: known_tags(lesson, spans, document.not_aspects, ASPECTS in document.complete)}
 
 
 def opinion_targets(lesson: Lesson) -> dict[str, list]:
@@ -59,7 +61,7 @@ def opinion_targets(lesson: Lesson) -> dict[str, list]:
                 true = {None: max(true.values())}
             pairs += candidates.values()
             targets += [true.get(aspect, ABSENT) for aspect in candidates]
-    tags = known_tags(lesson, list(true_pairs), OPINIONS in document.complete)
+    tags = known_tags(lesson, list(true_pairs), document.not_opinions, OPINIONS in document.complete)
     return {"opinion_tags": tags, "opinion_pairs": pairs, "pair_targets": targets}
 
 

@@ -13,6 +13,7 @@ from absc.cli.flags import (
 from absc.data.splits import dataset_name
 from absc.models.families import FAMILIES
 from absc.training.config import SELECTIONS, TrainConfig
+from absc.training.corrections import MOST_ROWS
 from absc.training.recipes import SHIPPED
 from absc.training.starting import start_run
 from absc.utils import values
@@ -73,6 +74,17 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     add("--skip_test", action="store_true", help="leave the test split unscored, as when tuning")
     add("--hold_out", action="store_true", help="score a tenth of the training texts even if they select nothing")
+    add(
+        "--corrections",
+        action=BooleanOptionalAction,
+        help="--train_file corrects the checkpoint in --backbone, which is held to what it knew (default: for a sheet "
+        f"of `absc review`, or up to {MOST_ROWS:,} rows)",
+    )
+    add(
+        "--other_texts",
+        metavar="FILE",
+        help="on which a corrected model keeps its answers (default: those in the sheet's workbook, or the sample's)",
+    )
     add("--new_learning_rate", type=checked(values.rate), help="for the layers that the backbone does not bring")
     add("--new_weight_decay", type=checked(values.rate), help="for the same layers")
     add(

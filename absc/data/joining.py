@@ -50,6 +50,8 @@ def join_documents(parts: Sequence[Document]) -> Document:
     aspects: list[MarkedAspect] = []
     opinions: list[Opinion] = []
     topics: list[Topic] = []
+    not_aspects: list[Span] = []
+    not_opinions: list[Span] = []
     offset = 0
     for part in parts:
         for span, label, numbers in part.opinions:
@@ -58,6 +60,8 @@ def join_documents(parts: Sequence[Document]) -> Document:
             aspects.append(MarkedAspect(tuple(shifted(span, offset) for span in spans), label))
         for topic in part.topics:
             topics.append(topic._replace(passage=shifted(topic.passage or (0, len(part.text)), offset)))
+        not_aspects += [shifted(span, offset) for span in part.not_aspects]
+        not_opinions += [shifted(span, offset) for span in part.not_opinions]
         offset += len(part.text) + 1
     supplied = [part.parse for part in parts if part.parse is not None]
     return Document(
@@ -68,6 +72,8 @@ def join_documents(parts: Sequence[Document]) -> Document:
         frozenset.intersection(*(part.complete for part in parts)),
         parts[0].place,
         "\n\n".join(supplied) if len(supplied) == len(parts) else None,
+        tuple(not_aspects),
+        tuple(not_opinions),
     )
 
 

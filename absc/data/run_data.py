@@ -20,7 +20,10 @@ from absc.data.mixing import (
 from absc.data.readers import Example, Reading, read_file
 from absc.data.readers.examples import list_examples, list_labels
 from absc.data.readers.labels import Labeller, order_classes
+from absc.data.readers.merging import merge_documents
 from absc.data.splits import (
+    CORRECTIONS_SHARE,
+    VALIDATION_SHARE,
     DataOptions,
     Splits,
     divide,
@@ -33,7 +36,7 @@ from absc.data.splits import (
     text_key,
     unlabelled,
 )
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.documents_absc import Document, MarkedAspect
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -65,6 +68,14 @@ class RunData:
 
     def training_documents(self) -> list[Document]:
         return [document for source in self.sources for document in source.documents]
+
+    def documents(self, split: str) -> list[Document]:
+        """A model without heads has only examples, which then become documents."""
+        documents = self.training_documents() if split == "train" else self.scored.get(split, [])
+        return documents or merge_documents(
+            Document(example.text, (MarkedAspect(example.spans, example.label),), parse=example.parse)
+            for example in self.splits.get(split, ())
+        )
 
 
 def name_files(options: DataOptions) -> dict[str, str]:
@@ -101,6 +112,8 @@ class Loader:
     def read_examples(self, reading: Reading) -> list[Example]:
         if self.with_heads and not reading.examples:
             return []
+        if reading.has_struck_words and not self.with_heads:
+            reading.tell("the struck words are left out, as the model has no tagging head to learn them")
         if not reading.examples:
             raise InputError(
                 f"{reading.name} has opinions or topics, and no labelled aspect. To learn from it, add --model "
@@ -121,19 +134,23 @@ class Loader:
         self.labeller.classes = self.data.classes = classes
 
     def add_own(self, readings: Mapping[str, Reading], may_hold_out: bool) -> None:
-        """Add the run's own splits. Without a validation file, a tenth of the training texts may stand in."""
+        """Add the run's own splits. Without a validation file, some of the training texts may stand in."""
         splits, others = self.data.splits, self.data.others
         documents = {}
         for name, reading in readings.items():
             splits[name] = splits["train"] if name == "train" else self.read_examples(reading)
             others[name] = unlabelled(reading, splits[name])
             documents[name] = self.read_documents(reading)
+        if self.options.corrections:
+            documents["train"] = [document._replace(complete=frozenset()) for document in documents["train"]]
         self.data.scored = {name: with_all_topics(documents[name]) for name in documents if name != "train"}
         if "train" not in readings:
             return
         if may_hold_out and "validation" not in readings:
-            splits["train"], splits["validation"] = hold_out(splits["train"]) if splits["train"] else ([], [])
-            others["train"], others["validation"] = follow_split(others["train"], splits)
+            share = CORRECTIONS_SHARE if self.options.corrections else VALIDATION_SHARE
+            own = splits["train"]
+            splits["train"], splits["validation"] = hold_out(own, share=share) if own else ([], [])
+            others["train"], others["validation"] = follow_split(others["train"], splits, share)
             self.data.scored["validation"] = among(
                 with_all_topics(documents["train"]), self.data.examples("validation")
             )
@@ -175,14 +192,20 @@ class Loader:
             known |= {loose_key(example.text) for example in new + rest}
 
 
-def load_data(options: DataOptions, inherited: list[str] | None = None, with_heads: bool = False) -> RunData:
-    """The data that `absc train` was asked for. `inherited` are the classes of the checkpoint that it starts from."""
+def load_data(
+    options: DataOptions, inherited: list[str] | None = None, with_heads: bool = False, train: Reading | None = None
+) -> RunData:
+    """The data that `absc train` was asked for.
+
+    `inherited` are the classes of the checkpoint that it starts from, and `train` is its file, if that has been read.
+    """
     loader = Loader(options, with_heads, Labeller(options.labels, options.label_map, options.keep_conflict))
     data, files = loader.data, name_files(options)
     check_sets(options.mix or ())
     # A run that skips its test must lose the same texts as the one that is scored.
     skipped = files.pop("test", None) if options.skip_test else None
-    readings = {name: read_source(options, file, name) for name, file in files.items()}
+    readings = {} if train is None else {"train": train}
+    readings |= {name: read_source(options, file, name) for name, file in files.items() if name not in readings}
     is_needed = skipped and (options.extra_data or options.mix)
     unscored = [text.text for text in read_source(options, str(skipped), "test").texts] if is_needed else []
     sets = [read_set(name, weight, loader.labeller, options.reading) for name, weight in (options.mix or {}).items()]

@@ -14,6 +14,7 @@ Splits = dict[str, list[Example]]
 
 BRACKETS = re.compile("-[LR][RSC]B-", re.IGNORECASE)  # as the Penn Treebank spells them
 VALIDATION_SHARE = 0.1
+CORRECTIONS_SHARE = 0.2  # a tenth of so few texts would show nothing
 SPLIT_SEED = 0  # apart from --seed, so that runs with different seeds are judged on the same texts
 
 
@@ -30,6 +31,8 @@ class DataOptions:
     select_on: str = "validation"
     skip_test: bool = False
     hold_out: bool = False
+    corrections: bool | None = None
+    other_texts: str | None = None
     labels: list[str] | None = None
     label_map: dict[str, str] = field(default_factory=dict)
     keep_conflict: bool = False
@@ -54,12 +57,14 @@ def loose_key(text: str) -> str:
     return "".join(filter(str.isalnum, BRACKETS.sub("", text).casefold())) or text_key(text)
 
 
-def hold_out(examples: Sequence[Example], seed: int = SPLIT_SEED) -> tuple[list[Example], list[Example]]:
-    """Set a tenth of the texts aside. All examples of a text stay together, whitespace and case aside."""
+def hold_out(
+    examples: Sequence[Example], seed: int = SPLIT_SEED, share: float = VALIDATION_SHARE
+) -> tuple[list[Example], list[Example]]:
+    """Set a share of the texts aside. All examples of a text stay together, whitespace and case aside."""
     keys = sorted({text_key(example.text) for example in examples})
     if len(keys) < 2:
         raise InputError("The training data has one text, so none can be held out. Add more, or use --select_on last.")
-    return divide(examples, set(random.Random(seed).sample(keys, max(1, round(len(keys) * VALIDATION_SHARE)))))
+    return divide(examples, set(random.Random(seed).sample(keys, max(1, round(len(keys) * share)))))
 
 
 def divide(
@@ -102,9 +107,11 @@ def unlabelled(reading: Reading, labelled: Sequence[Example]) -> list[Example]:
     return left_out + list({blank.text: blank for blank in reading.texts if blank.text not in marked}.values())
 
 
-def follow_split(examples: Sequence[Example], splits: Splits) -> tuple[list[Example], list[Example]]:
-    """Divide unlabelled examples as `hold_out` did the labelled ones of the same texts, and the others by a tenth."""
+def follow_split(
+    examples: Sequence[Example], splits: Splits, share: float = VALIDATION_SHARE
+) -> tuple[list[Example], list[Example]]:
+    """Divide unlabelled examples as `hold_out` did the labelled ones of the same texts, and the others by the share."""
     trained, held = ({text_key(example.text) for example in splits[name]} for name in ("train", "validation"))
     others = sorted({text_key(example.text) for example in examples} - trained - held)
-    held.update(random.Random(SPLIT_SEED).sample(others, round(len(others) * VALIDATION_SHARE)))
+    held.update(random.Random(SPLIT_SEED).sample(others, round(len(others) * share)))
     return divide(examples, held)

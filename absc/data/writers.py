@@ -88,9 +88,25 @@ def fits_xlsx(value: Any) -> bool:
     return len((as_text(value) or "").encode("utf-16-le", "replace")) <= 2 * XLSX_CHARACTERS
 
 
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    """Into a workbook's cell, and never as a formula or a link."""
+    if text.startswith("<r>") and text.endswith("</r>"):  # which XlsxWriter would take for its own markup
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *filter(None, [style]))
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+def close_workbook(book: Any) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
 def write_xlsx(path: Path, columns: Columns, rows: Rows) -> None:
     from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
 
     book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
     sheet, plain = book.add_worksheet("Predictions"), book.add_format({"num_format": "@"})
@@ -112,14 +128,8 @@ def write_xlsx(path: Path, columns: Columns, rows: Rows) -> None:
             elif type(value) in formats and not getattr(value, "tzinfo", None) and getattr(value, "year", 1901) > 1900:
                 sheet.write_datetime(number, column, value, formats[type(value)])
             elif text := as_text(value):
-                if text.startswith("<r>") and text.endswith("</r>"):  # which XlsxWriter would take for its own markup
-                    sheet.write_rich_string(number, column, text[:1], text[1:2], text[2:], plain)
-                else:
-                    sheet.write_string(number, column, text, plain if FORMULA.match(text) else None)
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise error.args[0] from None
+                write_text(sheet, number, column, text, plain if FORMULA.match(text) else None)
+    close_workbook(book)
 
 
 WRITERS: dict[str, Callable[[Path, Columns, Rows], None]] = {

@@ -38,7 +38,8 @@ logger = logging.getLogger(__name__)
 
 def configure(run: Run, folder: Path) -> TrainConfig:
     # The folder is this run's own, and a restart with the same settings still resumes from its checkpoint.
-    return TrainConfig.from_settings({**run.settings, "output_dir": folder, "overwrite_output_dir": True})
+    fixed = {"output_dir": folder, "overwrite_output_dir": True}
+    return TrainConfig.from_settings({"corrections": False, **run.settings, **fixed})  # whatever its files' sizes
 
 
 def check(run: Run, folder: Path) -> str | None:

@@ -48,13 +48,14 @@ RECIPE = {
     "ddp_broadcast_buffers": False,
     "disable_tqdm": False,
 }
-VECTOR_RECIPE = {
+VECTOR_RECIPE: dict[str, Any] = {
     "num_train_epochs": 50,
     "learning_rate": 1e-3,
     "weight_decay": 1e-4,
     "warmup_steps": 0.04,
     "train_sampling_strategy": "random",  # as the authors do; padding costs this model little
 }
+CORRECTIONS_RATE = 0.6  # as a share of the usual learning rate
 
 
 class FlagParser(HfArgumentParser):
@@ -87,6 +88,9 @@ def parse_training_flags(config: TrainConfig) -> TrainingArguments:
         parser.set_defaults(use_cpu=True, ddp_backend="gloo" if processes > 1 else None)
     if config.uses_vectors:
         parser.set_defaults(**VECTOR_RECIPE)
+    if config.corrections:  # whose epoch has each of them several times
+        rate = CORRECTIONS_RATE * VECTOR_RECIPE["learning_rate"] if config.uses_vectors else None
+        parser.set_defaults(num_train_epochs=1, learning_rate=rate)
     selecting = config.select_on != "last"
     if selecting:
         parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")

@@ -1,5 +1,7 @@
 """From a run's config to its model, its processor and its rows of features."""
 
+import hashlib
+import json
 import logging
 import warnings
 from collections import Counter
@@ -13,7 +15,7 @@ from absc.data.features import featurize, featurize_documents, parse_examples, w
 from absc.data.joining import with_joined
 from absc.data.lessons import Parsed, draw_epoch
 from absc.data.parsers import DEFAULT_PARSER, load_parser
-from absc.data.readers import Example
+from absc.data.readers import Example, Reading
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
 from absc.models.building import build
@@ -21,6 +23,8 @@ from absc.models.heads import HEADS, OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, He
 from absc.models.loading import load_processor
 from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
+from absc.training.correcting import Correction, add_own_answers
+from absc_preprocessing.documents_absc import describe_document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS
 from absc_preprocessing.parsing_absc import Parser
@@ -30,11 +34,20 @@ from absc_preprocessing.trees_absc import Parse
 logger = logging.getLogger(__name__)
 
 
+class Origin(NamedTuple):
+    """What has been read to complete a run's config."""
+
+    config: dict[str, Any] | None  # of the checkpoint that the run starts from
+    train: Reading | None = None
+
+
 class Prepared(NamedTuple):
     model: Any
     processor: AbscProcessor
     data: RunData
     rows: dict[str, Dataset]  # of the training split, and of each other one that has a labelled aspect
+    digest: str
+    correction: Correction | None
 
 
 def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
@@ -80,14 +93,25 @@ def list_aspects(epoch: Sequence[Parsed]) -> tuple[list[Example], list[Parse]]:
     return examples, parses
 
 
-def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int, uncleaned: bool = False) -> Prepared:
-    """`start` is the config.json of the checkpoint that the run goes on from, if any.
+def digest_data(data: RunData, heads: Sequence[Head]) -> str:
+    """Of the training and validation data, as far as a model with these heads learns from it."""
+    splits = {name: data.examples(name) if heads else data.splits[name] for name in data.splits if name != "test"}
+    rows = {name: [example.to_row() for example in examples] for name, examples in splits.items()}
+    if heads and list(heads) != [TAGGER_HEAD]:
+        rows["documents"] = list(map(describe_document, data.training_documents()))
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
-    `uncleaned` keeps the preprocessing of format 1.
-    """
+
+def prepare(config: TrainConfig, origin: Origin, seed: int, uncleaned: bool = False) -> Prepared:
+    """`uncleaned` keeps the preprocessing of format 1."""
+    start = origin.config
     settings = read_settings(str(config.model), config.config_overrides)
     heads = heads_in({**(start or {}), **settings})
-    data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads))
+    data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads), origin.train)
+    digest = digest_data(data, heads)  # before the model's own answers, which another processor may round otherwise
+    correction = None
+    if config.corrections:
+        data, correction = add_own_answers(config, data)
     if heads:
         check_heads(heads, heads_in(start or {}), data)
     if start is None or config.parser:
@@ -121,4 +145,4 @@ def prepare(config: TrainConfig, start: dict[str, Any] | None, seed: int, unclea
     elif LAYOUTS[processor.layout].is_staged:
         rows["train"] = whole_sentences(rows["train"])
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    return Prepared(model, processor, data, rows)
+    return Prepared(model, processor, data, rows, digest, correction)

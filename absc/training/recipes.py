@@ -11,7 +11,7 @@ from absc_preprocessing.errors_absc import InputError
 
 SWITCHES = ("overwrite_output_dir", "skip_test", "hold_out", "keep_conflict", "skip_bad_rows")
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipe_files").glob("*.yaml"))}
-NEGATABLE = ("balanced_loss", "coupled_weight_decay")
+NEGATABLE = ("balanced_loss", "coupled_weight_decay", "corrections")
 # A flag on the command line displaces the recipe's flags that it excludes.
 DISPLACES = {
     "train_file": ("dataset",),

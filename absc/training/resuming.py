@@ -65,6 +65,11 @@ def began_uncleaned(folder: Path, resume_from: str | None) -> bool:
     return checkpoint is not None and read_json(checkpoint / PROCESSOR_NAME).get("format_version") == UNCLEANED_VERSION
 
 
+def began_without_corrections(folder: Path, overwrite: bool) -> bool:
+    saved = {} if overwrite else read_json(folder / UNFINISHED_FILE)
+    return bool(saved) and not saved.get("corrections")
+
+
 def find_precision(checkpoint: Path) -> str | None:
     """That of the run which wrote a checkpoint-N folder, as long as the folder lies where it was written."""
     if identity := read_json(checkpoint.parent / UNFINISHED_FILE):

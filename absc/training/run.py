@@ -1,6 +1,5 @@
 """A training run, from its config to its record."""
 
-import hashlib
 import json
 import logging
 import sys
@@ -20,22 +19,28 @@ from absc.evaluation.heads import score_heads
 from absc.evaluation.metrics import check_finite
 from absc.hub import uploading
 from absc.models.building import read_start
-from absc.models.heads import TAGGER_HEAD, heads_of
+from absc.models.heads import heads_of
 from absc.models.loading import load
 from absc.models.records import RESULTS_FILE
 from absc.training import resuming
-from absc.training.arguments import blaming_flags, default_learning_rate, parse_training_flags, shaping_flags
+from absc.training.arguments import (
+    CORRECTIONS_RATE,
+    blaming_flags,
+    default_learning_rate,
+    parse_training_flags,
+    shaping_flags,
+)
 from absc.training.averaging import load_average
 from absc.training.config import TrainConfig
+from absc.training.corrections import settle_corrections
 from absc.training.optimization import Loss, balanced_weights
 from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
-from absc.training.preparing import prepare
+from absc.training.preparing import Origin, prepare
 from absc.training.provenance import current_commit, describe_hardware
 from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc.utils.files import owning
 from absc.utils.memory import keep_freed_memory
 from absc.utils.sources import source_name
-from absc_preprocessing.documents_absc import describe_document
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -52,6 +57,7 @@ def make_trainer(
     """A Trainer whose optimizer and schedule are known to build."""
     if arguments.learning_rate is None:
         arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
+        arguments.learning_rate *= CORRECTIONS_RATE if config.corrections else 1
     weights = balanced_weights(list_classes(data), model.config.num_labels) if config.balanced_loss else None
     is_plain_cpu = arguments.device.type == "cpu" and arguments.world_size == 1 and not arguments.torch_compile
     trainer_class = SparseEmbeddingsTrainer if is_plain_cpu else AbscTrainer
@@ -82,16 +88,6 @@ def check_overlap(data: RunData, backbone: str | None) -> set[str]:
     seen |= overlap.digests(validation)
     overlap.warn_of_overlap(seen, test, "test")
     return seen
-
-
-def digest_data(data: RunData, model: Any) -> str:
-    """Of the training and validation data, as far as this model learns from it."""
-    heads = heads_of(model.config)
-    splits = {name: data.examples(name) if heads else data.splits[name] for name in data.splits if name != "test"}
-    rows = {name: [example.to_row() for example in examples] for name, examples in splits.items()}
-    if heads and heads != [TAGGER_HEAD]:
-        rows["documents"] = list(map(describe_document, data.training_documents()))
-    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
 def identify(config: TrainConfig, arguments: TrainingArguments, data_digest: str) -> dict[str, Any]:
@@ -210,11 +206,13 @@ def finish(trainer: AbscTrainer, folder: Path, record: dict[str, Any]) -> None:
     resuming.end_run(folder)
 
 
-def complete_config(config: TrainConfig) -> tuple[dict[str, Any] | None, TrainingArguments]:
-    """Fill in the defaults. Returns the config.json of any checkpoint to start from, and Trainer's arguments."""
+def complete_config(config: TrainConfig) -> tuple[Origin, TrainingArguments]:
+    """Fill in the defaults. Returns what was read for that, and Trainer's arguments."""
     start = read_start(config.backbone)
     config.fill_defaults(start)
-    return start, parse_training_flags(config)
+    began_without = resuming.began_without_corrections(Path(config.output_dir), config.overwrite_output_dir)
+    train = settle_corrections(config, start, began_without)
+    return Origin(start, train), parse_training_flags(config)
 
 
 def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correctness.Hits]:
@@ -228,14 +226,14 @@ def run_training(
     config: TrainConfig, command: str, variant: str | None, with_hits: bool = False
 ) -> dict[str, Any] | None:
     """Train, save, score and push. Returns the run's record, in the main process only."""
-    start, arguments = complete_config(config)
+    origin, arguments = complete_config(config)
     with owning(Path(config.output_dir)) if arguments.process_index == 0 else nullcontext():
-        return train_and_score(config, start, arguments, command, variant, with_hits)
+        return train_and_score(config, origin, arguments, command, variant, with_hits)
 
 
 def train_and_score(
     config: TrainConfig,
-    start: dict[str, Any] | None,
+    origin: Origin,
     arguments: TrainingArguments,
     command: str,
     variant: str | None,
@@ -252,12 +250,12 @@ def train_and_score(
     judged_on = "test" if config.select_on == "test" else "validation"
 
     with arguments.main_process_first():  # the others then find the parser and the features in the cache
-        model, processor, data, rows = prepare(config, start, arguments.seed, uncleaned)
+        model, processor, data, rows, digest, correction = prepare(config, origin, arguments.seed, uncleaned)
     if arguments.eval_strategy != "no" and judged_on not in rows:
         if config.select_on != "last":
             raise InputError(f"There is no labelled aspect in the {judged_on} data to select on. Add --select_on last.")
         raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
-    identity = identify(config, arguments, digest_data(data, model))
+    identity = identify(config, arguments, digest)
     restart = choose_restart(config, arguments, identity)
     if restart is not None:
         resuming.check_same_model(restart, model.config, processor)
@@ -300,5 +298,7 @@ def train_and_score(
         "hardware": describe_hardware(arguments.device, arguments.world_size),
         **({"hits": record_hits(outputs, data.splits)} if with_hits else {}),
     }
+    if correction is not None:
+        record["corrections"] = correction.compare(load(folder, device=arguments.device))
     finish(trainer, folder, record)
     return record

@@ -142,7 +142,9 @@ def test_from_backbone_takes_labels_and_settings(backbone):
 
 def go_on(checkpoint, file, folder, *flags):
     flags = ["--max_steps", 1, "--learning_rate", 0, "--new_learning_rate", 0, "--select_on", "last", *flags]
-    return run_cli("train", "--backbone", checkpoint, "--train_file", file, "--output_dir", folder, *flags)
+    return run_cli(
+        "train", "--no-corrections", "--backbone", checkpoint, "--train_file", file, "--output_dir", folder, *flags
+    )
 
 
 def test_training_goes_on_from_a_checkpoint_with_its_weights_vocabularies_and_labels(checkpoint, tmp_path):

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from absc.data.readers.columns import name_key
 from absc.data.readers.corenlp import read_keys
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.records import check_row, read_label, read_literal, read_offset
 from absc.data.readers.tables import is_blank
-from absc_preprocessing.documents_absc import ASPECTS, COMPLETIONS, OPINIONS, TOPICS, Document, read_document
+from absc_preprocessing.documents_absc import ASPECTS, COMPLETIONS, OPINIONS, STRUCK, TOPICS, Document, read_document
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 ENTRY_KEYS = {
@@ -35,7 +36,8 @@ def read_list(value: Any) -> Any:
 def list_layers(row: Row) -> dict[str, Any]:
     """A column that `--aspect_column` names holds aspects, whatever it is called."""
     cells = read_keys({name: cell for name, cell in row.cells.items() if name != row.columns.get("aspect")})
-    return {key: read_list(cells[key]) for key in (OPINIONS, TOPICS, "complete") if key in cells}
+    keys = (OPINIONS, TOPICS, *STRUCK, "complete")
+    return {key: read_list(cells[name_key(key)]) for key in keys if name_key(key) in cells}
 
 
 def given_fields(entry: object) -> dict[str, Any]:
@@ -62,6 +64,8 @@ def fits_layer(entry: object, layer: str) -> bool:
 def is_document(row: Row) -> bool:
     """Whether the row is surely in the layout, and does not just have a column of the same name."""
     lists = {key: value for key, value in list_layers(row).items() if isinstance(value, list)}
+    if any(lists.get(key) for key in STRUCK):
+        return True
     if "complete" in lists and all(layer in COMPLETIONS for layer in lists["complete"]):
         return bool(lists["complete"]) or len(lists) > 1
     return any(fits_layer(entry, layer) for layer in ENTRY_KEYS for entry in lists.get(layer, ()))

@@ -59,6 +59,10 @@ class Reading:
     def has_opinions_or_topics(self) -> bool:
         return any(document.opinions or document.topics for document in self.documents)
 
+    @property
+    def has_struck_words(self) -> bool:
+        return any(document.not_aspects or document.not_opinions for document in self.documents)
+
     def tell(self, message: str) -> None:
         """Log a fact about the file, once."""
         if message not in self.logged:
@@ -166,7 +170,9 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
         parts = [part for part in parts if part.place not in skipped]
     add_documents(reading, parts, skipped_texts)
     if file.layered and reading.examples:
-        reading.examples = list_examples(reading.documents)
+        places = {(example.text, example.spans): example.place for example in reversed(reading.examples)}
+        examples = list_examples(reading.documents)
+        reading.examples = [e._replace(place=places.get((e.text, e.spans), e.place)) for e in examples]
         reading.notes[WITHOUT_LABEL] = sum(len(doc.aspects) for doc in reading.documents) - len(reading.examples)
     elif not reading.examples:
         check_without_aspects(file, reading, bare, needs_aspects)
@@ -176,7 +182,7 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
 def check_without_aspects(file: Input, reading: Reading, bare: Sequence[Row], needs_aspects: bool) -> None:
     """Refuse a file that has no aspect, unless it has opinions or topics, or its texts alone will do."""
     reading.notes.pop(WITHOUT_ASPECT, None)
-    if reading.has_opinions_or_topics:
+    if reading.has_opinions_or_topics or reading.has_struck_words:
         return
     if bare and len(bare[0].cells) > 1 and (needs_aspects or file.options.aspect_column is None):
         others = "" if needs_aspects else ", or --aspect_column none for the texts alone"

@@ -30,6 +30,14 @@ def report(reading: Reading, omitted: Collection[str] = ()) -> None:
             reading.tell(f"{count} {note}")
 
 
+def list_spellings(reading: Reading) -> list[str]:
+    """The distinct labels of all the layers of a file."""
+    labels = [example.label for example in reading.examples if example.label is not None]
+    labels += list_labels(reading.documents)
+    labels += [label for _, label in reading.label_places]
+    return list(dict.fromkeys(labels))
+
+
 @dataclass
 class Labeller:
     """Names the labels of one or more files alike.
@@ -95,12 +103,14 @@ class Labeller:
         report(reading, omitted=EXAMPLE_NOTES)
         return documents
 
+    def knows_all(self, reading: Reading) -> bool:
+        """Whether each label of the file is one of the classes, or a slip that will be reported."""
+        names = self._name(list_spellings(reading), reading.name)
+        return all(name in (self.classes or ()) or self._drops(name) for name in names.values())
+
     def _name_all(self, reading: Reading) -> dict[str, str]:
         """One mapping for all the layers of a file."""
-        labels = [example.label for example in reading.examples if example.label is not None]
-        labels += list_labels(reading.documents)
-        labels += [label for _, label in reading.label_places]
-        names = self._name(list(dict.fromkeys(labels)), reading.name)
+        names = self._name(list_spellings(reading), reading.name)
         if renamed := [f"{label} = {name}" for label, name in sorted(names.items()) if label != name]:
             reading.tell(f"labels read as {', '.join(renamed)}")
         return names

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from absc.data.readers.annotations import as_documents, find_list_column, is_rejected
+from absc.data.readers.checked import is_review_row, keep_checked, read_checked
 from absc.data.readers.documents import has_entries, has_layers, is_document, read_layers
 from absc.data.readers.inputs import LAYERS_LEFT_OUT, Input, Row
 from absc.data.readers.predictions import has_heads, read_prediction
@@ -16,6 +17,7 @@ from absc_preprocessing.errors_absc import InputError
 Layout = Callable[[Input, Row], Document]
 
 LAYOUTS: dict[str, Layout] = {"documents": read_layers, "topics": read_topic_row}
+FIRST_ROWS = 5  # of which one shows the columns, though another is broken
 OTHER_CONTENT = "lists of opinions or topics left out, as their layout is unclear (--format documents reads them)"
 
 
@@ -62,6 +64,8 @@ def without_layers(file: Input, rows: Sequence[Row]) -> list[Row]:
 def read_layout(file: Input, rows: Sequence[Row]) -> Sequence[Row]:
     """The rows, each with all that it marks."""
     if not (file.options.ignores_aspects or file.layered):
+        if any(map(is_review_row, rows[:FIRST_ROWS])):
+            return [apply_layout(file, row, read_checked) for row in keep_checked(file, rows)]
         kept = [row for row in rows if not is_rejected(row)]
         file.notes["rejected or ignored annotations left out"] = len(rows) - len(kept)
         rows = kept

@@ -66,6 +66,8 @@ def merge_parts(parts: Sequence[Document]) -> Document:
         complete=frozenset.intersection(*(part.complete for part in parts)),
         place=parts[0].place,
         parse=next((part.parse for part in parts if part.parse is not None), None),
+        not_aspects=tuple(dict.fromkeys(span for part in parts for span in part.not_aspects)),
+        not_opinions=tuple(dict.fromkeys(span for part in parts for span in part.not_opinions)),
     )
 
 

@@ -22,8 +22,8 @@ def result_columns(row: Row) -> dict[str, str]:
 
 def unprotect(row: Row) -> Row:
     """Take off the quote that `write_csv` puts before a cell that would be a formula."""
-    cells = {name: restore(cell) if isinstance(cell, str) else cell for name, cell in row.cells.items()}
-    return row._replace(cells=cells)
+    quoted = {name: restore(cell) for name, cell in row.cells.items() if isinstance(cell, str) and cell[:1] == "'"}
+    return row._replace(cells=row.cells | quoted) if quoted else row
 
 
 def find_text_column(rows: Sequence[Row]) -> str | None:

@@ -11,6 +11,7 @@ from absc_preprocessing.errors_absc import InputError, located
 
 SEARCHED = 30  # the header is among the first so many rows that are not empty
 TITLE_ROWS = 6
+GAPS = r"[\s_.-]*"
 PROSE = re.compile(r"^ |[.!?]$|^[\d\W]+$")
 # The last header row of Qualtrics, and of SurveyMonkey.
 SURVEY_HEADER = re.compile(r'\{\s*"ImportId"|Open-Ended Response$', re.IGNORECASE)
@@ -77,6 +78,16 @@ def name_columns(cells: Cells) -> list[str]:
     return names
 
 
+def spell_loosely(name: str) -> re.Pattern[str]:
+    """A pattern for the spellings that have this name's `name_key`."""
+    return re.compile(GAPS.join(["", *map(re.escape, re.sub(GAPS, "", name)), ""]), re.IGNORECASE)
+
+
+def list_keys(cells: Cells, text_name: re.Pattern[str]) -> list[str]:
+    """The row as a header, if one of its cells names the text. Few do, which saves reading every cell as a name."""
+    return list(map(name_key, filled(cells))) if any(map(text_name.fullmatch, map(str, cells))) else []
+
+
 def is_other_header(keys: Sequence[str], header: Sequence[str], text_column: str) -> bool:
     """Whether a row names the text and most other columns, as the header of a second file does."""
     shared = len(set(keys) & set(header))
@@ -111,9 +122,10 @@ def read_under_header(file: Input, grid: Iterable[tuple[int, Cells | str]], head
             names, header = name_columns(cells[:last]), list(map(name_key, filled(cells)))
             with located(file.place(line)):
                 columns = find_columns(tuple(names), file.options, file.wants_labels)
-        elif (keys := list(map(name_key, filled(cells)))) == header:
+            text_name = spell_loosely(columns["text"])
+        elif (keys := list_keys(cells, text_name)) == header:
             file.notes["repeats of the header left out"] += 1
-        elif is_other_header(keys, header, columns["text"]):
+        elif keys and is_other_header(keys, header, columns["text"]):
             raise InputError(
                 f"{file.place(line)}: a second header, {list_columns(filled(cells))}, differs from the first, "
                 f"{list_columns(names)}. Give all parts of the file the same columns, or read each by itself."

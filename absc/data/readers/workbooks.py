@@ -13,6 +13,7 @@ from absc.data.readers.tables import SEARCHED, Cells, filled, find_header, read_
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 MAX_UNPACKED = 2 << 30
+OTHER_TEXTS_SHEET = "Other texts for absc train"  # which `absc review` adds to the rows to check
 
 
 def read_grid(sheet: Any, blanks: set[int] | None = None) -> Iterator[tuple[int, Cells]]:
@@ -33,6 +34,8 @@ def choose_sheet(file: Input, sheets: list[Any]) -> tuple[Any, int]:
         sheets = [sheet for sheet in sheets if sheet.title.strip().casefold() == wanted.strip().casefold()]
         if not sheets:
             raise InputError(f"{file.name}: there is no sheet {excerpt(wanted)}. Use one of {list_columns(titles)}.")
+    else:
+        sheets = [sheet for sheet in sheets if sheet.title != OTHER_TEXTS_SHEET]
     headers = {s: header for s in sheets if (header := find_header(islice(read_grid(s), SEARCHED), file.options))}
     chosen = [sheet for sheet, header in headers.items() if header.known] or list(headers)
     if not chosen:

@@ -1,0 +1,114 @@
+"""A model's own answers as training data, which hold it to what it knew while it learns a few corrections."""
+
+import random
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tqdm.auto import tqdm
+
+from absc.data.joining import ORDER_SEED
+from absc.data.mixing import list_topics
+from absc.data.questions import OTHER_NAMES
+from absc.evaluation.heads import span_of
+from absc.models.heads import OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, heads_of
+from absc.prediction.terms import spelling_key
+from absc_preprocessing.documents_absc import OPINIONS, Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+from absc_preprocessing.text_absc import Span
+from absc_preprocessing.topics_absc import MENTIONED
+
+PLACE = "the model's own answer"
+TOPICS_A_TEXT = 4
+
+
+def find_aspects(pipe: AbscPipeline, documents: Sequence[Document]) -> list[Document]:
+    """What the model says of each text. One that cannot find aspects is asked about those that a text has marked."""
+    heads = heads_of(pipe.model.config)
+    complete = frozenset(head.layer for head in heads if head in (TAGGER_HEAD, OPINIONS_HEAD))
+
+    def ask(document: Document) -> dict[str, object]:
+        given = [] if complete else [{"spans": aspect.spans} for aspect in document.aspects]
+        return {"text": document.text, "aspects": given or None}
+
+    with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
+        answers = list(tqdm(pipe(map(ask, documents), errors="return"), "Asking the model", len(documents), delay=2))
+    return [
+        as_document(document.text, results)._replace(complete=complete)
+        if isinstance(results, list)
+        else Document(document.text)
+        for document, results in zip(documents, answers, strict=True)
+    ]
+
+
+def as_document(text: str, results: Iterable[Prediction]) -> Document:
+    aspects: list[MarkedAspect] = []
+    opinions: list[Opinion] = []
+    for result in results:
+        own = () if result.get("implicit") else (len(aspects),)
+        opinions += [Opinion(span_of(opinion), opinion["label"], own) for opinion in result.get("opinions", ())]
+        if own:
+            aspects.append(MarkedAspect((span_of(result),), result["label"]))
+    return Document(text, tuple(aspects), tuple(opinions), place=PLACE)
+
+
+def add_topics(pipe: AbscPipeline, documents: Sequence[Document], corrections: Sequence[Document]) -> list[Document]:
+    """Add the model's answers about a few topics to each text: usual names, and those that the corrections have."""
+    if TOPICS_HEAD not in heads_of(pipe.model.config):
+        return list(documents)
+    generator = random.Random(ORDER_SEED)
+    own = list_topics(corrections)
+    requests = []
+    for document in documents:
+        names = generator.sample(list(OTHER_NAMES), TOPICS_A_TEXT) + generator.sample(own, min(len(own), 1))
+        requests.append({"text": document.text, "topics": names})
+
+    def as_topic(result: Prediction) -> Topic:
+        is_mentioned = result["mentioned"] > MENTIONED
+        return Topic(result["topic"], result["label"] if is_mentioned else None, is_mentioned, span_of(result))
+
+    answers = zip(documents, pipe(requests), strict=True)
+    return [document._replace(topics=tuple(map(as_topic, results))) for document, results in answers]
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(span[0] < end and start < span[1] for start, end in others)
+
+
+def fill_in(corrected: Document, answer: Document) -> Document:
+    """The corrections of a text, with the model's answer wherever they say nothing."""
+    marked = [span for aspect in corrected.aspects for span in aspect.spans]
+    aspects = list(corrected.aspects)
+    aspects += [aspect for aspect in answer.aspects if not overlaps(aspect.spans[0], [*marked, *corrected.not_aspects])]
+    numbers = {aspect.spans: number for number, aspect in enumerate(aspects)}
+
+    judged = [*(opinion.span for opinion in corrected.opinions), *corrected.not_opinions]
+    opinions = list(corrected.opinions)
+    complete = answer.complete
+    for opinion in answer.opinions:
+        if overlaps(opinion.span, judged):
+            continue
+        own = [answer.aspects[number] for number in opinion.aspects]
+        if all(aspect.spans in numbers for aspect in own):
+            label = opinion.label if all(aspect in aspects for aspect in own) else None  # which is now in doubt
+            opinions.append(Opinion(opinion.span, label, tuple(numbers[aspect.spans] for aspect in own)))
+        else:  # its aspect was struck or redrawn, so it is not known whether these words judge
+            complete -= {OPINIONS}
+    return corrected._replace(aspects=tuple(aspects), opinions=tuple(opinions), complete=complete)
+
+
+def without_struck(answers: Iterable[Document], corrections: Iterable[Document]) -> list[Document]:
+    """Leave out the answers that have words which the corrections strike more often than they confirm them."""
+
+    def words(document: Document, spans: Iterable[Span]) -> list[str]:
+        return [spelling_key(document.text[slice(*span)]) for span in spans]
+
+    def found(document: Document) -> list[str]:
+        aspects = (aspect.spans[0] for aspect in document.aspects)
+        return words(document, [*aspects, *(opinion.span for opinion in document.opinions if not opinion.aspects)])
+
+    votes: Counter[str] = Counter()
+    for document in corrections:
+        votes.update(words(document, [*document.not_aspects, *document.not_opinions]))
+        votes.subtract(found(document))
+    return [answer for answer in answers if all(votes[key] <= 0 for key in found(answer))]
