@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from absc.explanation.explaining import Explanation, explain
     from absc.models.building import from_backbone
     from absc.models.loading import load
+    from absc.prediction.frames import predict
+    from absc.reporting.writing import Report, report
     from absc.training.starting import train
     from absc.training.trainer import AbscTrainer
     from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -24,11 +26,14 @@ __all__ = [
     "AbscProcessor",
     "AbscTrainer",
     "Explanation",
+    "Report",
     "evaluate",
     "explain",
     "from_backbone",
     "load",
     "load_parser",
+    "predict",
+    "report",
     "train",
 ]
 
@@ -38,11 +43,14 @@ _HOMES = {
     "AbscProcessor": "absc_preprocessing.processing_absc",
     "AbscTrainer": "absc.training.trainer",
     "Explanation": "absc.explanation.explaining",
+    "Report": "absc.reporting.writing",
     "evaluate": "absc.evaluation.scoring",
     "explain": "absc.explanation.explaining",
     "from_backbone": "absc.models.building",
     "load": "absc.models.loading",
     "load_parser": "absc.data.parsers",
+    "predict": "absc.prediction.frames",
+    "report": "absc.reporting.writing",
     "train": "absc.training.starting",
 }
 

@@ -4,6 +4,7 @@ import runpy
 import shlex
 import shutil
 
+import pandas
 import pytest
 import torch
 import transformers
@@ -52,7 +53,7 @@ def test_the_one_pass_pages_examples_run(all_heads):
 
 
 def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
-    modules = {module.__name__: module for module in (absc, modeling_sir_absc, modeling_textgt, transformers)}
+    modules = {module.__name__: module for module in (absc, modeling_sir_absc, modeling_textgt, pandas, transformers)}
     classes = ("AutoModelForSequenceClassification", "AutoProcessor", "AutoTokenizer", "Trainer")
     local = absc.load(trained("sir"))
     scope = {
@@ -89,7 +90,7 @@ def test_the_results_page_is_short():
 @pytest.mark.parametrize(
     ("reader", "written"),
     [
-        ("analyst", ["report.html", "report.table.csv", "topics.html"]),
+        ("analyst", ["report.html", "report.table.csv", "topics.html", "grouped.html", "to_check.xlsx"]),
         ("engineer", ["demo-int8/export.json"]),
         ("researcher", ["errors.csv", "why.html", "studies/sir-table7.md"]),
     ],

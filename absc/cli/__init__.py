@@ -15,12 +15,12 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from absc import __version__
-from absc.cli import convert, evaluate, experiment, explain, export, predict, push, report, train
+from absc.cli import convert, evaluate, experiment, explain, export, predict, push, report, review, topics, train
 from absc_preprocessing.errors_absc import InputError
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (train, evaluate, predict, report, explain, experiment, export, push, convert)
+    for module in (train, evaluate, predict, report, topics, review, explain, experiment, export, push, convert)
 }
 
 

@@ -73,3 +73,8 @@ def add_checkpoint_flags(parser: ArgumentParser) -> None:
         help="bfloat16 is faster where the device has it, and a little off (default: the checkpoint's own, float32)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_predictions(parser: ArgumentParser, output: str) -> None:
+    parser.add_argument("predictions", help="the --output_file of `absc predict`")
+    parser.add_argument("--output_file", required=True, help=output)

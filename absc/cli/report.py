@@ -3,18 +3,26 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from absc.cli.flags import add_predictions
 from absc.cli.output import write_out
+from absc.reporting.dates import ORDERS, PERIODS
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("predictions", help="the --output_file of `absc predict`")
-    parser.add_argument("--output_file", required=True, help="the page. The table goes beside it, as NAME.table.csv")
-    parser.add_argument("--group_by", metavar="COLUMN", help="such as a product or a month")
-    parser.add_argument("--sort", choices=("mentions", "negative"), default="mentions", help="default: %(default)s")
+    add_predictions(parser, "the page. The table goes beside it, as NAME.table.csv")
+    add = parser.add_argument
+    add("--group_by", action="append", metavar="COLUMN", help="such as a product. Repeat for more")
+    add("--date_column", metavar="COLUMN", help="adds trends")
+    add("--period", choices=PERIODS, help="of the trends (default: chosen from the dates)")
+    add("--date_order", choices=ORDERS, help="for dates such as 05/06/18, where no row tells day from month")
+    add("--rating_column", metavar="COLUMN", help="adds the mean stars of the reviews that raise each complaint")
+    add("--terms_file", help="regroup the aspects under topics, as `absc topics` drafts them")
+    add("--sort", choices=("mentions", "negative"), default="mentions", help="of the full list (default: %(default)s)")
 
 
 def run(options: Namespace) -> None:
-    from absc.reporting.writing import write_report
+    from absc.reporting.writing import report, table_path
 
-    paths = write_report(options.predictions, Path(options.output_file), options.group_by, options.sort)
-    write_out("".join(f"{path}\n" for path in paths))
+    report(**{name: value for name, value in vars(options).items() if name != "command"})
+    page = Path(options.output_file)
+    write_out(f"{page}\n{table_path(page)}\n")

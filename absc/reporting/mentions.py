@@ -1,129 +1,185 @@
-"""A predictions file as mentions of aspects."""
+"""A table of predictions as reviews, and as mentions of aspects."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
+from os import PathLike, fspath
 from typing import Any, NamedTuple
 
 from absc.data.readers import Input, ReadOptions, Row, read_rows
-from absc.data.readers.columns import FIRST_COLUMN, RESULT_COLUMNS, ROLES, choose_column, find_result_columns, name_key
+from absc.data.readers.columns import (
+    BLANK_TEXT,
+    FIRST_COLUMN,
+    REJECTED,
+    RESULT_COLUMNS,
+    ROLES,
+    choose_column,
+    find_result_columns,
+    is_predictions,
+    name_key,
+)
+from absc.data.readers.frames import as_input
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.readers.merging import meaning_of
+from absc.data.readers.predictions import OPINION_SEPARATOR, find_text_column
 from absc.data.readers.records import read_offset
 from absc.data.readers.spreadsheets import is_converted, restore
-from absc.data.writers import as_text
+from absc.reporting.cells import as_cell
+from absc.reporting.sentences import cut_sentence
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 
-READ_COLUMNS = (*RESULT_COLUMNS, "topic")
-NO_GROUP = "(blank)"
-CONTEXT = 200  # the most characters shown on either side of an aspect
-ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e")
-SENTENCE_END = re.compile(
-    "".join(rf"(?<!\b{short})" for short in ABBREVIATIONS) + r"[.!?]+[\"')\u201d]*\s+|[\n\u3002]", re.IGNORECASE
-)
 FIX = "Give the --output_file of `absc predict`, with all its columns."
+FIRST_ROWS = 200  # that show which column holds the text
+READING = ReadOptions(FIRST_COLUMN, NO_COLUMN)
+
+
+class Review(NamedTuple):
+    """One row of the file that was predicted."""
+
+    input_row: Any
+    line: int  # where it first stands among the predictions
+    cells: tuple[str, ...]  # of the columns that were asked for
 
 
 class Mention(NamedTuple):
-    """One predicted aspect, with the input row that it came from."""
+    """One predicted aspect, opinion with no aspect word, or topic."""
 
-    row: str
-    group: str
-    topic: str | None
+    review: int  # its number among the reviews
     label: str
-    sentence: tuple[str, str, str]  # before the aspect, the aspect, and after it
+    text: str
+    start: int
+    end: int
+    topic: str | None = None  # the name under which it was looked for, or asked about
+    is_asked: bool = False  # it is a topic, and its words are the sentence that mentions it
+    implicit: bool = False
+    opinions: tuple[str, ...] = ()
+    score: float | None = None
+
+    @property
+    def words(self) -> str:
+        return " ".join(self.text[self.start : self.end].split())
+
+    def sentence(self) -> tuple[str, str, str]:
+        return cut_sentence(self.text, self.start, self.end)
 
 
-def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
-    """Return the sentence around a span in three parts: before it, the span, and after it."""
-    before = text[max(start - CONTEXT, 0) : start]
-    after = text[end : end + CONTEXT]
-    if ends := [found.end() for found in SENTENCE_END.finditer(before)]:
-        before = before[ends[-1] :]
-    elif start > CONTEXT:
-        before = "\u2026" + before.partition(" ")[2]
-    if found := SENTENCE_END.search(after):
-        after = after[: found.end()]
-    elif end + CONTEXT < len(text):
-        after = after.rpartition(" ")[0] + "\u2026"
-    return before.lstrip(), text[start:end], after.rstrip()
+def read_score(cell: object) -> float | None:
+    with suppress(ValueError):
+        return float(str(cell).replace(",", "."))
+    return None
 
 
-def name_group(value: object) -> str:
-    """Return the group that a cell of the `--group_by` column names. A date counts as its month."""
-    name = (as_text(value) or "").strip() or NO_GROUP
-    if date := re.fullmatch(r"(\d{4}-\d\d)-\d\d([T ]\d\d:.*)?", name):
-        return date[1]
-    return re.sub(r"^(-?\d+)\.0$", r"\1", name)
+class Layout(NamedTuple):
+    """Which column holds what, for the rows that have the same columns."""
+
+    results: Mapping[str, str]
+    own: list[str]  # the input's columns
+    asked: list[str | None]
 
 
 @dataclass
 class Predictions:
-    """Iterates over the mentions of a predictions file, and notes its classes and rows on the way."""
+    """The content of a table of predictions.
 
-    name: str
-    group_by: str | None = None
-    classes: list[str] = field(default_factory=list)  # in the model's order
-    rows: set[str] = field(default_factory=set)  # of the input, with or without an aspect
-    has_group: bool = False
+    Args:
+        columns: The user's columns whose cells each review keeps, each with the flag that named it.
+        classes: In the model's order, and then any that were typed in.
+        unanswered: The number of rows whose text was blank or bad.
+    """
+
+    file: Input
+    columns: Sequence[tuple[str, str]] = ()
+    classes: list[str] = field(default_factory=list)
+    reviews: list[Review] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
+    unanswered: int = 0
     text_column: str | None = None
 
-    def __iter__(self) -> Iterator[Mention]:
-        file = Input(self.name, ReadOptions(FIRST_COLUMN, NO_COLUMN), wants_labels=False)
-        names: tuple[str, ...] = ()
-        for row in self.read(file):
-            cells = {restore(name): value for name, value in row.cells.items()}
-            names = tuple(cells)
-            with located(file.place(row.line)):
-                result_columns = find_result_columns(names)
+    def cells(self, column: str) -> list[str]:
+        """Each review's cell in one of `columns`."""
+        index = [name for name, _ in self.columns].index(column)
+        return [review.cells[index] for review in self.reviews]
+
+    def read(self) -> None:
+        rows = self.rows()
+        first = list(islice(rows, FIRST_ROWS))
+        good = [row for row in first if row.problem is None and is_predictions(row.cells)]
+        identifying = find_text_column(good) if good else None
+        layouts: dict[tuple[str, ...], Layout] = {}
+        numbers: dict[tuple[Any, str], int] = {}  # files that were joined repeat their `input_row`
+        for row in chain(first, rows):
+            try:
                 if row.problem is not None and row.columns:
                     raise InputError(row.problem)
-                if missing := [name for name in RESULT_COLUMNS if name not in result_columns]:
-                    raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
-                mention = self.read_mention(cells, result_columns)
-            if mention is not None:
-                yield mention
-        if self.group_by is not None and names and not self.has_group:
-            with located(self.name):
-                choose_column("group", names, self.group_by, "--group_by")
+                names = tuple(row.cells)
+                layout = layouts.get(names) or layouts.setdefault(names, self.lay_out(names))
+                results = {key: row.cells[name] for key, name in layout.results.items()}
+                if as_cell(results.get("status")).startswith((BLANK_TEXT, REJECTED)):
+                    self.unanswered += 1
+                    continue
+                cells = tuple(as_cell(row.cells.get(name)) if name else "" for name in layout.asked)
+                review = Review(read_offset(as_cell(results[FIRST_COLUMN])), row.line, cells)
+                identity = review.input_row, as_cell(row.cells.get(identifying or ""))
+                number = numbers.setdefault(identity, len(self.reviews))
+                if number == len(self.reviews):
+                    self.reviews.append(review)
+                if as_cell(results["aspect"]):
+                    self.mentions.append(self.read_mention(number, results, row.cells, layout))
+            except InputError as error:
+                raise InputError(f"{self.file.place(row.line)}: {error}") from None
+        for index, (column, flag) in enumerate(self.columns):
+            if layouts and not any(layout.asked[index] for layout in layouts.values()):
+                with located(self.file.name):
+                    choose_column("column", list(map(restore, list(layouts)[-1])), column, flag)
 
-    def read(self, file: Input) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
         try:
-            yield from read_rows(file, announce=False)
+            yield from read_rows(self.file, announce=False)
         except InputError as error:
             if f"no column {FIRST_COLUMN!r}" not in str(error):
                 raise
-            raise InputError(f"{self.name} holds no predictions. {FIX}") from None
+            raise InputError(f"{self.file.name} holds no predictions. {FIX}") from None
 
-    def read_mention(self, cells: Mapping[str, Any], result_columns: Mapping[str, str]) -> Mention | None:
-        """Return a row's mention, or None if it has no aspect. `result_columns` names our columns in the file."""
-        found = {key: as_text(cells[name]) or "" for key, name in result_columns.items() if key in READ_COLUMNS}
-        row = str(read_offset(found[FIRST_COLUMN]))
-        self.rows.add(row)
+    def lay_out(self, names: tuple[str, ...]) -> Layout:
+        results = find_result_columns(names)
+        if missing := [name for name in RESULT_COLUMNS if name not in results]:
+            raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
         if not self.classes:
-            self.classes = [
-                name.partition("score_")[2] for key, name in result_columns.items() if key.startswith("score_")
-            ]
-        group = ""
-        if self.group_by is not None:
-            names = [name for name in cells if name_key(name) == name_key(self.group_by)]
-            self.has_group = self.has_group or bool(names)
-            group = name_group(cells.get(self.group_by, cells[names[0]]) if names else None)
-        if not found["aspect"].strip():
-            return None
-        start = read_offset(found["start"])
-        end = read_offset(found["end"])
-        label = self.name_class(found["label"].strip())
+            self.classes = [name.partition("score_")[2] for key, name in results.items() if key.startswith("score_")]
+
+        def find(column: str) -> str | None:
+            fitting = [name for name in names if name_key(restore(name)) == name_key(column)]
+            return column if column in fitting else next(iter(fitting), None)
+
+        own = [name for name in names if name not in results.values()]
+        return Layout(results, own, [find(column) for column, _ in self.columns])
+
+    def read_mention(
+        self, review: int, results: Mapping[str, Any], cells: Mapping[str, Any], layout: Layout
+    ) -> Mention:
+        start, end = read_offset(results["start"]), read_offset(results["end"])
+        label = as_cell(results["label"])
         if not (is_whole_number(start) and is_whole_number(end) and label):
             raise InputError(f"the aspect lacks its start, its end or its label. {FIX}")
-        texts = {
-            name: value
-            for name, value in cells.items()
-            if name not in result_columns.values() and isinstance(value, str)
-        }
-        sentence = self.find_sentence(texts, found["aspect"], start, end)
-        return Mention(row, group, found.get("topic") or None, label, sentence)
+        aspect = results["aspect"] if isinstance(results["aspect"], str) else as_cell(results["aspect"])
+        text = cells.get(self.text_column or "")
+        if not (isinstance(text, str) and text[start:end] == aspect):
+            texts = {name: cells[name] for name in layout.own if isinstance(cells[name], str)}
+            text, start, end = self.find_aspect(texts, aspect, start, end)
+        return Mention(
+            review,
+            self.name_class(label),
+            text,
+            start,
+            end,
+            topic=as_cell(results.get("topic")) or None,
+            is_asked=bool(as_cell(results.get("mentioned"))),
+            implicit=as_cell(results.get("implicit")).casefold() in ("true", "1"),
+            opinions=tuple(filter(None, as_cell(results.get("opinion")).split(OPINION_SEPARATOR))),
+            score=read_score(results.get("score")),
+        )
 
     def name_class(self, label: str) -> str:
         """A label that was typed in, such as `Positive` or `NEG`, as the model spells it."""
@@ -131,18 +187,29 @@ class Predictions:
             return label
         return next((name for name in self.classes if meaning_of(name) == meaning_of(label)), label)
 
-    def find_sentence(self, cells: Mapping[str, str], aspect: str, start: int, end: int) -> tuple[str, str, str]:
-        """Find the aspect's sentence, in the column that has the aspect at its offsets.
+    def find_aspect(self, cells: Mapping[str, str], aspect: str, start: int, end: int) -> tuple[str, int, int]:
+        """Return the text that has the aspect at its offsets, with these.
 
         Saving the file again may have shifted the text. Then the nearest occurrence of the aspect is taken.
         """
         if fitting := [name for name, text in cells.items() if text[start:end] == aspect]:
-            if self.text_column not in fitting:
-                self.text_column = max(fitting, key=lambda n: (ROLES.get(name_key(n)) == "text", len(cells[n])))
-            return cut_sentence(cells[str(self.text_column)], start, end)
+            self.text_column = max(fitting, key=lambda n: (ROLES.get(name_key(n)) == "text", len(cells[n])))
+            return cells[self.text_column], start, end
         for name in sorted(cells, key=lambda name: (name != self.text_column, -len(cells[name]))):
             if end <= len(cells[name]) and is_converted(aspect, cells[name][start:end]):
-                return cut_sentence(cells[name], start, end)
+                return cells[name], start, end
             if spans := find_mentions(cells[name], aspect):
-                return cut_sentence(cells[name], *min(spans, key=lambda span: abs(span[0] - start)))
+                return cells[name], *min(spans, key=lambda span: abs(span[0] - start))
         raise InputError(f"no column holds a text with the aspect {aspect[:80]!r}. {FIX}")
+
+
+def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = ()) -> Predictions:
+    """From a file's path, a DataFrame or a Dataset. Refuses a table in which nothing was found."""
+    is_path = isinstance(source, str | PathLike)
+    file = Input(fspath(source), READING, wants_labels=False) if is_path else as_input(source, READING)
+    predictions = Predictions(file, columns)
+    predictions.read()
+    if not predictions.mentions:
+        raise InputError(f"{file.name}: no row has an aspect. Predict again with other terms or another model.")
+    predictions.classes += sorted({mention.label for mention in predictions.mentions} - {*predictions.classes})
+    return predictions

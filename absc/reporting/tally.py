@@ -1,117 +1,144 @@
-"""Counts mentions by topic, group and label, and keeps a sample of their sentences."""
+"""Counts the reviews that complain of each topic, or praise it."""
 
-import math
-import zlib
-from bisect import insort
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NamedTuple
 
-from absc.prediction.terms import plurals, spelling_key
+import numpy as np
+from scipy.sparse import csr_array
+
+from absc.data.readers.merging import meaning_of
+from absc.reporting.chance import wilson
+from absc.reporting.dates import Timeline
 from absc.reporting.mentions import Mention
+from absc.reporting.topics import Topic
 
-SENTENCES_PER_BAR = 20
-Z = 1.96  # the normal quantile of a 95% interval
+TESTED_TOPICS = 100
+FEWEST_COMPLAINTS = 10  # of a topic that is tested
 
-Sentence = tuple[str, str, str]
+
+def natural_order(name: str) -> list[str | tuple[int, str]]:
+    """Return a sort key under which "store 2" comes before "store 10"."""
+    return [(len(part), part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.casefold()))]
+
+
+def find_class(classes: Sequence[str], sentiment: str) -> str:
+    """The class that is "negative" or "positive". A user's own classes are taken to run from bad to good."""
+    end = classes[0] if sentiment == "negative" else classes[-1]
+    return next((name for name in classes if meaning_of(name) == sentiment), end)
+
+
+class Grouping(NamedTuple):
+    """The reviews by one column."""
+
+    column: str
+    names: list[str]
+    of_review: list[int]
+
+    @classmethod
+    def from_cells(cls, column: str, cells: Sequence[str]) -> "Grouping":
+        names = sorted(set(cells), key=lambda name: (natural_order(name), name))
+        numbers = {name: number for number, name in enumerate(names)}
+        return cls(column, names, [numbers[cell] for cell in cells])
+
+    def sizes(self) -> list[int]:
+        return np.bincount(self.of_review, minlength=len(self.names)).tolist()
+
+    def largest(self, most: int, rest: str) -> "Grouping":
+        """With all but the `most` largest groups as one, which comes last."""
+        if len(self.names) <= most:
+            return self
+        sizes = self.sizes()
+        kept = sorted(sorted(range(len(sizes)), key=lambda group: -sizes[group])[:most])
+        numbers = {group: number for number, group in enumerate(kept)}
+        names = [*(self.names[group] for group in kept), rest]
+        return Grouping(self.column, names, [numbers.get(group, most) for group in self.of_review])
+
+
+def split(mentions: Iterable[Mention], of_review: Sequence[Any]) -> dict[Any, list[Mention]]:
+    parts = defaultdict(list)
+    for mention in mentions:
+        parts[of_review[mention.review]].append(mention)
+    return parts
+
+
+def cross(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
+    """A sparse matrix that counts the pairs of a row and a column."""
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+
+
+class Count(NamedTuple):
+    """One topic among some reviews."""
+
+    labels: Counter[str]  # of the mentions
+    reviews: int  # that mention it
+    complaints: int  # reviews too
+    praise: int
+    stars: float | None  # the mean rating of those that complain
 
 
 @dataclass
-class Cell:
-    """One topic in one group."""
+class Tally:
+    """All that a report is made from."""
 
-    counts: Counter[str] = field(default_factory=Counter)
-    rows: set[str] = field(default_factory=set)
-    spellings: Counter[str] = field(default_factory=Counter)
-    samples: dict[str, list[tuple[int, Sentence]]] = field(default_factory=dict)
-
-    def add_samples(self, label: str, entries: Iterable[tuple[int, Sentence]]) -> None:
-        """Keep the sentences with the lowest hashes: a sample that favours neither early rows nor sure answers."""
-        sample = self.samples.setdefault(label, [])
-        for entry in entries:
-            if entry not in sample:
-                insort(sample, entry)
-        del sample[SENTENCES_PER_BAR:]
-
-    def merge(self, other: "Cell") -> None:
-        self.counts += other.counts
-        self.rows |= other.rows
-        self.spellings += other.spellings
-        for label, sample in other.samples.items():
-            self.add_samples(label, sample)
-
-
-@dataclass
-class Topic:
-    """An aspect in all its spellings, or a topic that the user named, with its counts in each group."""
-
-    given_name: str | None = None
-    spellings: Counter[str] = field(default_factory=Counter)
-    groups: defaultdict[str, Cell] = field(default_factory=lambda: defaultdict(Cell))
+    topics: list[Topic]
+    classes: list[str]
+    ratings: list[float | None]  # of each review
+    groupings: Sequence[Grouping] = ()
+    timeline: Timeline | None = None
 
     @property
-    def name(self) -> str:
-        return self.given_name or self.spellings.most_common(1)[0][0]
+    def size(self) -> int:
+        return len(self.ratings)
 
-    def total(self) -> Cell:
-        """Sum the counts of all groups."""
-        total = Cell()
-        for cell in self.groups.values():
-            total.merge(cell)
-        return total
+    @cached_property
+    def negative(self) -> str:
+        return find_class(self.classes, "negative")
 
-    def merge(self, other: "Topic") -> None:
-        self.spellings += other.spellings
-        for group, cell in other.groups.items():
-            self.groups[group].merge(cell)
+    @cached_property
+    def positive(self) -> str:
+        return find_class(self.classes, "positive")
 
+    def mean_stars(self, reviews: Iterable[int]) -> float | None:
+        ratings = [rating for review in reviews if (rating := self.ratings[review]) is not None]
+        return round(fmean(ratings), 2) if ratings else None
 
-def tally(mentions: Iterable[Mention]) -> list[Topic]:
-    """Count the mentions by topic, group and label."""
-    topics: defaultdict[str, Topic] = defaultdict(Topic)
-    for row, group, given, label, sentence in mentions:
-        spelling = " ".join(sentence[1].split())
-        topic = topics[spelling_key(given or spelling)]
-        topic.given_name = given
-        topic.spellings[spelling] += 1
-        cell = topic.groups[group]
-        cell.counts[label] += 1
-        cell.rows.add(row)
-        cell.spellings[spelling] += 1
-        cell.add_samples(label, [(zlib.crc32(ascii(sentence).encode()), sentence)])
-    return merge_spellings(topics)
+    def count(self, mentions: Sequence[Mention]) -> Count:
+        complaining = {mention.review for mention in mentions if mention.label == self.negative}
+        praising = {mention.review for mention in mentions if mention.label == self.positive}
+        reviews = len({mention.review for mention in mentions})
+        labels = Counter([mention.label for mention in mentions])
+        return Count(labels, reviews, len(complaining), len(praising), self.mean_stars(complaining))
 
+    def negativity(self, mentions: Sequence[Mention]) -> float:
+        """The lower end of the negative share of the mentions, so that 1 of 1 ranks below 80 of 100."""
+        return wilson(sum(mention.label == self.negative for mention in mentions), len(mentions))[0]
 
-def merge_spellings(topics: dict[str, Topic]) -> list[Topic]:
-    """A plural joins its singular, and `wait staff` joins `waitstaff`. The user's own topics stay as they are."""
-    by_letters: dict[str, Topic] = {}
-    kept = []
-    for key, topic in sorted(topics.items(), key=lambda entry: (len(entry[0].replace(" ", "")), entry[0])):
-        target = topic if topic.given_name else by_letters.setdefault(key.replace(" ", ""), topic)
-        if target is topic:
-            kept.append(topic)
-        else:
-            target.merge(topic)
-    for key in sorted(topics, key=len):
-        singular = by_letters.get(key.replace(" ", ""))
-        for form in sorted(plurals(key)) if singular and singular.spellings else ():
-            plural = by_letters.get(form.replace(" ", ""))
-            is_acronym = plural and len(form) < 5 and plural.spellings and plural.name.endswith("S")  # GPS, iOS
-            if singular and plural and plural is not singular and not is_acronym:
-                singular.merge(plural)
-                plural.spellings.clear()
-                plural.groups.clear()
-    return [topic for topic in kept if topic.spellings]
+    def reviews_by_topic(self, label: str) -> dict[Topic, list[int]]:
+        """The reviews that give each topic this label. The topic with the most comes first."""
+        found = {topic: sorted({m.review for m in topic.mentions if m.label == label}) for topic in self.topics}
+        return dict(sorted(((t, reviews) for t, reviews in found.items() if reviews), key=lambda pair: -len(pair[1])))
 
+    @cached_property
+    def complaints(self) -> dict[Topic, list[int]]:
+        return self.reviews_by_topic(self.negative)
 
-def negativity(cell: Cell, negative: str) -> float:
-    """The lower end of Wilson's 95% interval for the negative share, so that 1 of 1 ranks below 80 of 100."""
-    count = cell.counts.total()
-    share = cell.counts[negative] / count
-    spread = Z * math.sqrt(share * (1 - share) / count + Z**2 / (4 * count**2))
-    return round((share + Z**2 / (2 * count) - spread) / (1 + Z**2 / count), 6) + 0.0  # never -0.0
+    @cached_property
+    def praise(self) -> dict[Topic, list[int]]:
+        return self.reviews_by_topic(self.positive)
 
+    @cached_property
+    def complaint_counts(self) -> Any:
+        """For each review, the number of topics that it complains of."""
+        reviews = [review for reviews in self.complaints.values() for review in reviews]
+        return np.bincount(np.array(reviews, dtype=int), minlength=self.size)
 
-def find_negative(classes: Sequence[str]) -> str:
-    """Return the class "negative", or else the first, as a user's own classes are taken to run from bad to good."""
-    return next((name for name in classes if name.casefold() == "negative"), classes[0])
+    @cached_property
+    def tested(self) -> list[Topic]:
+        """The topics that groups and periods are compared on."""
+        common = [topic for topic, reviews in self.complaints.items() if len(reviews) >= FEWEST_COMPLAINTS]
+        return common[:TESTED_TOPICS]

@@ -32,6 +32,15 @@ def check_output_file(target: Path, sources: Iterable[str | None], flag: str = "
         raise InputError(f"{flag}: {target} cannot be written as a file. Choose another name.")
 
 
+def check_file_to_edit(target: Path, source: str, overwrite: bool) -> None:
+    """As `check_output_file`, for a file that the user goes on to work in."""
+    check_output_file(target, [source])
+    if target.is_file() and not overwrite:
+        raise InputError(
+            f"--output_file: {target} exists, and may hold your edits. Choose another, or add --overwrite."
+        )
+
+
 def check_writable(folder: Path) -> None:
     """Refuse an `--output_dir` that can be neither written to nor created."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())

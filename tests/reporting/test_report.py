@@ -1,45 +1,29 @@
-"""`absc report`, and its page in a real browser."""
+"""`absc report` and `absc.report`: what they read, and their table."""
 
-import csv
 import json
-import os
 import re
-import shutil
 
+import pandas as pd
 import pytest
+from datasets import Dataset
 from helpers import ROOT, TAGGED, assert_refused, run_cli, write_jsonl
-from playwright.sync_api import expect, sync_playwright
+from reviews import MARKUP, PREDICTIONS, predicted, report
 
+import absc
 from absc.data.writers import WRITERS
-from absc.reporting.mentions import Mention, cut_sentence
-from absc.reporting.tally import tally
+from absc.reporting.cells import name_group, read_rating
+from absc.reporting.mentions import Mention
+from absc.reporting.phrases import complete_negations, phrase_key
+from absc.reporting.sentences import cut_sentence
+from absc.reporting.topics import gather
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-CHROMIUM = os.environ.get("ABSC_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- $js"
-SAID = [
-    *[("Fine day. The battery died. We left.", "battery", "negative", "Phone 10")] * 3,
-    ("Both Batteries last for days.", "Batteries", "positive", "Phone 9"),
-    *[(f"Sharp screen, take {number}.", "screen", "positive", "Phone 9") for number in range(25)],
-    ("The wi-fi is there.", "wi-fi", "neutral", "Phone 9"),
-    ("No WiFi at the café.", "WiFi", "negative", "Phone 10"),
-    (f"👩‍🍳 {MARKUP} is odd", MARKUP, "negative", MARKUP),
-    ("=1+1 was shown", "=1+1", "neutral", "=2"),
+BANKS = [
+    *predicted(1, [("app", "negative", "crashes"), ("app", "negative", "slow")], bank="A", os="iOS", stars="1"),
+    *predicted(2, [("app", "negative", "keeps crashing"), ("fees", "positive", "low")], bank="A", os="Web", stars="2"),
+    *predicted(3, [], bank="A", os="iOS", stars="5"),
+    *predicted(4, [("Crashed a lot", "negative", None)], bank="B", os="iOS", stars=None),
+    *predicted(5, [("crashes", "negative", None), ("app", "positive", "neat")], bank="B", os="iOS", stars="3"),
 ]
-SCORES = dict.fromkeys(("score_negative", "score_neutral", "score_positive"), 0.3)
-PREDICTIONS = [
-    {"product": product, "Said": text, "input_row": number, "aspect": aspect, "start": text.index(aspect)}
-    | {"end": text.index(aspect) + len(aspect), "label": label, **SCORES}
-    for number, (text, aspect, label, product) in enumerate(SAID, 1)
-]
-
-
-def report(source, folder, *flags):
-    """The table."""
-    result = run_cli("report", source, "--output_file", folder / "report.html", *flags)
-    assert result.code == 0, result.err
-    with (folder / "report.table.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -116,67 +100,8 @@ def test_a_long_sentence_is_cut_at_words():
 
 def test_words_that_only_look_like_plurals_stay_apart():
     words = ["GP", "GPS", "new", "news", "fish", "fishes", "tea", "TEAS", "teas", "teas", "wait staff", "waitstaffs"]
-    topics = tally(Mention("1", "", None, "neutral", ("", word, "")) for word in words)
+    topics = gather([Mention(0, "neutral", word, 0, len(word)) for word in words])
     assert sorted(topic.name for topic in topics) == ["GP", "GPS", "fish", "new", "news", "teas", "wait staff"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("install Chromium, or name it in ABSC_CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    """The page, offline. It must ask for nothing else, and raise no error."""
-    report(write_jsonl(tmp_path / "in", PREDICTIONS), tmp_path, "--group_by", "product")
-    page, events, address = browser.new_page(offline=True), [], (tmp_path / "report.html").as_uri()
-    page.on("request", lambda request: events.append(request.url))
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(error))
-    page.goto(address)
-    yield page
-    assert events == [address]
-    page.close()
-
-
-def test_the_page_ranks_sorts_and_groups(page):
-    names = page.locator("button.name")
-    expect(names).to_have_text(["screen", "battery", "wi-fi", MARKUP, "=1+1"])
-    negative, positive = (part.bounding_box() for part in page.locator(".topic").nth(1).locator(".bar > *").all())
-    assert negative["width"] / positive["width"] == pytest.approx(3, rel=0.02)
-    page.get_by_label("Order").select_option("negative")
-    expect(names.first).to_have_text("battery")
-    expect(page.locator("#group option")).to_have_text(["All", MARKUP, "=2", "Phone 9", "Phone 10"])
-    page.locator("#group").select_option(label="Phone 10")
-    expect(page.locator(".topic .count")).to_have_text(["3", "1"])
-
-
-def test_a_bar_opens_its_sentences_with_the_aspect_marked(page):
-    page.get_by_role("button", name="negative: 3 of 4").click()
-    expect(page.locator("li")).to_have_text(["The battery died."])
-    expect(page.locator("mark")).to_have_text(["battery"])
-    page.get_by_role("button", name="screen").click()
-    expect(page.locator(".topic").first.locator("h2")).to_have_text(["positive: 3 of 25more", "By product"])
-    page.get_by_role("button", name="more", exact=True).click()
-    expect(page.locator(".topic").first.locator("li")).to_have_count(20)
-
-
-def test_the_search_finds_spellings_and_sentences(page):
-    page.get_by_label("Search").fill("BATTERIES")
-    expect(page.locator("button.name")).to_have_text(["battery"])
-    page.get_by_label("Search").fill("cafe")
-    expect(page.locator("li")).to_have_text(["No WiFi at the café."])
-    page.get_by_label("Search").fill("(zzz")
-    expect(page.get_by_role("status")).to_have_text("Nothing matches.")
-
-
-def test_users_text_stays_text(page):
-    page.locator("button.name").nth(3).click()
-    expect(page.locator("mark")).to_have_text([MARKUP])
-    assert (page.locator("img").count(), page.title()) == (0, "Sentiment by aspect: in")
 
 
 def test_a_spreadsheets_changes_and_a_typed_label_leave_the_report_as_it_is(tmp_path):
@@ -205,24 +130,136 @@ def test_the_page_has_the_largest_groups_and_fits_its_size(tmp_path, monkeypatch
     source = write_jsonl(tmp_path / "in.jsonl", rows)
     assert len({row["product"] for row in report(source, tmp_path, "--group_by", "product")}) == 302
     page = read_page(tmp_path)
-    sizes = {view["name"]: sum(sum(line["counts"]) for line in view["lines"]) for view in page["views"]}
-    assert (len(sizes), sizes["(all)"], sizes["shop 299"], sizes["(other)"]) == (102, 501, 2, 201)
-    assert "100 largest of 301 groups" in page["note"]
+    sizes = {view["name"]: sum(sum(line["mentions"]) for line in view["lines"]) for view in page["views"]}
+    assert (len(sizes), sizes["All"], sizes["Phone 10"], sizes["(other)"]) == (102, 501, 200, 202)
+    assert "100 largest of 301 groups" in page["notes"][0]
 
-    monkeypatch.setattr("absc.reporting.writing.PAGE_BYTES", 30_000)
+    monkeypatch.setattr("absc.reporting.page.PAGE_BYTES", 60_000)
     report(source, tmp_path, "--group_by", "product")
     page = read_page(tmp_path)
-    assert len(json.dumps(page, separators=(",", ":"))) < 31_000
-    assert (page["mentions"], page["aspects"], page["topics"][0]["name"]) == (501, 201, "battery")
-    assert "most mentioned aspects" in page["note"]
+    assert len(json.dumps([page["views"], page["topics"]], separators=(",", ":"))) < 60_000
+    assert (page["reviews"], page["topics"][0]["name"]) == (500, "battery")
+    assert "most mentioned aspects" in page["notes"][1]
 
 
 def test_stored_predictions_with_opinions_and_topics_still_open(tmp_path):
     folder = ROOT / "tests" / "fixtures" / "format-1" / "predictions-heads"
     opinions, topics = (report(folder / name, tmp_path) for name in ("opinions.csv", "topics.csv"))
     assert [(row["aspect"], row["negative_mentions"]) for row in opinions] == [
-        ("Crashes", "1"),
         ("camera", "0"),
         ("cost me a fortune .", "1"),
+        ("crashes", "1"),
     ]
     assert [(row["aspect"], row["positive_mentions"]) for row in topics] == [("price", "2")]
+
+
+def pick(table, *columns):
+    return [tuple(row[name] for name in columns) for row in table]
+
+
+def test_shares_count_each_review_once_among_all_reviews(tmp_path):
+    table = report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--rating_column", "Stars")
+    released = ["aspect", "mentions", "rows", "negative_mentions", "neutral_mentions", "positive_mentions"]
+    assert list(table[0])[:10] == [*released, "negative_share", "neutral_share", "positive_share", "spellings"]
+    assert pick(table, "aspect", "reviews", "complaint_share", "praise_share", "complaint_stars") == [
+        ("app", "5", "0.4", "0.2", "1.5"),
+        ("crashed a lot", "5", "0.4", "0.0", "3.0"),
+        ("fees", "5", "0.0", "0.2", ""),
+    ]
+    assert pick(table[:1], "complaint_low", "complaint_high", "complaint_phrases") == [
+        ("0.1176", "0.7693", "crashes; slow")
+    ]
+    assert read_page(tmp_path)["notes"] == ["Reviews left out of the stars, as they have no rating: 1."]
+
+
+def test_each_group_by_adds_its_groups(tmp_path):
+    table = report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--group_by", "bank", "--group_by", "os")
+    assert pick([row for row in table if row["aspect"] == "app"], "bank", "os", "complaint_reviews", "reviews") == [
+        ("(all)", "(all)", "2", "5"),
+        ("A", "(all)", "2", "3"),
+        ("B", "(all)", "0", "2"),
+        ("(all)", "iOS", "1", "4"),
+        ("(all)", "Web", "1", "1"),
+    ]
+
+
+def test_a_terms_file_regroups_by_aspect_and_then_by_opinion(tmp_path):
+    (tmp_path / "terms").write_text("stability: crash\nmoney: fee, low\nspeed: slow, fees page")
+    table = report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--terms_file", tmp_path / "terms")
+    assert pick(table, "aspect", "mentions") == [("stability", "4"), ("app", "1"), ("money", "1"), ("speed", "1")]
+
+
+def test_joined_files_keep_their_reviews_apart():
+    again = [row | {"text": f"{row['text']} Again."} for row in BANKS]
+    assert absc.report(pd.DataFrame(BANKS + again)).table.loc[0, ["reviews", "complaint_reviews"]].tolist() == [10, 4]
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, Dataset.from_list])
+def test_python_takes_a_table_and_leaves_out_its_bad_rows(tmp_path, kind):
+    bad = [predicted(6, [], bank="B", os="", stars="1")[0] | {"status": s} for s in ("blank text", "rejected: why")]
+    made = absc.report(kind(BANKS + bad), tmp_path / "python.html", group_by="bank")
+    report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--group_by", "bank")
+    assert (tmp_path / "python.table.csv").read_bytes() == (tmp_path / "report.table.csv").read_bytes()
+    assert made.table["complaint_share"].tolist()[:3] == [0.4, 0.4, 0]
+    assert made.findings[0].startswith("80% of the reviews have a complaint. The most common: app (40%: “crashes”)")
+    assert "blank or bad: 2." in (tmp_path / "python.html").read_text()
+
+
+def test_mistakes_in_the_columns_are_named(tmp_path):
+    def refused(*flags):
+        return run_cli("report", write_jsonl(tmp_path / "in", BANKS), "--output_file", tmp_path / "a.html", *flags)
+
+    assert_refused(refused("--date_column", "day"), "no column 'day'", "--date_column", "'bank'")
+    assert_refused(refused("--date_column", "bank"), "line 1", "'A' is no date")
+    assert_refused(refused("--rating_column", "os"), "line 1", "'iOS' is no number")
+    assert_refused(refused("--period", "week"), "Add --date_column")
+    assert_refused(refused("--date_column", "os", "--group_by", "OS"), "both --date_column and --group_by")
+    with pytest.raises(ValueError, match="Give a pandas DataFrame"):
+        absc.report(BANKS)
+
+
+def test_spellings_of_one_aspect_or_opinion_merge():
+    words = [
+        "developer options",
+        "developers option",
+        "Developer's options",
+        "developer mode",
+        "status bar",
+        "bus stop",
+    ]
+    topics = gather([Mention(0, "neutral", word, 0, len(word)) for word in words])
+    assert [topic.name for topic in topics] == ["developer options", "bus stop", "developer mode", "status bar"]
+    alike = [
+        ["crashes", "Keeps crashing", "crashed a lot", "crashes all the time"],
+        ["doesn\u2019t work", "does not work", "not working", "won't work", "dont work"],
+        ["works"],
+        ["can't use", "cannot use"],
+        ["not useful"],
+    ]
+    keys = [set(map(phrase_key, phrases)) for phrases in alike]
+    assert [len(same) for same in keys] == [1] * len(set().union(*keys))
+
+
+def test_ratings_and_groups_are_read_as_people_write_them():
+    cells = ["4", "4.0", "4,0", "4/5", "4 stars", "4-Star", "4.0 out of 5 stars", "Rated 4 out of 5", "★★★★☆", "⭐️" * 4]
+    assert {read_rating(cell) for cell in cells} == {4}
+    assert (read_rating("N/A"), read_rating("4,5")) == (None, 4.5)
+    assert {name_group(cell) for cell in ("31-May-18", "May 31, 2018", "31 May 2018 10:00")} == {"2018-05"}
+    others = ["1.2.10", "05/06/18", "12 pack 24", "10 May 2018 launch"]
+    assert list(map(name_group, others)) == others
+
+
+def test_a_bare_negation_gets_the_word_that_it_negates():
+    text = "It doesn't even sync, and the app is not a help. Why not?"
+    implicit = complete_negations(Mention(0, "negative", text, 7, 10, implicit=True, opinions=("n't",)))
+    assert (implicit.words, *implicit.opinions) == ("doesn't even sync",) * 2
+    about_app = complete_negations(Mention(0, "negative", text, 30, 33, opinions=("not", "help", "never")))
+    assert (about_app.words, about_app.opinions) == ("app", ("not a help", "help"))
+
+
+def test_the_first_sentences_show_the_common_phrases_at_their_surest(tmp_path):
+    opinions = [*(f"odd{n}" for n in range(30)), "crashes", "keeps crashing", "crashes"]
+    table = [predicted(n, [("app", "negative", words)])[0] for n, words in enumerate(opinions)]
+    table[31]["score"] = 0.99
+    report(write_jsonl(tmp_path / "in", table), tmp_path)
+    assert read_page(tmp_path)["complaints"][0]["sentences"][0][0] == ["", "app", " keeps crashing."]

@@ -1,0 +1,148 @@
+"""The report's answers, as sentences."""
+
+from collections.abc import Iterable, Sequence
+
+from absc.reporting.chance import THIN
+from absc.reporting.groups import Ranking
+from absc.reporting.phrases import JUDGEMENTS, common_phrases, phrase_key
+from absc.reporting.tally import Tally
+from absc.reporting.topics import Topic
+from absc.reporting.trends import Change, Trends
+
+NAMED = 3  # the most entries of a list in one sentence
+REASONS = 5
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def quoted(name: str) -> str:
+    return f"\u201c{name}\u201d"
+
+
+def name_of(topic: Topic) -> str:
+    return quoted(topic.name) if topic.implicit else topic.name
+
+
+def list_names(names: Sequence[str]) -> str:
+    shown = list(names) if len(names) <= NAMED + 1 else [*names[:NAMED], f"{len(names) - NAMED} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def describe_main(tally: Tally, ranked: dict[Topic, list[int]], label: str) -> str:
+    """The first topics with their shares of reviews, and with the phrases that recur."""
+    parts = []
+    for topic in list(ranked)[:NAMED]:
+        mentions = [] if topic.implicit else [mention for mention in topic.mentions if mention.label == label]
+        phrases = ", ".join(quoted(phrase) for phrase, count in common_phrases(mentions, 2) if count > 1)
+        share = percent(len(ranked[topic]) / tally.size)
+        parts.append(f"{name_of(topic)} ({share}: {phrases})" if phrases else f"{name_of(topic)} ({share})")
+    return list_names(parts)
+
+
+def list_reasons(tally: Tally) -> list[str]:
+    """The phrases that recur in complaints, and that do more than judge."""
+    negative = [mention for topic in tally.complaints for mention in topic.mentions if mention.label == tally.negative]
+    vague = set(map(phrase_key, JUDGEMENTS))
+    said = common_phrases(negative, REASONS + len(vague))
+    telling = [(phrase, count) for phrase, count in said if count > 1 and phrase_key(phrase) not in vague]
+    return [f"{quoted(phrase)} ({percent(count / tally.size)})" for phrase, count in telling[:REASONS]]
+
+
+def describe_totals(tally: Tally) -> Iterable[str]:
+    complaining = percent((tally.complaint_counts > 0).mean())
+    if tally.complaints:
+        main = describe_main(tally, tally.complaints, tally.negative)
+        yield f"{complaining} of the reviews have a complaint. The most common: {main}."
+        if reasons := list_reasons(tally):
+            yield f"Whatever they are about, complaints most often say {', '.join(reasons)}."
+    else:
+        yield "No complaint was found."
+    if tally.praise:
+        yield f"The most common praise: {describe_main(tally, tally.praise, tally.positive)}."
+
+
+def describe_ranking(ranking: Ranking) -> str:
+    column, names, _ = ranking.grouping
+    if len(names) == 1:
+        return f"By {column}: all reviews are in one group."
+    if all(score.reviews < THIN for score in ranking.scores):
+        return f"By {column}: no group has {THIN} reviews, so they are too thin to rank."
+    if not ranking.worst:
+        text = f"By {column}: no group has more complaints per review than the rest, beyond chance."
+    else:
+        worst, *close = ranking.worst
+        text = (
+            f"By {column}: {names[worst.group]} has the most complaints, {worst.mean:.2f} per review against "
+            f"{ranking.mean_elsewhere:.2f} for the rest."
+        )
+        if close:
+            text += f" Within chance of it: {list_names([names[score.group] for score in close])}."
+    standouts = [
+        f"{name_of(topic)} for {names[group]} ({percent(share)} of its reviews against {percent(elsewhere)})"
+        for group, topic, share, elsewhere in ranking.standouts
+    ]
+    return f"{text} Complained of more than elsewhere: {list_names(standouts)}." if standouts else text
+
+
+def name_complaints(topic: Topic | None) -> str:
+    if topic is None:
+        return "Reviews with any complaint"
+    return f"Complaints that say {quoted(topic.name)}" if topic.implicit else f"Complaints about {topic.name}"
+
+
+def describe_change(change: Change, trends: Trends) -> str:
+    period, names, _ = trends.timeline
+    first, last = (f"the week of {names[index]}" if period == "week" else names[index] for index in change.window)
+    subject = name_complaints(change.topic)
+    if change.group:
+        subject += ", where {} is {},".format(*change.group)
+    inside, outside = percent(change.inside), percent(change.outside)
+    is_up = change.is_up
+    if change.window.last == len(names) - 1:
+        when = f"in {first}" if first == last else f"from {first} on"
+        return f"{subject} {'rose' if is_up else 'fell'} {when}: {inside} of reviews, against {outside} before."
+    when = f"in {first}" if first == last else f"from {first} to {last}"
+    return f"{subject} {'peaked' if is_up else 'dipped'} {when}: {inside} of reviews, against {outside} otherwise."
+
+
+def is_part_of(change: Change, whole: Change) -> bool:
+    """Whether a change within a group goes the same way as one among all reviews, at about the same time."""
+    overlaps = change.window.first <= whole.window.last and whole.window.first <= change.window.last
+    return change.topic is whole.topic and change.is_up == whole.is_up and overlaps
+
+
+def list_changes(trends: Trends) -> list[str]:
+    """The clearest comes first, but a topic says more than their sum does."""
+    alone = [change for change in trends.within_groups if not any(is_part_of(change, c) for c in trends.overall)]
+    sentences = []
+    for change in sorted(trends.overall + alone, key=lambda change: (change.topic is None, change.p_value)):
+        sentence = describe_change(change, trends)
+        parts = [] if change.group else [part.group for part in trends.within_groups if is_part_of(part, change)]
+        if parts:
+            sentence += f" It shows clearly for {list_names([' '.join(group) for group in parts if group])}."
+        sentences.append(sentence)
+    return sentences
+
+
+def describe_mix(trends: Trends) -> list[str]:
+    columns = list_names([grouping.column for grouping in trends.tally.groupings])
+    return [
+        f"{name_complaints(change.topic)} seem to {'rise' if change.is_up else 'fall'}, but not "
+        f"beyond chance once the changing mix of {columns} is allowed for."
+        for change in trends.from_mix
+    ]
+
+
+def describe_trends(trends: Trends) -> list[str]:
+    if len(trends.timeline.names) == 1:
+        return [f"All dated reviews are from one {trends.timeline.period}, so there is no trend to show."]
+    if not (changes := list_changes(trends)):
+        return ["No complaint rose or fell by more than chance."]
+    more = [f"{len(changes) - NAMED} more changes are under Trends."] if len(changes) > NAMED + 1 else []
+    return changes[:NAMED] + more if more else changes
+
+
+def list_findings(tally: Tally, rankings: Sequence[Ranking], trends: Trends | None) -> list[str]:
+    return [*describe_totals(tally), *map(describe_ranking, rankings), *(describe_trends(trends) if trends else ())]

@@ -1,0 +1,76 @@
+"""The report's table: a row for each topic among all reviews, in each group, and in each period."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from absc.prediction.merging import free_names
+from absc.reporting.chance import wilson
+from absc.reporting.mentions import Mention
+from absc.reporting.phrases import common_phrases
+from absc.reporting.tally import Grouping, Tally, split
+from absc.reporting.topics import Topic, count_spellings
+
+ALL_GROUPS = "(all)"
+NO_DATE = "(no date)"
+PHRASES = 5
+REVIEW_COLUMNS = (
+    "reviews",
+    *(f"complaint_{part}" for part in ("reviews", "share", "low", "high", "stars", "phrases")),
+    *(f"praise_{part}" for part in ("reviews", "share", "low", "high", "phrases")),
+)
+
+
+class Table:
+    """`date_column` names the column of the periods, and `sort` is the order of each part's topics."""
+
+    def __init__(self, tally: Tally, date_column: str | None, sort: str) -> None:
+        self.tally = tally
+        self.sort = sort
+        self.cuts: list[list[Grouping]] = [[], *([grouping] for grouping in tally.groupings)]
+        self.keys = [grouping.column for grouping in tally.groupings]
+        if date_column is not None and tally.timeline is not None:
+            names = [*tally.timeline.names, NO_DATE]
+            periods = Grouping(date_column, names, [period % len(names) for period in tally.timeline.of_review])
+            self.cuts += [[*cut, periods] for cut in self.cuts]
+            self.keys.append(date_column)
+        shares = [f"{name}_{kind}" for kind in ("mentions", "share") for name in tally.classes]
+        own = ["aspect", "mentions", "rows", *shares, "spellings"]
+        self.columns = [*self.keys, *free_names(own, self.keys).values()]
+        self.columns += free_names(REVIEW_COLUMNS, self.columns).values()
+
+    def rank(self, line: tuple[Topic, list[Mention]]) -> tuple[float, int, str]:
+        topic, mentions = line
+        return -self.tally.negativity(mentions) if self.sort == "negative" else 0, -len(mentions), topic.name
+
+    def describe(self, topic: Topic, mentions: Sequence[Mention], size: int) -> list[Any]:
+        """The cells of a topic among `size` reviews."""
+        tally = self.tally
+        count = tally.count(mentions)
+        labels = [count.labels[name] for name in tally.classes]
+
+        def share(reviews: int) -> list[float]:
+            return [reviews, *(round(value, 4) for value in (reviews / size, *wilson(reviews, size)))]
+
+        def phrases(label: str) -> str:
+            chosen = [mention for mention in mentions if mention.label == label]
+            return "; ".join(phrase for phrase, _ in common_phrases(chosen, PHRASES))
+
+        shares = [round(number / len(mentions), 4) for number in labels]
+        released = [topic.name, len(mentions), count.reviews, *labels, *shares, "; ".join(count_spellings(mentions))]
+        complaints = [*share(count.complaints), count.stars, phrases(tally.negative)]
+        return [*released, size, *complaints, *share(count.praise), phrases(tally.positive)]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for cut in self.cuts:
+            of_review = list(zip(*(grouping.of_review for grouping in cut), strict=True)) or [()] * self.tally.size
+            sizes = Counter(of_review)
+            parts = defaultdict(list)
+            for topic in self.tally.topics:
+                for part, mentions in split(topic.mentions, of_review).items():
+                    parts[part].append((topic, mentions))
+            for part in sorted(parts):
+                named = {grouping.column: grouping.names[group] for grouping, group in zip(cut, part, strict=True)}
+                keys = [named.get(column, ALL_GROUPS) for column in self.keys]
+                for topic, mentions in sorted(parts[part], key=self.rank):
+                    yield dict(zip(self.columns, keys + self.describe(topic, mentions, sizes[part]), strict=True))

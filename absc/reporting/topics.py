@@ -1,0 +1,94 @@
+"""Gathers mentions under topics: those that the user named, or else an aspect in all its spellings."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from absc.prediction.terms import NO_PLURALS, Terms, plurals, spelling_key
+from absc.reporting.mentions import Mention
+from absc.reporting.phrases import name_phrases, phrase_key
+
+INNER_PLURAL = re.compile(r"\b(\w{2,}[^\Wsui])(?:'s|s'?)(?= )")  # as in "developers option"
+
+
+@dataclass(eq=False)
+class Topic:
+    name: str
+    mentions: list[Mention]
+    is_given: bool = False  # by the user
+
+    @property
+    def implicit(self) -> bool:
+        """Whether it is mostly an opinion with no aspect word."""
+        return not self.is_given and 2 * sum(mention.implicit for mention in self.mentions) > len(self.mentions)
+
+
+def count_spellings(mentions: Sequence[Mention]) -> list[str]:
+    """The most common comes first. A topic that was asked about has none, as its words are whole sentences."""
+    return [words for words, _ in Counter(m.words for m in mentions if not m.is_asked).most_common()]
+
+
+def make_namer(terms: Terms | None) -> Callable[[Mention], str | None]:
+    """Gives a mention the topic of a term in its aspect, else of one in its opinions, else the topic that it has."""
+    if terms is None:
+        return lambda mention: mention.topic
+    by_phrase = {phrase_key(term): topic for term, topic in reversed(terms.topics.items())}
+
+    @cache
+    def look_up(words: str, is_opinion: bool) -> str | None:
+        alike = by_phrase.get(phrase_key(words)) if is_opinion else None
+        return terms.topics.get(spelling_key(words)) or alike or next((topic for _, topic in terms.find(words)), None)
+
+    def name(mention: Mention) -> str | None:
+        clues = [] if mention.is_asked else [(mention.words, mention.implicit)]
+        clues += [(mention.topic, False)] if mention.topic else [(phrase, True) for phrase in mention.opinions]
+        return next(filter(None, (look_up(*clue) for clue in clues)), mention.topic)
+
+    return name
+
+
+def letters_of(key: str) -> str:
+    """The same for `wait staff` and `waitstaff`, and for `developer option` and `developers option`."""
+    return INNER_PLURAL.sub(lambda word: word[0] if word[0] in NO_PLURALS else word[1], key).replace(" ", "")
+
+
+def merge_spellings(spellings: Sequence[str]) -> dict[str, str]:
+    """Map each distinct spelling to a key, which a plural shares with its singular. The most common come first."""
+    keys = {spelling: spelling_key(spelling) for spelling in spellings}
+    usual = {letters_of(key): spelling for spelling, key in reversed(keys.items())}
+    joins: dict[str, str] = {}
+    for key in sorted(set(keys.values()), key=lambda key: (len(key), key)):
+        singular = letters_of(key)
+        for form in () if singular in joins else sorted(plurals(key)):
+            plural = letters_of(form)
+            is_acronym = len(form) < 5 and usual.get(plural, "").endswith("S")  # GPS, iOS
+            if plural in usual and plural != singular and not is_acronym:
+                joins.setdefault(plural, singular)
+    return {spelling: joins.get(letters_of(key), letters_of(key)) for spelling, key in keys.items()}
+
+
+def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[Topic]:
+    """The topics, of which the most mentioned come first. An opinion with no aspect word joins those like it."""
+    name_of = make_namer(terms)
+    given: dict[str, Topic] = {}
+    others = []
+    for mention in mentions:
+        if name := name_of(mention):
+            given.setdefault(spelling_key(name), Topic(name, [], is_given=True)).mentions.append(mention)
+        else:
+            others.append(mention)
+
+    phrases = name_phrases(mention.words for mention in others if mention.implicit)
+    spellings = [
+        phrases[phrase_key(mention.words.lower())] if mention.implicit else mention.words for mention in others
+    ]
+    ranked = [spelling for spelling, _ in Counter(spellings).most_common()]
+    keys = merge_spellings(ranked)
+    names = {keys[spelling]: spelling for spelling in reversed(ranked)}
+    merged: defaultdict[str, list[Mention]] = defaultdict(list)
+    for mention, spelling in zip(others, spellings, strict=True):
+        merged[keys[spelling]].append(mention)
+    topics = [*given.values(), *(Topic(names[key], members) for key, members in merged.items())]
+    return sorted(topics, key=lambda topic: (-len(topic.mentions), topic.name))

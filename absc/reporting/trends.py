@@ -1,0 +1,146 @@
+"""Finds the complaints that rose or fell by more than chance, at the same mix of groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from absc.reporting.chance import FALSE_ALARMS, THIN, compare
+from absc.reporting.dates import Timeline
+from absc.reporting.tally import Grouping, Tally, cross
+from absc.reporting.topics import Topic
+
+BLOCKS = 24  # the most parts that the timeline is cut into for the tests
+
+
+class Window(NamedTuple):
+    """Some periods in a row, which are compared with all the others."""
+
+    first: int
+    last: int
+
+
+class Change(NamedTuple):
+    """`topic` is None for the reviews with any complaint. The shares are at the same mix of groups."""
+
+    topic: Topic | None
+    window: Window
+    inside: float
+    outside: float
+    p_value: float
+    group: tuple[str, str] | None = None  # the column and the group, for a change within one
+
+    @property
+    def is_up(self) -> bool:
+        return self.inside > self.outside
+
+
+def list_windows(periods: Sequence[int]) -> list[Window]:
+    """From each point in time to the end, for a lasting change, and each period by itself, for a passing one.
+
+    `periods` are those that have reviews, in order.
+    """
+    count = len(periods)
+    edges = np.linspace(0, count, min(count, BLOCKS) + 1).round().astype(int).tolist()
+    lasting = [Window(periods[first], periods[-1]) for first in [*edges[1:-1], count - 1] if first]
+    passing = [Window(periods[first], periods[stop - 1]) for first, stop in pairwise(edges[1:-1])]
+    return list(dict.fromkeys(lasting + passing))
+
+
+@dataclass
+class Trends:
+    """`groupings` are those whose largest groups are each tested by themselves too."""
+
+    tally: Tally
+    timeline: Timeline
+    groupings: Sequence[Grouping]
+
+    @cached_property
+    def periods(self) -> Any:
+        return np.array(self.timeline.of_review)
+
+    @cached_property
+    def strata(self) -> Any:
+        """A number for each review, the same for those that share their group in every column."""
+        groups = np.array([[0] * self.tally.size, *(grouping.of_review for grouping in self.tally.groupings)])
+        return np.unique(groups, axis=1, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def windows(self) -> list[Window]:
+        return list_windows(sorted(set(self.timeline.of_review) - {-1}))
+
+    def reviews_of(self, topic: Topic | None) -> Any:
+        """Those with a date that complain of the topic, or of anything."""
+        reviews = (
+            np.flatnonzero(self.tally.complaint_counts) if topic is None else np.array(self.tally.complaints[topic])
+        )
+        return reviews[self.periods[reviews] >= 0]
+
+    def test(self, chosen: Any, strata: Any, level: float) -> list[Change]:
+        """The clearest change of each topic among the `chosen` reviews. Together they may be chance with `level`."""
+        chosen = chosen & (self.periods >= 0)
+        if not (self.windows and chosen.any()):
+            return []
+        numbers = np.zeros_like(strata)
+        numbers[chosen] = np.unique(strata[chosen], return_inverse=True)[1]
+        shape = numbers.max() + 1, len(self.timeline.names)
+
+        def count(reviews: Any) -> Any:
+            reviews = reviews[chosen[reviews]]
+            return cross(numbers[reviews], self.periods[reviews], shape)
+
+        topics = [None, *self.tally.tested]
+        periods = np.arange(shape[1])[:, None]
+        first, last = np.array(self.windows).T
+        windows = ((first <= periods) & (periods <= last)).astype(float)
+        found = compare([count(self.reviews_of(topic)) for topic in topics], count(np.flatnonzero(chosen)), windows)
+        changes = []
+        for topic, inside, outside, p_values in zip(topics, *found, strict=True):
+            best = p_values.argmin()
+            if p_values[best] < level / found.p_value.size:
+                changes.append(Change(topic, self.windows[best], inside[best], outside[best], p_values[best]))
+        return sorted(changes, key=lambda change: change.p_value)
+
+    @cached_property
+    def tested_groups(self) -> list[tuple[Grouping, int]]:
+        sized = ((grouping, *entry) for grouping in self.groupings for entry in enumerate(grouping.sizes()))
+        return [(grouping, group) for grouping, group, size in sized if THIN <= size < self.tally.size]
+
+    @property
+    def level(self) -> float:
+        """That of the tests on all reviews. The tests within groups share as much again."""
+        return FALSE_ALARMS / 2 if self.tested_groups else FALSE_ALARMS
+
+    @cached_property
+    def overall(self) -> list[Change]:
+        return self.test(np.ones(self.tally.size, bool), self.strata, self.level)
+
+    @cached_property
+    def within_groups(self) -> list[Change]:
+        changes = []
+        for grouping, group in self.tested_groups:
+            found = self.test(np.array(grouping.of_review) == group, self.strata, self.level / len(self.tested_groups))
+            changes += [change._replace(group=(grouping.column, grouping.names[group])) for change in found]
+        return sorted(changes, key=lambda change: change.p_value)
+
+    @cached_property
+    def from_mix(self) -> list[Change]:
+        """The changes that show only as long as the groups are ignored."""
+        if not self.tally.groupings:
+            return []
+        real = {change.topic for change in self.overall + self.within_groups}
+        raw = self.test(np.ones(self.tally.size, bool), np.zeros(self.tally.size, int), FALSE_ALARMS)
+        return [change for change in raw if change.topic not in real]
+
+    def count_by_period(self, reviews: Any, weights: Any = None) -> Any:
+        return np.bincount(self.periods[reviews], weights, len(self.timeline.names))
+
+    def expected(self, topic: Topic | None) -> Any:
+        """The complaints of each period, had every group complained at its own steady rate."""
+        dated = np.flatnonzero(self.periods >= 0)
+        sizes = np.bincount(self.strata[dated], minlength=self.strata.max() + 1)
+        rates = np.bincount(self.strata[self.reviews_of(topic)], minlength=len(sizes)) / np.maximum(sizes, 1)
+        return self.count_by_period(dated, rates[self.strata[dated]])
