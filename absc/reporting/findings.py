@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from absc.reporting.chance import THIN
 from absc.reporting.groups import Ranking
 from absc.reporting.phrases import JUDGEMENTS, common_phrases, phrase_key
-from absc.reporting.tally import Tally
+from absc.reporting.tally import FEWEST_COMPLAINTS, Tally
 from absc.reporting.topics import Topic
 from absc.reporting.trends import Change, Trends
 
@@ -135,11 +135,17 @@ def describe_mix(trends: Trends) -> list[str]:
     ]
 
 
+def describe_no_change(trends: Trends) -> str:
+    if trends.tally.tested:
+        return "No complaint rose or fell by more than chance."
+    return f"No topic has the {FEWEST_COMPLAINTS} complaints that it takes to test for a rise or a fall."
+
+
 def describe_trends(trends: Trends) -> list[str]:
     if len(trends.timeline.names) == 1:
         return [f"All dated reviews are from one {trends.timeline.period}, so there is no trend to show."]
     if not (changes := list_changes(trends)):
-        return ["No complaint rose or fell by more than chance."]
+        return [describe_no_change(trends)]
     more = [f"{len(changes) - NAMED} more changes are under Trends."] if len(changes) > NAMED + 1 else []
     return changes[:NAMED] + more if more else changes
 

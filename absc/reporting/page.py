@@ -16,7 +16,15 @@ import numpy as np
 
 from absc.reporting.cells import NO_GROUP
 from absc.reporting.chance import THIN
-from absc.reporting.findings import describe_mix, describe_ranking, list_changes, list_findings, name_complaints
+from absc.reporting.findings import (
+    NAMED,
+    describe_mix,
+    describe_no_change,
+    describe_ranking,
+    list_changes,
+    list_findings,
+    name_complaints,
+)
 from absc.reporting.groups import Ranking, rank_groups
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import common_phrases, phrase_key
@@ -38,6 +46,7 @@ EXAMPLES = 3
 MAIN_TOPICS = 8
 COMPARED_TOPICS = 8
 CHARTED_TOPICS = 24
+CHARTED_COMPLAINTS = 5  # the fewest
 CHARTED_GROUPS = 5
 
 Sentence = tuple[str, str, str]
@@ -69,6 +78,11 @@ def sample_sentences(mentions: Sequence[Mention], most: int, phrases: Sequence[t
         if len(sentences) < most:
             sentences[mention.sentence()] = None
     return list(sentences)
+
+
+def list_main(ranked: dict[Topic, list[int]], most: int) -> list[Topic]:
+    """The first topics. One that a single review raises is shown only where hardly any recurs."""
+    return [topic for place, topic in enumerate(list(ranked)[:most]) if place < NAMED or len(ranked[topic]) > 1]
 
 
 def as_json(data: dict[str, Any]) -> str:
@@ -125,7 +139,7 @@ class Page:
 
     def describe_main(self, ranked: dict[Topic, list[int]], label: str) -> list[dict[str, Any]]:
         """The first topics, and then all the opinions with no aspect word as one."""
-        topics = list(ranked)[:MAIN_TOPICS]
+        topics = list_main(ranked, MAIN_TOPICS)
         implicit = [mention for topic in self.tally.topics for mention in topic.mentions if mention.implicit]
         is_sum = any(mention.label == label for mention in implicit)
         return [
@@ -194,8 +208,9 @@ class Page:
         """With a column for the most common topics, and for those in which a group stands out."""
         complaints = self.tally.complaints
         standing = {(standout.group, standout.topic) for standout in ranking.standouts}
-        main = list(complaints)[: COMPARED_TOPICS // 2]
-        chosen = list(dict.fromkeys([*main, *(standout.topic for standout in ranking.standouts), *complaints]))
+        main = list_main(complaints, COMPARED_TOPICS)
+        standouts = [standout.topic for standout in ranking.standouts]
+        chosen = list(dict.fromkeys([*main[: COMPARED_TOPICS // 2], *standouts, *main]))
         topics = sorted(chosen[:COMPARED_TOPICS], key=lambda topic: -len(complaints[topic]))
         column, names, of_review = ranking.grouping
         counts = [np.bincount(np.array(of_review)[complaints[topic]], minlength=len(names)) for topic in topics]
@@ -210,8 +225,9 @@ class Page:
 
     def describe_trends(self, trends: Trends) -> dict[str, Any]:
         """A chart has the counts of all reviews, and of each of the largest groups of each column."""
+        common = [topic for topic, reviews in self.tally.complaints.items() if len(reviews) >= CHARTED_COMPLAINTS]
         changed = [change.topic for change in trends.overall + trends.within_groups + trends.from_mix]
-        topics = list(dict.fromkeys([None, *changed, *list(self.tally.complaints)[:MAIN_TOPICS]]))[:CHARTED_TOPICS]
+        topics = list(dict.fromkeys([None, *changed, *common[:MAIN_TOPICS]]))[:CHARTED_TOPICS]
         dated = trends.periods >= 0
         series: list[tuple[str | None, str, Any]] = [(None, "All", dated)]
         for grouping in self.tally.groupings:
@@ -230,7 +246,7 @@ class Page:
             "period": trends.timeline.period,
             "periods": trends.timeline.names,
             "tested": len(self.tally.tested),
-            "changes": list_changes(trends),
+            "changes": list_changes(trends) or [describe_no_change(trends)],
             "fromMix": describe_mix(trends),
             "series": [
                 {"column": column, "name": name, "reviews": trends.count_by_period(chosen).tolist()}

@@ -60,13 +60,14 @@ function drawFigures(title, lines) {
   return [drawTable(title, [data.trends.period, ...lines.map((line) => line.name)], rows)];
 }
 
-// The scale holds every point. The interval of a thin period may run beyond it.
+// The scale holds every point. The interval of a thin period among others may run beyond it.
 function drawChart(chart, chosen) {
   const { series, periods } = data.trends;
   const lines = chosen.map((index) => ({ ...series[index], counts: chart.counts[index] }));
   const isAll = lines[0].column === null;
   const points = lines.flatMap(({ counts, reviews }) => reviews.flatMap((total, period) => (total ? [[counts[period], total]] : [])));
-  const highs = points.map(([count, total]) => (isAll && !isThin(total) ? interval(count, total)[1] : count / total));
+  const allThin = points.every(([, total]) => isThin(total));
+  const highs = points.map(([count, total]) => (isAll && (allThin || !isThin(total)) ? interval(count, total)[1] : count / total));
   const top = TOPS.find((share) => share >= Math.max(...highs)) ?? 1;
   const x = (period) => +(CHART.left + ((CHART.width - CHART.left - CHART.right) * period) / (periods.length - 1)).toFixed(1);
   const y = (share) => +(CHART.top + (CHART.height - CHART.top - CHART.bottom) * (1 - Math.min(share / top, 1))).toFixed(1);
@@ -100,9 +101,8 @@ function drawCharts() {
 function setUpTrends() {
   const { changes, fromMix, tested } = data.trends;
   const columns = data.groups.map(({ column }) => column);
-  const listed = changes.length ? changes : ["No complaint rose or fell by more than chance."];
   byId("trends").hidden = false;
-  byId("changes").append(...listed.map((text) => make("li", {}, text)), ...fromMix.map((text) => make("li", { className: "mix" }, text)));
+  byId("changes").append(...changes.map((text) => make("li", {}, text)), ...fromMix.map((text) => make("li", { className: "mix" }, text)));
   byId("trend-method").textContent =
     `Tested: any complaint, and the ${counted(tested, "topic")} with enough complaints, allowing for the number of tests. ` +
     (columns.length
