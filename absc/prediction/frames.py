@@ -47,8 +47,11 @@ def join_results(table: Any, results: Sequence[Mapping[str, Any]], columns: Mapp
         return table.iloc[positions].assign(**ours)
     from datasets import Dataset, Features, Value, concatenate_datasets
 
-    own = table.with_format(None).select(positions).flatten_indices(keep_in_memory=True)
     features = Features({name: Value(ARROW_TYPES[kind]) for name, kind in kinds.items()})
+    if not positions:  # concatenating would drop the empty columns
+        features = Features(table.features | features)
+        return Dataset.from_dict({name: [] for name in features}, features)
+    own = table.with_format(None).select(positions).flatten_indices(keep_in_memory=True)
     return concatenate_datasets([own, Dataset.from_dict(cells, features)], axis=1)
 
 

@@ -85,6 +85,8 @@ def add_rows_to_check(book: Any, mentions: Sequence[Mention], predictions: Predi
         sheet.write_string(0, column, name, bold)
         sheet.set_column(column, column, WIDTHS[name])
     sheet.freeze_panes(1, 0)
+    fixed = {"validate": "custom", "value": "=FALSE", "error_message": "Your answer goes into the column label."}
+    sheet.data_validation(1, columns["model_label"], len(mentions), columns["model_label"], fixed)
     for row, mention in enumerate(mentions, 1):
         before, words, after = mention.sentence()
         sheet.write_rich_string(row, 0, before or " ", marked, words[:1000], (after or " ")[:1000], wrapped)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dateutil import parser
 
+from absc.data.readers.spreadsheets import MONTH
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 PERIODS = ("day", "week", "month", "quarter", "year")
@@ -16,7 +17,11 @@ ORDERS = ("dmy", "mdy", "ymd")
 MOST_PERIODS = 1_000
 USUAL_PERIODS = 24
 USUAL_REVIEWS = 30  # in a period
-NUMERIC = re.compile(r"(?<![\d:.])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+STRAY_SHARE = 0.05  # of the dates, which do not decide the period
+NUMERIC = re.compile(r"(?<![\w:.])(\d\d?)( ?[./-] ?| )(\d\d?)(?:\2|, )(\d{4}(?!\d)|\d\d(?![\d:]))")
+WITH_MONTH = re.compile(
+    rf"\b(?:\d\d?(?:st|nd|rd|th)? (?:of )?)?{MONTH}\.?,? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}\b", re.IGNORECASE
+)
 CLOCK = re.compile(
     r"(?<![\d:])\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]\.?m\b\.?)?( ?(z\b|[+-]\d\d:?\d\d\b))?", re.IGNORECASE
 )
@@ -34,7 +39,7 @@ def read_number(number: float) -> Dated | None:
     """A year, a spreadsheet's count of days, or Unix time in seconds or milliseconds."""
     if number.is_integer() and 1900 <= number <= 2200:
         return Dated(date(int(number), 1, 1), "year")
-    if 20_000 <= number <= 80_000:
+    if 20_000 <= number <= 60_000:
         return Dated((EXCEL_ZERO + timedelta(days=number)).date())
     seconds = number / 1000 if number > 1e11 else number
     return Dated((UNIX_ZERO + timedelta(seconds=seconds)).date()) if 1e8 <= seconds <= 5e9 else None
@@ -42,7 +47,7 @@ def read_number(number: float) -> Dated | None:
 
 @lru_cache(maxsize=1 << 14)
 def read_words(text: str, order: str) -> Dated | None:
-    """Other words may stand around a whole date, as in `Reviewed in Canada on May 31, 2018`."""
+    """Other words may stand around a date, as in `Reviewed in Canada on May 31, 2018`."""
     if numeric := NUMERIC.search(text):  # dateutil would swap a day and a month that do not fit the order
         pattern = "/".join("%Y" if part == "y" and len(numeric[4]) == 4 else f"%{part}" for part in order)
         with suppress(ValueError):
@@ -50,22 +55,24 @@ def read_words(text: str, order: str) -> Dated | None:
         return None
     if quarter := re.fullmatch(r"(?=.*(\d{4}))(?:\d{4}[ -]?q([1-4])|q([1-4])[ -]?\d{4})", text, re.IGNORECASE):
         return Dated(date(int(quarter[1]), 3 * int(quarter[2] or quarter[3]) - 2, 1), "quarter")
-    for fuzzy in (False, True):
+    with suppress(ValueError):
+        return Dated(datetime.strptime(text, "%b-%y").date(), "month")  # as Excel shows one
+    for part in (text, *WITH_MONTH.findall(text)[:1]):
         with suppress(ValueError, OverflowError):
-            one, other = (parser.parse(text, default=default, fuzzy=fuzzy, ignoretz=True) for default in STAND_INS)
-            if one.date() == other.date():
-                return Dated(one.date())
-            if not fuzzy and (one.year, one.month) == (other.year, other.month):
-                return Dated(one.date().replace(day=1), "month")
+            one, other = (parser.parse(part, default=default, ignoretz=True).date() for default in STAND_INS)
+            if (one.year, one.month) == (other.year, other.month):
+                return Dated(one) if one == other else Dated(one.replace(day=1), "month")
     return None
 
 
 def read_date(text: str, order: str = "mdy") -> Dated | None:
     """The day as it is written, in whatever time zone."""
-    if re.fullmatch(r"\d{1,13}([.,]\d+)?", text) and (dated := read_number(float(text.replace(",", ".")))):
+    if re.fullmatch(r"[1-9]\d{0,12}([.,]\d+)?", text) and (dated := read_number(float(text.replace(",", ".")))):
         return dated
     with suppress(ValueError):
         return Dated(datetime.fromisoformat(text).date())
+    if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])", text):
+        return Dated(date(int(text[:4]), int(text[4:]), 1), "month")
     if text.isdigit() or len(text) > 200:
         return None
     return read_words(CLOCK.sub("", text).strip(" ,T"), order)
@@ -124,15 +131,19 @@ CALENDARS = {
 class Timeline(NamedTuple):
     period: str
     names: list[str]  # of every period from the first review's to the last one's. A week has that of its Monday
-    of_review: list[int]  # -1 for a review with no date
+    of_review: list[int]  # -1 for a review with no date, or a stray one
 
 
 def choose_period(days: Sequence[date], shortest: str) -> str:
-    """The shortest that gives a readable chart, and enough reviews for each point. It never leaves only one point."""
+    """The shortest that gives a readable chart, and enough reviews for each point. It never leaves only one point.
+
+    `days` are in order.
+    """
     chosen = shortest
+    strays = int(STRAY_SHARE * len(days))
     for period in PERIODS[PERIODS.index(shortest) :]:
         number = CALENDARS[period].number
-        count = number(max(days)) - number(min(days)) + 1
+        count = number(days[-1 - strays]) - number(days[strays]) + 1
         if count == 1:
             break
         chosen = period
@@ -141,14 +152,27 @@ def choose_period(days: Sequence[date], shortest: str) -> str:
     return chosen
 
 
+def drop_far(dates: Sequence[Dated | None]) -> list[Dated | None]:
+    """Drop the dates that lie further from the bulk than the bulk is long, and by over a year."""
+    days = sorted(dated.day.toordinal() for dated in dates if dated)
+    strays = int(STRAY_SHARE * len(days))
+    first, last = days[strays], days[-1 - strays]
+    reach = max(last - first, 366)
+    return [dated if dated and first - reach <= dated.day.toordinal() <= last + reach else None for dated in dates]
+
+
 def make_timeline(dates: Sequence[Dated | None], period: str | None) -> Timeline:
-    days = [dated.day for dated in dates if dated]
-    if not days:
+    """A few stray dates, such as 1970-01-01 or a bare year, are left out, as they would make every period too long."""
+    if not any(dates):
         raise InputError("no review has a date. Give --date_column the column that holds them.")
-    shortest = max({dated.precision for dated in dates if dated}, key=PERIODS.index)
-    period = period or choose_period(days, shortest)
+    dates = drop_far(dates)
+    precisions = sorted(PERIODS.index(dated.precision) for dated in dates if dated)
+    shortest = PERIODS[precisions[-1 - int(STRAY_SHARE * len(precisions))]]
+    period = period or choose_period(sorted(dated.day for dated in dates if dated), shortest)
     if PERIODS.index(period) < PERIODS.index(shortest):
-        raise InputError(f"some dates name only a {shortest}, so they fall into no {period}. Use --period {shortest}.")
+        raise InputError(f"many dates name only a {shortest}, so they fall into no {period}. Use --period {shortest}.")
+    dates = [dated if dated and PERIODS.index(dated.precision) <= PERIODS.index(period) else None for dated in dates]
+    days = [dated.day for dated in dates if dated]
     number, name = CALENDARS[period]
     first, last = number(min(days)), number(max(days))
     if last - first >= MOST_PERIODS:

@@ -25,8 +25,8 @@ def name_of(topic: Topic) -> str:
     return quoted(topic.name) if topic.implicit else topic.name
 
 
-def list_names(names: Sequence[str]) -> str:
-    shown = list(names) if len(names) <= NAMED + 1 else [*names[:NAMED], f"{len(names) - NAMED} more"]
+def list_names(names: Sequence[str], most: int = NAMED) -> str:
+    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
@@ -63,7 +63,7 @@ def describe_totals(tally: Tally) -> Iterable[str]:
         yield f"The most common praise: {describe_main(tally, tally.praise, tally.positive)}."
 
 
-def describe_ranking(ranking: Ranking) -> str:
+def describe_ranking(ranking: Ranking, most: int = NAMED) -> str:
     column, names, _ = ranking.grouping
     if len(names) == 1:
         return f"By {column}: all reviews are in one group."
@@ -81,9 +81,10 @@ def describe_ranking(ranking: Ranking) -> str:
             text += f" Within chance of it: {list_names([names[score.group] for score in close])}."
     standouts = [
         f"{name_of(topic)} for {names[group]} ({percent(share)} of its reviews against {percent(elsewhere)})"
-        for group, topic, share, elsewhere in ranking.standouts
+        for group, topic, share, elsewhere, is_talked_of in ranking.standouts
+        if not is_talked_of
     ]
-    return f"{text} Complained of more than elsewhere: {list_names(standouts)}." if standouts else text
+    return f"{text} Complained of more than elsewhere: {list_names(standouts, most)}." if standouts else text
 
 
 def name_complaints(topic: Topic | None) -> str:
@@ -94,17 +95,25 @@ def name_complaints(topic: Topic | None) -> str:
 
 def describe_change(change: Change, trends: Trends) -> str:
     period, names, _ = trends.timeline
-    first, last = (f"the week of {names[index]}" if period == "week" else names[index] for index in change.window)
+
+    def name(index: int) -> str:
+        return f"the week of {names[index]}" if period == "week" else names[index]
+
+    first, last = map(name, change.window)
     subject = name_complaints(change.topic)
     if change.group:
         subject += ", where {} is {},".format(*change.group)
     inside, outside = percent(change.inside), percent(change.outside)
     is_up = change.is_up
-    if change.window.last == len(names) - 1:
-        when = f"in {first}" if first == last else f"from {first} on"
-        return f"{subject} {'rose' if is_up else 'fell'} {when}: {inside} of reviews, against {outside} before."
-    when = f"in {first}" if first == last else f"from {first} to {last}"
-    return f"{subject} {'peaked' if is_up else 'dipped'} {when}: {inside} of reviews, against {outside} otherwise."
+    is_lasting = change.window.last == len(names) - 1
+    if is_lasting:
+        verb, when = "rose" if is_up else "fell", f"from {first} on"
+    else:
+        verb, when = "peaked" if is_up else "dipped", f"from {first} to {last}"
+    when = f"in {first}" if first == last else when
+    if change.since is not None:
+        return f"{subject} then {verb} {when}: {inside} of reviews, against {outside} otherwise since {name(change.since)}."
+    return f"{subject} {verb} {when}: {inside} of reviews, against {outside} {'before' if is_lasting else 'otherwise'}."
 
 
 def is_part_of(change: Change, whole: Change) -> bool:
@@ -113,11 +122,16 @@ def is_part_of(change: Change, whole: Change) -> bool:
     return change.topic is whole.topic and change.is_up == whole.is_up and overlaps
 
 
+def in_order(changes: Sequence[Change]) -> list[Change]:
+    """The clearest comes first, with any later turn after it. A topic says more than their sum does."""
+    firsts = {(change.topic, change.group): change.p_value for change in changes if change.since is None}
+    return sorted(changes, key=lambda c: (c.topic is None, firsts.get((c.topic, c.group), c.p_value), c.since or 0))
+
+
 def list_changes(trends: Trends) -> list[str]:
-    """The clearest comes first, but a topic says more than their sum does."""
     alone = [change for change in trends.within_groups if not any(is_part_of(change, c) for c in trends.overall)]
     sentences = []
-    for change in sorted(trends.overall + alone, key=lambda change: (change.topic is None, change.p_value)):
+    for change in in_order(trends.overall + alone):
         sentence = describe_change(change, trends)
         parts = [] if change.group else [part.group for part in trends.within_groups if is_part_of(part, change)]
         if parts:
@@ -129,13 +143,14 @@ def list_changes(trends: Trends) -> list[str]:
 def describe_mix(trends: Trends) -> list[str]:
     columns = list_names([grouping.column for grouping in trends.tally.groupings])
     return [
-        f"{name_complaints(change.topic)} seem to {'rise' if change.is_up else 'fall'}, but not "
-        f"beyond chance once the changing mix of {columns} is allowed for."
+        f"{describe_change(change, trends)} The changing mix of {columns} can account for that."
         for change in trends.from_mix
     ]
 
 
 def describe_no_change(trends: Trends) -> str:
+    if trends.from_mix:
+        return "No complaint rose or fell by more than chance within the groups."
     if trends.tally.tested:
         return "No complaint rose or fell by more than chance."
     return f"No topic has the {FEWEST_COMPLAINTS} complaints that it takes to test for a rise or a fall."
@@ -145,7 +160,7 @@ def describe_trends(trends: Trends) -> list[str]:
     if len(trends.timeline.names) == 1:
         return [f"All dated reviews are from one {trends.timeline.period}, so there is no trend to show."]
     if not (changes := list_changes(trends)):
-        return [describe_no_change(trends)]
+        return [describe_no_change(trends), *describe_mix(trends)[:NAMED]]
     more = [f"{len(changes) - NAMED} more changes are under Trends."] if len(changes) > NAMED + 1 else []
     return changes[:NAMED] + more if more else changes
 

@@ -26,6 +26,7 @@ class Standout(NamedTuple):
     topic: Topic
     share: float
     share_elsewhere: float
+    is_talked_of: bool  # it is praised more too, as mail is in the reviews of a mail app
 
 
 class Ranking(NamedTuple):
@@ -60,10 +61,7 @@ def is_above(counts: Any, others: Any, tests: int) -> bool:
 
 
 def find_standouts(tally: Tally, grouping: Grouping, groups: list[int]) -> list[Standout]:
-    """The largest excess comes first.
-
-    A group that also praises a topic far more only talks of it more, as the reviews of a mail app do of mail.
-    """
+    """The largest excess comes first."""
     if not (tally.tested and groups):
         return []
     of_review = np.array(grouping.of_review)
@@ -82,11 +80,11 @@ def find_standouts(tally: Tally, grouping: Grouping, groups: list[int]) -> list[
     complaints, praise = compare_groups(tally.complaints), compare_groups(tally.praise)
     inside, outside, p_values = complaints
     is_more = (p_values < FALSE_ALARMS / p_values.size) & (inside > outside)
-    is_just_talked_of = (praise.p_value < FALSE_ALARMS) & (ratio(praise) ** 2 > ratio(complaints))
-    standouts = [
-        Standout(groups[column], tally.tested[row], float(inside[row, column]), float(outside[row, column]))
-        for row, column in np.argwhere(is_more & ~is_just_talked_of)
-    ]
+    is_talked_of = (praise.p_value < FALSE_ALARMS) & (ratio(praise) ** 2 > ratio(complaints))
+    standouts = []
+    for row, column in np.argwhere(is_more):
+        shares = float(inside[row, column]), float(outside[row, column])
+        standouts.append(Standout(groups[column], tally.tested[row], *shares, bool(is_talked_of[row, column])))
     return sorted(standouts, key=lambda standout: standout.share_elsewhere - standout.share)
 
 
@@ -96,7 +94,9 @@ def rank_groups(tally: Tally, grouping: Grouping, unnamed: tuple[str, ...]) -> R
     counts = tally.complaint_counts
     scores = [score_group(tally, group, np.flatnonzero(of_review == group)) for group in range(len(grouping.names))]
     scores.sort(key=lambda score: (score.reviews < THIN, -score.mean))
-    solid = [score for score in scores if score.reviews >= THIN and grouping.names[score.group] not in unnamed]
+    solid = [
+        score for score in scores if score.reviews >= THIN and grouping.names[score.group].casefold() not in unnamed
+    ]
     standouts = find_standouts(tally, grouping, [score.group for score in solid])
     if not solid:
         return Ranking(grouping, scores, [], 0.0, standouts)

@@ -8,6 +8,7 @@ from os import PathLike, fspath
 from typing import Any, NamedTuple
 
 from absc.data.readers import Input, ReadOptions, Row, read_rows
+from absc.data.readers.checked import STRIKE_KEYS
 from absc.data.readers.columns import (
     BLANK_TEXT,
     FIRST_COLUMN,
@@ -21,7 +22,7 @@ from absc.data.readers.columns import (
 )
 from absc.data.readers.frames import as_input
 from absc.data.readers.inputs import NO_COLUMN
-from absc.data.readers.merging import meaning_of
+from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.readers.predictions import OPINION_SEPARATOR, find_text_column
 from absc.data.readers.records import read_offset
 from absc.data.readers.spreadsheets import is_converted, restore
@@ -32,6 +33,7 @@ from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 
 FIX = "Give the --output_file of `absc predict`, with all its columns."
 FIRST_ROWS = 200  # that show which column holds the text
+OUR_COLUMNS = (*RESULT_COLUMNS, "status", "topic", "score", "windowed", "mentioned", "implicit", "opinion")
 READING = ReadOptions(FIRST_COLUMN, NO_COLUMN)
 
 
@@ -87,6 +89,7 @@ class Predictions:
         columns: The user's columns whose cells each review keeps, each with the flag that named it.
         classes: In the model's order, and then any that were typed in.
         unanswered: The number of rows whose text was blank or bad.
+        predicted_columns: Those of `columns` that `predict` wrote, which differ within a review.
     """
 
     file: Input
@@ -95,6 +98,7 @@ class Predictions:
     reviews: list[Review] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     unanswered: int = 0
+    predicted_columns: set[str] = field(default_factory=set)
     text_column: str | None = None
 
     def cells(self, column: str) -> list[str]:
@@ -108,7 +112,7 @@ class Predictions:
         good = [row for row in first if row.problem is None and is_predictions(row.cells)]
         identifying = find_text_column(good) if good else None
         layouts: dict[tuple[str, ...], Layout] = {}
-        numbers: dict[tuple[Any, str], int] = {}  # files that were joined repeat their `input_row`
+        numbers: dict[tuple[Any, ...], int] = {}  # files that were joined repeat their `input_row`
         for row in chain(first, rows):
             try:
                 if row.problem is not None and row.columns:
@@ -121,11 +125,11 @@ class Predictions:
                     continue
                 cells = tuple(as_cell(row.cells.get(name)) if name else "" for name in layout.asked)
                 review = Review(read_offset(as_cell(results[FIRST_COLUMN])), row.line, cells)
-                identity = review.input_row, as_cell(row.cells.get(identifying or ""))
+                identity = review.input_row, as_cell(row.cells.get(identifying or "")), cells
                 number = numbers.setdefault(identity, len(self.reviews))
                 if number == len(self.reviews):
                     self.reviews.append(review)
-                if as_cell(results["aspect"]):
+                if as_cell(results["aspect"]) and name_key(as_cell(results["label"])) not in STRIKE_KEYS:
                     self.mentions.append(self.read_mention(number, results, row.cells, layout))
             except InputError as error:
                 raise InputError(f"{self.file.place(row.line)}: {error}") from None
@@ -153,8 +157,10 @@ class Predictions:
             fitting = [name for name in names if name_key(restore(name)) == name_key(column)]
             return column if column in fitting else next(iter(fitting), None)
 
-        own = [name for name in names if name not in results.values()]
-        return Layout(results, own, [find(column) for column, _ in self.columns])
+        ours = {name for key, name in results.items() if key in OUR_COLUMNS}  # the user may have moved theirs behind
+        asked = [find(column) for column, _ in self.columns]
+        self.predicted_columns |= ours.intersection(asked) - {results[FIRST_COLUMN]}
+        return Layout(results, [name for name in names if name not in ours], asked)
 
     def read_mention(
         self, review: int, results: Mapping[str, Any], cells: Mapping[str, Any], layout: Layout
@@ -212,4 +218,7 @@ def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = ()) -> Pr
     if not predictions.mentions:
         raise InputError(f"{file.name}: no row has an aspect. Predict again with other terms or another model.")
     predictions.classes += sorted({mention.label for mention in predictions.mentions} - {*predictions.classes})
+    meanings = set(map(meaning_of, predictions.classes))
+    if meanings <= {*SENTIMENTS} or len(meanings) == 1:  # or a harmless class would be taken for the worst
+        predictions.classes += [name for name in ("negative", "positive") if name not in meanings]
     return predictions

@@ -33,6 +33,7 @@ from absc.reporting.topics import Topic, count_spellings
 from absc.reporting.trends import Trends
 
 OTHER_GROUPS = "(other)"
+UNNAMED = (NO_GROUP, OTHER_GROUPS, "n/a", "null", "unknown", "-")
 NO_ASPECT = "All with no aspect word"
 SCRIPTS = ("parts", "topics", "groups", "trends", "page")
 PAGE_BYTES = 9_000_000
@@ -45,6 +46,7 @@ PHRASES = 8
 EXAMPLES = 3
 MAIN_TOPICS = 8
 COMPARED_TOPICS = 8
+STANDOUTS = 15
 CHARTED_TOPICS = 24
 CHARTED_COMPLAINTS = 5  # the fewest
 CHARTED_GROUPS = 5
@@ -99,7 +101,7 @@ class Page:
 
     @cached_property
     def rankings(self) -> list[Ranking]:
-        return [rank_groups(self.tally, grouping, (NO_GROUP, OTHER_GROUPS)) for grouping in self.groupings]
+        return [rank_groups(self.tally, grouping, UNNAMED) for grouping in self.groupings]
 
     @cached_property
     def trends(self) -> Trends | None:
@@ -207,9 +209,9 @@ class Page:
     def describe_groups(self, ranking: Ranking) -> dict[str, Any]:
         """With a column for the most common topics, and for those in which a group stands out."""
         complaints = self.tally.complaints
-        standing = {(standout.group, standout.topic) for standout in ranking.standouts}
+        standing = {(s.group, s.topic): "talk" if s.is_talked_of else "complaints" for s in ranking.standouts}
         main = list_main(complaints, COMPARED_TOPICS)
-        standouts = [standout.topic for standout in ranking.standouts]
+        standouts = [standout.topic for standout in ranking.standouts if not standout.is_talked_of]
         chosen = list(dict.fromkeys([*main[: COMPARED_TOPICS // 2], *standouts, *main]))
         topics = sorted(chosen[:COMPARED_TOPICS], key=lambda topic: -len(complaints[topic]))
         column, names, of_review = ranking.grouping
@@ -217,11 +219,11 @@ class Page:
         rows = [
             score._asdict()
             | {"name": names[score.group], "counts": [int(count[score.group]) for count in counts]}
-            | {"standsOut": [(score.group, topic) in standing for topic in topics]}
+            | {"standsOut": [standing.get((score.group, topic)) for topic in topics]}
             for score in ranking.scores
         ]
         headings = [{"name": topic.name, "implicit": topic.implicit} for topic in topics]
-        return {"column": column, "verdict": describe_ranking(ranking), "topics": headings, "rows": rows}
+        return {"column": column, "verdict": describe_ranking(ranking, STANDOUTS), "topics": headings, "rows": rows}
 
     def describe_trends(self, trends: Trends) -> dict[str, Any]:
         """A chart has the counts of all reviews, and of each of the largest groups of each column."""

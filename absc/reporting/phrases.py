@@ -37,7 +37,7 @@ JUDGEMENTS += [
     "annoying",
     "frustrating",
 ]
-JUDGEMENTS += ["disappointed", "useless", "problem", "issue"]
+JUDGEMENTS += ["better", "disappointed", "useless", "problem", "issue"]
 REACH = 200  # characters from an aspect to its opinion
 STEMMER = snowballstemmer.stemmer("english")
 

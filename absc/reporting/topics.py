@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 
 from absc.prediction.terms import NO_PLURALS, Terms, plurals, spelling_key
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import name_phrases, phrase_key
 
+PHRASE_WORDS = 12
 INNER_PLURAL = re.compile(r"\b(\w{2,}[^\Wsui])(?:'s|s'?)(?= )")  # as in "developers option"
 
 
@@ -30,6 +32,11 @@ def count_spellings(mentions: Sequence[Mention]) -> list[str]:
     return [words for words, _ in Counter(m.words for m in mentions if not m.is_asked).most_common()]
 
 
+def list_stretches(words: int) -> list[tuple[int, int]]:
+    """Of the first words of a phrase. The longest come first."""
+    return sorted(combinations(range(min(words, PHRASE_WORDS) + 1), 2), key=lambda stretch: stretch[0] - stretch[1])
+
+
 def make_namer(terms: Terms | None) -> Callable[[Mention], str | None]:
     """Gives a mention the topic of a term in its aspect, else of one in its opinions, else the topic that it has."""
     if terms is None:
@@ -38,8 +45,11 @@ def make_namer(terms: Terms | None) -> Callable[[Mention], str | None]:
 
     @cache
     def look_up(words: str, is_opinion: bool) -> str | None:
-        alike = by_phrase.get(phrase_key(words)) if is_opinion else None
-        return terms.topics.get(spelling_key(words)) or alike or next((topic for _, topic in terms.find(words)), None)
+        found = [terms.topics.get(spelling_key(words))]
+        if is_opinion:  # in any inflection
+            stems = phrase_key(words).split()
+            found += [by_phrase.get(" ".join(stems[start:stop])) for start, stop in list_stretches(len(stems))]
+        return next(filter(None, found), None) or next((topic for _, topic in terms.find(words)), None)
 
     def name(mention: Mention) -> str | None:
         clues = [] if mention.is_asked else [(mention.words, mention.implicit)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from absc.reporting.tally import Grouping, Tally, cross
 from absc.reporting.topics import Topic
 
 BLOCKS = 24  # the most parts that the timeline is cut into for the tests
+SMALLEST_STRATUM = 5  # smaller groups count as one, or a column of ids would leave nothing to compare
 
 
 class Window(NamedTuple):
@@ -32,6 +33,7 @@ class Change(NamedTuple):
     outside: float
     p_value: float
     group: tuple[str, str] | None = None  # the column and the group, for a change within one
+    since: int | None = None  # the period of an earlier change, from which on this one was looked for
 
     @property
     def is_up(self) -> bool:
@@ -39,15 +41,11 @@ class Change(NamedTuple):
 
 
 def list_windows(periods: Sequence[int]) -> list[Window]:
-    """From each point in time to the end, for a lasting change, and each period by itself, for a passing one.
-
-    `periods` are those that have reviews, in order.
-    """
+    """Each stretch of the periods that have reviews. One from the very start is the rest of another, and is left out."""
     count = len(periods)
     edges = np.linspace(0, count, min(count, BLOCKS) + 1).round().astype(int).tolist()
-    lasting = [Window(periods[first], periods[-1]) for first in [*edges[1:-1], count - 1] if first]
-    passing = [Window(periods[first], periods[stop - 1]) for first, stop in pairwise(edges[1:-1])]
-    return list(dict.fromkeys(lasting + passing))
+    inner = sorted({*edges, count - 1} - {0})
+    return [Window(periods[first], periods[stop - 1]) for first, stop in combinations(inner, 2)]
 
 
 @dataclass
@@ -65,12 +63,11 @@ class Trends:
     @cached_property
     def strata(self) -> Any:
         """A number for each review, the same for those that share their group in every column."""
-        groups = np.array([[0] * self.tally.size, *(grouping.of_review for grouping in self.tally.groupings)])
+        groups = [np.zeros(self.tally.size, int)]
+        for grouping in self.tally.groupings:
+            is_large = np.array(grouping.sizes())[grouping.of_review] >= SMALLEST_STRATUM
+            groups.append(np.where(is_large, grouping.of_review, -1))
         return np.unique(groups, axis=1, return_inverse=True)[1].ravel()
-
-    @cached_property
-    def windows(self) -> list[Window]:
-        return list_windows(sorted(set(self.timeline.of_review) - {-1}))
 
     def reviews_of(self, topic: Topic | None) -> Any:
         """Those with a date that complain of the topic, or of anything."""
@@ -80,9 +77,26 @@ class Trends:
         return reviews[self.periods[reviews] >= 0]
 
     def test(self, chosen: Any, strata: Any, level: float) -> list[Change]:
-        """The clearest change of each topic among the `chosen` reviews. Together they may be chance with `level`."""
+        """The changes among the `chosen` reviews. Where nothing changed, there is one with the chance `level`.
+
+        After a lasting change, its own stretch is searched again, so that a late turn is not hidden by an earlier one.
+        """
+        topics = [None, *self.tally.tested]
+        changes = []
+        for change in self.find_clearest(topics, chosen, strata, level / len(topics)):
+            changes.append(change)
+            first, last = change.window
+            if last == self.periods[chosen].max():
+                later = self.find_clearest(
+                    [change.topic], chosen & (self.periods >= first), strata, level / len(topics)
+                )
+                changes += [turn._replace(since=first) for turn in later]
+        return changes
+
+    def find_clearest(self, topics: Sequence[Topic | None], chosen: Any, strata: Any, level: float) -> list[Change]:
+        """The clearest change of each topic that has one at this `level`."""
         chosen = chosen & (self.periods >= 0)
-        if not (self.windows and chosen.any()):
+        if not chosen.any() or not (stretches := list_windows(np.unique(self.periods[chosen]).tolist())):
             return []
         numbers = np.zeros_like(strata)
         numbers[chosen] = np.unique(strata[chosen], return_inverse=True)[1]
@@ -92,17 +106,16 @@ class Trends:
             reviews = reviews[chosen[reviews]]
             return cross(numbers[reviews], self.periods[reviews], shape)
 
-        topics = [None, *self.tally.tested]
         periods = np.arange(shape[1])[:, None]
-        first, last = np.array(self.windows).T
+        first, last = np.array(stretches).T
         windows = ((first <= periods) & (periods <= last)).astype(float)
         found = compare([count(self.reviews_of(topic)) for topic in topics], count(np.flatnonzero(chosen)), windows)
         changes = []
         for topic, inside, outside, p_values in zip(topics, *found, strict=True):
             best = p_values.argmin()
-            if p_values[best] < level / found.p_value.size:
-                changes.append(Change(topic, self.windows[best], inside[best], outside[best], p_values[best]))
-        return sorted(changes, key=lambda change: change.p_value)
+            if p_values[best] < level / len(stretches):
+                changes.append(Change(topic, stretches[best], inside[best], outside[best], p_values[best]))
+        return changes
 
     @cached_property
     def tested_groups(self) -> list[tuple[Grouping, int]]:
@@ -133,7 +146,11 @@ class Trends:
             return []
         real = {change.topic for change in self.overall + self.within_groups}
         raw = self.test(np.ones(self.tally.size, bool), np.zeros(self.tally.size, int), FALSE_ALARMS)
-        return [change for change in raw if change.topic not in real]
+        return [
+            change
+            for change in sorted(raw, key=lambda c: c.p_value)
+            if change.topic not in real and change.since is None
+        ]
 
     def count_by_period(self, reviews: Any, weights: Any = None) -> Any:
         return np.bincount(self.periods[reviews], weights, len(self.timeline.names))

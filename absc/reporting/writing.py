@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from absc.data.readers.columns import name_key
+from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.writers import write_csv
 from absc.prediction.terms_file import gather_terms
 from absc.reporting.cells import is_missing, name_group, read_rating
@@ -21,7 +22,7 @@ from absc.reporting.tally import Grouping, Tally
 from absc.reporting.topics import gather
 from absc.utils import values
 from absc.utils.files import check_output_file, naming_failure, replacing
-from absc_preprocessing.errors_absc import InputError, located
+from absc_preprocessing.errors_absc import InputError, excerpt, located
 
 logger = logging.getLogger(__name__)
 
@@ -114,10 +115,25 @@ def list_gaps(predictions: Predictions, tally: Tally, is_rated: bool) -> list[st
     """Notes on the reviews that some of the figures leave out."""
     gaps = {
         "Rows left out, as their text is blank or bad": predictions.unanswered,
-        "Reviews left out of the trends, as they have no date": tally.timeline and tally.timeline.of_review.count(-1),
+        "Reviews left out of the trends, as their date is missing, too vague or far from the others": tally.timeline
+        and tally.timeline.of_review.count(-1),
         "Reviews left out of the stars, as they have no rating": is_rated and tally.ratings.count(None),
     }
     return [f"{gap}: {count:,}." for gap, count in gaps.items() if count]
+
+
+def list_doubts(predictions: Predictions, tally: Tally) -> list[str]:
+    """Notes on labels and columns that may not count as the user expects."""
+    notes = []
+    if others := [name for name in tally.classes if meaning_of(name) not in SENTIMENTS]:
+        counted = f"Only {tally.negative!r} counts as a complaint, and only {tally.positive!r} as praise."
+        neither = [name for name in others if name not in (tally.negative, tally.positive)]
+        notes.append(f"{counted} These labels count as neither: {excerpt(neither, 200)}." if neither else counted)
+    for column in sorted(predictions.predicted_columns):
+        notes.append(
+            f"{column!r} is a column of the predictions, so a review counts once for each of its values there."
+        )
+    return notes
 
 
 def report(
@@ -163,6 +179,7 @@ def report(
     page = Page(tally)
     data: dict[str, Any] = page.describe() | {"source": Path(found.file.name).name, "sort": sort}
     data["notes"] += list_gaps(found, tally, rating_column is not None)
+    data["notes"] += list_doubts(found, tally)
     for note in data["notes"]:
         logger.info("%s", note)
     made = Report(page.findings, render(data), Table(tally, date_column, sort))

@@ -110,6 +110,9 @@ class Correction:
         for label, share in after["shares"].items():
             logger.info("  Of those, %s: %.0f%% -> %.0f%%", label, 100 * self.before["shares"][label], 100 * share)
         harms = list_harms(self.before, after, TAGGER_HEAD in heads_of(pipe.model.config))
+        if not harms:
+            gain = "It got better on held-out corrections" if after["right"] > self.before["right"] else "No gain shows"
+            logger.info("%s, and no harm shows in other texts", gain)
         for harm in harms:
             warnings.warn(f"The model may have got worse: {harm}. {ADVICE}", stacklevel=1)
         return {"other_texts": len(self.watched), "before": self.before, "after": after, "warnings": harms}
@@ -150,7 +153,10 @@ def add_own_answers(config: TrainConfig, data: RunData) -> tuple[RunData, Correc
 
     corrections = data.documents("train")
     answers = [answer for answer in find_aspects(pipe, kept) if answer.aspects or answer.complete]
-    answers = add_topics(pipe, without_struck(answers, corrections), corrections)
+    fitting = without_struck(answers, corrections)
+    if len(fitting) < len(answers):
+        logger.info("%d other texts are left out, as the model finds struck words in them", len(answers) - len(fitting))
+    answers = add_topics(pipe, fitting, corrections)
     if TAGGER_HEAD in heads_of(pipe.model.config):
         corrections = list(map(fill_in, corrections, find_aspects(pipe, corrections)))
     train = data.splits["train"] * REPEATS + list_examples(answers)

@@ -22,6 +22,11 @@ def list_classes(start: Mapping[str, Any]) -> list[str]:
     return list(start["id2label"].values())
 
 
+def is_sheet(reading: Reading) -> bool:
+    """Whether `absc review` wrote it."""
+    return UNCHECKED in reading.notes
+
+
 def check_flags(config: TrainConfig, start: Mapping[str, Any]) -> str | None:
     """Return what corrections need and the flags lack, if anything."""
     if not config.train_file or config.mix or config.extra_data:
@@ -36,7 +41,8 @@ def check_flags(config: TrainConfig, start: Mapping[str, Any]) -> str | None:
 
 def check_labels(config: TrainConfig, start: Mapping[str, Any], reading: Reading) -> str | None:
     """Return what corrections need and the file lacks, if anything."""
-    if not Labeller(list_classes(start), config.label_map, config.keep_conflict).knows_all(reading):
+    labeller = Labeller(config.labels, config.label_map, config.keep_conflict)
+    if not is_sheet(reading) and not labeller.list_classes(reading) <= set(list_classes(start)):
         return "labels that are among the checkpoint's classes"
     if any(text.parse is not None for text in reading.texts):
         return "texts without a parse of their own"
@@ -62,8 +68,12 @@ def settle_corrections(config: TrainConfig, start: Mapping[str, Any] | None, beg
         obstacle = check_labels(config, start, reading)
     if obstacle and is_asked:
         raise InputError(f"Corrections need {obstacle}. Change that, or drop --corrections and --other_texts.")
-    if reading and not obstacle and (is_asked or len(reading.texts) <= MOST_ROWS or UNCHECKED in reading.notes):
-        turn_on(config, reading)
+    if start is not None and reading and (is_asked or len(reading.texts) <= MOST_ROWS or is_sheet(reading)):
+        if obstacle:
+            logger.info("%s is not taken for corrections, which need %s", reading.name, obstacle)
+        else:
+            config.labels = list_classes(start) if is_sheet(reading) else config.labels  # so a slip is no new class
+            turn_on(config, reading)
     return reading
 
 

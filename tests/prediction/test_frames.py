@@ -52,6 +52,7 @@ def test_a_dataset_gives_a_dataset_with_its_features(pipe):
     )
     table = absc.predict(pipe, data.select([2, 1, 0]))
     assert table.features["shop"] == data.features["shop"]
+    assert absc.predict(pipe, data.select([])).features == table.features
     assert table[:]["aspect"] == [None, "pizza", "wait", None]
     assert absc.report(table, group_by="shop").table["shop"].tolist() == ["(all)", "(all)", "S", "S"]
 

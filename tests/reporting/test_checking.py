@@ -109,3 +109,15 @@ def test_mistakes_are_named(tmp_path):
     assert_refused(run_cli("convert", answer(sheet, tmp_path / "a.xlsx", ["positive", "god"])), "row 3", "'god'")
     assert_refused(run_cli("review", tmp_path / "in", "--output_file", tmp_path / "a.xlsx"), "--overwrite")
     assert_refused(run_cli("review", tmp_path / "in", "--output_file", tmp_path / "a.csv"), "End it in .xlsx")
+
+
+def test_a_retyped_aspect_is_found_or_its_row_is_named(tmp_path):
+    sheet = review(tmp_path, predicted(1, [("tea", "positive", "pot"), ("cake", "positive", "fine")]))
+    sheet.delete_cols(7)  # source_row
+    for cell in column(sheet, "aspect"):
+        cell.value = {"tea": "tea pot", "cake": "pie"}[cell.value]
+    labels = ["neutral" if cell.value == "tea pot" else None for cell in column(sheet, "aspect")]
+    result = run_cli("convert", answer(sheet, tmp_path / "a.xlsx", labels), "--documents")
+    assert [(document["aspects"][0]["aspect"], document["complete"]) for document in rows(result)] == [("tea pot", [])]
+    assert "was retyped, and the row is left out" in result.err
+    assert_refused(run_cli("convert", answer(sheet, tmp_path / "a.xlsx", ["neutral"] * 2)), "the text has no 'pie'")

@@ -21,6 +21,7 @@ def days(*cells, order=None):
         *("2018-05-31", "2018/05/31", "2018.5.31", "20180531", "2018-05-31T23:30:00-07:00", "2018-05-31 08:00:00 UTC"),
         *("31/05/2018", "5/31/2018 11:05 PM", "31.05.2018", "31. 5. 2018", "05-31-2018", "5/31/18"),
         *("Thu May 31 10:00:00 +0000 2018", "Reviewed in Canada on May 31, 2018", "05 31, 2018"),
+        *("31 05 2018", "31-5-2018:10:00", "2 nights from 31 May 2018"),
         *("43251", "43251.5", "1527760800", "1527760800.0", "1527760800000"),
     ],
 )
@@ -28,7 +29,9 @@ def test_a_date_is_read_as_people_write_it(cell):
     assert days(cell) == ["2018-05-31"]
 
 
-@pytest.mark.parametrize("cell", ["3 days ago", "May 31", "5 mai 2018", "31/02/2018", "5", "4.5", "10:30", "Monday"])
+@pytest.mark.parametrize(
+    "cell", ["3 days ago", "May 31", "5 mai 2018", "31/02/2018", "5", "4.5", "10:30", "Monday", "053118"]
+)
 def test_what_is_no_date_is_refused(cell):
     with pytest.raises(ValueError, match=r"line 2: .* is no date"):
         days("2018-05-31", cell)
@@ -40,6 +43,7 @@ def test_one_row_settles_the_order_for_all_and_else_the_user_is_asked():
     assert days("05/05/2018") == ["2018-05-05"]
     with pytest.raises(ValueError, match=r"line 2: .* 05 June 2018 or 06 May 2018.* dmy or --date_order mdy"):
         days("05/05/2018", "05/06/2018")
+    assert days("05 06 2018", "6-5-2018:10:00", order="dmy") == ["2018-06-05", "2018-05-06"]
     with pytest.raises(ValueError, match="dmy or --date_order ymd"):
         days("18-05-20")
     assert [days("05/06/07", order=order) for order in ("dmy", "mdy", "ymd")] == [
@@ -67,7 +71,9 @@ def test_dates_fall_into_periods(period, names, numbers):
 def test_the_period_fits_the_dates():
     year = read(*(f"2025-{month:02}-15" for month in range(1, 13)))
     assert [make_timeline(year * count, None).period for count in (1, 100)] == ["quarter", "month"]
-    assert make_timeline(read("May 2018", "2018-06"), None).names == ["2018-05", "2018-06"]
+    assert make_timeline(
+        read("May 2018", "Stayed 3 nights in May 2018", "May-18", "201805", "2018-06"), None
+    ).names == ["2018-05", "2018-06"]
     assert make_timeline(read("Q4 2018", "2019-Q1") * 30, None).names == ["2018-Q4", "2019-Q1"]
     with pytest.raises(ValueError, match="Use --period month"):
         make_timeline(read("May 2018"), "week")

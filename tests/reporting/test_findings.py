@@ -1,5 +1,7 @@
 """What the report claims, on generated reviews whose truth is known."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,8 +26,8 @@ def test_a_planted_rise_and_worst_product_are_named_and_a_changing_mix_is_not():
     assert "Within chance" not in groups
     assert changes[0].startswith("Complaints about battery rose from 2025-09 on")
     page = absc.report(pd.DataFrame(rows), date_column="date", group_by="product")._page
-    assert "Complaints about screen seem to rise, but not beyond chance once the changing mix of product" in page
-    assert "screen rose" not in page
+    listed, from_mix = re.search(r'"changes":(.*?),"fromMix":(.*?),"series"', page).groups()
+    assert ("screen" in listed, "screen rose" in from_mix, "battery" in from_mix) == (False, True, False)
     assert "Complaints about screen rose" in " ".join(findings(rows))  # so there was something to be fooled by
 
 
@@ -78,3 +80,35 @@ def test_a_group_that_only_talks_of_a_topic_more_does_not_stand_out_for_it():
     rows = [predicted(n, [(aspect, label, "so")], app=app)[0] for n, (app, aspect, label) in enumerate(cells)]
     verdict = absc.report(pd.DataFrame(rows), group_by="app").findings[-1]
     assert verdict.endswith("Complained of more than elsewhere: login for mail (33% of its reviews against 0%).")
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ([10, 10, 40, 40, 40, 10, 10, 10], ["peaked from 2025-03 to 2025-05: 40% of reviews, against 10% otherwise."]),
+        ([40, 40, 40, 10, 10, 10, 10, 40], ["dipped from 2025-04 to 2025-07: 10% of reviews, against 40% otherwise."]),
+        (
+            [80, 80, 80, 5, 5, 5, 5, 25],
+            [
+                "fell from 2025-04 on: 9.0% of reviews, against 80% before.",
+                "then rose in 2025-08: 25% of reviews, against 5.0% otherwise since 2025-04.",
+            ],
+        ),
+    ],
+)
+def test_a_change_that_has_ended_or_turned_is_not_told_as_lasting(counts, expected):
+    found = findings(reviews_with([("A", month, count, 100) for month, count in enumerate(counts, 1)]))
+    assert found[: len(expected)] == [f"Complaints about sync {words}" for words in expected]
+
+
+def test_stray_dates_and_a_column_of_ids_hide_no_rise_and_one_of_versions_says_so():
+    frame = pd.DataFrame(generate(0, planted=True))
+    frame = frame.assign(user=frame["input_row"], version=frame["date"].str[5:7])
+    for number, date in enumerate(["1970-01-01", "2019-03-01", "2025"], 1):
+        frame.loc[frame["input_row"] == number, "date"] = date
+    made = absc.report(frame, date_column="date", group_by=["product", "user"])
+    assert made.findings[5].startswith("Complaints about battery rose from 2025-09 on")
+    assert "too vague or far from the others: 3." in made._page
+    nothing, *from_mix = absc.report(frame, date_column="date", group_by="version").findings[4:]
+    assert nothing.endswith("within the groups.")
+    assert any(re.fullmatch(".* battery rose .* mix of version can account for that.", text) for text in from_mix)

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from datasets import Dataset
 from helpers import ROOT, TAGGED, assert_refused, run_cli, write_jsonl
-from reviews import MARKUP, PREDICTIONS, predicted, report
+from reviews import MARKUP, PREDICTIONS, SCORES, predicted, report
 
 import absc
 from absc.data.writers import WRITERS
+from absc.prediction.terms import Terms
 from absc.reporting.cells import name_group, read_rating
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import complete_negations, phrase_key
@@ -263,3 +264,33 @@ def test_the_first_sentences_show_the_common_phrases_at_their_surest(tmp_path):
     table[31]["score"] = 0.99
     report(write_jsonl(tmp_path / "in", table), tmp_path)
     assert read_page(tmp_path)["complaints"][0]["sentences"][0][0] == ["", "app", " keeps crashing."]
+
+
+def test_joined_tables_with_the_same_texts_keep_their_groups():
+    table = absc.report(pd.DataFrame(BANKS + [row | {"bank": "C"} for row in BANKS]), group_by="bank").table
+    assert dict(zip(table["bank"], table["reviews"], strict=True)) == {"(all)": 10, "A": 3, "B": 2, "C": 5}
+
+
+def test_a_column_of_the_predictions_still_groups_their_mentions(tmp_path):
+    table = report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--group_by", "label")
+    assert pick([row for row in table if row["label"] == "positive"], "aspect", "mentions") == [
+        ("app", "1"),
+        ("fees", "1"),
+    ]
+    assert "counts once for each of its values" in read_page(tmp_path)["notes"][0]
+
+
+def test_labels_that_count_as_neither_are_named_and_a_struck_row_is_no_mention(tmp_path):
+    rows = [BANKS[0] | {"label": "negitive"}, BANKS[1] | {"label": "not an aspect"}, *BANKS[2:]]
+    assert report(write_jsonl(tmp_path / "in", rows), tmp_path)[0]["mentions"] == "3"
+    assert read_page(tmp_path)["notes"][0].endswith("These labels count as neither: ['negitive'].")
+
+
+def test_praise_alone_is_no_complaint_without_the_score_columns_and_in_any_order():
+    frame = pd.DataFrame(BANKS).query("label == 'positive'").drop(columns=list(SCORES)).sort_index(axis=1)
+    assert absc.report(frame).findings[0] == "No complaint was found."
+
+
+def test_a_term_finds_its_inflections_inside_an_opinion():
+    said = Mention(0, "negative", "app", 0, 3, opinions=("randomly crashing on me",))
+    assert [topic.name for topic in gather([said], Terms([("crash", "stability")]))] == ["stability"]

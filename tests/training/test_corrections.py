@@ -111,6 +111,8 @@ def test_only_a_small_file_for_the_same_model_is_taken_for_corrections(
     rows = about_pizza(aspect="pizza", label="NEG")
     sheet = [row | {"model_label": "positive", "kind": "aspect", "source_row": 1} for row in rows]
     assert [is_taken(rows[:5]), is_taken(rows, corrections=True), is_taken(sheet)] == [True] * 3
+    assert is_taken([*rows[:4], rows[4] | {"label": "negitive"}], skip_bad_rows=True)
+    assert is_taken([row | {"label": "poor"} for row in sheet])
     assert not is_taken(rows)
     assert not is_taken([row | {"label": "poor"} for row in rows[:5]])
     assert not is_taken(rows[:5], backbone=backbone("bert"))

@@ -9,11 +9,12 @@ from absc.data.readers.corenlp import read_keys
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.merging import meaning_of
 from absc.data.readers.predictions import list_opinions
-from absc.data.readers.records import check_row, read_label
+from absc.data.readers.records import check_row, read_label, read_offset
 from absc.data.readers.topic_tables import read_topic
 from absc.data.readers.workbooks import OTHER_TEXTS_SHEET, open_sheets, read_grid
 from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion
 from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.spans_absc import is_whole_number, same_words
 
 ASPECT, OPINION, TOPIC = "aspect", "opinion", "topic"
 STRIKES = {ASPECT: "not an aspect", OPINION: "not an opinion", TOPIC: "not mentioned"}  # for each `kind` of row
@@ -22,11 +23,18 @@ UNCHECKED = "rows left out, as they have no label and so were not checked"
 
 
 def is_review_row(row: Row) -> bool:
-    return read_keys(row.cells).keys() >= {"modellabel", "kind", "sourcerow"}
+    return read_keys(row.cells).keys() >= {"modellabel", "kind"}
 
 
 def label_of(row: Row) -> str | None:
     return read_label(row.cells.get(row.columns.get("label", "")))
+
+
+def is_retyped(row: Row) -> bool:
+    cells = read_keys(row.cells)
+    start, end = read_offset(cells.get("start")), read_offset(cells.get("end"))
+    has_words = cells.get("kind") != TOPIC and is_whole_number(start) and is_whole_number(end)
+    return has_words and not same_words(str(cells.get("text"))[start:end], str(cells.get("aspect")))
 
 
 def keep_checked(file: Input, rows: Sequence[Row]) -> list[Row]:
@@ -36,6 +44,9 @@ def keep_checked(file: Input, rows: Sequence[Row]) -> list[Row]:
             f"{file.name}: no row has been checked. Choose each row's answer in the column label, also where the "
             "model was right, and save the file."
         )
+    for row in rows:
+        if row.problem is None and label_of(row) is None and is_retyped(row):
+            file.warn(row.line, "the aspect was retyped, and the row is left out", "Choose its label too.")
     file.notes[UNCHECKED] = len(rows) - len(checked)
     return checked
 
@@ -51,7 +62,14 @@ def read_checked(file: Input, row: Row) -> Document:
     if kind == TOPIC:
         text = check_row(row._replace(columns={"text": row.columns["text"]}), file).text
         return Document(text, topics=read_topic(cells.get("aspect"), STRIKES[TOPIC] if is_struck else label))
-    text, aspects, _ = check_row(row, file)
+    try:
+        text, aspects, _ = check_row(row, file)
+    except InputError:
+        if not is_retyped(row):
+            raise
+        raise InputError(
+            f"the text has no {excerpt(cells.get('aspect'))}. Type the aspect as the text has it."
+        ) from None
     if not aspects:
         raise InputError(f"the row names no aspect. Restore its words, and to strike it choose {STRIKES[kind]!r}.")
     aspect = MarkedAspect(*aspects[0])

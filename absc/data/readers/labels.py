@@ -103,10 +103,9 @@ class Labeller:
         report(reading, omitted=EXAMPLE_NOTES)
         return documents
 
-    def knows_all(self, reading: Reading) -> bool:
-        """Whether each label of the file is one of the classes, or a slip that will be reported."""
-        names = self._name(list_spellings(reading), reading.name)
-        return all(name in (self.classes or ()) or self._drops(name) for name in names.values())
+    def list_classes(self, reading: Reading) -> set[str]:
+        """Those that the file's labels name, without reporting anything. A slip among sentiments names none."""
+        return {name for name in self._name(list_spellings(reading), reading.name).values() if not self._drops(name)}
 
     def _name_all(self, reading: Reading) -> dict[str, str]:
         """One mapping for all the layers of a file."""

@@ -1,12 +1,13 @@
 // A table for each column of --group_by.
 
 const GROUPS_AT_FIRST = 12;
+const MARKS = { complaints: "\u25b2", talk: "\u25b3" };
 
 // A cell is the darker the larger its share. Thin ones stay pale.
 function drawCell(count, row, darkest, standsOut) {
   const share = count / row.reviews;
   const text = isThin(row.reviews) ? `${count} of ${row.reviews}` : percent(share);
-  const cell = make("td", { title: describeShare(count, row.reviews), className: standsOut ? "stands-out" : "" }, standsOut ? `\u25b2 ${text}` : text);
+  const cell = make("td", { title: describeShare(count, row.reviews), className: standsOut === "complaints" ? "stands-out" : "" }, standsOut ? `${MARKS[standsOut]} ${text}` : text);
   if (!isThin(row.reviews)) cell.style.background = `rgb(194 65 12 / ${(0.4 * share) / darkest})`;
   return cell;
 }
@@ -40,7 +41,8 @@ function drawGroups({ column, verdict, topics, rows }) {
   };
   const key = [
     "Under a topic stands the share of the group's reviews that complain of it. Longer reviews tend to hold more complaints.",
-    rows.some((row) => row.standsOut.includes(true)) ? " \u25b2 is more than in the other groups, beyond chance, and not matched by more praise." : "",
+    rows.some((row) => row.standsOut.includes("complaints")) ? ` ${MARKS.complaints} is more than in the other groups, beyond chance.` : "",
+    rows.some((row) => row.standsOut.includes("talk")) ? ` ${MARKS.talk} is more complaints but also more praise, so the group may only talk of it more.` : "",
     solid.length < rows.length ? ` Hatched groups have under ${data.thin} reviews, too few to rely on.` : "",
   ];
   return make("section", { className: "groups" }, make("h2", {}, `By ${column}`), make("p", {}, verdict), table, more, quiet(...key));

@@ -4,10 +4,7 @@ function describeSource() {
   const periods = data.trends?.periods ?? [];
   const dates = periods.length ? `, ${[...new Set([periods[0], periods.at(-1)])].join(" to ")}` : "";
   const stars = data.stars === null ? "" : `, with ${data.stars.toFixed(1)} stars on average`;
-  const classes = data.classes[data.negative].toLowerCase().startsWith("neg")
-    ? ""
-    : ` ${data.classes[data.negative]} counts as a complaint, and ${data.classes[data.positive]} as praise.`;
-  return `${counted(data.reviews, "review")} in ${data.source}${dates}${stars}.${classes}`;
+  return `${counted(data.reviews, "review")} in ${data.source}${dates}${stars}.`;
 }
 
 // Paper cannot be opened, so it gets the main sentences and every group.

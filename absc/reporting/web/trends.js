@@ -47,7 +47,8 @@ function drawAxes(top, x, y) {
   ]);
   const last = periods.length - 1;
   const ticks = [[0, "start"], ...(last > 3 ? [[Math.round(last / 2), "middle"]] : []), [last, "end"]];
-  return [...grid, ...ticks.map(([period, anchor]) => shape("text", { x: x(period), y: CHART.height - 5, "text-anchor": anchor }, periods[period]))];
+  const marks = shape("path", { d: ticks.map(([period]) => `M${x(period)},${y(0)}v5`).join(""), stroke: "#56616d" });
+  return [...grid, marks, ...ticks.map(([period, anchor]) => shape("text", { x: x(period), y: CHART.height - 5, "text-anchor": anchor }, periods[period]))];
 }
 
 function drawFigures(title, lines) {
@@ -102,11 +103,11 @@ function setUpTrends() {
   const { changes, fromMix, tested } = data.trends;
   const columns = data.groups.map(({ column }) => column);
   byId("trends").hidden = false;
-  byId("changes").append(...changes.map((text) => make("li", {}, text)), ...fromMix.map((text) => make("li", { className: "mix" }, text)));
+  byId("changes").append(...changes.map((text) => make("li", {}, text)), ...fromMix.map((text) => make("li", { className: "mix" }, `Not within the groups: ${text}`)));
   byId("trend-method").textContent =
     `Tested: any complaint, and the ${counted(tested, "topic")} with enough complaints, allowing for the number of tests. ` +
     (columns.length
-      ? `The shares in this list are at the same mix of ${columns.join(" and ")}, so they may differ from the charts.`
+      ? `The shares of a change are at the same mix of ${columns.join(" and ")}, so they may differ from the charts.`
       : "No groups were given, so a change may come from a changing mix of products.");
   byId("trend-lines").append(make("option", {}, "All reviews"), ...columns.map((column) => make("option", {}, `By ${column}`)));
   byId("lines-label").hidden = !columns.length;
