@@ -178,6 +178,23 @@ def general_table(figures: Mapping[str, Sequence[str]]) -> str:
     return markdown_table(("Per cent", *(f"`{recipe}`" for recipe in records)), rows)
 
 
+def corrections_table() -> str:
+    record = json.loads((ROOT / "benchmarks" / "corrections.json").read_text())
+    ways = {"default": "Corrected", "own_texts": "With `--other_texts`", "plain": "`--no-corrections`"}
+    runs = [record["one_sided"][way] for way in ("before", *ways)]
+    rows = [
+        ["One-sided: aspects found", *(run["aspects"] for run in runs)],
+        ["One-sided: per cent negative", *(f"{100 * run['negative_share']:.1f}" for run in runs)],
+    ]
+    scores = {"accuracy": "accuracy", "span_sentiment_f1": "span and sentiment F1", "triplet_f1": "triplet F1"}
+    for source in ("sheet", "file"):
+        runs = [record["hotels"]["before"], *(record["hotels"][f"{source}/{way}"] for way in ways)]
+        rows += [
+            [f"Hotels, {source}: {title}", *(f"{100 * run[key]:.1f}" for run in runs)] for key, title in scores.items()
+        ]
+    return markdown_table(["", "Before", *ways.values()], rows)
+
+
 def general_runs_table() -> str:
     rows = (
         (
@@ -233,6 +250,7 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "bulk": bulk_table,
     "commits": commits_table,
     "convolution": convolution_table,
+    "corrections": corrections_table,
     "dtypes": dtypes_table,
     "general": partial(general_table, GENERAL_ROWS),
     "general-headline": partial(general_table, GENERAL_HEADLINE),

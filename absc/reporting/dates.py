@@ -22,9 +22,7 @@ NUMERIC = re.compile(r"(?<![\w:.])(\d\d?)( ?[./-] ?| )(\d\d?)(?:\2|, )(\d{4}(?!\
 WITH_MONTH = re.compile(
     rf"\b(?:\d\d?(?:st|nd|rd|th)? (?:of )?)?{MONTH}\.?,? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}\b", re.IGNORECASE
 )
-CLOCK = re.compile(
-    r"(?<![\d:])\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]\.?m\b\.?)?( ?(z\b|[+-]\d\d:?\d\d\b))?", re.IGNORECASE
-)
+CLOCK = re.compile(r"(?<![\d:+-])\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]\.?m\b\.?)?", re.IGNORECASE)
 STAND_INS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # for the parts that a cell leaves out
 EXCEL_ZERO = datetime(1899, 12, 30)
 UNIX_ZERO = datetime(1970, 1, 1)
@@ -75,7 +73,7 @@ def read_date(text: str, order: str = "mdy") -> Dated | None:
         return Dated(date(int(text[:4]), int(text[4:]), 1), "month")
     if text.isdigit() or len(text) > 200:
         return None
-    return read_words(CLOCK.sub("", text).strip(" ,T"), order)
+    return read_words(CLOCK.sub("00:00", text), order)  # so that the times of one day share their reading
 
 
 def choose_order(places: Mapping[str, str]) -> str:

@@ -111,9 +111,10 @@ def describe_change(change: Change, trends: Trends) -> str:
     else:
         verb, when = "peaked" if is_up else "dipped", f"from {first} to {last}"
     when = f"in {first}" if first == last else when
+    others = "before" if is_lasting else "otherwise"
     if change.since is not None:
-        return f"{subject} then {verb} {when}: {inside} of reviews, against {outside} otherwise since {name(change.since)}."
-    return f"{subject} {verb} {when}: {inside} of reviews, against {outside} {'before' if is_lasting else 'otherwise'}."
+        verb, others = f"then {verb}", f"otherwise since {name(change.since)}"
+    return f"{subject} {verb} {when}: {inside} of reviews, against {outside} {others}."
 
 
 def is_part_of(change: Change, whole: Change) -> bool:

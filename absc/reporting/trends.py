@@ -41,7 +41,7 @@ class Change(NamedTuple):
 
 
 def list_windows(periods: Sequence[int]) -> list[Window]:
-    """Each stretch of the periods that have reviews. One from the very start is the rest of another, and is left out."""
+    """Each stretch of the periods that have reviews. Any from the very start would only mirror another."""
     count = len(periods)
     edges = np.linspace(0, count, min(count, BLOCKS) + 1).round().astype(int).tolist()
     inner = sorted({*edges, count - 1} - {0})
