@@ -44,8 +44,10 @@ def write_csv(path: Path, columns: Columns, rows: Rows, delimiter: str = ",") ->
     """With the byte-order mark that makes Excel read UTF-8. All text is quoted, so that it stays in its cell."""
 
     def cell(value: Any) -> Any:
-        is_number = type(value) in (int, float) and value == value
-        return value if is_number else defuse(as_text(value) or "")
+        if type(value) in (int, float) and value == value:
+            return value
+        text = value if type(value) is str else as_text(value)
+        return defuse(text) if text else ""
 
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)

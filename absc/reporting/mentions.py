@@ -1,5 +1,6 @@
 """A table of predictions as reviews, and as mentions of aspects."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -88,7 +89,7 @@ class Predictions:
     Args:
         columns: The user's columns whose cells each review keeps, each with the flag that named it.
         classes: In the model's order, and then any that were typed in.
-        unanswered: The number of rows whose text was blank or bad.
+        unanswered: The number of rows whose text was blank or bad, or that `predict` did not write.
         predicted_columns: Those of `columns` that `predict` wrote, which differ within a review.
     """
 
@@ -120,11 +121,13 @@ class Predictions:
                 names = tuple(row.cells)
                 layout = layouts.get(names) or layouts.setdefault(names, self.lay_out(names))
                 results = {key: row.cells[name] for key, name in layout.results.items()}
-                if as_cell(results.get("status")).startswith((BLANK_TEXT, REJECTED)):
+                input_row = read_offset(as_cell(results[FIRST_COLUMN]))
+                is_added = not (is_whole_number(input_row) or as_cell(results["aspect"]))  # such as a row of totals
+                if is_added or as_cell(results.get("status")).startswith((BLANK_TEXT, REJECTED)):
                     self.unanswered += 1
                     continue
                 cells = tuple(as_cell(row.cells.get(name)) if name else "" for name in layout.asked)
-                review = Review(read_offset(as_cell(results[FIRST_COLUMN])), row.line, cells)
+                review = Review(input_row, row.line, cells)
                 identity = review.input_row, as_cell(row.cells.get(identifying or "")), cells
                 number = numbers.setdefault(identity, len(self.reviews))
                 if number == len(self.reviews):
@@ -151,7 +154,9 @@ class Predictions:
         if missing := [name for name in RESULT_COLUMNS if name not in results]:
             raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
         if not self.classes:
-            self.classes = [name.partition("score_")[2] for key, name in results.items() if key.startswith("score_")]
+            self.classes = [
+                re.sub(r"(?i)^.*?score_", "", name.strip()) for key, name in results.items() if key.startswith("score_")
+            ]
 
         def find(column: str) -> str | None:
             fitting = [name for name in names if name_key(restore(name)) == name_key(column)]

@@ -70,6 +70,8 @@ class View(NamedTuple):
 def sample_sentences(mentions: Sequence[Mention], most: int, phrases: Sequence[tuple[str, int]]) -> list[Sentence]:
     """The surest for each of the first `phrases` that recur. Then those with the lowest hashes: a sample that favours
     neither early rows nor sure answers."""
+    if len(mentions) < 2:  # as for most labels of a rare aspect
+        return [mention.sentence() for mention in mentions]
     examples = []
     for key in [phrase_key(phrase) for phrase, count in phrases[:EXAMPLES] if count > 1]:
         having = [mention for mention in mentions if key in map(phrase_key, mention.opinions)]
@@ -127,7 +129,7 @@ class Page:
         by_label = [[mention for mention in mentions if mention.label == name] for name in self.tally.classes]
         phrases = [common_phrases(some, PHRASES) for some in by_label]
         return {
-            "mentions": list(map(len, by_label)),
+            "mentions": count.mentions,
             "reviews": count.reviews,
             "complaints": count.complaints,
             "praise": count.praise,
@@ -156,8 +158,8 @@ class Page:
         numbers = {topic: number for number, topic in enumerate(topics)}
 
         def limit(part: Sequence[View]) -> int:
-            counts = (self.tally.count(mentions).labels for view in part for _, mentions in view.lines)
-            sizes = np.array([size for labels in counts for size in labels.values()])
+            counts = (self.tally.count(mentions).mentions for view in part for _, mentions in view.lines)
+            sizes = np.array([size for labels in counts for size in labels])
             return next((n for n in range(SENTENCES_PER_LABEL, 1, -1) if np.minimum(sizes, n).sum() <= budget), 1)
 
         def describe(view: View, sentences: int) -> dict[str, Any]:

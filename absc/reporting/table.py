@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from absc.prediction.merging import free_names
@@ -19,6 +20,17 @@ REVIEW_COLUMNS = (
     *(f"complaint_{part}" for part in ("reviews", "share", "low", "high", "stars", "phrases")),
     *(f"praise_{part}" for part in ("reviews", "share", "low", "high", "phrases")),
 )
+
+
+@lru_cache(maxsize=1 << 16)
+def describe_share(reviews: int, size: int) -> tuple[float, ...]:
+    """The count, the share, and the ends of its interval."""
+    return reviews, *(round(value, 4) for value in (reviews / size, *wilson(reviews, size)))
+
+
+def join_phrases(mentions: Sequence[Mention], label: str) -> str:
+    chosen = [mention for mention in mentions if mention.label == label]
+    return "; ".join([phrase for phrase, _ in common_phrases(chosen, PHRASES)])
 
 
 class Table:
@@ -47,19 +59,16 @@ class Table:
         """The cells of a topic among `size` reviews."""
         tally = self.tally
         count = tally.count(mentions)
-        labels = [count.labels[name] for name in tally.classes]
-
-        def share(reviews: int) -> list[float]:
-            return [reviews, *(round(value, 4) for value in (reviews / size, *wilson(reviews, size)))]
-
-        def phrases(label: str) -> str:
-            chosen = [mention for mention in mentions if mention.label == label]
-            return "; ".join(phrase for phrase, _ in common_phrases(chosen, PHRASES))
-
-        shares = [round(number / len(mentions), 4) for number in labels]
-        released = [topic.name, len(mentions), count.reviews, *labels, *shares, "; ".join(count_spellings(mentions))]
-        complaints = [*share(count.complaints), count.stars, phrases(tally.negative)]
-        return [*released, size, *complaints, *share(count.praise), phrases(tally.positive)]
+        shares = [round(number / len(mentions), 4) for number in count.mentions]
+        return [
+            *(topic.name, len(mentions), count.reviews, *count.mentions, *shares, "; ".join(count_spellings(mentions))),
+            size,
+            *describe_share(count.complaints, size),
+            count.stars,
+            join_phrases(mentions, tally.negative) if count.complaints else "",
+            *describe_share(count.praise, size),
+            join_phrases(mentions, tally.positive) if count.praise else "",
+        ]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for cut in self.cuts:

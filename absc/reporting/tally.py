@@ -1,7 +1,7 @@
 """Counts the reviews that complain of each topic, or praise it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,7 +74,7 @@ def cross(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
 class Count(NamedTuple):
     """One topic among some reviews."""
 
-    labels: Counter[str]  # of the mentions
+    mentions: list[int]  # of each class
     reviews: int  # that mention it
     complaints: int  # reviews too
     praise: int
@@ -111,8 +111,9 @@ class Tally:
         complaining = {mention.review for mention in mentions if mention.label == self.negative}
         praising = {mention.review for mention in mentions if mention.label == self.positive}
         reviews = len({mention.review for mention in mentions})
-        labels = Counter([mention.label for mention in mentions])
-        return Count(labels, reviews, len(complaining), len(praising), self.mean_stars(complaining))
+        labels = [mention.label for mention in mentions]
+        stars = self.mean_stars(complaining) if complaining else None
+        return Count(list(map(labels.count, self.classes)), reviews, len(complaining), len(praising), stars)
 
     def negativity(self, mentions: Sequence[Mention]) -> float:
         """The lower end of the negative share of the mentions, so that 1 of 1 ranks below 80 of 100."""

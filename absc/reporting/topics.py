@@ -29,7 +29,8 @@ class Topic:
 
 def count_spellings(mentions: Sequence[Mention]) -> list[str]:
     """The most common comes first. A topic that was asked about has none, as its words are whole sentences."""
-    return [words for words, _ in Counter(m.words for m in mentions if not m.is_asked).most_common()]
+    spellings = [mention.words for mention in mentions if not mention.is_asked]
+    return spellings if len(spellings) < 2 else [words for words, _ in Counter(spellings).most_common()]
 
 
 def list_stretches(words: int) -> list[tuple[int, int]]:

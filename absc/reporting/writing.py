@@ -114,7 +114,7 @@ def read_ratings(predictions: Predictions, column: str | None) -> list[float | N
 def list_gaps(predictions: Predictions, tally: Tally, is_rated: bool) -> list[str]:
     """Notes on the reviews that some of the figures leave out."""
     gaps = {
-        "Rows left out, as their text is blank or bad": predictions.unanswered,
+        "Rows left out, as they hold no answered review": predictions.unanswered,
         "Reviews left out of the trends, as their date is missing, too vague or far from the others": tally.timeline
         and tally.timeline.of_review.count(-1),
         "Reviews left out of the stars, as they have no rating": is_rated and tally.ratings.count(None),

@@ -203,7 +203,7 @@ def test_python_takes_a_table_and_leaves_out_its_bad_rows(tmp_path, kind):
     assert (tmp_path / "python.table.csv").read_bytes() == (tmp_path / "report.table.csv").read_bytes()
     assert made.table["complaint_share"].tolist()[:3] == [0.4, 0.4, 0]
     assert made.findings[0].startswith("80% of the reviews have a complaint. The most common: app (40%: “crashes”)")
-    assert "blank or bad: 2." in (tmp_path / "python.html").read_text()
+    assert "no answered review: 2." in (tmp_path / "python.html").read_text()
 
 
 def test_mistakes_in_the_columns_are_named(tmp_path):
@@ -294,3 +294,9 @@ def test_praise_alone_is_no_complaint_without_the_score_columns_and_in_any_order
 def test_a_term_finds_its_inflections_inside_an_opinion():
     said = Mention(0, "negative", "app", 0, 3, opinions=("randomly crashing on me",))
     assert [topic.name for topic in gather([said], Terms([("crash", "stability")]))] == ["stability"]
+
+
+def test_a_row_of_totals_and_a_header_in_capitals_change_no_figure():
+    frame = pd.DataFrame(BANKS)
+    saved = pd.DataFrame([*BANKS, {"bank": "Total", "score": 6.3}]).rename(columns=str.upper)
+    assert absc.report(saved).table.to_csv(header=False) == absc.report(frame).table.to_csv(header=False)
