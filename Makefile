@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # TORCH=cpu takes torch's build without CUDA, which saves gigabytes on Linux. Any --torch-backend of uv works.
 TORCH ?=
+# INSTALLER=uv is faster, but follows pip's settings only for torch.
+INSTALLER ?= pip
 PIP_FLAGS ?=
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
@@ -42,7 +44,12 @@ ifneq ($(TORCH),)
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --torch-backend $(TORCH) --constraint constraints.txt torch
 endif
+ifeq ($(INSTALLER),uv)
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --no-deps torch uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+else
 	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
+endif
 	touch $@
 
 # The oldest supported transformers, apart from the rest: the tests pass checkpoints between the two.

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers.dynamic_module_utils
 from filelock import FileLock
-from helpers import DOCUMENTS, MODELS, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import DOCUMENTS, MODELS, ROOT, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 
 from absc.data.parsers import load_parser, locate_pipeline
@@ -42,6 +42,13 @@ def private_cache(tmp_path_factory):
         (folder / "parsers" / parser.name).symlink_to(parser)
     os.environ["ABSC_CACHE_DIR"] = str(folder)
     transformers.dynamic_module_utils.HF_MODULES_CACHE = str(folder / "modules")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def start_processes_quickly():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(ROOT / "tests" / "startup"), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -159,6 +166,18 @@ def all_heads(once, backbone):
     """The same for the aspects, opinions and topics of DOCUMENTS."""
     heads = "opinions=true,topics=true,hidden_dropout_prob=0,attention_probs_dropout_prob=0"
     return once("all_heads", partial(learn_by_heart, backbone("roberta"), DOCUMENTS, heads, 150)) / "model"
+
+
+@pytest.fixture(scope="session")
+def all_heads_export(once, all_heads):
+    """The folder of that model's export in float32."""
+
+    def export(folder):
+        check = ["--test_file", all_heads.parent / "rows.jsonl"]
+        result = run_cli("export", all_heads, "--output_dir", folder / "export", *check)
+        assert result.code == 0, result.err
+
+    return once("all_heads_export", export) / "export"
 
 
 @pytest.fixture

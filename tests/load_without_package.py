@@ -16,12 +16,12 @@ def describe(checkpoint, requests, copy):
     from datasets.fingerprint import Hasher
 
     remote = {"trust_remote_code": True}
-    processor = transformers.AutoProcessor.from_pretrained(checkpoint, **remote)
+    pipe = transformers.pipeline(model=checkpoint, **remote)
+    processor = pipe.processor  # from AutoProcessor. A second one would build the parser again
     batch = processor([r["text"] for r in requests], [r["aspects"] for r in requests], return_tensors="pt")
     options = {"output_loading_info": True, **remote}
     encoder, first = transformers.AutoModel.from_pretrained(checkpoint, **options)
     classifier, second = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, **options)
-    pipe = transformers.pipeline(model=checkpoint, **remote)
     pipe.save_pretrained(copy)
     return {
         "version": transformers.__version__,

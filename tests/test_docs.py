@@ -4,6 +4,7 @@ import runpy
 import shlex
 import shutil
 
+import onnx
 import pandas
 import pytest
 import torch
@@ -17,6 +18,7 @@ import modeling_textgt
 from absc.cli import build_parser
 from absc.data import named_sets
 from absc.data.readers import FORMATS, Reading
+from absc.export import onnx_graphs
 from absc.models.families import FAMILIES, Family
 from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
@@ -87,6 +89,19 @@ def test_the_results_page_is_short():
     assert len(PAGES[ROOT / "docs" / "results.md"].split()) < 2500
 
 
+@pytest.fixture
+def traced_already(all_heads_export, monkeypatch):
+    """An export of `all_heads` starts from the graphs of an earlier one, as tracing is most of its time."""
+
+    def write_graph(model, function, inputs, output, path, int8):
+        if int8:
+            onnx_graphs.quantize(onnx.load(all_heads_export / path.name), path, large=False)
+        else:
+            shutil.copy(all_heads_export / path.name, path)
+
+    monkeypatch.setattr(onnx_graphs, "write_graph", write_graph)
+
+
 @pytest.mark.parametrize(
     ("reader", "written"),
     [
@@ -95,7 +110,7 @@ def test_the_results_page_is_short():
         ("researcher", ["errors.csv", "why.html", "studies/sir-table7.md"]),
     ],
 )
-def test_a_tutorial_runs(all_heads, backbone, tmp_path, monkeypatch, reader, written):
+def test_a_tutorial_runs(all_heads, traced_already, backbone, tmp_path, monkeypatch, reader, written):
     """With tiny models in the place of the demo and of MiniLM, and a few rows in that of each named set."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(all_heads, "outputs/demo")

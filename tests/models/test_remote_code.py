@@ -79,7 +79,8 @@ def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
 @pytest.mark.skipif(not OLDEST.is_dir(), reason="`make test` installs the oldest supported transformers")
 def test_checkpoints_pass_between_the_oldest_and_the_newest_transformers(moved, tmp_path_factory):
     finals = [moved[name, "final"] for name in MODELS]
-    old = load_elsewhere(finals, tmp_path_factory.mktemp("old"), PYTHONPATH=str(OLDEST))
+    path = os.pathsep.join([str(OLDEST), os.environ["PYTHONPATH"]])
+    old = load_elsewhere(finals, tmp_path_factory.mktemp("old"), PYTHONPATH=path)
     new = load_elsewhere([old[final]["copy"] for final in finals], tmp_path_factory.mktemp("new"))
     for final in finals:
         assert old[final]["version"] == "5.17.0"

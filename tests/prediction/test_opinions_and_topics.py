@@ -91,11 +91,9 @@ def test_an_opinion_keeps_its_best_aspect_and_any_likely_one():
     assert owners(0.7, 0.6, 0.2, 0.0) == [None]
 
 
-def test_remote_code_and_an_export_give_the_same(pipe, all_heads, tmp_path):
-    result = run_cli("export", all_heads, "--output_dir", tmp_path, "--test_file", all_heads.parent / "rows.jsonl")
-    assert result.code == 0, result.err
+def test_remote_code_and_an_export_give_the_same(pipe, all_heads, all_heads_export):
     expected = rounded(pipe(REQUESTS))
-    for other in (transformers.pipeline(model=str(all_heads), trust_remote_code=True), absc.load(tmp_path)):
+    for other in (transformers.pipeline(model=str(all_heads), trust_remote_code=True), absc.load(all_heads_export)):
         assert other(REQUESTS) == expected
         assert other({"text": "Cheap", "topics": ["a"]}) == rounded(pipe({"text": "Cheap", "topics": ["a"]}))
 
