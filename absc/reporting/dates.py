@@ -1,11 +1,11 @@
 """A column of dates, as people write them, and the periods that they fall into."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dateutil import parser
 
@@ -26,6 +26,8 @@ CLOCK = re.compile(r"(?<![\d:+-])\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]\.?m\b\.?)?"
 STAND_INS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # for the parts that a cell leaves out
 EXCEL_ZERO = datetime(1899, 12, 30)
 UNIX_ZERO = datetime(1970, 1, 1)
+
+Ordered = TypeVar("Ordered", date, int)
 
 
 class Dated(NamedTuple):
@@ -132,16 +134,20 @@ class Timeline(NamedTuple):
     of_review: list[int]  # -1 for a review with no date, or a stray one
 
 
-def choose_period(days: Sequence[date], shortest: str) -> str:
-    """The shortest that gives a readable chart, and enough reviews for each point. It never leaves only one point.
+def ends_of_bulk(values: Iterable[Ordered]) -> tuple[Ordered, Ordered]:
+    """The lowest and the highest, but for the strays at each end."""
+    ordered = sorted(values)
+    strays = int(STRAY_SHARE * len(ordered))
+    return ordered[strays], ordered[-1 - strays]
 
-    `days` are in order.
-    """
+
+def choose_period(days: Sequence[date], shortest: str) -> str:
+    """The shortest that gives a readable chart, and enough reviews for each point. It never leaves only one point."""
     chosen = shortest
-    strays = int(STRAY_SHARE * len(days))
+    first, last = ends_of_bulk(days)
     for period in PERIODS[PERIODS.index(shortest) :]:
         number = CALENDARS[period].number
-        count = number(days[-1 - strays]) - number(days[strays]) + 1
+        count = number(last) - number(first) + 1
         if count == 1:
             break
         chosen = period
@@ -152,9 +158,7 @@ def choose_period(days: Sequence[date], shortest: str) -> str:
 
 def drop_far(dates: Sequence[Dated | None]) -> list[Dated | None]:
     """Drop the dates that lie further from the bulk than the bulk is long, and by over a year."""
-    days = sorted(dated.day.toordinal() for dated in dates if dated)
-    strays = int(STRAY_SHARE * len(days))
-    first, last = days[strays], days[-1 - strays]
+    first, last = ends_of_bulk(dated.day.toordinal() for dated in dates if dated)
     reach = max(last - first, 366)
     return [dated if dated and first - reach <= dated.day.toordinal() <= last + reach else None for dated in dates]
 
@@ -164,9 +168,9 @@ def make_timeline(dates: Sequence[Dated | None], period: str | None) -> Timeline
     if not any(dates):
         raise InputError("no review has a date. Give --date_column the column that holds them.")
     dates = drop_far(dates)
-    precisions = sorted(PERIODS.index(dated.precision) for dated in dates if dated)
-    shortest = PERIODS[precisions[-1 - int(STRAY_SHARE * len(precisions))]]
-    period = period or choose_period(sorted(dated.day for dated in dates if dated), shortest)
+    _, vaguest = ends_of_bulk(PERIODS.index(dated.precision) for dated in dates if dated)
+    shortest = PERIODS[vaguest]
+    period = period or choose_period([dated.day for dated in dates if dated], shortest)
     if PERIODS.index(period) < PERIODS.index(shortest):
         raise InputError(f"many dates name only a {shortest}, so they fall into no {period}. Use --period {shortest}.")
     dates = [dated if dated and PERIODS.index(dated.precision) <= PERIODS.index(period) else None for dated in dates]

@@ -27,6 +27,7 @@ from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.readers.predictions import OPINION_SEPARATOR, find_text_column
 from absc.data.readers.records import read_offset
 from absc.data.readers.spreadsheets import is_converted, restore
+from absc.prediction.merging import result_columns
 from absc.reporting.cells import as_cell
 from absc.reporting.sentences import cut_sentence
 from absc_preprocessing.errors_absc import InputError, located
@@ -34,7 +35,7 @@ from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 
 FIX = "Give the --output_file of `absc predict`, with all its columns."
 FIRST_ROWS = 200  # that show which column holds the text
-OUR_COLUMNS = (*RESULT_COLUMNS, "status", "topic", "score", "windowed", "mentioned", "implicit", "opinion")
+OUR_COLUMNS = result_columns(classes=(), with_topics=True, with_mentioned=True, with_opinions=True)
 READING = ReadOptions(FIRST_COLUMN, NO_COLUMN)
 
 
