@@ -7,6 +7,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from absc.models.registering import register as _register
+
 if TYPE_CHECKING:
     from absc.data.parsers import load_parser
     from absc.evaluation.scoring import evaluate
@@ -63,3 +65,6 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'absc' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+_register()

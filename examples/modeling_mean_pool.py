@@ -25,7 +25,7 @@ class MeanPoolConfig(PreTrainedConfig):
             "AutoModelForSequenceClassification": "modeling_mean_pool.MeanPoolClassifier",
         }
         self.custom_pipelines = {
-            "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
+            "text-classification": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
         }
 
     def setting_names(self):

@@ -5,10 +5,14 @@ from typing import Any, Literal
 from huggingface_hub.dataclasses import strict
 from transformers import RobertaConfig
 
-FORMAT_VERSION = 1
-BACKBONE_TYPES = ("roberta", "xlm-roberta", "bert")
+from .backbone_sir_absc import first_position, longest_input
+from .families_sir_absc import ROBERTA_FAMILIES
+
+FORMAT_VERSION = 2
+FORMAT_1_FAMILIES = ("roberta", "xlm-roberta", "bert")  # a model on one of these is still saved in that format
 DEFAULT_LABELS = ("negative", "neutral", "positive")
-DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "classifier_dropout")
+ENCODER_DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob")
+DROPOUTS = (*ENCODER_DROPOUTS, "classifier_dropout")
 SYNTAX_SETTINGS = (
     "g_token",
     "vdc",
@@ -53,6 +57,13 @@ def build_auto_map(
     return models | subclass | {"AutoConfig": own["AutoConfig"]}
 
 
+def describe_other_family(family: str) -> str:
+    return (
+        f"A {family!r} backbone does not have RoBERTa's layers, which SIR-ABSC and the one-pass model need. The models "
+        f"baseline and textgt take it. Or choose a backbone of the families {', '.join(ROBERTA_FAMILIES)}."
+    )
+
+
 @strict
 class SirAbscConfig(RobertaConfig):
     """RoBERTa's fields, and one for each part of the paper. The defaults give the paper's full model.
@@ -60,6 +71,8 @@ class SirAbscConfig(RobertaConfig):
     Args:
         kind: `"sir"`, or `"baseline"` for the plain sentence-pair model, which uses none of the syntax fields.
         backbone_type: The family of the pretrained weights. It decides how positions are numbered.
+        encoder_config: The backbone's own config, for a baseline on a family whose layers are not RoBERTa's.
+        embedding_size: The width of the embeddings, where that is not `hidden_size`, as in ELECTRA-small.
         cls_token_id: The id of [s]. Not `bos_token_id`, which Trainer clears for BERT.
         g_token: Where [g]'s embedding comes from. `"cls"`: its own, started from [s]. `"aspect"`: the mean of the
             aspect's embeddings (Table 4, variant 2). `"none"`: the trailing aspect pieces stand in (Appendix F).
@@ -80,9 +93,11 @@ class SirAbscConfig(RobertaConfig):
     keys_to_ignore_at_inference = ["hidden_states", "attentions", "g_attentions", "vdc_weights"]
     settings_depend_on_backbone = False
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     kind: Literal["sir", "baseline"] = "sir"
-    backbone_type: Literal["roberta", "xlm-roberta", "bert"] = "roberta"
+    backbone_type: str = "roberta"
+    encoder_config: dict | None = None
+    embedding_size: int | None = None
     cls_token_id: int = 0
     g_token: Literal["cls", "aspect", "none"] = "cls"
     vdc: str | list[int] = "auto"
@@ -105,6 +120,8 @@ class SirAbscConfig(RobertaConfig):
             self.id2label = dict(enumerate(DEFAULT_LABELS))
         super().__post_init__(**kwargs)
         self.label2id = {label: index for index, label in self.id2label.items()}
+        if self.backbone_type not in FORMAT_1_FAMILIES:
+            self.format_version = FORMAT_VERSION
         # A save records only the saved class, so the whole map is written here.
         own_classes = {
             "AutoConfig": f"configuration_sir_absc.{name}Config",
@@ -113,7 +130,7 @@ class SirAbscConfig(RobertaConfig):
         }
         self.auto_map = build_auto_map(own_classes, kwargs.get("auto_map"), self.architectures)
         self.custom_pipelines = {
-            "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
+            "text-classification": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
         }
 
     @classmethod
@@ -138,6 +155,8 @@ class SirAbscConfig(RobertaConfig):
         for name in ("auto_vdc_radius", "relation_size"):
             if getattr(self, name) < 1:
                 raise ValueError(f"{name}={getattr(self, name)} is not valid. Use 1 or more.")
+        if self.backbone_type not in ROBERTA_FAMILIES and (self.kind != "baseline" or self.encoder_config is None):
+            raise ValueError(describe_other_family(self.backbone_type))
         if self.is_decoder or self.add_cross_attention:
             raise ValueError("SIR-ABSC is an encoder. Leave is_decoder and add_cross_attention off.")
 
@@ -148,7 +167,10 @@ class SirAbscConfig(RobertaConfig):
     def unused_settings(self) -> list[str]:
         """Those that have no effect beside the others' values."""
         if not self.uses_syntax:
-            return [name for name in SYNTAX_SETTINGS if name != "g_token"]
+            unused = [name for name in SYNTAX_SETTINGS if name != "g_token"]
+            if self.encoder_config is not None and "attention_probs_dropout_prob" not in self.encoder_config:
+                unused.append("attention_probs_dropout_prob")
+            return unused
         is_used = {"auto_vdc_radius": self.vdc == "auto", "relation_size": self.daa != "none"}
         return [name for name in is_used if not is_used[name]]
 
@@ -170,11 +192,13 @@ class SirAbscConfig(RobertaConfig):
     @property
     def first_position(self) -> int:
         """RoBERTa numbers positions from just after its padding id, and BERT from 0."""
-        return 0 if self.backbone_type == "bert" else self.pad_token_id + 1
+        return first_position(self.backbone_type, self.pad_token_id)
 
     @property
     def max_pieces(self) -> int:
         """The longest input, special tokens included."""
+        if self.encoder_config is not None:
+            return longest_input(self.encoder_config) or self.max_position_embeddings
         return self.max_position_embeddings - self.first_position
 
     def radii(self, layer: int) -> list[int]:

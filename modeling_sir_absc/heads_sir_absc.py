@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_sir_absc import SirOnePassConfig
+from .loss_sir_absc import IGNORED
 from .packing_sir_absc import compact, masked_mean, take
 
-IGNORED = -100
 TAGS = 3  # a word is in no span, continues one, or begins one
 ABSENT, FIRST_CLASS = 0, 2  # a finding's target. Between the two stands "there, with no known label"
 GAP_EDGES = (1, 2, 3, 4, 6, 9, 13, 19, 28, 42)  # in pieces between an opinion and an aspect
@@ -79,7 +79,7 @@ class TopicHead(nn.Module):
 
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__()
-        self.marker = nn.Embedding(1, config.hidden_size)  # added to its pieces, as a token type is
+        self.marker = nn.Embedding(1, config.embedding_size or config.hidden_size)  # added as a token type is
         self.dropout = nn.Dropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size, 1 + config.num_labels)
 

@@ -7,21 +7,25 @@ which attends only to the words within some distance of the aspect.
 Shapes are as in `attention_sir_absc.py`. Here each input has one aspect, so A is B.
 """
 
+import copy
 import re
 from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
+from transformers import AutoTokenizer, PreTrainedModel
 from transformers import initialization as init
 from transformers.models.roberta.modeling_roberta import RobertaEmbeddings, RobertaPreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .attention_sir_absc import Mixer, Weights
-from .configuration_sir_absc import BACKBONE_TYPES, SirAbscConfig
+from .backbone_sir_absc import build_encoder, encoder_fields, load_encoder, read_family, token_types
+from .configuration_sir_absc import ENCODER_DROPOUTS, SirAbscConfig, describe_other_family
 from .dropout_sir_absc import CheapDropout
+from .families_sir_absc import ROBERTA_FAMILIES, roberta_fields, roberta_weights
 from .layers_sir_absc import SirAbscLayer
+from .loss_sir_absc import mean_loss
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean
 from .products_sir_absc import with_fastest_products
 from .scope_sir_absc import Aggregators, Neighbours, Scope
@@ -33,20 +37,6 @@ LAYOUT_INPUTS = {
     "g": (*SYNTAX_INPUTS, "aspect_mask", "g_mask"),
     "onepass": SYNTAX_INPUTS,
 }
-BACKBONE_FIELDS = (
-    "vocab_size",
-    "hidden_size",
-    "num_hidden_layers",
-    "num_attention_heads",
-    "intermediate_size",
-    "hidden_act",
-    "hidden_dropout_prob",
-    "attention_probs_dropout_prob",
-    "max_position_embeddings",
-    "type_vocab_size",
-    "layer_norm_eps",
-    "pad_token_id",
-)
 NEVER = torch.iinfo(torch.int32).max
 
 
@@ -81,14 +71,19 @@ class SirAbscClassifierOutput(ModelOutput):
 
 class SirAbscEmbeddings(RobertaEmbeddings):
     def __init__(self, config: SirAbscConfig) -> None:
-        super().__init__(config)
+        narrow = copy.copy(config)
+        narrow.hidden_size = config.embedding_size or config.hidden_size
+        super().__init__(narrow)
         self.config = config
         self.dropout = CheapDropout(config.hidden_dropout_prob)
-        if config.backbone_type == "bert":
+        self.projection = nn.Linear(config.embedding_size, config.hidden_size) if config.embedding_size else None
+        if not config.type_vocab_size:
+            self.token_type_embeddings: nn.Embedding | None = None
+        if config.first_position == 0:
             self.position_embeddings.padding_idx = None  # BERT's row 0 is a real position, and must train
         # A parameter and not a vocabulary entry, so that no text can spell [g].
         has_own = config.uses_syntax and config.g_token == "cls"
-        self.g_embedding = nn.Parameter(torch.empty(config.hidden_size)) if has_own else None
+        self.g_embedding = nn.Parameter(torch.empty(narrow.hidden_size)) if has_own else None
 
     def forward(
         self,
@@ -122,8 +117,10 @@ class SirAbscEmbeddings(RobertaEmbeddings):
 
     def combine(self, words: Tensor, positions: Tensor, types: Tensor | None = None) -> Tensor:
         """(N, D) embeddings of words and of positions, and (N,) token types, to the first states."""
-        types = words.new_zeros(1, dtype=torch.long) if types is None else types
-        return self.dropout(self.LayerNorm(words + self.token_type_embeddings(types) + positions))
+        if self.token_type_embeddings is not None:
+            words = words + self.token_type_embeddings(words.new_zeros(1, dtype=torch.long) if types is None else types)
+        states = self.dropout(self.LayerNorm(words + positions))
+        return states if self.projection is None else self.projection(states)
 
 
 def find_tokens(input_ids: Tensor | None, inputs_embeds: Tensor | None, attention_mask: Tensor | None) -> Packing:
@@ -178,7 +175,10 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
     config_class = SirAbscConfig
     base_model_prefix = "sir"
     # Found in the names of the parameters that come from the backbone. All others are new.
-    backbone_parameters = re.compile(r"\bsir\.(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.)")
+    backbone_parameters = re.compile(
+        r"\bsir\.(backbone\.|(embeddings|encoder)\.(?!g_embedding|.*\.(relation|radius_\w+)\.))"
+    )
+    started_from: str | None = None  # the backbone of a model whose other layers are new
     _no_split_modules = ["SirAbscEmbeddings", "SirAbscLayer"]
     _supports_flash_attn = False
     _supports_flex_attn = False
@@ -192,34 +192,35 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
 
     @classmethod
     def from_backbone(cls, backbone: str, **fields: Any) -> Self:
-        """Start a model from a pretrained RoBERTa, XLM-R or BERT.
+        """Start a model from a pretrained encoder with RoBERTa's layers or, for the baseline, from any.
 
         Args:
             backbone: A Hub name or a folder.
             fields: Any fields of the model's config. DAA needs `relations=processor.relations`.
         """
-        found = PreTrainedConfig.get_config_dict(backbone)[0].get("model_type")
-        if found is None:
-            raise OSError(f"{backbone} has no config.json with a model_type.")
-        if found not in BACKBONE_TYPES:
-            raise ValueError(
-                f"{backbone} is a {found!r} model, and SIR-ABSC runs on the families {', '.join(BACKBONE_TYPES)}. "
-                "Choose a backbone such as FacebookAI/roberta-base."
-            )
-        source, report = AutoModel.from_pretrained(
-            backbone, add_pooling_layer=False, dtype=torch.float32, output_loading_info=True
-        )
-        if report["missing_keys"]:
-            raise ValueError(f"{backbone} lacks weights such as {min(report['missing_keys'])}. Use a whole encoder.")
+        family = read_family(backbone)
+        if family not in ROBERTA_FAMILIES and fields.get("kind") != "baseline":
+            raise ValueError(describe_other_family(family))
+        source = load_encoder(backbone)
+        inherited = roberta_fields(source.config)
+        if family not in ROBERTA_FAMILIES:
+            inherited["encoder_config"] = encoder_fields(source)
         cls_token_id = AutoTokenizer.from_pretrained(backbone).cls_token_id  # BERT's config does not hold it
-        inherited = {name: getattr(source.config, name) for name in BACKBONE_FIELDS}
-        model = cls(cls.config_class(**inherited | fields, backbone_type=found, cls_token_id=cls_token_id))
-        model.base_model.load_state_dict(source.state_dict(), strict=False)
-        embeddings = model.base_model.embeddings
+        model = cls(cls.config_class(**inherited | fields, backbone_type=family, cls_token_id=cls_token_id))
+        model.take_weights(source)
+        return model.eval()
+
+    def take_weights(self, source: PreTrainedModel) -> None:
+        """Copy a pretrained encoder's weights, and start [g] from its [s]."""
+        self.started_from = source.name_or_path
+        if self.base_model.backbone is not None:
+            self.base_model.backbone.load_state_dict(source.state_dict(), strict=False)
+            return
+        self.base_model.load_state_dict(roberta_weights(source), strict=False)
+        embeddings = self.base_model.embeddings
         if embeddings.g_embedding is not None:
             with torch.no_grad():
-                embeddings.g_embedding.copy_(embeddings.word_embeddings.weight[cls_token_id])
-        return model.eval()
+                embeddings.g_embedding.copy_(embeddings.word_embeddings.weight[self.config.cls_token_id])
 
 
 class SirAbscEncoder(SirAbscPreTrainedModel):
@@ -232,6 +233,11 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)
         config.validate()  # from_pretrained sets its keyword arguments after the config has checked itself
+        self.backbone = None
+        if config.encoder_config is not None:  # a baseline that runs its family's own code
+            rates = {name: getattr(config, name) for name in ENCODER_DROPOUTS if name in config.encoder_config}
+            self.backbone = build_encoder(config.encoder_config | rates, config._attn_implementation)
+            return
         self.embeddings = self.embeddings_class(config)
         self.relation_embeddings = RelationEmbeddings(config) if config.uses_syntax and config.daa != "none" else None
         layers = nn.ModuleList(self.layer_class(config, index) for index in range(config.num_hidden_layers))
@@ -242,10 +248,14 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
         return list(self.encoder["layer"].children())
 
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.embeddings.word_embeddings
+        return self.embeddings.word_embeddings if self.backbone is None else self.backbone.get_input_embeddings()
 
     def set_input_embeddings(self, value: nn.Embedding) -> None:
-        self.embeddings.word_embeddings = value
+        if self.backbone is None:
+            self.embeddings.word_embeddings = value
+        else:
+            self.backbone.set_input_embeddings(value)
+            self.config.encoder_config = {**(self.config.encoder_config or {}), "vocab_size": value.num_embeddings}
 
     def check_layout(self, **inputs: Tensor | None) -> None:
         given = {name for name, value in inputs.items() if value is not None}
@@ -255,7 +265,8 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
             faults += [f"{name} does not belong" for name in sorted(given - needed)]
             raise ValueError(
                 f"This model takes the {self.config.layout!r} layout, but {', '.join(faults)}. Make the inputs with "
-                "the checkpoint's own AutoProcessor, not a bare tokenizer or another model's processor."
+                "the checkpoint's own AutoProcessor, not a bare tokenizer or another model's processor. For a "
+                'pipeline, call pipeline("text-classification", model=NAME_OR_FOLDER, trust_remote_code=True).'
             )
 
     def wanted_outputs(self, hidden_states: bool | None, attentions: bool | None) -> tuple[bool, bool]:
@@ -352,6 +363,10 @@ class SirAbscModel(SirAbscEncoder):
             **others,
         )
         keep_states, keep_attentions = self.wanted_outputs(output_hidden_states, output_attentions)
+        if self.backbone is not None:
+            inputs = {"input_ids": input_ids, "inputs_embeds": inputs_embeds}
+            inputs |= token_types(self.backbone, token_type_ids)
+            return run_stock_encoder(self.backbone, inputs, attention_mask, keep_states, keep_attentions)
         pooled_only = pooled_only and not (keep_states or keep_attentions)
         tokens = find_tokens(input_ids, inputs_embeds, attention_mask)
         states = self.embeddings(tokens, input_ids, inputs_embeds, token_type_ids, g_mask, aspect_mask)
@@ -386,6 +401,27 @@ class SirAbscModel(SirAbscEncoder):
             hidden_states=tuple(map(tokens.unpack, history)) if keep_states else None,
             **weight_outputs(reports, keep_attentions, output_g_attentions),
         )
+
+
+def run_stock_encoder(
+    encoder: PreTrainedModel, inputs: dict[str, Any], mask: Tensor | None, keep_states: bool, keep_attentions: bool
+) -> SirAbscModelOutput:
+    def without_padding(states: Tensor) -> Tensor:
+        return states if mask is None else states * mask[..., None].bool()
+
+    outputs = encoder(
+        **inputs,
+        attention_mask=mask,
+        output_hidden_states=keep_states,
+        output_attentions=keep_attentions,
+        return_dict=True,
+    )
+    return SirAbscModelOutput(
+        last_hidden_state=without_padding(outputs.last_hidden_state),
+        pooler_output=outputs.last_hidden_state[:, 0],
+        hidden_states=tuple(map(without_padding, outputs.hidden_states)) if keep_states else None,
+        attentions=outputs.attentions if keep_attentions else None,
+    )
 
 
 def report_weights(weights: Weights, aggregators: Aggregators | None) -> Weights:
@@ -434,13 +470,13 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
         labels: Tensor | None = None,
         **options: Any,
     ) -> SirAbscClassifierOutput:
-        """Takes the arguments of `SirAbscModel`, and (B,) `labels`. Trainer keeps only the columns named here."""
+        """Takes the arguments of `SirAbscModel`, and `labels`. Trainer keeps only the columns named here."""
         features = (distances, surface_distances, relation_ids, aspect_mask, g_mask)
         options |= {"return_dict": True, "pooled_only": True}
         outputs = self.sir(input_ids, attention_mask, token_type_ids, *features, **options)
         logits = self.classifier(self.dropout(outputs.pooler_output))
         return SirAbscClassifierOutput(
-            loss=None if labels is None else nn.functional.cross_entropy(logits.float(), labels),
+            loss=None if labels is None else mean_loss(logits, labels, self.config),
             logits=logits,
             hidden_states=outputs.hidden_states,
             attentions=outputs.attentions,

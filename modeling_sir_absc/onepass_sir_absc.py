@@ -18,8 +18,9 @@ from transformers.utils import can_return_tuple
 
 from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
-from .heads_sir_absc import IGNORED, TAGS, OpinionHead, TopicHead, finding_loss, tagging_loss
+from .heads_sir_absc import TAGS, OpinionHead, TopicHead, finding_loss, tagging_loss
 from .layers_sir_absc import SirAbscLayer, autocast_once
+from .loss_sir_absc import IGNORED, summed_loss
 from .modeling_sir_absc import (
     SirAbscClassifierOutput,
     SirAbscEmbeddings,
@@ -68,6 +69,11 @@ def merge_repeats(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Te
     ids = input_ids.masked_fill(attention_mask == 0, -1)
     is_new = torch.cat([ids.new_ones(1, dtype=torch.bool), (ids[1:] != ids[:-1]).any(1)])
     return is_new.nonzero()[:, 0], is_new.long().cumsum(0) - 1
+
+
+def is_hooked(model: nn.Module) -> bool:
+    """A hook may give rows with the same tokens different states, as captum's integrated gradients do."""
+    return any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
 
 
 class SirOnePassEmbeddings(SirAbscEmbeddings):
@@ -244,7 +250,7 @@ class SirOnePassModel(SirAbscEncoder):
         assert distances is not None and surface_distances is not None and relation_ids is not None
         keep_states, keep_attentions = self.wanted_outputs(output_hidden_states, output_attentions)
         mask = torch.ones_like(distances) if attention_mask is None else attention_mask
-        if input_ids is None:
+        if input_ids is None or (not self.training and not output_sentences and is_hooked(self)):
             index = torch.arange(distances.shape[0], device=distances.device)
         else:
             firsts, index = merge_repeats(input_ids, mask)
@@ -419,8 +425,10 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         logits = self.classifier(self.dropout(outputs.pooler_output))
 
         losses = []
+        count: Tensor | int = logits.shape[0]
         if labels is not None:
-            losses.append(nn.functional.cross_entropy(logits.float(), labels, reduction="sum"))
+            total, count = summed_loss(logits, labels, self.config)
+            losses.append(total)
         if heads:
             firsts: Tensor | slice = slice(None)
             if input_ids is not None:  # a sentence counts once, however many aspects it has
@@ -429,7 +437,6 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
             losses += [head_loss(outputs.sentences, *(t[firsts] for t in targets)) for head_loss, targets in heads]
         loss = None
         if losses:
-            count = logits.shape[0] if labels is None else (labels != IGNORED).sum()
             count = count if num_items_in_batch is None else num_items_in_batch
             loss = sum(losses) / torch.as_tensor(count).clamp(min=1)
         return SirAbscClassifierOutput(

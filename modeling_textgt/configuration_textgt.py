@@ -5,8 +5,10 @@ from typing import Any, Literal
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 1
-BACKBONE_TYPES = ("bert", "roberta", "xlm-roberta", "modernbert")
+from .backbone_textgt import longest_input
+
+FORMAT_VERSION = 2
+FORMAT_1_FAMILIES = ("bert", "roberta", "xlm-roberta", "modernbert")  # a model on one is still saved in that format
 DEFAULT_LABELS = ("negative", "neutral", "positive")
 SIZES = (
     "hidden_size",
@@ -84,7 +86,7 @@ class TextGtConfig(PreTrainedConfig):
     keys_to_ignore_at_inference = ["hidden_states", "attentions"]
     settings_depend_on_backbone = True  # the heads must divide its width, so they cannot be checked before it is known
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     encoder: Literal["linear", "bilstm", "transformer"] = "linear"
     encoder_config: dict | None = None
     encoder_features: bool = False
@@ -129,6 +131,8 @@ class TextGtConfig(PreTrainedConfig):
             self.id2label = dict(enumerate(DEFAULT_LABELS))
         super().__post_init__(**kwargs)
         self.label2id = {label: index for index, label in self.id2label.items()}
+        if self.encoder_config is not None and self.encoder_config["model_type"] not in FORMAT_1_FAMILIES:
+            self.format_version = FORMAT_VERSION
         # A save records only the saved class, so the whole map is written here.
         own_classes = {
             "AutoConfig": "configuration_textgt.TextGtConfig",
@@ -137,7 +141,7 @@ class TextGtConfig(PreTrainedConfig):
         }
         self.auto_map = build_auto_map(own_classes, kwargs.get("auto_map"), self.architectures)
         self.custom_pipelines = {
-            "absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
+            "text-classification": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}
         }
 
     @classmethod
@@ -193,10 +197,7 @@ class TextGtConfig(PreTrainedConfig):
     @property
     def max_pieces(self) -> int | None:
         """The longest input, special tokens included. Word vectors set no limit."""
-        if self.encoder_config is None:
-            return None
-        skipped = self.encoder_config["pad_token_id"] + 1 if "roberta" in self.encoder_config["model_type"] else 0
-        return self.encoder_config["max_position_embeddings"] - skipped
+        return None if self.encoder_config is None else longest_input(self.encoder_config)
 
     @property
     def edge_size(self) -> int:

@@ -9,14 +9,16 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput
 from transformers.utils import can_return_tuple
 
+from .backbone_textgt import build_encoder, encoder_fields, load_encoder, read_family, token_types
 from .blocks_textgt import build_blocks
-from .configuration_textgt import BACKBONE_TYPES, TextGtConfig
+from .configuration_textgt import TextGtConfig
 from .graph_textgt import Graph, build_graph
+from .loss_textgt import mean_loss
 from .products_textgt import with_fastest_products
 
 
@@ -74,9 +76,16 @@ class VectorEncoder(nn.Module):
         self.projection = nn.Linear(size, config.hidden_size)
 
     def forward(
-        self, graph: Graph, input_ids: Tensor, tag_ids: Tensor, aspect_offsets: Tensor, **_: Any
+        self,
+        graph: Graph,
+        tag_ids: Tensor,
+        aspect_offsets: Tensor,
+        input_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        **_: Any,
     ) -> tuple[Tensor, None]:
-        states = torch.cat([self.vectors[input_ids], self.features(tag_ids, aspect_offsets, graph)], -1)
+        words = self.vectors[input_ids] if inputs_embeds is None else inputs_embeds
+        states = torch.cat([words, self.features(tag_ids, aspect_offsets, graph)], -1)
         nodes = self.dropout(graph.pack(states))
         if self.lstm is not None:
             nodes = self.lstm_dropout(graph.pack(run_bilstm(self.lstm, graph.unpack(nodes), graph.mask)))
@@ -95,35 +104,35 @@ class TransformerEncoder(nn.Module):
 
     def __init__(self, config: TextGtConfig, fields: dict[str, Any]) -> None:
         super().__init__()
-        self.backbone = AutoModel.from_config(
-            AutoConfig.for_model(**fields), attn_implementation=config._attn_implementation
-        )
-        self.backbone.pooler = None  # ModernBERT has none, so the pooler is ours for every family
+        self.backbone = build_encoder(fields, config._attn_implementation)
         size = self.backbone.config.hidden_size
         self.features = WordFeatures(config) if config.encoder_features else None
         if self.features is not None:
-            self.feature_projection = NearZeroLinear(self.features.size, size, bias=False)
+            width = self.backbone.get_input_embeddings().embedding_dim
+            self.feature_projection = NearZeroLinear(self.features.size, width, bias=False)
         self.dropout = nn.Dropout(config.input_dropout)
-        self.pooler = nn.Linear(size, size)
+        self.pooler = nn.Linear(size, size)  # ours for every family, as some have none
         self.projection = nn.Linear(size, config.hidden_size)
 
     def forward(
         self,
         graph: Graph,
-        input_ids: Tensor,
         tag_ids: Tensor,
         aspect_offsets: Tensor,
         attention_mask: Tensor | None,
         token_type_ids: Tensor,
+        input_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        inputs = {"token_type_ids": token_type_ids} if self.backbone.config.model_type == "bert" else {}
+        inputs = token_types(self.backbone, token_type_ids)
         if self.features is None:
-            inputs["input_ids"] = input_ids
+            inputs |= {"input_ids": input_ids, "inputs_embeds": inputs_embeds}
         else:
             # The backbone's width is fixed, so the features are projected and added, which equals joining them to
             # the word's embedding and mapping the whole back to that width.
             features = self.feature_projection(self.features(tag_ids, aspect_offsets, graph))
-            inputs["inputs_embeds"] = self.backbone.get_input_embeddings()(input_ids) + features
+            words = self.backbone.get_input_embeddings()(input_ids) if inputs_embeds is None else inputs_embeds
+            inputs["inputs_embeds"] = words + features
         states = self.backbone(**inputs, attention_mask=attention_mask).last_hidden_state
         return self.projection(self.dropout(graph.pack(states))), self.dropout(self.pooler(states[:, 0]).tanh())
 
@@ -136,6 +145,7 @@ class TextGtPreTrainedModel(PreTrainedModel):
     base_model_prefix = "textgt"
     # Found in the names of the parameters that come from the backbone. All others are new.
     backbone_parameters = re.compile(r"\btextgt\.encoder\.backbone\.")
+    started_from: str | None = None  # the backbone of a model whose other layers are new
     supports_gradient_checkpointing = True
     _no_split_modules = ["TextGtBlock"]
     _supports_sdpa = True
@@ -148,9 +158,20 @@ class TextGtPreTrainedModel(PreTrainedModel):
             reset()
 
     def get_input_embeddings(self) -> nn.Module:
-        """The first trained embedding: the backbone's words, or the parts of speech beside frozen vectors."""
+        """The backbone's, or a frozen view of the word vectors."""
         encoder = self.base_model.encoder
-        return encoder.features.tags if isinstance(encoder, VectorEncoder) else encoder.backbone.get_input_embeddings()
+        if isinstance(encoder, VectorEncoder):
+            return nn.Embedding.from_pretrained(encoder.vectors)
+        return encoder.backbone.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Embedding) -> None:
+        encoder = self.base_model.encoder
+        if isinstance(encoder, VectorEncoder):
+            encoder.vectors = value.weight.detach()
+            self.config.vocab_size = value.num_embeddings
+        else:
+            encoder.backbone.set_input_embeddings(value)
+            self.config.encoder_config = {**(self.config.encoder_config or {}), "vocab_size": value.num_embeddings}
 
     @classmethod
     def from_vectors(cls, vectors: Tensor, **fields: Any) -> Self:
@@ -166,29 +187,18 @@ class TextGtPreTrainedModel(PreTrainedModel):
 
     @classmethod
     def from_backbone(cls, backbone: str, **fields: Any) -> Self:
-        """Start a model from a pretrained BERT, RoBERTa, XLM-R or ModernBERT, with the authors' Laptop settings.
+        """Start a model from any pretrained encoder, with the authors' Laptop settings.
 
         Args:
             backbone: A Hub name or a folder.
             fields: Any fields of `TextGtConfig`, with `relations=processor.relations` and `tags=processor.tags`.
         """
-        found = PreTrainedConfig.get_config_dict(backbone)[0].get("model_type")
-        if found is None:
-            raise OSError(f"{backbone} has no config.json with a model_type.")
-        if found not in BACKBONE_TYPES:
-            raise ValueError(
-                f"{backbone} is a {found!r} model, and TextGT runs on the families {', '.join(BACKBONE_TYPES)}. "
-                "Choose a backbone such as google-bert/bert-base-uncased."
-            )
-        source, report = AutoModel.from_pretrained(backbone, dtype=torch.float32, output_loading_info=True)
-        if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
-            raise ValueError(f"{backbone} lacks weights such as {min(missing)}. Use a whole encoder.")
+        read_family(backbone)
+        source = load_encoder(backbone)
         size = source.config.hidden_size
         defaults = {
             "encoder": "transformer",
-            "encoder_config": {
-                k: v for k, v in source.config.to_diff_dict().items() if k not in ("dtype", "architectures")
-            },
+            "encoder_config": encoder_fields(source),
             "hidden_size": size,
             "num_hidden_layers": 3,
             "num_attention_heads": source.config.num_attention_heads if size % 6 else 6,
@@ -197,12 +207,16 @@ class TextGtPreTrainedModel(PreTrainedModel):
             "attention_dropout": 0.2,
         }
         model = cls(TextGtConfig(**defaults | fields))
-        encoder = model.base_model.encoder
-        pooler = getattr(source, "pooler", None)
-        encoder.backbone.load_state_dict(source.state_dict(), strict=False)
-        if pooler is not None and not report["missing_keys"]:
-            encoder.pooler.load_state_dict(pooler.dense.state_dict())
+        model.take_weights(source)
         return model.eval()
+
+    def take_weights(self, source: PreTrainedModel) -> None:
+        """Copy a pretrained encoder's weights, with its pooler's if it has one."""
+        self.started_from = source.name_or_path
+        encoder = self.base_model.encoder
+        encoder.backbone.load_state_dict(source.state_dict(), strict=False)
+        if (pooler := getattr(source, "pooler", None)) is not None:
+            encoder.pooler.load_state_dict(getattr(pooler, "dense", pooler).state_dict())  # ALBERT's is a bare layer
 
 
 class TextGtModel(TextGtPreTrainedModel):
@@ -222,7 +236,7 @@ class TextGtModel(TextGtPreTrainedModel):
         uses_edges = config.block != "transformer_only"
         self.edge_embeddings = nn.Embedding(self.self_loop + 1, config.edge_size, padding_idx=0) if uses_edges else None
         self.blocks = build_blocks(config)
-        self.pooled_size = config.hidden_size + (0 if fields is None else fields["hidden_size"])
+        self.pooled_size = config.hidden_size + (0 if fields is None else self.encoder.backbone.config.hidden_size)
         self.post_init()
 
     def check_layout(self, given: dict[str, Tensor | None], others: dict[str, Any]) -> dict[str, Tensor]:
@@ -234,7 +248,8 @@ class TextGtModel(TextGtPreTrainedModel):
         if faults:
             raise ValueError(
                 f"This model takes the {self.config.layout!r} layout, but {', '.join(faults)}. Make the inputs with "
-                "the checkpoint's own AutoProcessor, not a bare tokenizer or another model's processor."
+                "the checkpoint's own AutoProcessor, not a bare tokenizer or another model's processor. For a "
+                'pipeline, call pipeline("text-classification", model=NAME_OR_FOLDER, trust_remote_code=True).'
             )
         return {name: value for name, value in given.items() if value is not None}
 
@@ -252,15 +267,19 @@ class TextGtModel(TextGtPreTrainedModel):
         aspect_offsets: Tensor | None = None,
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
+        inputs_embeds: Tensor | None = None,
         **others: Any,
     ) -> BaseModelOutputWithPooling:
-        """All tensors are (B, L), padded on the right.
+        """All tensors but `inputs_embeds` are (B, L), padded on the right.
 
         Hidden states are (B, L, D), and attentions (B, heads, L, L), one for each Transformer layer of the blocks.
         Both are zero outside the sentence.
         """
+        if input_ids is not None and inputs_embeds is not None:
+            raise ValueError("Pass exactly one of input_ids and inputs_embeds.")
+        words = {"input_ids": input_ids} if inputs_embeds is None else {"inputs_embeds": inputs_embeds}
         given = {
-            "input_ids": input_ids,
+            **words,
             "token_type_ids": token_type_ids,
             "word_index": word_index,
             "head_index": head_index,
@@ -330,12 +349,12 @@ class TextGtForSequenceClassification(TextGtPreTrainedModel):
         labels: Tensor | None = None,
         **options: Any,
     ) -> SequenceClassifierOutput:
-        """Takes the arguments of `TextGtModel`, and (B,) `labels`. Trainer keeps only the columns named here."""
+        """Takes the arguments of `TextGtModel`, and `labels`. Trainer keeps only the columns named here."""
         features = (word_index, head_index, relation_ids, tag_ids, aspect_offsets)
         outputs = self.textgt(input_ids, attention_mask, token_type_ids, *features, return_dict=True, **options)
         logits = self.classifier(outputs.pooler_output)
         return SequenceClassifierOutput(
-            loss=None if labels is None else nn.functional.cross_entropy(logits.float(), labels),
+            loss=None if labels is None else mean_loss(logits, labels, self.config),
             logits=logits,
             hidden_states=outputs.hidden_states,
             attentions=outputs.attentions,

@@ -1,5 +1,6 @@
 """From rows of features to padded batches."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -49,22 +50,47 @@ def split_row(row: Features, names: Sequence[str]) -> list[Features]:
     ]
 
 
-def collate(rows: Sequence[Features], names: Sequence[str], pad_token_id: int) -> dict[str, torch.Tensor]:
+def padded_length(padding: object, max_length: int) -> int | None:
+    """For a tokenizer's `padding`: None for no padding, and else the least length of a row."""
+    lengths = {False: None, "do_not_pad": None, True: 1, "longest": 1, "max_length": max_length}
+    padding = getattr(padding, "value", padding)
+    if not isinstance(padding, bool | str) or padding not in lengths:
+        raise InputError(f"padding={excerpt(padding)} is not valid. Use True, False, 'longest' or 'max_length'.")
+    return lengths[padding]
+
+
+def stack_labels(labels: Sequence[Any]) -> torch.Tensor:
+    """Class ids or, for regression and several labels at once, numbers or lists of them."""
+
+    def is_number(value: object) -> bool:
+        return is_whole_number(value) or isinstance(value, float)
+
+    for label in labels:
+        if not all(map(is_number, label if isinstance(label, list | tuple) else [label])):
+            raise InputError(f"The label {excerpt(label)} is no class id. Map it with model.config.label2id.")
+    if len({len(label) if isinstance(label, list | tuple) else None for label in labels}) > 1:
+        raise InputError(f"The labels {excerpt(labels)} differ in length. Give each aspect as many as the others.")
+    return torch.tensor(labels)
+
+
+def collate(
+    rows: Sequence[Features], names: Sequence[str], pad_token_id: int, least: int = 1, multiple: int = 1
+) -> dict[str, torch.Tensor]:
+    """The batch has `least` columns or more, and a multiple of `multiple`."""
     names = [*names, *(name for name in TARGET_PADDING if any(name in row for row in rows))]
     rows = [single for row in rows for single in split_row(row, names)]
     if not rows:
         raise InputError("There is no aspect to put in the batch. Give at least one.")
     padding = {"input_ids": pad_token_id, **PADDING, **TARGET_PADDING}
+    longest = max(least, *(len(row["input_ids"]) for row in rows))
+    columns = math.ceil(longest / multiple) * multiple
     batch = {}
     for name in names:
-        length = max(1, *(len(row[name if name in SHARED_TARGETS else "input_ids"]) for row in rows))
+        length = max(1, *(len(row[name]) for row in rows)) if name in SHARED_TARGETS else columns
         filler = [padding.get(name, 0)]
         batch[name] = torch.tensor([[*row[name], *filler * (length - len(row[name]))] for row in rows])
     if any("labels" in row for row in rows):
-        labels = [row.get("labels") for row in rows]
-        if wrong := [label for label in labels if not is_whole_number(label)]:
-            raise InputError(f"The label {excerpt(wrong[0])} is no class id. Map it with model.config.label2id.")
-        batch["labels"] = torch.tensor(labels)
+        batch["labels"] = stack_labels([row.get("labels") for row in rows])
     return batch
 
 

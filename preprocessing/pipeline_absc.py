@@ -1,8 +1,9 @@
 """The pipeline: texts and aspects in, labels out."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import Pipeline
@@ -12,9 +13,10 @@ from .documents_absc import describe_opinion
 from .errors_absc import InputError, ModelError, excerpt, located
 from .finding_absc import Found, find_noun_phrases
 from .layouts_absc import Encoded, Query
+from .options_absc import TOO_LONG, Options, read_options, with_length
 from .queries_absc import encode_queries, read_texts
 from .reading_absc import Answers, Reader, Task
-from .requests_absc import Defaults, is_table, list_rows, read_defaults, read_requests, take_chunks
+from .requests_absc import Defaults, is_pair, is_table, list_rows, read_defaults, read_requests, take_chunks, with_pairs
 from .spans_absc import describe_aspect
 from .topics_absc import NO_TOPICS, FoundTopic, check_topics
 
@@ -22,6 +24,25 @@ Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
 
 BATCH_SIZE = 32
+
+
+class Call(NamedTuple):
+    """What holds for every request of one call."""
+
+    batch_size: int
+    defaults: Defaults
+    options: Options
+    processor: Any  # with the call's `max_length`
+
+
+def check_tokenizer(tokenizer: Any, model: Any, processor: Any) -> None:
+    """A script for a stock model may name the checkpoint's tokenizer, which the processor has already."""
+    if isinstance(tokenizer, str | os.PathLike):
+        is_own = os.fspath(tokenizer) == model.config.name_or_path
+    else:
+        is_own = tokenizer is None or tokenizer.get_vocab() == processor.tokenizer.get_vocab()
+    if not is_own:
+        raise InputError("The tokenizer is not the checkpoint's own, which its processor holds. Leave it out.")
 
 
 def move_model(model: Any, device: str | int | torch.device | None) -> None:
@@ -40,6 +61,9 @@ class AbscPipeline(Pipeline):
     [{"aspect": "screen", "start": 6, "end": 12, "label": "positive", "score": ..., "scores": {...},
       "windowed": False}, ...]
 
+    >>> pipe("Sharp screen, mushy keys.", text_pair="keys")  # as a stock sentence-pair classifier is asked
+    [{"label": "negative", "score": ...}]
+
     With an opinions head, a result also has its `opinions`, and one with no aspect word is a result of its own that is
     `implicit`. With a topics head, a request may name `topics`, and gets a result for each.
 
@@ -54,12 +78,8 @@ class AbscPipeline(Pipeline):
     _load_feature_extractor = False
 
     def __init__(self, model: Any, processor: Any, **kwargs: Any) -> None:
-        config = model.config
-        if processor.layout != config.layout or config.relations not in (None, processor.relations):
-            raise InputError(
-                f"The processor ({processor.layout!r} layout) was not made for this model ({config.layout!r} layout): "
-                "their layouts or relations differ. Load both from the same checkpoint."
-            )
+        self._check_processor(model.config, processor)
+        check_tokenizer(kwargs.pop("tokenizer", None), model, processor)
         device_map = getattr(model, "hf_device_map", None)
         if device_map is None:
             move_model(model, kwargs.get("device"))
@@ -74,8 +94,18 @@ class AbscPipeline(Pipeline):
             model.hf_device_map = device_map
         self.device = torch.device(device)
 
-    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
-        return {}, {}, {}
+    def _check_processor(self, config: Any, processor: Any) -> None:
+        if processor.layout != config.layout or config.relations not in (None, processor.relations):
+            raise InputError(
+                f"The processor ({processor.layout!r} layout) was not made for this model ({config.layout!r} layout): "
+                "their layouts or relations differ. Load both from the same checkpoint."
+            )
+
+    def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
+        """The options that the pipeline is built with hold for every call."""
+        options.pop("local_files_only", None)  # which `transformers.pipeline` has used, and passes on
+        read_options(options, self.model.config)
+        return {}, {}, options
 
     def __call__(
         self,
@@ -84,7 +114,10 @@ class AbscPipeline(Pipeline):
         batch_size: int | None = None,
         aspects: str | Sequence[str] | None = None,
         topics: str | Sequence[str] | None = None,
+        text_pair: str | Sequence[str] | None = None,
         errors: str = "raise",
+        num_workers: int | None = None,
+        **options: Any,
     ) -> Any:
         """Answer one request, or many.
 
@@ -93,7 +126,10 @@ class AbscPipeline(Pipeline):
             batch_size: The aspects in a batch, or the texts while finding them.
             aspects: For the requests that name none. Each text of a list is asked about those that it has.
             topics: For the requests that name none.
+            text_pair: An aspect, or one for each text. The results then have a stock classifier's shape.
             errors: With `"return"`, a bad text gives `{"error": message}` in the place of its results.
+            num_workers: More than 0 gets a warning, as the texts are prepared in this process.
+            options: The stock pipeline's `top_k`, `function_to_apply`, `max_length`, `truncation` and `padding`.
         """
         if batch_size is None:
             batch_size = BATCH_SIZE if self._batch_size is None else self._batch_size
@@ -101,42 +137,64 @@ class AbscPipeline(Pipeline):
             raise InputError(f"batch_size={batch_size} is not valid. Use 1 or more.")
         if errors not in ("raise", "return"):
             raise InputError(f"errors={excerpt(errors)} is not valid. Use 'raise' or 'return'.")
+        if text_pair is not None and (aspects is not None or topics is not None):
+            raise InputError("text_pair asks about one thing, and aspects and topics about several. Give either.")
+        if num_workers or self._num_workers:
+            warnings.warn("num_workers has no effect: the texts are prepared in this process.", stacklevel=2)
         if is_table(inputs):
             inputs = list_rows(inputs)
         is_many = isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")
         is_single = isinstance(inputs, Mapping | str) or not is_many
-        defaults = read_defaults(aspects, topics, is_single)
-        results = self._stream([inputs] if is_single else inputs, batch_size, defaults, errors)
-        if is_single:
-            return next(results)
-        return list(results) if isinstance(inputs, list | tuple) else results
+        defaults = read_defaults(aspects, topics, is_single)._replace(takes_topics=self._has("topics"))
+        chosen = read_options(self._postprocess_params | options, self.model.config)
+        call = Call(batch_size, defaults, chosen, with_length(self.processor, chosen.max_length))
 
-    def _stream(self, requests: Iterable[Any], batch_size: int, defaults: Defaults, errors: str) -> Iterator[Any]:
+        requests: Iterable[Any] = [inputs] if is_single else inputs
+        results = self._stream(requests if text_pair is None else with_pairs(requests, text_pair), call, errors)
+        if not is_single:
+            return list(results) if isinstance(inputs, list | tuple) else results
+        result = next(results)
+        # As the stock pipeline has it, where a `top_k` of the call itself makes a list already.
+        is_wrapped = isinstance(inputs, str) and text_pair is not None and "top_k" not in options
+        return [result] if is_wrapped and "error" not in result else result
+
+    def _stream(self, requests: Iterable[Any], call: Call, errors: str) -> Iterator[Any]:
         predict = self._predict_or_blame if errors == "return" else self._predict
         done = 0
         for chunk in take_chunks(requests):
-            yield from predict(chunk, done, batch_size, defaults)
+            yield from predict(chunk, done, call)
             done += len(chunk)
 
-    def _predict_or_blame(self, requests: Sequence[Any], first: int, batch_size: int, defaults: Defaults) -> list[Any]:
+    def _predict_or_blame(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
         """Halves the list until a text that is refused stands alone."""
         try:
-            return self._predict(requests, first, batch_size, defaults)
+            return self._predict(requests, first, call)
         except ModelError:
             raise
         except InputError as error:
             if len(requests) == 1:
                 return [{"error": error.cause}]
         half = len(requests) // 2
-        before = self._predict_or_blame(requests[:half], first, batch_size, defaults)
-        return before + self._predict_or_blame(requests[half:], first + half, batch_size, defaults)
+        before = self._predict_or_blame(requests[:half], first, call)
+        return before + self._predict_or_blame(requests[half:], first + half, call)
 
-    def _predict(self, requests: Sequence[Any], first: int, batch_size: int, defaults: Defaults) -> list[Any]:
-        answers = self._answer(read_requests(requests, first, defaults), first, batch_size)
+    def _predict(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
+        answers = self._answer(read_requests(requests, first, call.defaults), first, call)
+        predictions: list[Any] = []
+        for number, results in enumerate(self._describe(answers, call), first):
+            if not call.options.truncates and any(result["windowed"] for result in results):
+                raise InputError(TOO_LONG, text_index=number)
+            if is_pair(requests[number - first]):
+                predictions.append(call.options.shape_pair(results[0]))
+            else:
+                predictions.append([call.options.shape_result(result) for result in results])
+        return predictions
+
+    def _describe(self, answers: Sequence[Answers], call: Call) -> Iterator[list[Prediction]]:
+        """Each request's results, once the aspects that have no scores yet are classified."""
         unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
-        rows = encode_queries(self.processor, unscored)
-        scored = zip(rows, self._score(rows, batch_size), strict=True)
-        predictions = []
+        rows = self._encode(unscored, call.processor)
+        scored = zip(rows, self._score(rows, call), strict=True)
         for aspects, topics in answers:
             results = []
             for found in aspects:
@@ -144,14 +202,18 @@ class AbscPipeline(Pipeline):
                     row, probabilities = next(scored)
                     found = found._replace(probabilities=probabilities, windowed=row.windowed)
                 results.append(self._describe_aspect(found))
-            predictions.append(results + [self._describe_topic(topic) for topic in topics])
-        return predictions
+            yield results + [self._describe_topic(topic) for topic in topics]
 
     def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
         """Each text with its parse, and the mentions of the aspects that were asked for."""
-        requests = read_requests(requests, first)
+        return self._read(read_requests(requests, first), first)
+
+    def _read(self, requests: Sequence[Mapping[str, Any]], first: int) -> list[Any]:
         texts, aspects, parses = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
         return read_texts(self.processor, texts, [[] if given is None else given for given in aspects], parses, first)
+
+    def _encode(self, queries: Sequence[Query], processor: Any) -> list[Encoded]:
+        return encode_queries(processor, queries)
 
     def _has(self, head: str) -> bool:
         return getattr(self.model.config, head, False)
@@ -170,10 +232,10 @@ class AbscPipeline(Pipeline):
                 raise InputError('the request has a topic. Give a list, as in {"text": ..., "topics": ["price"]}.')
         return Task(text, None)
 
-    def _answer(self, requests: Sequence[Any], first: int, batch_size: int) -> list[Answers]:
+    def _answer(self, requests: Sequence[Any], first: int, call: Call) -> list[Answers]:
         """All that the heads give for each request. Aspects with no probabilities yet are left to `_score`."""
         answers, for_reader, for_parser = {}, {}, {}
-        for number, (text, mentions) in enumerate(self.preprocess(requests, first), first):
+        for number, (text, mentions) in enumerate(self._read(requests, first), first):
             task = self._make_task(requests[number - first], number, text, mentions)
             answers[number] = Answers([Found(text._replace(spans=spans)) for spans in mentions])
             if task.aspects is None and not self._has("tagger"):
@@ -181,18 +243,19 @@ class AbscPipeline(Pipeline):
             elif task.aspects is None or task.topics or (task.aspects and self._has("opinions")):
                 for_reader[number] = task
         if for_reader:
-            answers |= Reader(self.model, self.processor, self.device)(for_reader, batch_size)
+            reader = Reader(self.model, call.processor, self.device, call.options.activate)
+            answers |= reader(for_reader, call.batch_size)
         if for_parser:
             supplied = {number for number in for_parser if requests[number - first].get("parse") is not None}
             answers |= {number: Answers(found) for number, found in find_noun_phrases(for_parser, supplied).items()}
         return list(answers.values())
 
-    def _score(self, rows: Sequence[Encoded], batch_size: int) -> list[list[float]]:
+    def _score(self, rows: Sequence[Encoded], call: Call) -> list[list[float]]:
         """Each row's class probabilities, in the rows' order."""
         scores: dict[int, list[float]] = {}
-        for indices in plan_batches([row.features for row in rows], batch_size):
+        for indices in plan_batches([row.features for row in rows], call.batch_size):
             logits = self.forward(self.processor.collate([rows[index].features for index in indices]))
-            scores.update(zip(indices, check_outputs(logits).float().softmax(-1).tolist(), strict=True))
+            scores.update(zip(indices, call.options.activate(check_outputs(logits).float()).tolist(), strict=True))
         return [scores[index] for index in range(len(rows))]
 
     def _forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:

@@ -10,13 +10,21 @@ from typing import Any, Self
 
 import torch
 from spacy.language import Language
-from transformers import AutoTokenizer, BatchFeature, PreTrainedConfig, PreTrainedTokenizerBase, ProcessorMixin
+from transformers import (
+    AutoTokenizer,
+    BatchFeature,
+    PreTrainedConfig,
+    PreTrainedTokenizerBase,
+    ProcessorMixin,
+    SequenceFeatureExtractor,
+)
 from transformers.utils import PROCESSOR_NAME, cached_file
 
-from .batches_absc import collate
+from .batches_absc import collate, padded_length
 from .documents_absc import ASPECTS, Document, MarkedAspect, read_document, with_absent_topics
 from .errors_absc import InputError, excerpt, located
 from .layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
+from .options_absc import TOO_LONG, check_length, may_truncate, with_length
 from .parsing_absc import Parser
 from .pieces_absc import read_frame, split_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
@@ -27,7 +35,6 @@ from .topics_absc import check_topics
 
 FORMAT_VERSION = 2
 UNCLEANED_VERSION = 1  # its parser gets a text with any markup and emoji left in
-MIN_LENGTH = 12
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 OPTIONS = ("layout", "max_length", "relations", "tags", "supplied_parses")
@@ -49,7 +56,8 @@ def file_fetcher(source: str, options: Mapping[str, Any]) -> Callable[[str], Pat
     return fetch
 
 
-class AbscProcessor(ProcessorMixin):
+# Trainer's default collator calls `pad` only for a tokenizer or a `SequenceFeatureExtractor`.
+class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     """Carries a tokenizer and a spaCy pipeline, and turns texts and their aspects into per-token features.
 
     Args:
@@ -77,8 +85,7 @@ class AbscProcessor(ProcessorMixin):
     ) -> None:
         if layout not in LAYOUTS:
             raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(LAYOUTS)}.")
-        if max_length < MIN_LENGTH:
-            raise InputError(f"max_length={max_length} leaves no room for words. Use {MIN_LENGTH} or more.")
+        check_length(max_length)
         super().__init__(tokenizer)
         self.parser = Parser.from_spacy(parser) if isinstance(parser, Language) else parser
         self.layout = layout
@@ -99,11 +106,15 @@ class AbscProcessor(ProcessorMixin):
     def __call__(
         self,
         text: str | Sequence[str],
-        aspect: Aspect | Sequence[Aspect | Sequence[Aspect]],
+        aspect: Aspect | Sequence[Aspect | Sequence[Aspect]] | None = None,
         return_tensors: str | None = None,
         *,
         parse: str | Sequence[str | None] | None = None,
         span_tags: bool = False,
+        text_pair: str | Sequence[str] | None = None,
+        padding: bool | str = False,
+        truncation: bool | str | None = None,
+        max_length: int | None = None,
     ) -> BatchFeature:
         """Make one row of features for each aspect.
 
@@ -115,7 +126,17 @@ class AbscProcessor(ProcessorMixin):
             parse: For each text, its parse as CoNLL-U, to be used in place of spaCy's.
             span_tags: Add what the one-pass model's tagging head learns from. Give all aspects of each text then. A
                 text with none gets one row, which needs no label.
+            text_pair: A tokenizer's name for `aspect`.
+            padding: `True` pads the lists to the longest, and `"max_length"` to that length.
+            truncation: `False` refuses a long text, which is otherwise cut to a window around the aspect.
+            max_length: In place of the processor's own.
         """
+        if aspect is not None and text_pair is not None:
+            raise InputError("aspect and text_pair are two names for one argument. Give either.")
+        aspect = text_pair if aspect is None else aspect
+        limited = with_length(self, max_length)
+        least = padded_length(padding, limited.max_length)
+        truncates = may_truncate(truncation)
         if span_tags and not LAYOUTS[self.layout].is_staged:
             raise InputError("Only the one-pass model has a tagging head. Leave span_tags out.")
         single = isinstance(text, str) or not isinstance(text, Sequence)
@@ -128,20 +149,25 @@ class AbscProcessor(ProcessorMixin):
                     f"There are {len(texts)} texts, and {name} is {excerpt(entries)}. Give one entry a text."
                 )
         queries, marked = [], []
-        for whole, mentions in read_texts(self, texts, aspects, parses):
+        for number, (whole, mentions) in enumerate(read_texts(self, texts, aspects, parses)):
             asked = [whole._replace(spans=spans) for spans in mentions] or [whole] * span_tags
             queries += asked
             document = Document(whole.text, tuple(map(MarkedAspect, mentions)), complete=frozenset([ASPECTS]))
-            marked += [document] * len(asked)
-        arrange = make_arranger(self, queries)
+            marked += [(number, document)] * len(asked)
+        arrange = make_arranger(limited, queries)
         rows = []
-        for query, document in zip(queries, marked, strict=True):
-            features, _, window = arrange(query)
+        for query, (number, document) in zip(queries, marked, strict=True):
+            features, windowed, window = arrange(query)
+            if windowed and not truncates:
+                raise InputError(TOO_LONG, text_index=number)
             if span_tags:
                 features |= aspect_targets(Lesson(document, query.parse, arrange.tile(query, window)))
             rows.append(features)
         if return_tensors is not None:
-            return BatchFeature(self.collate(rows), tensor_type=return_tensors)
+            return self.pad(rows, padding, limited.max_length, return_tensors=return_tensors)
+        if least is not None and rows:
+            padded = self.pad(rows, padding, limited.max_length)
+            rows = [{name: padded[name][index] for name in padded} for index in range(len(rows))]
         if single and not isinstance(aspect, list | tuple):
             return BatchFeature(rows[0])
         names = self.model_input_names + [SPAN_TAGS] * span_tags
@@ -180,11 +206,29 @@ class AbscProcessor(ProcessorMixin):
     _arranger = make_arranger
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
-        """Pad rows of features into a batch. A `label` or `labels` entry, a class id, becomes `labels`.
+        """Pad rows of features into a batch. A `label` or `labels` entry becomes `labels`.
 
         A row may hold all aspects of a text, with a list of vectors in a feature and a list of labels.
         """
         return collate(rows, self.model_input_names, self.tokenizer.pad_token_id)
+
+    def pad(
+        self,
+        encoded_inputs: Sequence[Mapping[str, Any]] | Mapping[str, Sequence[Any]],
+        padding: bool | str = True,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        return_tensors: str | None = None,
+    ) -> BatchFeature:
+        """`collate` with the arguments of a tokenizer's `pad`, for `DataCollatorWithPadding(processor)`."""
+        rows = encoded_inputs
+        if isinstance(rows, Mapping):
+            rows = [dict(zip(rows, values, strict=True)) for values in zip(*rows.values(), strict=True)]
+        least = padded_length(padding, max_length or self.max_length) or 1
+        batch = collate(rows, self.model_input_names, self.tokenizer.pad_token_id, least, pad_to_multiple_of or 1)
+        if return_tensors is None:
+            return BatchFeature({name: values.tolist() for name, values in batch.items()})
+        return BatchFeature(batch, tensor_type=return_tensors)
 
     def to_dict(self) -> dict[str, Any]:
         return {

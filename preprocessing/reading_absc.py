@@ -13,6 +13,7 @@ from .errors_absc import located
 from .finding_absc import Found, ask
 from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
 from .opinions_absc import FoundOpinion, Pairings, is_implicit, list_pairs, opinions_about
+from .options_absc import FUNCTIONS, Activation
 from .queries_absc import make_arranger
 from .tags_absc import OTHER, choose_tag, read_tags
 from .targets_absc import TARGET_PADDING
@@ -144,10 +145,10 @@ def in_parts(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def to_verdicts(logits: Tensor) -> list[Verdict]:
+def to_verdicts(logits: Tensor, activate: Activation) -> list[Verdict]:
     """From (N, 1 + classes) logits."""
     logits = check_outputs(logits).float()
-    return list(map(Verdict, logits[:, 0].sigmoid().tolist(), logits[:, 1:].softmax(-1).tolist()))
+    return list(map(Verdict, logits[:, 0].sigmoid().tolist(), activate(logits[:, 1:]).tolist()))
 
 
 class Reader(NamedTuple):
@@ -156,6 +157,7 @@ class Reader(NamedTuple):
     model: Any
     processor: Any
     device: torch.device
+    activate: Activation = FUNCTIONS["softmax"]  # for the scores of the classes
 
     @torch.inference_mode()
     def __call__(self, tasks: Mapping[int, Task], batch_size: int) -> dict[int, Answers]:
@@ -212,7 +214,7 @@ class Reader(NamedTuple):
             encoded = [arrange(query).features for _, query in part]
             features = [self.pad([e[name] for e in encoded], PADDING.get(name, 0), length) for name in DISTANCE_INPUTS]
             logits = self.model.classify(sentences, self.tensor([row for row, _ in part]), *features)
-            for (row, query), scores in zip(part, check_outputs(logits).float().softmax(-1).tolist(), strict=True):
+            for (row, query), scores in zip(part, self.activate(check_outputs(logits).float()).tolist(), strict=True):
                 batch[row][0].probabilities[query.spans] = scores
 
     def pair(self, sentences: Any, batch: Batch, rows: Sequence[int]) -> None:
@@ -229,7 +231,7 @@ class Reader(NamedTuple):
         for part in in_parts(asked, PAIRS_AT_ONCE):
             sentence_index, _, _, columns = zip(*part, strict=True)
             logits = self.model.score_pairs(sentences, self.tensor(sentence_index), self.tensor(columns))
-            for (row, opinion, aspect, _), verdict in zip(part, to_verdicts(logits), strict=True):
+            for (row, opinion, aspect, _), verdict in zip(part, to_verdicts(logits, self.activate), strict=True):
                 batch[row][0].opinions.setdefault(opinion, {})[aspect] = verdict
 
     def ask_topics(self, sentences: Any, batch: Batch, arrange: Arranger) -> None:
@@ -251,6 +253,7 @@ class Reader(NamedTuple):
             logits = self.model.ask_topics(sentences, self.tensor([row for row, _, _ in part]), ids, index, passages)
             is_first_piece = index.diff(dim=1, prepend=torch.full_like(index[:, :1], -1)) > 0
             questions = [(batch[row][0], passage, name) for row, passage, names in part for name in names]
-            for (reading, passage, name), verdict in zip(questions, to_verdicts(logits[is_first_piece]), strict=True):
+            verdicts = to_verdicts(logits[is_first_piece], self.activate)
+            for (reading, passage, name), verdict in zip(questions, verdicts, strict=True):
                 if name not in reading.topics or verdict.presence > reading.topics[name][0].presence:
                     reading.topics[name] = verdict, passage

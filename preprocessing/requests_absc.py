@@ -1,7 +1,8 @@
 """From the ways of asking the pipeline to requests of one shape."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from .errors_absc import InputError, excerpt, located
@@ -69,6 +70,34 @@ def read_single_aspect(request: Mapping[str, Any]) -> dict[str, Any] | None:
     return {"aspect": name, **places, "occurrence": request.get("occurrence", request.get("ordinal"))}
 
 
+def is_pair(request: object) -> bool:
+    """Whether it asks as a sentence-pair classifier is asked."""
+    if not isinstance(request, Mapping) or request.get("text_pair") is None:
+        return False
+    return request.get("aspects") is None and request.get("topics") is None
+
+
+def with_pairs(requests: Iterable[Any], text_pair: object) -> Iterator[Any]:
+    """The requests with the `text_pair` of a call: one for them all, or a list with one for each."""
+    pairs: Iterable[object] = repeat(text_pair)
+    if isinstance(text_pair, list | tuple):
+        if not isinstance(requests, Sized) or len(requests) != len(text_pair):
+            raise InputError(f"text_pair is {excerpt(text_pair)}. Give one aspect, or a list with one for each text.")
+        pairs = text_pair
+    return (
+        {"text_pair": pair, **request} if isinstance(request, Mapping) else {"text": request, "text_pair": pair}
+        for request, pair in zip(requests, pairs, strict=False)
+    )
+
+
+def names_topic(request: Mapping[str, Any]) -> bool:
+    """Whether a pair's second part is a name that its text does not have as whole words."""
+    [aspect] = request["aspects"]
+    name = aspect["aspect"]
+    is_bare = name.strip() and all(value is None for key, value in aspect.items() if key != "aspect")
+    return bool(is_bare) and not find_mentions(check_text(request["text"]), name, in_words=False)
+
+
 def read_request(request: object) -> Mapping[str, Any]:
     """The request with whatever aspects it names under `aspects`."""
     if isinstance(request, Mapping) and "text" in request:
@@ -90,6 +119,15 @@ class Defaults(NamedTuple):
     aspects: list[str] | None = None
     topics: list[str] | None = None
     is_single: bool = False  # a text alone must have each aspect. One of several is asked about those that it has
+    takes_topics: bool = False  # the model has that head, which is asked about a `text_pair` that is not in the text
+
+    def read(self, given: object) -> Mapping[str, Any]:
+        request = read_request(given)
+        if not is_pair(given):
+            return self.fill(request)
+        if self.takes_topics and names_topic(request):
+            return {**request, "aspects": None, "topics": [request["text_pair"]]}
+        return request
 
     def fill(self, request: Mapping[str, Any]) -> Mapping[str, Any]:
         filled = dict(request)
@@ -119,5 +157,5 @@ def read_requests(requests: Iterable[object], first: int, defaults: Defaults | N
     read = []
     for number, request in enumerate(requests, first):
         with located(number):
-            read.append((defaults or Defaults()).fill(read_request(request)))
+            read.append((defaults or Defaults()).read(request))
     return read

@@ -65,7 +65,9 @@ def build_each_parser_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Parser.nlp, "func", build_once)
-        patch.setattr("absc.training.preparing.load_parser", cache(load_parser))
+        load_once = cache(load_parser)
+        for module in ("training.preparing", "models.building", "models.pair_classifiers"):
+            patch.setattr(f"absc.{module}.load_parser", load_once)
         gc.freeze()  # a study collects garbage after each run, and need not search the libraries for it
         yield build
 

@@ -1,6 +1,6 @@
 """python tests/store_fixture.py NAME FOLDER [--export]
 
-Stores a tiny checkpoint of a model in `helpers.MODELS`, or of `onepass-heads`, with its logits, for every later version
+Stores a tiny checkpoint of a model in `helpers.MODELS`, in `OTHERS`, or of `onepass-heads`, with its logits, for every later version
 to load. Run it when a model or a format version is new, and never again for the same folder.
 """
 
@@ -24,6 +24,11 @@ REQUESTS = [
     {"text": "Good tea . We waited an hour .", "aspects": ["tea"]},
 ]
 HEADS = "bert", ["--model", "sir-onepass", "--config_overrides", "opinions=true,topics=true", "--select_on", "last"]
+OTHERS = {
+    "sir-distilbert": ("distilbert", ["--model", "sir"]),
+    "onepass-electra": ("electra", ["--model", "sir-onepass"]),
+    "textgt-albert": ("albert", ["--model", "textgt"]),
+}
 SPACED = [{**row, "text": re.sub(r"([,.])", r" \1", row["text"])} for row in DOCUMENTS]  # for the tiny parser
 SCRAPED = "The pizza<br />was great😍but the wait was long ."
 HEAD_REQUESTS = [*(row["text"] for row in SPACED), SCRAPED, {"text": SPACED[2]["text"], "topics": ["price", "food"]}]
@@ -48,7 +53,7 @@ def tiny_parser(folder):
 
 def store(name, target, exported, scratch):
     has_heads = name == "onepass-heads"
-    family, flags = HEADS if has_heads else MODELS[name]
+    family, flags = HEADS if has_heads else (MODELS | OTHERS)[name]
     rows, epochs = (SPACED, 200) if has_heads else (TRAINING_ROWS, 2)
     words = sorted({word for example in SAMPLE[::30] for word in example.text.split()})
     (scratch / "vectors").write_text(
@@ -57,7 +62,7 @@ def store(name, target, exported, scratch):
     weights = (
         ["--backbone", save_backbone(family, scratch / "backbone")] if family else ["--vectors", scratch / "vectors"]
     )
-    sizes = "hidden_size=8,num_hidden_layers=1" if "textgt" in name else "" if name == "baseline" else "relation_size=4"
+    sizes = "hidden_size=8,num_hidden_layers=1" if "textgt" in name else "" if "baseline" in name else "relation_size=4"
     flags = [*flags, *weights, "--config_overrides", sizes, "--parser", tiny_parser(scratch / "parser")]
     flags += ["--train_file", write_jsonl(scratch / "rows", rows), "--learning_rate", 0.02]
     flags += ["--save_strategy", "no", "--no_bf16"] if has_heads else []

@@ -1,20 +1,67 @@
 """Random encoders small enough to train in a test, with tokenizers fitted to the sample."""
 
+from pathlib import Path
+
 import torch
 from helpers import SAMPLE
-from transformers import AutoConfig, AutoModelForMaskedLM, BertTokenizer, RobertaTokenizer, XLMRobertaTokenizer
+from sentencepiece import SentencePieceTrainer
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BertTokenizer,
+    DebertaV2Tokenizer,
+    DistilBertTokenizer,
+    MPNetTokenizer,
+    RobertaTokenizer,
+    XLMRobertaTokenizer,
+)
 
-TOKENIZERS = {
-    "bert": BertTokenizer,
-    "roberta": RobertaTokenizer,
-    "xlm-roberta": XLMRobertaTokenizer,
-    "modernbert": BertTokenizer,
+TEXTS = [*dict.fromkeys(example.text for example in SAMPLE), "< > [ ] / # _ |"]
+DEBERTA_V3 = {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_biased_input": False}
+# family -> its tokenizer, and the fields that set it apart
+FAMILIES = {
+    "bert": (BertTokenizer, {"type_vocab_size": 2}),
+    "roberta": (RobertaTokenizer, {}),
+    "xlm-roberta": (XLMRobertaTokenizer, {}),
+    "modernbert": (BertTokenizer, {}),
+    "camembert": (XLMRobertaTokenizer, {}),
+    "electra": (BertTokenizer, {"type_vocab_size": 2, "embedding_size": 8}),
+    "distilbert": (DistilBertTokenizer, {"hidden_dim": 24, "type_vocab_size": 0}),
+    "albert": (BertTokenizer, {"type_vocab_size": 2, "embedding_size": 8}),
+    "mpnet": (MPNetTokenizer, {}),
+    "deberta-v2": (DebertaV2Tokenizer, {**DEBERTA_V3, "type_vocab_size": 0, "position_buckets": 16}),
 }
 
 
+def make_tokenizer(family, folder):
+    if family != "deberta-v2":
+        tokenizer = FAMILIES[family][0]().train_new_from_iterator(TEXTS, vocab_size=700, show_progress=False)
+        tokenizer.save_pretrained(folder)
+        return tokenizer
+    # As on the Hub: a SentencePiece model, and no tokenizer.json.
+    ids = {"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3, "user_defined_symbols": ["[MASK]"]}
+    pieces = {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"}
+    Path(folder).mkdir(exist_ok=True)
+    with Path(folder, "spm.model").open("wb") as file:
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(TEXTS), model_writer=file, vocab_size=700, minloglevel=2, **ids, **pieces
+        )
+    return DebertaV2Tokenizer.from_pretrained(folder)
+
+
+def save_classifier(backbone, folder, labels):
+    """A stock sentence-pair classifier."""
+    torch.manual_seed(0)
+    model = AutoModelForSequenceClassification.from_pretrained(backbone, id2label=dict(enumerate(labels)))
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(backbone).save_pretrained(folder)
+    return str(folder)
+
+
 def save_backbone(family, folder):
-    texts = [*dict.fromkeys(example.text for example in SAMPLE), "< > [ ] / # _ |"]
-    tokenizer = TOKENIZERS[family]().train_new_from_iterator(texts, vocab_size=700, show_progress=False)
+    tokenizer = make_tokenizer(family, folder)
     config = AutoConfig.for_model(
         family,
         vocab_size=len(tokenizer),
@@ -23,15 +70,14 @@ def save_backbone(family, folder):
         num_attention_heads=2,
         intermediate_size=24,
         max_position_embeddings=128,
-        type_vocab_size=2 if family == "bert" else 1,
         pad_token_id=tokenizer.pad_token_id,
         cls_token_id=tokenizer.cls_token_id,
         sep_token_id=tokenizer.sep_token_id,
         bos_token_id=tokenizer.cls_token_id,
         eos_token_id=tokenizer.sep_token_id,
         initializer_range=0.3,  # large, so that a wrong mask or position shows in the outputs
+        **{"type_vocab_size": 1} | FAMILIES[family][1],
     )
     torch.manual_seed(0)
     AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
     return str(folder)

@@ -21,6 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "--join", type=checked(values.positive), default=1, metavar="N", help="join every N texts into one review"
     )
     parser.add_argument("--errors_file", help="the wrong answers, as .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
+    parser.add_argument("--compare", metavar="CHECKPOINT", help="a second model, for the paired difference")
     add_label_flags(parser, classes_are_open=False)
     add_file_flags(parser)
 
@@ -42,6 +43,8 @@ def format_scores(scores: dict[str, Any]) -> str:
         parts.append(table(f"{COVERAGE:.0%} interval", intervals))
         parts.append(table("class", scores["classes"]))
         parts.append(table("true \\ predicted", scores["confusion"]))
+    if "comparison" in scores:
+        parts.append(table("against --compare", scores["comparison"]))
     return "\n".join(parts)
 
 

@@ -17,13 +17,19 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--datasets", nargs="+", help="only these of the study's")
     parser.add_argument("--variants", nargs="+", help="only these of the study's")
     parser.add_argument("--keep_models", action="store_true", help="default: each is deleted once it is scored")
-    parser.add_argument("--table_only", action="store_true", help="train nothing")
+    idle = parser.add_mutually_exclusive_group()
+    idle.add_argument("--table_only", action="store_true", help="train nothing")
+    idle.add_argument("--dry_run", action="store_true", help="list the runs to train, and estimate their time")
 
 
 def run(options: Namespace, train_flags: Sequence[str]) -> None:
+    from absc.studies.costs import estimate_study
     from absc.studies.running import run_study
 
     study = narrow(read_study(options.study), options.seeds, options.datasets, options.variants)
     output = Path(options.output_dir)
     results = Path(options.results_dir or output / "results")
-    write_out(run_study(study, train_flags, output, results, options.keep_models, options.table_only))
+    if options.dry_run:
+        write_out(estimate_study(study, train_flags, output, results))
+    else:
+        write_out(run_study(study, train_flags, output, results, options.keep_models, options.table_only))

@@ -64,7 +64,13 @@ def add_device_flag(parser: ArgumentParser) -> None:
 
 
 def add_checkpoint_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("checkpoint", help="a folder or a Hub name")
+    parser.add_argument("checkpoint", help="a folder or a Hub name, of ours or of a stock sentence-pair classifier")
+    parser.add_argument(
+        "--model_labels",
+        type=checked(values.label_map),
+        metavar="OLD=NEW,...",
+        help="name a stock classifier's labels, as in LABEL_0=negative,LABEL_1=positive",
+    )
     parser.add_argument("--batch_size", type=checked(values.positive), help="aspects in a batch (default: 32)")
     add_device_flag(parser)
     parser.add_argument(

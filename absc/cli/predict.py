@@ -47,7 +47,7 @@ def format_counts(counts: dict[str, int], output: Path) -> str:
 def load_pipeline(options: Namespace) -> Any:
     from absc.models.loading import load_for_command
 
-    return load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size)
+    return load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size, options.model_labels)
 
 
 def run_on_text(options: Namespace) -> None:

@@ -98,6 +98,18 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="N",
         help="with --select_on last: keep the mean of N checkpoints",
     )
+    add(
+        "--early_stopping_patience",
+        type=checked(values.positive),
+        metavar="N",
+        help="stop after N evaluations without a better score",
+    )
+    add(
+        "--lora_rank",
+        type=checked(values.positive),
+        metavar="N",
+        help="freeze the backbone, and train adapters of this rank and the new layers",
+    )
     add("--coupled_weight_decay", action=BooleanOptionalAction, help="Adam with an L2 penalty, in place of AdamW")
     add("--balanced_loss", action=BooleanOptionalAction, help="weigh each class by the inverse of its count")
     add("--parser", help="a spaCy pipeline's name or folder (default: en_core_web_sm, or the checkpoint's own)")

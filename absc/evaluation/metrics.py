@@ -1,13 +1,14 @@
 """Accuracy, F1 and each class's scores, from scikit-learn. The `evaluate` metric around them needs no download."""
 
 from collections.abc import Iterable, Sequence, Set
+from typing import Any
 
 import datasets
 import evaluate
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+from sklearn.metrics import accuracy_score, f1_score, mean_squared_error, precision_recall_fscore_support
 from transformers import EvalPrediction
 
 from absc_preprocessing.errors_absc import InputError
@@ -35,10 +36,19 @@ def score(predictions: Sequence[int], references: Sequence[int]) -> dict[str, fl
     return SentimentScores(keep_in_memory=True).compute(predictions=predictions, references=references)
 
 
-def compute_metrics(prediction: EvalPrediction) -> dict[str, float]:
-    """Score logits against labels, as Trainer's `compute_metrics`."""
-    check_finite([torch.as_tensor(prediction.predictions)])
-    return score(prediction.predictions.argmax(-1).tolist(), prediction.label_ids.tolist())
+def compute_metrics(prediction: EvalPrediction, config: Any = None) -> dict[str, float]:
+    """Score logits against labels, as Trainer's `compute_metrics`, by the `problem_type` of the model's config."""
+    logits, labels = prediction.predictions, prediction.label_ids
+    check_finite([torch.as_tensor(logits)])
+    problem_type = getattr(config, "problem_type", None)
+    if problem_type == "regression":
+        return {"mse": float(mean_squared_error(labels, logits))}
+    if problem_type == "multi_label_classification":
+        return {
+            "accuracy": float(accuracy_score(labels > 0.5, logits > 0)),  # of all an aspect's labels at once
+            "macro_f1": float(f1_score(labels > 0.5, logits > 0, average="macro", zero_division=0)),
+        }
+    return score(logits.argmax(-1).tolist(), (labels.argmax(-1) if labels.ndim > 1 else labels).tolist())
 
 
 def check_finite(values: Iterable[torch.Tensor]) -> None:

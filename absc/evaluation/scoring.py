@@ -17,11 +17,12 @@ from absc.data.readers import Example
 from absc.data.readers.labels import Labeller
 from absc.data.splits import DataOptions, dataset_name, read_labelled, read_source
 from absc.data.writers import WRITERS
+from absc.evaluation.comparison import compare_hits, compare_labels
 from absc.evaluation.heads import score_asking, score_finding
 from absc.evaluation.metrics import SCORES, class_scores, confusion_matrix
 from absc.evaluation.significance import bootstrap, mean_interval
 from absc.models.heads import heads_of
-from absc.models.loading import load_for_command
+from absc.models.loading import load_for_command, stock_labels
 from absc.utils import values
 from absc.utils.files import check_output_file, replacing
 from absc_preprocessing.documents_absc import Document
@@ -88,6 +89,39 @@ def score_aspects(
     }
 
 
+def compare_results(
+    examples: Sequence[Example], first: Sequence[Prediction], second: Sequence[Prediction], is_robustness: bool
+) -> dict[str, dict[str, float]]:
+    answers = ([result["label"] for result in results] for results in (first, second))
+    rows = compare_labels([str(example.label) for example in examples], *answers)
+    if is_robustness:
+        rows["ars"] = compare_hits(robust_hits(examples, first), robust_hits(examples, second))
+    return rows
+
+
+def check_comparable(examples: Sequence[Example], rival: str, classes: Sequence[str]) -> None:
+    if not examples:
+        raise InputError("--compare needs aspects with labels, and the data has none. Score each model by itself.")
+    if missing := sorted({str(example.label) for example in examples} - set(classes)):
+        raise InputError(
+            f"{rival} has no class {missing[0]!r}, which the data has. Its classes are {', '.join(classes)}. "
+            "Rename a stock classifier's with --model_labels OLD=NEW."
+        )
+
+
+def share_labels(checkpoints: Sequence[str], model_labels: Mapping[str, str]) -> list[dict[str, str]]:
+    """For each model, those of `model_labels` that name a label of its own."""
+    known = list(map(stock_labels, checkpoints)) if model_labels else [[]] * len(checkpoints)
+    shares = [{old: new for old, new in model_labels.items() if old in labels} for labels in known]
+    if model_labels.keys() - {label for labels in known for label in labels}:
+        shares[known.index(max(known, key=len))] = dict(model_labels)  # which that model then refuses
+    return shares
+
+
+def list_classes(pipe: AbscPipeline) -> list[str]:
+    return [name for _, name in sorted(pipe.model.config.id2label.items())]
+
+
 def evaluate(
     checkpoint: str | PathLike[str],
     *,
@@ -96,6 +130,8 @@ def evaluate(
     join: int = 1,
     errors_file: str | PathLike[str] | None = None,
     label_map: Mapping[Any, str] | str | None = None,
+    compare: str | PathLike[str] | None = None,
+    model_labels: Mapping[Any, str] | str | None = None,
     batch_size: int | None = None,
     device: str | None = None,
     dtype: str | None = None,
@@ -104,17 +140,20 @@ def evaluate(
     """Score a checkpoint on labelled data. The arguments are the flags of `absc evaluate`.
 
     Args:
-        checkpoint: A folder or a Hub name. An export works too.
+        checkpoint: A folder or a Hub name. An export works too, and so does a stock sentence-pair classifier.
         dataset: A named set, or a data set's folder or Hub name, whose test split is scored.
         test_file: A labelled file, in place of `dataset`.
         join: Join every so many texts into one review first.
         errors_file: Where to write the wrong answers.
         label_map: New names for the data's labels.
+        compare: A second model, for the paired difference on the given aspects.
+        model_labels: Our names for a stock classifier's labels, such as `{"LABEL_0": "negative", ...}`.
         file_flags: How to read the file, such as `text_column` or `sheet`.
 
     Returns:
         What `absc evaluate --json` prints: `accuracy`, `macro_f1`, their intervals, and each class's scores. A
-        checkpoint's heads add theirs, such as `triplet_f1`, where the data marks what they find.
+        checkpoint's heads add theirs, such as `triplet_f1`, where the data marks what they find. `compare` adds
+        `comparison`.
 
     Example:
         >>> absc.evaluate("outputs/laptop", dataset="laptop14")["accuracy"]
@@ -128,6 +167,9 @@ def evaluate(
         batch_size = None if batch_size is None else values.positive(str(batch_size))
     with located("checkpoint"):
         values.check_plain(checkpoint)
+    with located("compare"):
+        values.check_plain(compare)
+    checkpoints = [fspath(name) for name in (checkpoint, compare) if name is not None]
     data = DataOptions(dataset=None if dataset is None else dataset_name(sources[0]), reading=read_options(file_flags))
     errors = Path(errors_file) if errors_file else None
     if errors is not None:
@@ -135,13 +177,16 @@ def evaluate(
             raise InputError(f"--errors_file {errors} names no format. End it in one of {', '.join(WRITERS)}.")
         check_output_file(errors, sources, "--errors_file")
     reading = read_source(data, sources[0], "test")
-    pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size)
-    classes = [name for _, name in sorted(pipe.model.config.id2label.items())]
+    shares = zip(checkpoints, share_labels(checkpoints, values.label_map(model_labels or {})), strict=True)
+    pipe, *rivals = (load_for_command(name, device, dtype, batch_size, labels) for name, labels in shares)
+    classes = list_classes(pipe)
     labeller = Labeller(classes, values.label_map(label_map or {}))
     examples = read_labelled(reading, labeller) if reading.examples else []
+    if rivals:
+        check_comparable(examples, checkpoints[1], list_classes(rivals[0]))
     is_robustness = data.dataset in robustness.SETS  # which marks one aspect of a text, and so cannot judge a tagger
     documents = labeller.documents(reading) if heads_of(pipe.model.config) and not is_robustness else []
-    warn_of_overlap(read_seen(fspath(checkpoint)), examples or documents, "test")
+    warn_of_overlap(set().union(*map(read_seen, checkpoints)), examples or documents, "test")
 
     everything = join_texts([*examples, *reading.texts], join, [text.text for text in reading.texts])
     examples = everything[: len(examples)]
@@ -156,4 +201,7 @@ def evaluate(
         )
     if not examples:
         return head_scores
-    return score_aspects(examples, results, classes, is_robustness, head_scores)
+    scores = score_aspects(examples, results, classes, is_robustness, head_scores)
+    if rivals:
+        scores["comparison"] = compare_results(examples, results, classify(rivals[0], examples), is_robustness)
+    return scores

@@ -84,7 +84,8 @@ def run_model(pipe: AbscPipeline, features: dict[str, list[int]]) -> tuple[str, 
             layers = model(**batch, output_attentions=True, return_dict=True).attentions
             return "the aspect", by_layer(layers).mean(1) if layers else None, None
         if not layout.needs_parse:
-            with eager_attention(model.config):
+            stock = getattr(model.base_model, "backbone", None)  # of another family, with a config of its own
+            with eager_attention(model.config if stock is None else stock.config):
                 layers = model(**batch, output_attentions=True, return_dict=True).attentions
             return "[s]", by_layer([layer[:, :, 0] for layer in layers]).mean(1), None
         outputs = model(**batch, output_g_attentions=True, return_dict=True)

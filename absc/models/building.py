@@ -3,13 +3,19 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from os import PathLike, fspath
 from typing import Any
 
+import pandas
 import torch
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
+from absc.data import named_sets
+from absc.data.features import parse_examples
 from absc.data.parsers import DEFAULT_PARSER, load_parser
-from absc.data.readers import Example
+from absc.data.readers import Example, ReadOptions, read_file, read_rows
+from absc.data.readers.examples import collect
+from absc.data.readers.frames import as_input
 from absc.models.families import FAMILIES, Family, ModelOptions, find_family
 from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
@@ -55,11 +61,33 @@ def has_supplied_parses(examples: Sequence[Example]) -> bool:
     return supplied
 
 
+def read_training_data(data: Any) -> list[Example]:
+    """From a named set, a file, or rows in memory. Only the texts and their aspects matter."""
+    if isinstance(data, str) and data in named_sets.NAMES:
+        return named_sets.read_split(data, "train").examples
+    if isinstance(data, str | PathLike):
+        return read_file(fspath(data), role="train").examples
+    file = as_input(pandas.DataFrame(data) if isinstance(data, list | tuple) else data, ReadOptions())
+    return collect(file, read_rows(file)).examples
+
+
+def vocabularies(family: Family, examples: Sequence[Example], parses: Sequence[Parse]) -> dict[str, list[str]]:
+    """The config's `relations` for this training data, and its `tags` if it has any."""
+    layout = vocabulary_layout(family)
+    fields = {"relations": collect_relations(layout, examples, parses)}
+    if LAYOUTS[layout].is_graph:
+        fields["tags"] = name_vocabulary(tag for parse in distinct(parses) for tag in parse.tags)
+    return fields
+
+
 def from_backbone(
     backbone: str,
     model: str = "sir",
     labels: Sequence[str] | None = None,
     parser: str = DEFAULT_PARSER,
+    *,
+    train_data: Any = None,
+    problem_type: str | None = None,
     **settings: Any,
 ) -> tuple[PreTrainedModel, AbscProcessor]:
     """A new model and its processor.
@@ -67,8 +95,11 @@ def from_backbone(
     Args:
         backbone: The Hub name or folder of a pretrained encoder.
         model: As `absc train --model`.
-        labels: The classes, in order. By default negative, neutral and positive.
+        labels: The classes, in order. By default negative, neutral and positive, or one `score` for regression.
         parser: A spaCy pipeline's name or folder.
+        train_data: A named set, a file, a Dataset, a DataFrame or a list of rows. The model then knows the two-step
+            paths from its aspects, as one of `absc train` does.
+        problem_type: As in a stock classifier, such as `"regression"` or `"multi_label_classification"`.
         settings: The model's settings, as in `--config_overrides`.
     """
     if model not in FAMILIES:
@@ -78,16 +109,24 @@ def from_backbone(
         names = ", ".join(family.setting_names())
         raise InputError(f"The {model} model has no setting {min(unknown)!r}. It has {names}.")
     loaded = load_parser(parser)
-    layout = vocabulary_layout(family)
-    fields = {**family.fields, **settings, "relations": relation_vocabulary(layout, loaded.relations)}
-    if labels is not None:
-        fields["id2label"] = dict(enumerate(labels))
-    if LAYOUTS[layout].is_graph:
-        fields["tags"] = name_vocabulary(loaded.tags)
+    fields = {**family.fields, **settings, "problem_type": problem_type}
+    if labels is not None or problem_type == "regression":
+        fields["id2label"] = dict(enumerate(labels or ["score"]))
+    supplied = False
+    if train_data is None:
+        layout = vocabulary_layout(family)
+        fields["relations"] = relation_vocabulary(layout, loaded.relations)
+        if LAYOUTS[layout].is_graph:
+            fields["tags"] = name_vocabulary(loaded.tags)
+    else:
+        if not (examples := read_training_data(train_data)):
+            raise InputError("train_data has no aspect. Give rows with a text and an aspect each.")
+        supplied = has_supplied_parses(examples)
+        fields |= vocabularies(family, examples, parse_examples(examples, loaded))
     with loading(backbone):
         built = family.model_class.from_backbone(backbone, **fields)
         tokenizer = AutoTokenizer.from_pretrained(backbone)
-    return built, fitting_processor(built.config, tokenizer, loaded)
+    return built, fitting_processor(built.config, tokenizer, loaded, supplied=supplied)
 
 
 def fitting_processor(
@@ -125,6 +164,11 @@ def continued_model(
     family: Family, source: str, start: dict[str, Any], settings: dict[str, Any], classes: Sequence[str]
 ) -> PreTrainedModel:
     """A checkpoint's model with its vocabularies, and with a new classifier if the classes are others."""
+    if start.get("problem_type") not in (None, "single_label_classification"):
+        raise InputError(
+            f"{source} is a model for {start['problem_type']}, and `absc train` teaches one class for each aspect. "
+            "Train it with absc.AbscTrainer."
+        )
     model, report = family.model_class.from_pretrained(
         source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
     )
@@ -156,11 +200,8 @@ def build(
     """The model that the flags ask for. A new one gets its vocabularies from the training examples' parses."""
     supplied, length = has_supplied_parses(examples), options.max_length
     family = FAMILIES[str(options.model)]
-    layout = vocabulary_layout(family)
     fields = {**family.fields, **settings, "id2label": dict(enumerate(classes))}
-    fields["relations"] = collect_relations(layout, examples, parses)
-    if LAYOUTS[layout].is_graph:
-        fields["tags"] = name_vocabulary(tag for parse in distinct(parses) for tag in parse.tags)
+    fields |= vocabularies(family, examples, parses)
 
     source = str(options.vectors or options.backbone)
     with loading(source):

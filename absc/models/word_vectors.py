@@ -43,11 +43,14 @@ def load_vectors(name: str, words: Iterable[str], extra: int) -> tuple[PreTraine
         raise InputError(f"{name} has a vector for none of the training words. Use vectors of the texts' language.")
     logger.info("%s: vectors for %d of %d training words, and %d others", name, found, len(wanted), len(chosen) - found)
 
-    vocabulary = {word: index for index, word in enumerate([*SPECIAL_TOKENS.values(), *chosen])}
+    return word_tokenizer(chosen), np.pad(np.stack(list(chosen.values())), [(len(SPECIAL_TOKENS), 0), (0, 0)])
+
+
+def word_tokenizer(words: Iterable[str]) -> PreTrainedTokenizerFast:
+    vocabulary = {word: index for index, word in enumerate([*SPECIAL_TOKENS.values(), *words])}
     backend = Tokenizer(models.WordLevel(vocabulary, unk_token=SPECIAL_TOKENS["unk_token"]))
     backend.normalizer, backend.pre_tokenizer = NORMALIZER, pre_tokenizers.WhitespaceSplit()
-    table = np.pad(np.stack(list(chosen.values())), [(len(SPECIAL_TOKENS), 0), (0, 0)])
-    return PreTrainedTokenizerFast(tokenizer_object=backend, **SPECIAL_TOKENS), table
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **SPECIAL_TOKENS)
 
 
 def choose_vectors(entries: Iterable[Entry], wanted: Collection[str], extra: int) -> dict[str, np.ndarray]:

@@ -11,9 +11,9 @@ from typing import Any
 
 import torch
 
-from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD
 from absc.models.onnx_model import ExportedModel
-from absc.models.records import INCIDENTAL, differences
+from absc.models.pair_classifiers import PairPipeline
+from absc.models.records import comparable, differences
 from absc.utils.files import locked, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError
 
@@ -33,13 +33,11 @@ CHANGES = {
 def model_digest(pipe: Any) -> str:
     """Of all that shapes an answer, wherever the checkpoint lies."""
     model, processor, digest = pipe.model, pipe.processor, hashlib.sha256()
-    config = json.loads(model.config.to_json_string())
-    (config.get("encoder_config") or {}).pop("transformers_version", None)
-    unset = {head.name for head in (OPINIONS_HEAD, TOPICS_HEAD) if not config.get(head.name)}  # which stored jobs lack
-    settings = {name: value for name, value in config.items() if name not in (*INCIDENTAL, *unset)}
+    settings = comparable(json.loads(model.config.to_json_string()))
     vocabulary = processor.tokenizer.get_vocab()
     digest.update(json.dumps([settings, processor.to_dict(), vocabulary], sort_keys=True).encode())
-    digest.update(processor.parser.weights)
+    if not isinstance(pipe, PairPipeline):
+        digest.update(processor.parser.weights)
     for path in model.files.values() if isinstance(model, ExportedModel) else ():
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -19,7 +19,7 @@ from absc.prediction.answers import Answer, Answerer
 from absc.prediction.bulk import gather_names
 from absc.prediction.merging import free_names, result_rows
 from absc.prediction.survey import CHUNK_ROWS
-from absc.utils.values import name_list
+from absc.utils.values import label_map, name_list
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.requests_absc import is_table
@@ -65,6 +65,7 @@ def predict(
     terms_file: str | PathLike[str] | None = None,
     topics: str | Iterable[str] | None = None,
     topics_file: str | PathLike[str] | None = None,
+    model_labels: Mapping[Any, str] | str | None = None,
     batch_size: int | None = None,
     device: str | None = None,
     dtype: str | None = None,
@@ -72,7 +73,7 @@ def predict(
     """Answer every row of a table, as `absc predict` answers those of a file. The keywords are its flags.
 
     Args:
-        checkpoint: A folder or a Hub name, or a pipeline from `absc.load`.
+        checkpoint: A folder or a Hub name, also of a stock sentence-pair classifier, or a pipeline from `absc.load`.
         table: A pandas DataFrame, or a `datasets.Dataset`.
         aspects: Terms to look for, as `--aspect` gives them.
         topics: Names to ask the model about, as `--topic` gives them.
@@ -94,11 +95,11 @@ def predict(
     file = as_input(table, reading)
     rows = list(read_rows(file))
     if isinstance(checkpoint, str | PathLike):
-        pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size)
+        pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size, label_map(model_labels or {}))
     elif not isinstance(checkpoint, AbscPipeline):
         raise InputError(f"checkpoint is a {type(checkpoint).__name__}. Give a folder, a Hub name or `absc.load(...)`.")
-    elif (batch_size, device, dtype) != (None, None, None):
-        raise InputError("A pipeline has its own batch_size, device and dtype. Give them to `absc.load`.")
+    elif any(option is not None for option in (batch_size, device, dtype, model_labels)):
+        raise InputError("A pipeline has its own labels, batch_size, device and dtype. Give them to `absc.load`.")
     else:
         pipe = checkpoint
     answer = Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows), names)

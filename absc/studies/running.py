@@ -140,6 +140,8 @@ def run_study(
             return write_summary(study, compare(study, plan, results), output, flags)
 
     summarise()  # which finds a damaged record now, and not after the first run
+    if pending:
+        logger.info("Runs to train: %d. The same command with --dry_run estimates how long they take", len(pending))
     failures = []
     for number, (place, run) in enumerate(pending, 1):
         try:

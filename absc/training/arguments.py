@@ -55,6 +55,7 @@ VECTOR_RECIPE: dict[str, Any] = {
     "warmup_steps": 0.04,
     "train_sampling_strategy": "random",  # as the authors do; padding costs this model little
 }
+LORA_RATE = 10  # as a multiple of the usual learning rate
 CORRECTIONS_RATE = 0.6  # as a share of the usual learning rate
 
 
@@ -65,9 +66,14 @@ class FlagParser(HfArgumentParser):
         raise InputError(f"{message}. See `absc train --help`, and transformers.TrainingArguments for its flags.")
 
 
-def default_learning_rate(hidden_size: int) -> float:
+def default_learning_rate(config: TrainConfig, model: Any) -> float:
     """Narrow encoders such as MiniLM need a higher rate than base ones, and large ones a lower."""
-    return 1.5e-4 if hidden_size < 768 else 3e-5 if hidden_size == 768 else 1e-5
+    encoder = getattr(model.config, "encoder_config", None) or model.config.to_dict()
+    width = encoder.get("hidden_size") or model.get_input_embeddings().embedding_dim
+    rate = 1.5e-4 if width < 768 else 3e-5 if width == 768 else 1e-5
+    if config.lora_rank:
+        rate *= LORA_RATE
+    return rate * CORRECTIONS_RATE if config.corrections else rate
 
 
 def parse_training_flags(config: TrainConfig) -> TrainingArguments:
@@ -94,6 +100,14 @@ def parse_training_flags(config: TrainConfig) -> TrainingArguments:
     selecting = config.select_on != "last"
     if selecting:
         parser.set_defaults(eval_strategy="epoch", load_best_model_at_end=True, metric_for_best_model="accuracy")
+    if config.early_stopping_patience:
+        if not selecting:
+            raise InputError("--early_stopping_patience needs scores to watch. Use it with --select_on validation.")
+        parser.set_defaults(restore_callback_states_from_checkpoint=True)
+    if config.lora_rank:
+        if config.average_last:
+            raise InputError("--average_last cannot average the adapters of --lora_rank. Drop one.")
+        parser.set_defaults(hub_strategy="end")  # the checkpoints on the way are adapters alone
     values = vars(parser.parse_args([*flags, "--output_dir", config.output_dir]))
     named = flag_names(flags)
     for side in ("eval", "save") if selecting else ("save",):

@@ -21,6 +21,7 @@ EXCLUSIVE = (("backbone", "vectors"), ("dataset", "train_file"))
 CONVERTERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys((*SWITCHES, *NEGATABLE), values.switch),
     **dict.fromkeys(("join", "average_last", "max_length", "num_proc"), values.positive),
+    **dict.fromkeys(("lora_rank", "early_stopping_patience"), values.positive),
     **dict.fromkeys(("new_learning_rate", "new_weight_decay"), values.rate),
     "layer_decay": values.factor,
     "extra_words": values.count,
@@ -71,6 +72,8 @@ class TrainConfig(DataOptions, ModelOptions):
     new_weight_decay: float | None = None
     layer_decay: float | None = None
     average_last: int | None = None
+    lora_rank: int | None = None
+    early_stopping_patience: int | None = None
     coupled_weight_decay: bool | None = None
     balanced_loss: bool | None = None
     parser: str | None = None
@@ -119,5 +122,7 @@ class TrainConfig(DataOptions, ModelOptions):
             raise InputError(f"--model {self.model} cannot use --vectors. Give --backbone, or use --model textgt.")
         if self.layer_decay:
             raise InputError("--layer_decay is for a backbone's layers, and word vectors have none. Drop it.")
+        if self.lora_rank:
+            raise InputError("--lora_rank is for a backbone's layers, and word vectors have none. Drop it.")
         if self.coupled_weight_decay is None:
             self.coupled_weight_decay = True

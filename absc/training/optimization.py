@@ -12,6 +12,7 @@ from absc.models.families import family_of
 from absc.utils import values
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.layouts_absc import IGNORED
+from modeling_sir_absc.loss_sir_absc import SINGLE_LABEL, check_labels, settle_problem_type, summed_loss
 
 LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
@@ -72,20 +73,34 @@ def balanced_weights(labels: Sequence[int], classes: int) -> Tensor:
 
 
 class Loss(NamedTuple):
-    """Cross-entropy, divided by the number of examples in the whole step and not by the batch's size or weights. So
-    it is the same however a step is split over accumulation and processes."""
+    """Divided by the number of examples in the whole step and not by the batch's size or weights. So it is the same
+    however a step is split over accumulation and processes. It is cross-entropy, unless the `config` names another."""
 
     smoothing: float = 0.0
     weights: Tensor | None = None
+    config: Any = None
 
-    def __call__(self, outputs: Any, labels: Tensor, num_items_in_batch: Tensor | int | None = None) -> Tensor:
+    def summed(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The sum of the terms, and their number."""
+        if self.config is not None:
+            problem_type = settle_problem_type(self.config, labels)
+            check_labels(logits, labels, problem_type)
+            if problem_type != SINGLE_LABEL:
+                if self.smoothing:
+                    raise InputError(f"label_smoothing_factor does not apply to {problem_type}. Drop it.")
+                return summed_loss(logits, labels, self.config)
         each = torch.nn.functional.cross_entropy(
-            outputs.logits.float(), labels, reduction="none", label_smoothing=self.smoothing
+            logits.float(), labels, reduction="none", label_smoothing=self.smoothing
         )
         if self.weights is not None:
             each = each * self.weights.to(labels.device)[labels.clamp(min=0)]
-        count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
+        if labels.dim() > 1:  # soft labels, of which Trainer counts every entry
+            each = each * labels.shape[1]
+        return each.sum(), (labels != IGNORED).sum()
+
+    def __call__(self, outputs: Any, labels: Tensor, num_items_in_batch: Tensor | int | None = None) -> Tensor:
+        total, count = self.summed(outputs.logits, labels)
         # Under DataParallel, Trainer repeats the count for each GPU and multiplies the loss by their number.
-        loss = each.sum() / torch.as_tensor(count).sum().clamp(min=1)
+        loss = total / torch.as_tensor(count if num_items_in_batch is None else num_items_in_batch).sum().clamp(min=1)
         # Trainer holds the labels back from the model, so the model's own loss is that of its tagging head.
         return loss if getattr(outputs, "loss", None) is None else loss + outputs.loss.mean()

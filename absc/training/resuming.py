@@ -6,8 +6,8 @@ from typing import Any
 
 from transformers.utils import PROCESSOR_NAME
 
-from absc.models.heads import HEADS
-from absc.models.records import RESULTS_FILE, differences, read_record
+from absc.models.adapters import MODEL_CONFIG
+from absc.models.records import RESULTS_FILE, comparable, differences, read_record
 from absc.training import checkpoints
 from absc.training.precision import recorded_precision, with_precision
 from absc.utils.files import list_content, read_json, write_durably
@@ -97,13 +97,10 @@ def end_run(folder: Path) -> None:
 
 def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
     """Trainer would load a checkpoint's weights into any model whose shapes fit, such as one with other labels."""
-    for name, current in (("config.json", config), (PROCESSOR_NAME, processor)):
-        saved, built = json.loads((checkpoint / name).read_bytes()), json.loads(current.to_json_string())
-        for settings in (saved, built):
-            (settings.get("encoder_config") or {}).pop("transformers_version", None)
-        for head in HEADS:
-            if head.name in built:
-                saved.setdefault(head.name, False)  # a run may have begun before the setting existed
+    config_file = MODEL_CONFIG if (checkpoint / MODEL_CONFIG).exists() else "config.json"
+    for name, current in ((config_file, config), (PROCESSOR_NAME, processor)):
+        saved = comparable({"tagger": False} | json.loads((checkpoint / name).read_bytes()))
+        built = comparable({"tagger": False} | json.loads(current.to_json_string()))
         if changed := differences(saved, built):
             raise InputError(
                 f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "

@@ -8,7 +8,7 @@ from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from transformers import TrainerState, TrainingArguments
+from transformers import EarlyStoppingCallback, TrainerState, TrainingArguments
 
 from absc.data import overlap
 from absc.data.mixing import MIX_ALONE
@@ -21,10 +21,10 @@ from absc.hub import uploading
 from absc.models.building import read_start
 from absc.models.heads import heads_of
 from absc.models.loading import load
+from absc.models.lora import with_lora
 from absc.models.records import RESULTS_FILE
 from absc.training import resuming
 from absc.training.arguments import (
-    CORRECTIONS_RATE,
     blaming_flags,
     default_learning_rate,
     parse_training_flags,
@@ -45,6 +45,9 @@ from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
 
+ADAPTER_FOLDER = "adapter"
+RECORDED_FLAGS = ("join", "lora_rank", "early_stopping_patience")
+
 
 def list_classes(rows: Any) -> list[int]:
     """The class of every aspect. A row of the one-pass model has a list of them."""
@@ -56,8 +59,11 @@ def make_trainer(
 ) -> AbscTrainer:
     """A Trainer whose optimizer and schedule are known to build."""
     if arguments.learning_rate is None:
-        arguments.learning_rate = default_learning_rate(model.get_input_embeddings().embedding_dim)
-        arguments.learning_rate *= CORRECTIONS_RATE if config.corrections else 1
+        arguments.learning_rate = default_learning_rate(config, model)
+    if config.lora_rank:
+        model = with_lora(model, config.lora_rank)
+        logger.info("LoRA leaves %s of them to train", f"{model.num_parameters(only_trainable=True):,}")
+    patience = config.early_stopping_patience
     weights = balanced_weights(list_classes(data), model.config.num_labels) if config.balanced_loss else None
     is_plain_cpu = arguments.device.type == "cpu" and arguments.world_size == 1 and not arguments.torch_compile
     trainer_class = SparseEmbeddingsTrainer if is_plain_cpu else AbscTrainer
@@ -68,6 +74,7 @@ def make_trainer(
             train_dataset=data,
             eval_dataset=judge,
             processing_class=processor,
+            callbacks=[EarlyStoppingCallback(patience)] if patience else None,
             compute_loss_func=Loss(arguments.label_smoothing_factor, weights),
             new_learning_rate=config.new_learning_rate,
             new_weight_decay=config.new_weight_decay,
@@ -159,12 +166,19 @@ def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
         keep_freed_memory()
     if restart is not None and arguments.resume_from_checkpoint is None:
         state = TrainerState.load_from_json(restart / "trainer_state.json")
-        if state.global_step >= state.max_steps:  # Trainer would take one step more, in the middle of an epoch
+        control = state.stateful_callbacks.get("TrainerControl", {}).get("args", {})
+        if state.global_step >= state.max_steps or control.get("should_training_stop"):  # Trainer would go on
             trainer.state = state
             best = state.best_model_checkpoint if arguments.load_best_model_at_end else None
             trainer._load_from_checkpoint(best or str(restart))
             return 0.0
     return trainer.train(str(restart) if restart else None).metrics["train_runtime"]
+
+
+def merge_adapter(trainer: AbscTrainer, folder: Path) -> None:
+    """Save the adapter by itself, and leave the trainer with a whole model."""
+    trainer.save_model(str(folder / ADAPTER_FOLDER), _internal_call=True)
+    trainer.model = trainer.model_wrapped = trainer.model.merge_and_unload()
 
 
 def score_saved_heads(folder: Path, data: RunData, arguments: TrainingArguments) -> dict[str, float]:
@@ -275,6 +289,8 @@ def train_and_score(
             trainer.accelerator.wait_for_everyone()  # the main process has sealed the last checkpoint
             record["averaged"] = load_average(model, folder, config.average_last)
         check_finite(model.parameters())
+        if config.lora_rank:
+            merge_adapter(trainer, folder)
         trainer.save_model(_internal_call=True)  # which does not push. Scoring may cast the weights, so it comes after
         stop_autocast(trainer)
         outputs = {name: trainer.predict(rows[name]) for name in rows if name != "train"}
@@ -282,7 +298,8 @@ def train_and_score(
         return None
     overlap.write_seen(folder, seen)
     scores = {name: output.metrics for name, output in outputs.items()}
-    settings = {"balanced_loss": bool(config.balanced_loss)} | ({"join": config.join} if config.join else {})
+    settings: dict[str, Any] = {"balanced_loss": bool(config.balanced_loss)}
+    settings |= {name: value for name in RECORDED_FLAGS if (value := getattr(config, name))}
     record |= {
         "accuracy": scores.get("test", {}).get("test_accuracy"),
         "macro_f1": scores.get("test", {}).get("test_macro_f1"),

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from transformers.trainer_utils import has_length
 from absc.evaluation.metrics import compute_metrics
 from absc.hub import uploading
 from absc.hub.cards import CARD, write_card
+from absc.models.adapters import describe_base
 from absc.training import checkpoints
 from absc.training.optimization import Loss, Rates
 from absc.training.precision import precision_of
@@ -86,8 +88,10 @@ class AbscTrainer(Trainer):
             raise InputError("AbscTrainer needs the model's processor. Pass processing_class=processor.")
         if kwargs.get("data_collator") is None and (len(args) < 3 or args[2] is None):
             self.data_collator = self.processing_class.collate
-        self.compute_metrics: Any = self.compute_metrics or compute_metrics
-        self.compute_loss_func: Any = self.compute_loss_func or Loss(self.args.label_smoothing_factor)
+        self.compute_metrics: Any = self.compute_metrics or partial(compute_metrics, config=self.model.config)
+        self.compute_loss_func: Any = self.compute_loss_func or Loss(
+            self.args.label_smoothing_factor, config=self.model.config
+        )
         self.add_callback(SeedEachStep)
         self._own_optimizer = self._find_own_optimizer()
         if self._own_optimizer and self._rates != Rates():
@@ -169,6 +173,8 @@ class AbscTrainer(Trainer):
         with filling(folder) as scratch:
             super()._save(str(scratch), *args, **kwargs)
             (scratch / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which nothing reads
+            if self._has_adapter():
+                describe_base(self.model, scratch)
         if self.args.should_save:
             self._write_card(folder)
 
@@ -205,6 +211,10 @@ class AbscTrainer(Trainer):
     def _has_adapter(self) -> bool:
         return bool(getattr(self.model, "peft_config", None))
 
+    def _refuse_adapter(self) -> None:
+        if self._has_adapter():
+            raise InputError("An adapter alone is no repo that loads. Push the result of model.merge_and_unload().")
+
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         """Write the checkpoint's card into the output folder. Trainer's arguments for its own card have no effect."""
         if self.args.should_save:
@@ -212,8 +222,8 @@ class AbscTrainer(Trainer):
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         uploading.check_strategy(self.args)
-        if self._has_adapter():
-            raise InputError("An adapter alone is no repo that loads. Push the result of model.merge_and_unload().")
+        if self.args.hub_strategy != "end":  # by which time the adapter may have been merged
+            self._refuse_adapter()
         if self.is_world_process_zero():
             uploading.warn_of_licence(self.processing_class.parser)
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
@@ -235,6 +245,7 @@ class AbscTrainer(Trainer):
         **kwargs: Any,
     ) -> Any:
         """Save the model with its processor and card, and upload them. It always waits for the upload."""
+        self._refuse_adapter()
         self.save_model(_internal_call=True)
         if not self.is_world_process_zero():
             return None
@@ -249,8 +260,10 @@ class SparseEmbeddingsTrainer(AbscTrainer):
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and type(optimizer) is torch.optim.AdamW and not optimizer.defaults["amsgrad"]:
-            update_used_rows(self.model.get_input_embeddings(), optimizer)
+        embeddings = self.model.get_input_embeddings()
+        is_adamw = type(optimizer) is torch.optim.AdamW and not optimizer.defaults["amsgrad"]
+        if is_new and is_adamw and type(embeddings) is torch.nn.Embedding and embeddings.weight.requires_grad:
+            update_used_rows(embeddings, optimizer)
         return optimizer
 
     def _clip_grad_norm(self, model: torch.nn.Module) -> torch.Tensor:

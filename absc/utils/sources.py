@@ -1,6 +1,7 @@
 """The name under which a model or a data set is shown to others."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 PRIVATE_REPO = "A private or gated one needs a token that may read it: run `hf auth login`, or set HF_TOKEN."
@@ -24,3 +25,11 @@ def source_name(source: str) -> str:
     """Return a Hub name whole, and of a local path only the last part."""
     is_on_hub = hub_name(source.partition(":")[0]) and not Path(source).exists()  # a data set may have a :CONFIG
     return source if is_on_hub else Path(source).absolute().name
+
+
+def holds(fetch: Callable[[str], Path], name: str) -> bool:
+    """Whether a folder or a repo has a file. `fetch` gives a file's local path."""
+    try:
+        return fetch(name).is_file()
+    except OSError:
+        return False

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 import absc
 from absc.models.families import FAMILIES, find_family
+from absc.models.records import INCIDENTAL, comparable
 
 FIXTURES = sorted(path.parent for path in ROOT.glob("tests/fixtures/*/*/expected.json"))
 
@@ -34,3 +35,20 @@ def test_every_model_has_a_small_fixture():
     configs = [json.loads((folder / "config.json").read_text()) for folder in FIXTURES]
     assert {find_family(config).name for config in configs} == set(FAMILIES)
     assert max(sum(path.stat().st_size for path in folder.iterdir()) for folder in FIXTURES) < 500_000
+
+
+def test_a_stored_adapter_gives_its_answers(monkeypatch):
+    monkeypatch.chdir(ROOT)  # from where it names its checkpoint
+    folder = ROOT / "tests" / "fixtures" / "format-2" / "adapter"
+    expected = json.loads((folder / "answers.json").read_text())
+    assert absc.load(folder)(expected["requests"]) == rounded(expected["results"])
+
+
+@pytest.mark.parametrize("name", ["sir", "onepass-tagger", "textgt-bert", "textgt-bilstm"])
+def test_a_stopped_run_of_an_earlier_release_is_the_same_model(name):
+    folder = ROOT / "tests" / "fixtures" / "format-1" / name
+    pipe = absc.load(folder)
+    stored, current = json.loads((folder / "config.json").read_text()), json.loads(pipe.model.config.to_json_string())
+    assert stored["custom_pipelines"] != current["custom_pipelines"]
+    assert comparable(current) == comparable(stored)
+    assert comparable(current).keys() == stored.keys() - set(INCIDENTAL)

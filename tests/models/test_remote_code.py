@@ -125,6 +125,8 @@ def test_a_subclass_reloads_as_itself_or_is_refused(trained, tmp_path, monkeypat
     assert_close(classifier.from_pretrained(folder, trust_remote_code=True)(**batch).logits, model(**batch).logits)
     with pytest.raises(ValueError, match="saved by a subclass"):
         transformers.AutoModel.from_pretrained(folder, trust_remote_code=True)
+    with pytest.raises(ValueError, match="saved by the class Shifted"):
+        classifier.from_pretrained(folder)
 
     notebook = shutil.copytree(folder, tmp_path / "notebook")  # transformers remembers a folder's classes by its name
     module.InNotebook.from_pretrained(folder).save_pretrained(notebook)

@@ -23,7 +23,7 @@ def pipe(tagger):
     return absc.load(tagger)
 
 
-@pytest.mark.parametrize("key", ["aspect", "text_pair", "span", "term", "target"])
+@pytest.mark.parametrize("key", ["aspect", "span", "term", "target"])
 def test_one_aspect_under_another_tools_key_is_answered(pipe, key):
     assert pipe({"text": TEXT, key: "cake"}) == pipe({"text": TEXT, "aspects": ["cake"]})
     assert [result["start"] for result in pipe({"text": TEXT, key: "cake", "ordinal": 1})] == [25]

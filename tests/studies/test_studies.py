@@ -11,7 +11,7 @@ from transformers import Trainer
 
 from absc.data import named_sets
 from absc.evaluation import correctness
-from absc.studies import running
+from absc.studies import costs, running
 from absc.studies.comparing import compare
 from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
@@ -261,3 +261,23 @@ def test_two_variants_of_one_name_are_refused(tmp_path):
     (tmp_path / "s.yaml").write_text("seeds: [1]\ndatasets: [mams]\nvariants:\n  a: {model: sir}\n  a: {}\n")
     with pytest.raises(InputError, match=r"'a' stands twice.*line 4"):
         read_study(str(tmp_path / "s.yaml"))
+
+
+def test_a_dry_run_lists_what_is_left_and_adds_up_its_steps(study, tmp_path, monkeypatch, starts, vectors_file):
+    time_step = costs.time_step
+    monkeypatch.setattr(costs, "time_step", lambda *arguments: time_step(*arguments) and 600)
+    result = study("--dry_run", seeds=[1, 2])
+    assert "| mine | full | 0 | 1, 2 | 20 minutes |" in result.out
+    assert "Runs to train: 4, in about 80 minutes on " in result.out
+    assert not starts and not (tmp_path / "out").exists()
+
+    assert "Runs to train: 1. The same command with --dry_run" in study("--variants", "plain").err
+    assert "| mine | plain | 1 | 2 | 20 minutes |" in study("--dry_run", seeds=[1, 2]).out
+    assert "Every run is finished." in study("--dry_run", "--variants", "plain").out
+    assert_refused(study("--dry_run", variants={"bad": {"config_overrides": "vdc=rising"}}), "'bad' on mine")
+
+    vectors = {"model": "textgt", "vectors": str(vectors_file), "select_on": "last"}
+    by_epochs = {"short": {"num_train_epochs": 1000}, "long": {"num_train_epochs": 10_000}}
+    lines = study("--dry_run", settings=vectors, variants=by_epochs).out.splitlines()
+    short, long = (int(line.split()[-3]) for line in lines[2:4])
+    assert long == pytest.approx(10 * short, abs=5)

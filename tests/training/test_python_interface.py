@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 import torch
+from datasets import Dataset
 from helpers import TRAINING_ROWS, assert_refused, run_cli
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -164,3 +165,16 @@ def test_evaluate_checks_its_keywords_as_the_command_does(trained, tmp_path, fla
 def test_an_object_in_place_of_a_path_is_refused_by_its_kind(trained, tmp_path):
     with pytest.raises(ValueError, match="--train_file: it takes a name or a path, and not a Tensor"):
         absc.train(train_file=absc.load(trained("sir")).model.classifier.bias.data, output_dir=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["sir", "textgt-bert"])
+def test_a_new_model_gets_the_vocabularies_of_the_command_from_its_data(backbone, train_file, tmp_path, name):
+    model = name.partition("-")[0]
+    flags = {"backbone": backbone("bert"), "model": model, "select_on": "last", "max_steps": 1}
+    absc.train(**flags, train_file=train_file, output_dir=tmp_path)
+    expected = absc.load(tmp_path).processor
+    assert absc.from_backbone(backbone("bert"), model)[1].relations != expected.relations
+    for data in (train_file, TRAINING_ROWS, Dataset.from_list(TRAINING_ROWS)):
+        built, processor = absc.from_backbone(backbone("bert"), model, train_data=data)
+        assert built.config.relations == processor.relations == expected.relations
+        assert processor.tags == expected.tags

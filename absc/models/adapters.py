@@ -1,0 +1,68 @@
+"""Loads a LoRA adapter together with the model that it was put on."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers.utils import PROCESSOR_NAME
+
+from absc.models.families import find_family
+from absc.models.lora import import_peft
+from absc.models.records import BACKBONE
+from absc.utils.sources import holds
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.processing_absc import HUB_OPTIONS, AbscProcessor, file_fetcher, hub_options
+from modeling_sir_absc.backbone_sir_absc import load_encoder, without_load_report
+
+ADAPTER_CONFIG = "adapter_config.json"
+MODEL_CONFIG = "absc_config.json"  # not config.json, beside which transformers would look for whole weights
+WEIGHTS = "adapter_model.safetensors"
+SAVE_WHOLE = "Save it with absc.AbscTrainer, or save the result of model.merge_and_unload()."
+
+
+def describe_base(model: Any, folder: Path) -> None:
+    """Write what an adapter lacks: its model's config, and the backbone of a model that no checkpoint holds."""
+    fields = json.loads(model.config.to_json_string()) | {BACKBONE: getattr(model, "started_from", None)}
+    (folder / MODEL_CONFIG).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+
+
+def load_adapter(source: str, options: Mapping[str, Any]) -> tuple[Any, AbscProcessor]:
+    """The merged model and its processor. The base is one of our checkpoints, or a plain backbone."""
+    if unknown := options.keys() - {*HUB_OPTIONS, "dtype"}:
+        raise InputError(f"{source} is an adapter, which takes no {min(unknown)}. Load it without, and save it whole.")
+    peft = import_peft()
+    fetch = file_fetcher(source, options)
+    fetch(WEIGHTS)  # or peft would look for a pickle
+    fields = json.loads(fetch(MODEL_CONFIG).read_bytes()) if holds(fetch, MODEL_CONFIG) else {}
+    backbone = fields.pop(BACKBONE, None)
+    base = backbone or json.loads(fetch(ADAPTER_CONFIG).read_bytes()).get("base_model_name_or_path")
+    if not base:
+        raise InputError(f"{source} is an adapter that does not name its model. {SAVE_WHOLE}")
+    access = {name: value for name, value in hub_options(options).items() if name not in ("revision", "subfolder")}
+    try:
+        base_fields = json.loads(file_fetcher(base, access)("config.json").read_bytes())
+    except OSError:
+        place = f"{BACKBONE} in {MODEL_CONFIG}" if backbone else f"base_model_name_or_path in {ADAPTER_CONFIG}"
+        raise InputError(
+            f"{source} is an adapter for {base}, which could not be loaded. Restore that, or correct {place}."
+        ) from None
+    if (family := find_family(fields or base_fields)) is None:
+        raise InputError(f"{source} is an adapter for {base}, which is no absc checkpoint. {SAVE_WHOLE}")
+
+    config = family.model_class.config_class.from_dict(fields or base_fields)
+    if backbone:
+        model = family.model_class(config)
+        model.take_weights(load_encoder(backbone))
+    else:
+        with without_load_report():  # a new classifier or head comes with the adapter
+            model = family.model_class.from_pretrained(base, config=config, ignore_mismatched_sizes=True, **access)
+    merged = peft.PeftModel.from_pretrained(model, fetch(WEIGHTS).parent, torch_device="cpu").merge_and_unload()
+    merged.started_from = None
+    merged.name_or_path = source
+    if (dtype := options.get("dtype")) not in (None, "auto"):
+        merged.to(getattr(torch, dtype) if isinstance(dtype, str) else dtype)
+    if holds(fetch, PROCESSOR_NAME):
+        return merged, AbscProcessor.from_pretrained(source, **options)
+    return merged, AbscProcessor.from_pretrained(base, **access)

@@ -1,0 +1,175 @@
+"""`absc experiment --dry_run`: a study's runs, with their time as a few steps on this machine predict it."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from transformers import TrainingArguments
+
+from absc.data.parsers import DEFAULT_PARSER, load_parser
+from absc.data.readers import Example
+from absc.data.run_data import RunData, load_data
+from absc.data.splits import DataOptions
+from absc.models.building import fitting_processor, from_backbone, read_start, vocabularies
+from absc.models.families import FAMILIES
+from absc.models.heads import heads_in
+from absc.models.loading import load, loading
+from absc.models.settings import read_settings
+from absc.models.word_vectors import word_tokenizer
+from absc.studies.comparing import is_finished
+from absc.studies.definition import Study
+from absc.studies.planning import Run, describe_cell, plan_runs
+from absc.studies.running import check, configure
+from absc.training.config import TrainConfig
+from absc.training.precision import choose_precision
+from absc.training.provenance import describe_hardware
+from absc.training.run import complete_config
+from absc.utils.markdown import table
+from absc_preprocessing.errors_absc import located
+from absc_preprocessing.layouts_absc import LAYOUTS
+
+TIMED_STEPS = 2  # after one that warms up
+USUAL_VECTOR_SIZE = 300
+SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60}
+
+
+def describe_time(seconds: float) -> str:
+    unit = next((unit for unit, size in SECONDS_IN.items() if seconds >= 2 * size), None)
+    return f"{seconds:.0f} seconds" if unit is None else f"{seconds / SECONDS_IN[unit]:.0f} {unit}"
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """How each file was read would be told for every variant."""
+    before = logging.root.manager.disable
+    logging.disable(logging.INFO)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+def count_words(texts: Sequence[str]) -> int:
+    return sum(len(text.split()) for text in texts)
+
+
+def words_in_epoch(config: TrainConfig, data: RunData) -> float:
+    """The one-pass model reads a text once for all its aspects."""
+    if data.sources:
+        words = sum(source.weight * count_words([d.text for d in source.documents]) for source in data.sources)
+    else:
+        texts = [example.text for example in data.splits["train"]]
+        is_staged = LAYOUTS[FAMILIES[str(config.model)].default_config().layout].is_staged
+        words = count_words(list(set(texts)) if is_staged else texts)
+    return words * (2 if (config.join or 1) > 1 else 1)
+
+
+def build_stand_in(config: TrainConfig, examples: Sequence[Example]) -> tuple[Any, Any]:
+    """The run's model and processor, but with blank word vectors, which cost as much as the real ones."""
+    name = str(config.model)
+    settings = read_settings(name, config.config_overrides)
+    if read_start(config.backbone) is not None:
+        pipe = load(str(config.backbone), device="cpu")
+        return pipe.model, pipe.processor
+    if not config.vectors:
+        return from_backbone(str(config.backbone), name, parser=config.parser or DEFAULT_PARSER, **settings)
+    parser = load_parser(config.parser or DEFAULT_PARSER)
+    tokenizer = word_tokenizer(["a"])
+    settings |= vocabularies(FAMILIES[name], examples, parser(example.text for example in examples))
+    with loading(config.vectors):
+        model = FAMILIES[name].model_class.from_vectors(torch.zeros(len(tokenizer), USUAL_VECTOR_SIZE), **settings)
+    return model, fitting_processor(model.config, tokenizer, parser)
+
+
+def time_step(model: Any, batch: Any, device: torch.device, precision: str) -> float:
+    model.to(device).train().get_input_embeddings().requires_grad_(False)  # of which a step updates few rows
+    optimizer = torch.optim.AdamW([weights for weights in model.parameters() if weights.requires_grad], fused=True)
+    batch = batch.to(device)
+    seconds = []
+    for _ in range(1 + TIMED_STEPS):
+        start = time.perf_counter()
+        with torch.autocast(device.type, getattr(torch, precision), enabled=precision != "float32"):
+            loss = model(**batch).logits.float().square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        loss.item()  # which waits for a GPU
+        seconds.append(time.perf_counter() - start)
+    return min(seconds[1:])
+
+
+class Pace(NamedTuple):
+    seconds: float  # of one step
+    words: int  # in its batch
+
+
+def measure_pace(config: TrainConfig, arguments: TrainingArguments, data: RunData) -> Pace:
+    by_text = {example.text: example for example in data.splits["train"]}
+    for document in () if by_text else data.documents("train"):  # with topics alone, any word serves as the aspect
+        start = len(document.text) - len(document.text.lstrip())
+        by_text[document.text] = Example(document.text, ((start, start + 1),), None, document.place)
+    examples = random.Random(0).choices(list(by_text.values()), k=arguments.per_device_train_batch_size)
+    texts = [example.text for example in examples]
+    model, processor = build_stand_in(config, examples)
+    batch = processor(texts, [{"spans": example.spans} for example in examples], return_tensors="pt")
+    precision = choose_precision(arguments, config.uses_vectors).precision
+    return Pace(time_step(model, batch, arguments.device, precision), count_words(texts))
+
+
+class Estimator:
+    """Reads each set once, and times each kind of model once. SIR-ABSC's variants count as one kind."""
+
+    def __init__(self) -> None:
+        self.data: dict[str, RunData] = {}
+        self.paces: dict[tuple[object, ...], Pace] = {}
+        self.hardware: set[str] = set()
+
+    def seconds(self, run: Run, folder: Path) -> float:
+        config = configure(run, folder)
+        origin, arguments = complete_config(config)
+        has_heads = bool(heads_in((origin.config or {}) | read_settings(str(config.model), config.config_overrides)))
+        source = repr([has_heads, *(getattr(config, option.name) for option in fields(DataOptions))])
+        if source not in self.data:
+            self.data[source] = load_data(config, with_heads=has_heads)
+        data = self.data[source]
+
+        settings = config.config_overrides if FAMILIES[str(config.model)].takes_vectors else ""
+        kind = config.model, config.backbone, settings, arguments.per_device_train_batch_size, arguments.bf16
+        if kind not in self.paces:
+            self.paces[kind] = measure_pace(config, arguments, data)
+        pace = self.paces[kind]
+        self.hardware.add(describe_hardware(arguments.device, 1))
+        if arguments.max_steps > 0:
+            return pace.seconds * arguments.max_steps * arguments.gradient_accumulation_steps
+        return pace.seconds * words_in_epoch(config, data) * arguments.num_train_epochs / pace.words
+
+
+def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Path) -> str:
+    """A row for each variant on each data set, as Markdown. It trains no model, and writes nothing to `output`."""
+    estimator = Estimator()
+    rows = []
+    costs: dict[str, float] = {}  # a run that two rows share counts once
+    for cell, runs in plan_runs(study, flags).items():
+        pending = {seed: run for seed, run in runs.items() if not is_finished(run, results)}
+        each = ""
+        if pending:
+            run = next(iter(pending.values()))
+            with located(describe_cell(study, *cell)), without_notes():
+                check(run, output / "models" / run.name)
+                seconds = estimator.seconds(run, output / "models" / run.name)
+            costs |= {run.name: seconds for run in pending.values()}
+            each = describe_time(seconds)
+        rows.append((*cell, len(runs) - len(pending), ", ".join(map(str, pending)), each))
+    listing = table(("Data set", "Variant", "Finished", "Seeds to train", "Each takes"), rows)
+    if not costs:
+        return f"{listing}\n\nEvery run is finished.\n"
+    return (
+        f"{listing}\n\nRuns to train: {len(costs)}, in about {describe_time(sum(costs.values()))} on "
+        f"{' and '.join(sorted(estimator.hardware))}. That is a rough figure for the training steps alone.\n"
+    )

@@ -1,0 +1,62 @@
+import pytest
+import torch
+from datasets import Dataset
+from helpers import assert_refused, run_cli
+from torch.nn import functional
+from torch.testing import assert_close
+from transformers import TrainingArguments
+
+import absc
+
+TEXTS, ASPECTS = ["Good tea.", "The lift was slow."], ["tea", "lift"]
+MULTI = "multi_label_classification"
+# problem_type -> labels, their loss, and what the pipeline applies to the logits
+CASES = {
+    "regression": (
+        [0.5, -2.0],
+        lambda logits, labels: functional.mse_loss(logits[:, 0], labels),
+        lambda logits: logits,
+    ),
+    MULTI: ([[1.0, 0.0, 1.0], [0.0, 0.0, 0.0]], functional.binary_cross_entropy_with_logits, torch.sigmoid),
+    None: ([[0.25, 0.25, 0.5], [0.0, 1.0, 0.0]], functional.cross_entropy, lambda logits: logits.softmax(-1)),
+}
+
+
+@pytest.mark.parametrize("name", ["sir", "sir-onepass", "textgt"])
+@pytest.mark.parametrize("problem_type", CASES)
+def test_the_model_the_trainer_and_the_pipeline_go_by_the_problem_type(backbone, tmp_path, name, problem_type):
+    labels, loss, activate = CASES[problem_type]
+    model, processor = absc.from_backbone(backbone("bert"), name, problem_type=problem_type)
+    rows = [{**processor(*pair), "label": label} for *pair, label in zip(TEXTS, ASPECTS, labels, strict=True)]
+    outputs = model(**processor.collate(rows))
+    assert_close(outputs.loss, loss(outputs.logits, torch.tensor(labels)))
+
+    trainer = absc.AbscTrainer(model, TrainingArguments(tmp_path, use_cpu=True), processing_class=processor)
+    scores = trainer.evaluate(Dataset.from_list(rows))
+    assert scores["eval_loss"] == pytest.approx(outputs.loss.item(), abs=1e-5)
+    if problem_type == "regression":
+        assert scores["eval_mse"] == pytest.approx(outputs.loss.item(), abs=1e-5)
+    elif problem_type == MULTI:
+        assert scores["eval_accuracy"] == ((outputs.logits > 0) == torch.tensor(labels)).all(1).float().mean()
+    trainer.save_model()
+    [result] = absc.load(tmp_path)({"text": TEXTS[0], "aspects": ["tea"]})
+    assert list(result["scores"].values()) == pytest.approx(activate(outputs.logits)[0].tolist(), abs=1e-5)
+
+
+def test_the_labels_settle_a_problem_type_that_is_not_named(backbone):
+    model, processor = absc.from_backbone(backbone("bert"))
+    batch = processor(TEXTS, ASPECTS, return_tensors="pt")
+    with pytest.raises(ValueError, match="takes a class id"):
+        model(**batch, labels=torch.tensor([0.5, 1.0]))
+    model(**batch, labels=torch.tensor([0, 2]))
+    assert model.config.problem_type is None
+    model(**batch, labels=torch.tensor(CASES[MULTI][0]).long())
+    assert model.config.problem_type == MULTI
+    with pytest.raises(ValueError, match="takes a list of 3 numbers"):
+        model(**batch, labels=torch.tensor([0, 2]))
+
+
+def test_the_command_does_not_give_such_a_checkpoint_cross_entropy(backbone, train_file, tmp_path):
+    absc.AbscPipeline(*absc.from_backbone(backbone("bert"), problem_type=MULTI)).save_pretrained(tmp_path / "multi")
+    flags = ["--backbone", tmp_path / "multi", "--train_file", train_file, "--output_dir", tmp_path / "out"]
+    assert_refused(run_cli("train", *flags), MULTI, "AbscTrainer")
