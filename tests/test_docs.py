@@ -152,3 +152,9 @@ def test_each_format_is_listed_with_an_example_that_reads_with_or_without_its_na
     for name, example in filter(all, listed):
         content = example.replace("⏎", "\n").replace("⇥", "\t")
         assert rows(convert(content, "--documents")) == rows(convert(content, "--documents", "--format", name)) != []
+
+
+def test_the_moving_pages_example_runs(trained):
+    [block] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "moving.md"], re.DOTALL)
+    exec(block, scope := {"pipeline": transformers.pipeline, "checkpoint": str(trained("sir"))})
+    assert type(scope["classifier"]).__name__ == "AbscPipeline"
