@@ -64,7 +64,6 @@ MODELS = {
     "sir": ("roberta", ["--model", "sir"]),
     "sir-without-g": ("xlm-roberta", ["--config_overrides", "g_token=none,vdc=[1,2],daa=no_label"]),
     "baseline": ("bert", ["--model", "baseline"]),
-    "baseline-deberta": ("deberta-v2", ["--model", "baseline"]),
     "onepass": ("bert", ["--model", "sir-onepass", "--config_overrides", "tagger=true"]),
     "textgt-bert": ("bert", ["--model", "textgt"]),
     "textgt-modernbert": ("modernbert", ["--model", "textgt", "--config_overrides", "conv=gat,edge_update=true"]),

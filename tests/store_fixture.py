@@ -25,6 +25,7 @@ REQUESTS = [
 ]
 HEADS = "bert", ["--model", "sir-onepass", "--config_overrides", "opinions=true,topics=true", "--select_on", "last"]
 OTHERS = {
+    "baseline-deberta": ("deberta-v2", ["--model", "baseline"]),
     "sir-distilbert": ("distilbert", ["--model", "sir"]),
     "onepass-electra": ("electra", ["--model", "sir-onepass"]),
     "textgt-albert": ("albert", ["--model", "textgt"]),

@@ -74,6 +74,9 @@ def test_a_model_learns_takes_its_longest_input_and_loads_again(make, tmp_path, 
     assert model(**longest).logits.isfinite().all()
     absc.AbscPipeline(model, processor).save_pretrained(tmp_path)
     assert_close(absc.load(tmp_path).model(**batch).logits, model(**batch).logits)
+    if name == "baseline":
+        remote = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path, trust_remote_code=True)
+        assert_close(remote(**batch).logits, model(**batch).logits)
     is_new = (family, name) != ("modernbert", "textgt")
     assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 1 + is_new
 

@@ -57,7 +57,10 @@ def test_equals_the_plain_equations_with_their_gradients(make, variant, family):
 def test_the_sentence_is_encoded_once_and_as_the_backbone_would(make, backbone):
     model, _, batch = make()
     rows = []
-    model.sir.layers[0].intermediate.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    dense = model.sir.layers[0].intermediate
+    dense.forward = lambda states, run=dense.forward: (
+        rows.append(len(states)) or run(states)
+    )  # a hook stops the merging
     states, real = model.sir(**batch).last_hidden_state, batch.attention_mask.bool()
     assert rows == [real[1:].sum() + 3]
     stock = AutoModel.from_pretrained(backbone("roberta"))(batch.input_ids, batch.attention_mask)
