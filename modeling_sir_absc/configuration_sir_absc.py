@@ -186,6 +186,11 @@ class SirAbscConfig(RobertaConfig):
         return self.kind == "sir"
 
     @property
+    def uses_tree(self) -> bool:
+        """Without one, its processor needs no parser."""
+        return self.uses_syntax and (self.distance == "syntactic" or self.daa != "none")
+
+    @property
     def pooled_dropout(self) -> float:
         return self.hidden_dropout_prob if self.classifier_dropout is None else self.classifier_dropout
 

@@ -17,17 +17,25 @@ GAP_EDGES = (1, 2, 3, 4, 6, 9, 13, 19, 28, 42)  # in pieces between an opinion a
 
 
 def tagging_loss(logits: Tensor, tags: Tensor) -> Tensor:
-    """Summed over (N, 3) logits and (N,) tags."""
+    """Summed over (N, 3) logits and (N,) tags, or (N, 3) probabilities that are zero where nothing is known."""
     return nn.functional.cross_entropy(logits.float(), tags, reduction="sum")
 
 
+def is_known(targets: Tensor) -> Tensor:
+    """Of findings' targets, which are whole numbers or else have a last dimension of probabilities."""
+    return (targets[..., 0] if targets.is_floating_point() else targets) != IGNORED
+
+
 def finding_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Summed over (N, 1 + classes) logits and (N,) targets."""
+    """Summed over (N, 1 + classes) logits and (N,) targets, or probabilities of the logits' shape."""
     logits = logits.float()
-    is_there = (targets > ABSENT).float()
+    if targets.is_floating_point():
+        is_there, labels = targets[:, 0].clamp(min=0), targets[:, 1:]
+    else:
+        is_there = (targets > ABSENT).float()
+        labels = torch.where(targets >= FIRST_CLASS, targets - FIRST_CLASS, IGNORED)
     presence = nn.functional.binary_cross_entropy_with_logits(logits[:, 0], is_there, reduction="none")
-    labels = torch.where(targets >= FIRST_CLASS, targets - FIRST_CLASS, IGNORED)
-    return (presence * (targets != IGNORED)).sum() + nn.functional.cross_entropy(logits[:, 1:], labels, reduction="sum")
+    return (presence * is_known(targets)).sum() + nn.functional.cross_entropy(logits[:, 1:], labels, reduction="sum")
 
 
 def span_means(states: Tensor, rows: Tensor, starts: Tensor, ends: Tensor) -> Tensor:

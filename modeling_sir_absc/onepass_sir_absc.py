@@ -18,9 +18,9 @@ from transformers.utils import can_return_tuple
 
 from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
-from .heads_sir_absc import TAGS, OpinionHead, TopicHead, finding_loss, tagging_loss
+from .heads_sir_absc import TAGS, OpinionHead, TopicHead, finding_loss, is_known, tagging_loss
 from .layers_sir_absc import SirAbscLayer, autocast_once
-from .loss_sir_absc import IGNORED, summed_loss
+from .loss_sir_absc import summed_loss
 from .modeling_sir_absc import (
     SirAbscClassifierOutput,
     SirAbscEmbeddings,
@@ -365,14 +365,14 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         return self.classifier(self.dropout(pooled))
 
     def tagger_loss(self, sentences: Sentences, span_tags: Tensor) -> Tensor:
-        return tagging_loss(self.tag(sentences).flatten(0, 1), span_tags.flatten())
+        return tagging_loss(self.tag(sentences).flatten(0, 1), span_tags.flatten(0, 1))
 
     def opinions_loss(
         self, sentences: Sentences, opinion_tags: Tensor, opinion_pairs: Tensor, pair_targets: Tensor
     ) -> Tensor:
-        pairs = find_packing(with_first(pair_targets != IGNORED))
+        pairs = find_packing(with_first(is_known(pair_targets)))
         logits = self.score_pairs(sentences, pairs.places // pair_targets.shape[1], pairs.pack(opinion_pairs))
-        tags = tagging_loss(self.tag_opinions(sentences).flatten(0, 1), opinion_tags.flatten())
+        tags = tagging_loss(self.tag_opinions(sentences).flatten(0, 1), opinion_tags.flatten(0, 1))
         return tags + finding_loss(logits, pairs.pack(pair_targets))
 
     def topics_loss(
@@ -387,7 +387,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         asked = is_piece.any(1).nonzero()[:, 0]
         topic_index = torch.where(is_piece, topic_index.clamp(min=0), topic_index)
         logits = self.ask_topics(sentences, asked, topic_ids[asked], topic_index[asked], topic_passages[asked])
-        return finding_loss(logits.flatten(0, 1), topic_targets[asked].flatten())
+        return finding_loss(logits.flatten(0, 1), topic_targets[asked].flatten(0, 1))
 
     @can_return_tuple
     def forward(

@@ -3,6 +3,7 @@
 Each model package has its own copy of this file, because packages that ship in a checkpoint cannot import each other.
 """
 
+import warnings
 from typing import Any
 
 from torch import Tensor, nn
@@ -13,16 +14,29 @@ MULTI_LABEL = "multi_label_classification"
 REGRESSION = "regression"
 
 
-def settle_problem_type(config: Any, labels: Tensor) -> str:
-    """A config that names none gets the one that the labels show, so that its pipeline scores as it was trained.
+def is_multi_hot(labels: Tensor) -> bool:
+    """Any other matrix holds soft labels for a single class."""
+    return labels.dim() == 2 and bool(((labels == 0) | (labels == 1)).all() and (labels.sum(1) != 1).any())
 
-    Rows that each sum to 1 are soft labels for a single class.
-    """
+
+def settle_problem_type(config: Any, labels: Tensor) -> str:
+    """A config that names none gets the one that the labels show, so that its pipeline scores as it was trained."""
     if config.problem_type is None and config.num_labels == 1:
         config.problem_type = REGRESSION
-    elif config.problem_type is None and labels.dim() == 2 and ((labels.float().sum(1) - 1).abs() > 0.02).any():
+    elif config.problem_type is None and is_multi_hot(labels):
         config.problem_type = MULTI_LABEL
-    return config.problem_type or SINGLE_LABEL
+        warnings.warn(
+            f"An aspect has no label or several, so problem_type is {MULTI_LABEL} from this batch on. Set it in the "
+            "config, so that every batch gets the same loss.",
+            stacklevel=1,
+        )
+    return check_problem_type(config.problem_type or SINGLE_LABEL)
+
+
+def check_problem_type(name: str) -> str:
+    if name not in (SINGLE_LABEL, MULTI_LABEL, REGRESSION):
+        raise ValueError(f"problem_type={name!r} is not valid. Use {SINGLE_LABEL}, {MULTI_LABEL} or {REGRESSION}.")
+    return name
 
 
 def check_labels(logits: Tensor, labels: Tensor, problem_type: str) -> None:

@@ -236,7 +236,9 @@ class TextGtModel(TextGtPreTrainedModel):
         uses_edges = config.block != "transformer_only"
         self.edge_embeddings = nn.Embedding(self.self_loop + 1, config.edge_size, padding_idx=0) if uses_edges else None
         self.blocks = build_blocks(config)
-        self.pooled_size = config.hidden_size + (0 if fields is None else self.encoder.backbone.config.hidden_size)
+        self.pooled_size = config.hidden_size
+        if isinstance(self.encoder, TransformerEncoder):
+            self.pooled_size += self.encoder.pooler.out_features
         self.post_init()
 
     def check_layout(self, given: dict[str, Tensor | None], others: dict[str, Any]) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ from .opinions_absc import FoundOpinion
 from .spans_absc import check_count
 from .tags_absc import read_tags
 from .text_absc import Span
+from .trees_absc import Parse
 
 NO_TAGGER = (
     "This checkpoint has no tagging head, so spaCy's noun phrases stand in for the aspects, and many of them are none. "
@@ -31,10 +32,12 @@ def ask(number: int, text: Query, spans: Sequence[Span]) -> list[Query]:
     return [text._replace(spans=(span,)) for span in spans]
 
 
-def find_noun_phrases(texts: Mapping[int, Query], supplied: Container[int]) -> dict[int, list[Found]]:
-    """`supplied` numbers the texts that came with a parse of their own."""
-    for number, text in texts.items():
-        if not text.parse.phrases:
+def find_noun_phrases(
+    texts: Mapping[int, Query], supplied: Container[int], parses: Sequence[Parse]
+) -> dict[int, list[Found]]:
+    """`supplied` numbers the texts that came with a parse of their own, and `parses` has one for each text."""
+    for number, parse in zip(texts, parses, strict=True):
+        if not parse.phrases:
             cause = "no aspects are given, the checkpoint has no tagging head, and"
             if number in supplied:
                 raise InputError(f"{cause} a supplied parse has no noun phrases. Name the aspects.", text_index=number)
@@ -43,6 +46,6 @@ def find_noun_phrases(texts: Mapping[int, Query], supplied: Container[int]) -> d
             )
     warnings.warn(NO_TAGGER, stacklevel=1)
     return {
-        number: [Found(query) for query in ask(number, text, read_tags(text.parse, text.parse.phrases))]
-        for number, text in texts.items()
+        number: [Found(query) for query in ask(number, text, read_tags(parse, parse.phrases))]
+        for (number, text), parse in zip(texts.items(), parses, strict=True)
     }

@@ -129,6 +129,7 @@ class Arranger:
     pieces: Mapping[str, list[int]]  # of every word that the queries have
     relation_ids: dict[str, int]
     tag_ids: dict[str, int]
+    has_tree: bool = True
     texts: dict[int, SplitText] = field(default_factory=dict)  # under the `id` of the parse, which each keeps alive
 
     def split(self, query: Query) -> SplitText:
@@ -226,9 +227,12 @@ class Arranger:
                 "tag_ids": [self.tag_ids.get(parse.tags[word], UNKNOWN) for word in window],
                 "aspect_offsets": offsets,
             }
+        surface = list(map(abs, offsets))
+        if not self.has_tree:
+            return {"distances": surface, "surface_distances": surface, "relation_ids": [0] * len(window)}
         hops, paths = walk_part(parse, aspect, window)
         return {
             "distances": hops,
-            "surface_distances": [abs(offset) for offset in offsets],
+            "surface_distances": surface,
             "relation_ids": [path_id(path, self.relation_ids) for path in paths],
         }

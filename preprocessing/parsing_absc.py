@@ -31,6 +31,7 @@ class Parser:
     `cleans` is false in a processor of format 1, whose model learned from texts with their markup and emoji left in.
     """
 
+    has_tree = True
     new_words = 0
     cleans = False  # for a parser that was pickled without it
 
@@ -100,14 +101,27 @@ class Parser:
         """One parse for each text. Equal texts are parsed once."""
         texts = list(texts)
         tidied = {text: self.prepare(text) for text in dict.fromkeys(texts)}
-        known = len(self.nlp.vocab)
-        docs = self.nlp.pipe(traced.text for traced in tidied.values())
-        parses = {text: read_doc(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
-        self.new_words += len(self.nlp.vocab) - known
+        nlp = self.nlp
+        known = len(nlp.vocab)
+        docs = nlp.pipe(traced.text for traced in tidied.values())
+        parses = {text: self.read(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
+        self.new_words += len(nlp.vocab) - known
         if self.new_words > MAX_NEW_WORDS:
-            del self.nlp, self.new_words
+            self.new_words = 0
+            vars(self).pop("nlp", None)
+            del nlp, docs
             gc.collect()  # the pipeline's parts refer to each other
         return [parses[text] for text in texts]
+
+    def read(self, doc: Doc, traced: Traced) -> Parse:
+        return Parse(
+            *read_words(doc, traced),
+            heads=[-1 if token.head.i == token.i else token.head.i for token in doc],
+            relations=[token.dep_ for token in doc],
+            tags=[token.tag_ or token.pos_ for token in doc],
+            sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
+            phrases=tag_noun_phrases(doc),
+        )
 
 
 def tag_noun_phrases(doc: Doc) -> list[int]:
@@ -124,15 +138,9 @@ def tag_noun_phrases(doc: Doc) -> list[int]:
     return tags
 
 
-def read_doc(doc: Doc, traced: Traced) -> Parse:
-    spans = [traced.origin(token.idx, token.idx + len(token)) for token in doc]
-    return Parse(
-        words=[token.text for token in doc],
-        starts=[start for start, _ in spans],
-        ends=[end for _, end in spans],
-        heads=[-1 if token.head.i == token.i else token.head.i for token in doc],
-        relations=[token.dep_ for token in doc],
-        tags=[token.tag_ or token.pos_ for token in doc],
-        sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
-        phrases=tag_noun_phrases(doc),
-    )
+def read_words(doc: Doc, traced: Traced) -> tuple[list[str], list[int], list[int]]:
+    """The words, and their starts and ends in the caller's text."""
+    places = doc.to_array(["IDX", "LENGTH"]).tolist()
+    words = [traced.text[start : start + length] for start, length in places]
+    starts = [traced.starts[start] for start, _ in places]
+    return words, starts, [traced.ends[start + length - 1] for start, length in places]

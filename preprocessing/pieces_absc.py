@@ -1,11 +1,12 @@
 """From words to the tokenizer's pieces, and the special tokens around them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
-
-from transformers import PreTrainedTokenizerBase
+from typing import TYPE_CHECKING, NamedTuple
 
 from .errors_absc import InputError
+
+if TYPE_CHECKING:  # the readers import this file, and `absc --help` starts without transformers
+    from transformers import PreTrainedTokenizerBase
 
 
 class Frame(NamedTuple):
@@ -17,7 +18,7 @@ class Frame(NamedTuple):
     aspect_type: int  # the token type of the aspect and the closing tokens
 
 
-def read_frame(tokenizer: PreTrainedTokenizerBase) -> Frame:
+def read_frame(tokenizer: "PreTrainedTokenizerBase") -> Frame:
     if not tokenizer.is_fast:
         raise InputError(f"{type(tokenizer).__name__} has no tokenizer.json. Use a backbone with a fast tokenizer.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes of a folder without a tokenizer
@@ -30,7 +31,7 @@ def read_frame(tokenizer: PreTrainedTokenizerBase) -> Frame:
     )
 
 
-def split_words(tokenizer: PreTrainedTokenizerBase, words: Iterable[str]) -> dict[str, list[int]]:
+def split_words(tokenizer: "PreTrainedTokenizerBase", words: Iterable[str]) -> dict[str, list[int]]:
     """The pieces of each distinct word, at least one, and never a special token other than the unknown one."""
 
     def encode(strings: list[str]) -> list[list[int]]:

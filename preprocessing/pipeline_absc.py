@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -12,11 +13,23 @@ from .batches_absc import check_outputs, plan_batches
 from .documents_absc import describe_opinion
 from .errors_absc import InputError, ModelError, excerpt, located
 from .finding_absc import Found, find_noun_phrases
+from .lanes_absc import run_in_lanes
 from .layouts_absc import Encoded, Query
 from .options_absc import TOO_LONG, Options, read_options, with_length
-from .queries_absc import encode_queries, read_texts
+from .parsing_absc import Parser
+from .queries_absc import encode_queries, has_tree, read_texts
 from .reading_absc import Answers, Reader, Task
-from .requests_absc import Defaults, is_pair, is_table, list_rows, read_defaults, read_requests, take_chunks, with_pairs
+from .requests_absc import (
+    PAIR_OR_SEVERAL,
+    Defaults,
+    is_pair,
+    is_table,
+    list_rows,
+    number_chunks,
+    read_defaults,
+    read_requests,
+    with_pairs,
+)
 from .spans_absc import describe_aspect
 from .topics_absc import NO_TOPICS, FoundTopic, check_topics
 
@@ -33,6 +46,20 @@ class Call(NamedTuple):
     defaults: Defaults
     options: Options
     processor: Any  # with the call's `max_length`
+
+
+class SizedResults(Iterator[Any]):
+    """The results for a data set, with the length that a progress bar asks for."""
+
+    def __init__(self, results: Iterator[Any], length: int) -> None:
+        self.results = results
+        self.length = length
+
+    def __next__(self) -> Any:
+        return next(self.results)
+
+    def __len__(self) -> int:
+        return self.length
 
 
 def check_tokenizer(tokenizer: Any, model: Any, processor: Any) -> None:
@@ -76,6 +103,7 @@ class AbscPipeline(Pipeline):
     _load_image_processor = False
     _load_video_processor = False
     _load_feature_extractor = False
+    _phrase_parser: Callable[[], Parser] | None = None  # finds noun phrases where the checkpoint holds no parser
 
     def __init__(self, model: Any, processor: Any, **kwargs: Any) -> None:
         self._check_processor(model.config, processor)
@@ -94,16 +122,26 @@ class AbscPipeline(Pipeline):
             model.hf_device_map = device_map
         self.device = torch.device(device)
 
+    @property
+    def _lanes(self) -> int:
+        """The chunks of texts that run at once. An export asks for more, so that its encoder never waits for Python."""
+        return getattr(self.model, "lanes", 1)
+
     def _check_processor(self, config: Any, processor: Any) -> None:
         if processor.layout != config.layout or config.relations not in (None, processor.relations):
             raise InputError(
                 f"The processor ({processor.layout!r} layout) was not made for this model ({config.layout!r} layout): "
                 "their layouts or relations differ. Load both from the same checkpoint."
             )
+        if getattr(config, "uses_tree", False) and not has_tree(processor):
+            raise InputError("The model reads the dependency tree, and the processor has no parser. Give it one.")
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
         """The options that the pipeline is built with hold for every call."""
-        options.pop("local_files_only", None)  # which `transformers.pipeline` has used, and passes on
+        for name in ("local_files_only", "framework", "trust_remote_code"):  # which concern only the loading
+            options.pop(name, None)
+        if options.pop("cache_dir", None):
+            warnings.warn("transformers has passed over cache_dir. Give it in model_kwargs.", stacklevel=1)
         read_options(options, self.model.config)
         return {}, {}, options
 
@@ -138,7 +176,7 @@ class AbscPipeline(Pipeline):
         if errors not in ("raise", "return"):
             raise InputError(f"errors={excerpt(errors)} is not valid. Use 'raise' or 'return'.")
         if text_pair is not None and (aspects is not None or topics is not None):
-            raise InputError("text_pair asks about one thing, and aspects and topics about several. Give either.")
+            raise InputError(PAIR_OR_SEVERAL)
         if num_workers or self._num_workers:
             warnings.warn("num_workers has no effect: the texts are prepared in this process.", stacklevel=2)
         if is_table(inputs):
@@ -151,8 +189,10 @@ class AbscPipeline(Pipeline):
 
         requests: Iterable[Any] = [inputs] if is_single else inputs
         results = self._stream(requests if text_pair is None else with_pairs(requests, text_pair), call, errors)
+        if isinstance(inputs, list | tuple):
+            return list(results)
         if not is_single:
-            return list(results) if isinstance(inputs, list | tuple) else results
+            return SizedResults(results, len(inputs)) if isinstance(inputs, Sized) else results
         result = next(results)
         # As the stock pipeline has it, where a `top_k` of the call itself makes a list already.
         is_wrapped = isinstance(inputs, str) and text_pair is not None and "top_k" not in options
@@ -160,10 +200,8 @@ class AbscPipeline(Pipeline):
 
     def _stream(self, requests: Iterable[Any], call: Call, errors: str) -> Iterator[Any]:
         predict = self._predict_or_blame if errors == "return" else self._predict
-        done = 0
-        for chunk in take_chunks(requests):
-            yield from predict(chunk, done, call)
-            done += len(chunk)
+        for results in run_in_lanes(partial(predict, call=call), number_chunks(requests, self._lanes), self._lanes):
+            yield from results
 
     def _predict_or_blame(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
         """Halves the list until a text that is refused stands alone."""
@@ -206,9 +244,7 @@ class AbscPipeline(Pipeline):
 
     def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
         """Each text with its parse, and the mentions of the aspects that were asked for."""
-        return self._read(read_requests(requests, first), first)
-
-    def _read(self, requests: Sequence[Mapping[str, Any]], first: int) -> list[Any]:
+        requests = read_requests(requests, first)
         texts, aspects, parses = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
         return read_texts(self.processor, texts, [[] if given is None else given for given in aspects], parses, first)
 
@@ -235,7 +271,7 @@ class AbscPipeline(Pipeline):
     def _answer(self, requests: Sequence[Any], first: int, call: Call) -> list[Answers]:
         """All that the heads give for each request. Aspects with no probabilities yet are left to `_score`."""
         answers, for_reader, for_parser = {}, {}, {}
-        for number, (text, mentions) in enumerate(self._read(requests, first), first):
+        for number, (text, mentions) in enumerate(self.preprocess(requests, first), first):
             task = self._make_task(requests[number - first], number, text, mentions)
             answers[number] = Answers([Found(text._replace(spans=spans)) for spans in mentions])
             if task.aspects is None and not self._has("tagger"):
@@ -247,7 +283,11 @@ class AbscPipeline(Pipeline):
             answers |= reader(for_reader, call.batch_size)
         if for_parser:
             supplied = {number for number in for_parser if requests[number - first].get("parse") is not None}
-            answers |= {number: Answers(found) for number, found in find_noun_phrases(for_parser, supplied).items()}
+            parses = [text.parse for text in for_parser.values()]
+            if self._phrase_parser is not None:
+                parses = self._phrase_parser()(text.text for text in for_parser.values())
+            phrases = find_noun_phrases(for_parser, supplied, parses)
+            answers |= {number: Answers(found) for number, found in phrases.items()}
         return list(answers.values())
 
     def _score(self, rows: Sequence[Encoded], call: Call) -> list[list[float]]:

@@ -30,10 +30,12 @@ from .pieces_absc import read_frame, split_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .queries_absc import encode_parsed_documents, encode_queries, make_arranger, read_texts
 from .spans_absc import Aspect
+from .splitting_absc import Splitter
 from .targets_absc import HEAD_TARGETS, SPAN_TAGS, Lesson, aspect_targets
 from .topics_absc import check_topics
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # which may have no parser. A processor with one is still saved in format 2
+PARSER_VERSION = 2
 UNCLEANED_VERSION = 1  # its parser gets a text with any markup and emoji left in
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
@@ -62,7 +64,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
 
     Args:
         tokenizer: The backbone's tokenizer.
-        parser: A spaCy pipeline with a dependency parser. It is saved with the processor.
+        parser: A spaCy pipeline with a dependency parser. It is saved with the processor. For a model that uses no
+            tree, `absc.load_parser("blank:en")` will do.
         layout: The model's `config.layout`.
         max_length: The most pieces in an input. A longer text is cut to a window around the aspect.
         relations: The dependency relations, or paths, that have ids. By default, the parser's single relations.
@@ -88,6 +91,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         check_length(max_length)
         super().__init__(tokenizer)
         self.parser = Parser.from_spacy(parser) if isinstance(parser, Language) else parser
+        if LAYOUTS[layout].is_graph and not self.parser.has_tree:
+            raise InputError("TextGT reads the dependency tree. Give it a parser, such as en_core_web_sm.")
         self.layout = layout
         self.max_length = max_length
         self.relations = relation_vocabulary(layout, self.parser.relations) if relations is None else list(relations)
@@ -231,10 +236,13 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         return BatchFeature(batch, tensor_type=return_tensors)
 
     def to_dict(self) -> dict[str, Any]:
+        kind: dict[str, Any] = {"format_version": PARSER_VERSION if self.parser.cleans else UNCLEANED_VERSION}
+        if isinstance(self.parser, Splitter):
+            kind = {"format_version": FORMAT_VERSION, "language": self.parser.language}
         return {
             "processor_class": type(self).__name__,
             "auto_map": {"AutoProcessor": "processing_absc.AbscProcessor"},
-            "format_version": FORMAT_VERSION if self.parser.cleans else UNCLEANED_VERSION,
+            **kind,
             **{name: getattr(self, name) for name in OPTIONS},
         }
 
@@ -268,6 +276,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         # The blank config keeps AutoTokenizer from reading the model's, and asking on stdin whether to run its code.
         tokenizer = AutoTokenizer.from_pretrained(source, config=PreTrainedConfig(), trust_remote_code=False, **hub)
         options = {name: value for name, value in (saved | kwargs).items() if name in OPTIONS}
+        if "language" in saved:
+            return cls(tokenizer, Splitter(saved["language"]), **options)
         return cls(tokenizer, Parser.load(fetch, saved["format_version"] > UNCLEANED_VERSION), **options)
 
 

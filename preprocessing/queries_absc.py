@@ -36,6 +36,10 @@ class Processor(Protocol):
     _frame: Frame
 
 
+def has_tree(processor: Processor) -> bool:
+    return getattr(processor.parser, "has_tree", True)  # which a stored checkpoint's own code does not say
+
+
 def read_texts(
     processor: Processor, texts: Sequence[Any], aspects: Sequence[Any], parses: Sequence[Any], first: int = 0
 ) -> list[tuple[Query, list[tuple[Span, ...]]]]:
@@ -68,7 +72,7 @@ def warn_of_unread(text: str, parse: Parse, aspects: Iterable[Sequence[Span]]) -
 
 def warn_of_other_parser(processor: Processor, parses: Sequence[str | None]) -> None:
     is_as_trained = all((parse is not None) == processor.supplied_parses for parse in parses)
-    if is_as_trained or not LAYOUTS[processor.layout].needs_parse:
+    if is_as_trained or not LAYOUTS[processor.layout].needs_parse or not has_tree(processor):
         return
     if processor.supplied_parses:
         message = "was trained on supplied parses, and is given raw text. spaCy parses it, but spaCy's relations differ"
@@ -93,6 +97,7 @@ def make_arranger(processor: Processor, queries: Iterable[Query], topics: Iterab
         split_words(processor.tokenizer, words),
         {name: index for index, name in enumerate(processor.relations)},
         {name: index for index, name in enumerate(processor.tags)},
+        has_tree(processor),
     )
 
 

@@ -1,5 +1,6 @@
 """Runs a one-pass model's stages and heads, so that one encoding of a text answers all that is asked of it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +16,7 @@ from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
 from .opinions_absc import FoundOpinion, Pairings, is_implicit, list_pairs, opinions_about
 from .options_absc import FUNCTIONS, Activation
 from .queries_absc import make_arranger
-from .tags_absc import OTHER, choose_tag, read_tags
+from .tags_absc import OTHER, choose_tag, read_marks
 from .targets_absc import TARGET_PADDING
 from .text_absc import Span
 from .topics_absc import TOPIC_INPUTS, FoundTopic, lay_out_questions, list_passages
@@ -26,6 +27,7 @@ ASPECTS_AT_ONCE = 128
 PAIRS_AT_ONCE = 1024
 PASSAGES_AT_ONCE = 64
 TOPICS_IN_A_ROW = 16
+TAGGING = {"tagger": "tag", "opinions": "tag_opinions"}  # each head that tags, and the model's method for it
 
 Item = TypeVar("Item")
 
@@ -50,17 +52,16 @@ class Reading:
     number: int
     task: Task
     tiles: list[Tile]
-    owners: dict[int, range] = field(default_factory=dict)  # each word's window
+    owners: dict[int, range] = field(default_factory=dict)  # each word's window, where there are several
     passages: dict[range, list[range]] = field(default_factory=dict)  # that each window is asked about
-    aspect_tags: dict[int, int] = field(default_factory=dict)
-    opinion_tags: dict[int, int] = field(default_factory=dict)
+    tags: dict[str, dict[int, int]] = field(default_factory=lambda: {head: {} for head in TAGGING})  # but for OTHER
     probabilities: dict[Sequence[Span], list[float]] = field(default_factory=dict)
     opinions: dict[Span, dict[Span | None, Verdict]] = field(default_factory=dict)
     topics: dict[str, tuple[Verdict, range]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         margins: dict[int, int] = {}
-        for window in (tile.window for tile in self.tiles):
+        for window in (tile.window for tile in self.tiles if len(self.tiles) > 1):
             for word in window:
                 margin = min(word - window.start, window.stop - 1 - word)
                 if margin > margins.get(word, -1):
@@ -68,6 +69,21 @@ class Reading:
                     self.owners[word] = window
         if self.task.topics:
             self.passages = list_passages(self.task.text.parse, self.tiles)
+
+    def owner(self, word: int) -> range:
+        return self.owners.get(word, self.tiles[0].window)
+
+    def word_at(self, tile: Tile, column: int) -> int | None:
+        """The word that begins in a column, if it belongs to this window."""
+        place = bisect_left(tile.columns, column)
+        if place == len(tile.columns) or tile.columns[place] != column:
+            return None
+        return tile.window[place] if self.owner(tile.window[place]) == tile.window else None
+
+    def note_topic(self, name: str, passage: range, verdict: Verdict) -> None:
+        """Keep for each topic the passage in which it is most likely mentioned."""
+        if name not in self.topics or verdict.presence > self.topics[name][0].presence:
+            self.topics[name] = verdict, passage
 
     @property
     def is_whole(self) -> bool:
@@ -78,21 +94,17 @@ class Reading:
     def wants_aspects(self) -> bool:
         return self.task.aspects != []
 
-    def spans(self, tags: Mapping[int, int]) -> list[Span]:
-        parse = self.task.text.parse
-        return read_tags(parse, [tags.get(word, OTHER) for word in range(len(parse.words))])
-
     @cached_property
     def found(self) -> list[Span]:
         """The aspects, once every window has been tagged."""
-        return self.spans(self.aspect_tags)
+        return read_marks(self.task.text.parse, self.tags["tagger"])
 
     @cached_property
     def owned_opinions(self) -> dict[range, list[Span]]:
         """The opinions that begin in each window's own words, once every window has been tagged."""
         owned: dict[range, list[Span]] = {}
-        for span in self.spans(self.opinion_tags):
-            owned.setdefault(self.owners[self.task.text.parse.covering(span).start], []).append(span)
+        for span in read_marks(self.task.text.parse, self.tags["opinions"]):
+            owned.setdefault(self.owner(self.task.text.parse.covering(span).start), []).append(span)
         return owned
 
     def queries(self) -> list[Query]:
@@ -151,23 +163,28 @@ def to_verdicts(logits: Tensor, activate: Activation) -> list[Verdict]:
     return list(map(Verdict, logits[:, 0].sigmoid().tolist(), activate(logits[:, 1:]).tolist()))
 
 
-class Reader(NamedTuple):
+@dataclass
+class Reader:
     """`model` is a one-pass model or its export."""
 
     model: Any
     processor: Any
     device: torch.device
     activate: Activation = FUNCTIONS["softmax"]  # for the scores of the classes
+    reading_class = Reading
 
-    @torch.inference_mode()
     def __call__(self, tasks: Mapping[int, Task], batch_size: int) -> dict[int, Answers]:
         """The answers for each numbered text. The aspects of a text of several windows are left to classify."""
+        return {reading.number: reading.answers() for reading in self.read(tasks, batch_size)}
+
+    @torch.inference_mode()
+    def read(self, tasks: Mapping[int, Task], batch_size: int) -> list[Reading]:
         names = {name for task in tasks.values() for name in task.topics}
         arrange = make_arranger(self.processor, (task.text for task in tasks.values()), names)
         readings = []
         for number, task in tasks.items():
             with located(number):
-                readings.append(Reading(number, task, arrange.tiles(task.text)))
+                readings.append(self.reading_class(number, task, arrange.tiles(task.text)))
 
         for batch in batch_tiles(readings, batch_size):
             sentences = self.encode(batch)
@@ -178,10 +195,10 @@ class Reader(NamedTuple):
             self.pair(sentences, batch, whole)
             self.ask_topics(sentences, batch, arrange)
         # The spans of a longer text are known only now that all its windows are tagged.
-        longer = [r for r in readings if not r.is_whole and r.wants_aspects and any(r.opinion_tags.values())]
+        longer = [r for r in readings if not r.is_whole and r.wants_aspects and r.tags["opinions"]]
         for batch in batch_tiles(longer, batch_size):
             self.pair(self.encode(batch), batch, range(len(batch)))
-        return {reading.number: reading.answers() for reading in readings}
+        return readings
 
     def tensor(self, values: Sequence[Any]) -> Tensor:
         return torch.tensor(values, device=self.device)
@@ -195,17 +212,18 @@ class Reader(NamedTuple):
         return self.model.encode(ids, self.pad([[1] * len(tile.input_ids) for _, tile in batch], 0))
 
     def tag(self, sentences: Any, batch: Batch) -> None:
-        def record(logits: Tensor, all_tags: Sequence[dict[int, int]]) -> None:
-            scores = check_outputs(logits).float().softmax(-1).tolist()
-            for row, tags, (reading, tile) in zip(scores, all_tags, batch, strict=True):
-                for word, column in zip(tile.window, tile.columns, strict=True):
-                    if reading.owners[word] == tile.window:
-                        tags[word] = choose_tag(row[column])
+        for head, method in TAGGING.items():
+            if getattr(self.model.config, head, False):
+                logits = getattr(self.model, method)(sentences)
+                self.note_tags(head, check_outputs(logits).float().softmax(-1), batch)
 
-        if self.model.config.tagger:
-            record(self.model.tag(sentences), [reading.aspect_tags for reading, _ in batch])
-        if getattr(self.model.config, "opinions", False):
-            record(self.model.tag_opinions(sentences), [reading.opinion_tags for reading, _ in batch])
+    def note_tags(self, head: str, probabilities: Tensor, batch: Batch) -> None:
+        """Only the few columns that may be in a span are looked at."""
+        places = (probabilities[..., OTHER] < 0.51).nonzero()
+        for (row, column), scores in zip(places.tolist(), probabilities[places.unbind(1)].tolist(), strict=True):
+            reading, tile = batch[row]
+            if (word := reading.word_at(tile, column)) is not None and (tag := choose_tag(scores)) != OTHER:
+                reading.tags[head][word] = tag
 
     def classify(self, sentences: Any, batch: Batch, rows: Sequence[int], arrange: Arranger) -> None:
         asked = [(row, query) for row in rows for query in batch[row][0].queries()]
@@ -221,7 +239,7 @@ class Reader(NamedTuple):
         asked = []
         for row in rows:
             reading, tile = batch[row]
-            if not reading.opinion_tags:
+            if not reading.tags["opinions"]:
                 continue
             parse = reading.task.text.parse
             aspects = reading.found + [span for spans in reading.task.aspects or () for span in spans]
@@ -235,7 +253,6 @@ class Reader(NamedTuple):
                 batch[row][0].opinions.setdefault(opinion, {})[aspect] = verdict
 
     def ask_topics(self, sentences: Any, batch: Batch, arrange: Arranger) -> None:
-        """Keep for each topic the passage in which it is most likely mentioned."""
         asked = [
             (row, passage, names)
             for row, (reading, tile) in enumerate(batch)
@@ -255,5 +272,4 @@ class Reader(NamedTuple):
             questions = [(batch[row][0], passage, name) for row, passage, names in part for name in names]
             verdicts = to_verdicts(logits[is_first_piece], self.activate)
             for (reading, passage, name), verdict in zip(questions, verdicts, strict=True):
-                if name not in reading.topics or verdict.presence > reading.topics[name][0].presence:
-                    reading.topics[name] = verdict, passage
+                reading.note_topic(name, passage, verdict)

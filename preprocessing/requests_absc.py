@@ -11,8 +11,10 @@ from .text_absc import check_text
 from .topics_absc import check_topics
 
 TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches hold little padding
+TEXTS_IN_A_LANE = 64  # fewer, so that a short list fills the lanes too
 CHARACTERS_AT_ONCE = 200_000
 ASPECT_KEYS = ("aspect", "text_pair", "span", "term", "target")  # under which other tools give one aspect
+PAIR_OR_SEVERAL = "text_pair asks about one thing, and aspects and topics about several. Give either."
 
 
 def is_table(inputs: object) -> bool:
@@ -27,7 +29,7 @@ def list_rows(table: Any) -> list[dict[str, Any]]:
     return [{name: cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.items()} for row in rows]
 
 
-def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
+def take_chunks(requests: Iterable[Any], most: int = TEXTS_AT_ONCE) -> Iterator[list[Any]]:
     """Requests in a row about the same text count its size once, as it is parsed once."""
     chunk, size, last = [], 0, None
     for request in requests:
@@ -35,11 +37,19 @@ def take_chunks(requests: Iterable[Any]) -> Iterator[list[Any]]:
         text = chunk[-1].get("text") if isinstance(chunk[-1], Mapping) else None
         size += len(text) if isinstance(text, str) and text != last else 0
         last = text if isinstance(text, str) else None
-        if len(chunk) == TEXTS_AT_ONCE or size >= CHARACTERS_AT_ONCE:
+        if len(chunk) == most or size >= CHARACTERS_AT_ONCE:
             yield chunk
             chunk, size = [], 0
     if chunk:
         yield chunk
+
+
+def number_chunks(requests: Iterable[Any], lanes: int) -> Iterator[tuple[list[Any], int]]:
+    """Each chunk with the number of its first request."""
+    done = 0
+    for chunk in take_chunks(requests, TEXTS_AT_ONCE if lanes == 1 else TEXTS_IN_A_LANE):
+        yield chunk, done
+        done += len(chunk)
 
 
 def has_other_use(request: Mapping[str, Any], key: str) -> bool:
@@ -77,17 +87,22 @@ def is_pair(request: object) -> bool:
     return request.get("aspects") is None and request.get("topics") is None
 
 
-def with_pairs(requests: Iterable[Any], text_pair: object) -> Iterator[Any]:
+def with_pair(request: object, text_pair: object) -> dict[str, Any]:
+    if not isinstance(request, Mapping):
+        return {"text": request, "text_pair": text_pair}
+    if any(request.get(key) is not None for key in ("aspects", "topics", "text_pair")):
+        raise InputError(f"The request {excerpt(request)} asks something already. Drop the call's text_pair.")
+    return {**request, "text_pair": text_pair}
+
+
+def with_pairs(requests: Iterable[Any], text_pair: Any) -> Iterable[Any]:
     """The requests with the `text_pair` of a call: one for them all, or a list with one for each."""
-    pairs: Iterable[object] = repeat(text_pair)
-    if isinstance(text_pair, list | tuple):
-        if not isinstance(requests, Sized) or len(requests) != len(text_pair):
-            raise InputError(f"text_pair is {excerpt(text_pair)}. Give one aspect, or a list with one for each text.")
-        pairs = text_pair
-    return (
-        {"text_pair": pair, **request} if isinstance(request, Mapping) else {"text": request, "text_pair": pair}
-        for request, pair in zip(requests, pairs, strict=False)
-    )
+    text_pair = text_pair.tolist() if hasattr(text_pair, "tolist") else text_pair
+    if not isinstance(text_pair, list | tuple):
+        return map(with_pair, requests, repeat(text_pair))
+    if not isinstance(requests, Sized) or len(requests) != len(text_pair):
+        raise InputError(f"text_pair is {excerpt(text_pair)}. Give one aspect, or a list with one for each text.")
+    return map(with_pair, requests, text_pair)
 
 
 def names_topic(request: Mapping[str, Any]) -> bool:
@@ -121,12 +136,17 @@ class Defaults(NamedTuple):
     is_single: bool = False  # a text alone must have each aspect. One of several is asked about those that it has
     takes_topics: bool = False  # the model has that head, which is asked about a `text_pair` that is not in the text
 
-    def read(self, given: object) -> Mapping[str, Any]:
-        request = read_request(given)
+    def read(self, given: Any) -> Mapping[str, Any]:
+        request = dict(read_request(given))
+        text_pair = request.pop("text_pair", None)
         if not is_pair(given):
+            if text_pair is not None and given.get("aspects") is not None:
+                warnings.warn("A request has aspects and a text_pair, which is passed over. Give either.", stacklevel=1)
             return self.fill(request)
+        if self.aspects is not None or self.topics is not None:
+            raise InputError(PAIR_OR_SEVERAL)
         if self.takes_topics and names_topic(request):
-            return {**request, "aspects": None, "topics": [request["text_pair"]]}
+            return {"text": request["text"], "topics": [text_pair], "parse": request.get("parse")}
         return request
 
     def fill(self, request: Mapping[str, Any]) -> Mapping[str, Any]:

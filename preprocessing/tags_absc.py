@@ -1,6 +1,6 @@
 """Between the spans of aspects or opinions and a tag for each word."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .text_absc import Span
 from .trees_absc import Parse
@@ -31,12 +31,17 @@ def is_wording(words: Sequence[str]) -> bool:
 
 
 def read_tags(parse: Parse, tags: Sequence[int]) -> list[Span]:
-    """An inside tag with no aspect before it begins one."""
+    """From a tag for each word."""
+    return read_marks(parse, {word: tag for word, tag in enumerate(tags) if tag != OTHER})
+
+
+def read_marks(parse: Parse, tags: Mapping[int, int]) -> list[Span]:
+    """From the tags of the words that are in a span. An inside tag with no aspect before it begins one."""
     runs: list[slice] = []
-    for word, tag in enumerate(tags):
-        if tag == INSIDE and word and tags[word - 1] != OTHER:
+    for word, tag in sorted(tags.items()):
+        if tag == INSIDE and word - 1 in tags:
             runs[-1] = slice(runs[-1].start, word + 1)
-        elif tag != OTHER:
+        else:
             runs.append(slice(word, word + 1))
     spans = ((parse.starts[run.start], parse.ends[run.stop - 1]) for run in runs if is_wording(parse.words[run]))
     return list(dict.fromkeys(spans))

@@ -97,6 +97,13 @@ HEAD_TARGETS = {
 TARGET_PADDING = {name: filler for head in HEAD_TARGETS.values() for name, filler in head.padding.items()}
 
 
+def aspect_columns(tile: Tile, aspects: Sequence[tuple[Mapping[str, list[int]], int]]) -> dict[str, Any]:
+    """A window's row, from the features and the label of each of its aspects."""
+    row: dict[str, Any] = {"input_ids": tile.input_ids, "attention_mask": [1] * len(tile.input_ids)}
+    row |= {name: [features[name] for features, _ in aspects] for name in DISTANCE_INPUTS}
+    return row | {"label": [label for _, label in aspects]}
+
+
 def document_rows(
     document: Document, parse: Parse, arrange: Arranger, heads: Sequence[str], classes: Sequence[str]
 ) -> list[dict[str, Any]]:
@@ -113,10 +120,7 @@ def document_rows(
         rows = []
         for window, aspects in held.items():
             tile = tiles.get(window) or arrange.tile(text, window)
-            aspects = aspects or [(arrange.no_aspect(tile), IGNORED)]
-            row: dict[str, Any] = {"input_ids": tile.input_ids, "attention_mask": [1] * len(tile.input_ids)}
-            row |= {name: [features[name] for features, _ in aspects] for name in DISTANCE_INPUTS}
-            row["label"] = [label for _, label in aspects]
+            row = aspect_columns(tile, aspects or [(arrange.no_aspect(tile), IGNORED)])
             for head in heads:
                 row |= HEAD_TARGETS[head].make(Lesson(document, parse, tile, classes, arrange.pieces))
             rows.append(row)

@@ -66,7 +66,7 @@ def build_each_parser_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Parser.nlp, "func", build_once)
         load_once = cache(load_parser)
-        for module in ("training.preparing", "models.building", "models.pair_classifiers"):
+        for module in ("models.building", "data.parsers"):
             patch.setattr(f"absc.{module}.load_parser", load_once)
         gc.freeze()  # a study collects garbage after each run, and need not search the libraries for it
         yield build

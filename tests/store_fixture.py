@@ -1,7 +1,8 @@
 """python tests/store_fixture.py NAME FOLDER [--export]
 
-Stores a tiny checkpoint of a model in `helpers.MODELS`, in `OTHERS`, or of `onepass-heads`, with its logits, for every later version
-to load. Run it when a model or a format version is new, and never again for the same folder.
+Stores a tiny checkpoint of a model in `helpers.MODELS`, in `OTHERS`, or of `onepass-heads`, with its logits, for
+every later version to load. Run it when a model or a format version is new, and never again for
+the same folder.
 """
 
 import json

@@ -95,7 +95,7 @@ def traced_already(all_heads_export, monkeypatch):
 
     def write_graph(model, function, inputs, output, path, int8):
         if int8:
-            onnx_graphs.quantize(onnx.load(all_heads_export / path.name), path, large=False)
+            onnx_graphs.write_int8(onnx.load(all_heads_export / path.name), path, large=False)
         else:
             shutil.copy(all_heads_export / path.name, path)
 

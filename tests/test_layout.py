@@ -10,8 +10,8 @@ LEVELS = [
     ["data"],
     ["models"],
     ["hub", "evaluation", "prediction", "explanation"],
-    ["training", "export", "reporting"],
-    ["studies"],
+    ["training", "export", "reporting", "server"],
+    ["studies", "distillation"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}

@@ -15,12 +15,40 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from absc import __version__
-from absc.cli import convert, evaluate, experiment, explain, export, predict, push, report, review, topics, train
+from absc.cli import (
+    convert,
+    distill,
+    evaluate,
+    experiment,
+    explain,
+    export,
+    predict,
+    push,
+    report,
+    review,
+    serve,
+    topics,
+    train,
+)
 from absc_preprocessing.errors_absc import InputError
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (train, evaluate, predict, report, topics, review, explain, experiment, export, push, convert)
+    for module in (
+        train,
+        evaluate,
+        predict,
+        report,
+        topics,
+        review,
+        explain,
+        experiment,
+        distill,
+        export,
+        serve,
+        push,
+        convert,
+    )
 }
 
 
@@ -46,6 +74,8 @@ def run(argv: list[str]) -> None:
         train.run(argv[1] if has_recipe else None, options, others, argv)
     elif options.command == "experiment":
         experiment.run(options, others)
+    elif options.command == "distill":
+        distill.run(options, others, argv)
     elif others:
         raise InputError(f"unrecognized arguments: {shlex.join(others)}. See `absc {options.command} --help`.")
     else:

@@ -19,3 +19,7 @@ def run(options: Namespace) -> None:
     print(f"labels changed                     {agreement['labels_changed']}")
     print(f"labels changed by batching         {agreement['labels_changed_by_batching']}")
     print(f"largest difference in probability  {agreement['largest_difference']:.2g}")
+    if "num_texts" in agreement:
+        print(f"Finding aspects in their {agreement['num_texts']} texts:")
+        print(f"texts with other results           {agreement['texts_changed']}")
+        print(f"texts changed by batching          {agreement['texts_changed_by_batching']}")

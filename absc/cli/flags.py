@@ -63,7 +63,7 @@ def add_device_flag(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu, cuda, cuda:1 or mps (default: a GPU where there is one)")
 
 
-def add_checkpoint_flags(parser: ArgumentParser) -> None:
+def add_checkpoint_flags(parser: ArgumentParser, prints_results: bool = True) -> None:
     parser.add_argument("checkpoint", help="a folder or a Hub name, of ours or of a stock sentence-pair classifier")
     parser.add_argument(
         "--model_labels",
@@ -78,7 +78,8 @@ def add_checkpoint_flags(parser: ArgumentParser) -> None:
         choices=("float32", "bfloat16"),
         help="bfloat16 is faster where the device has it, and a little off (default: the checkpoint's own, float32)",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    if prints_results:
+        parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def add_predictions(parser: ArgumentParser, output: str) -> None:

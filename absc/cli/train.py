@@ -112,7 +112,10 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     add("--coupled_weight_decay", action=BooleanOptionalAction, help="Adam with an L2 penalty, in place of AdamW")
     add("--balanced_loss", action=BooleanOptionalAction, help="weigh each class by the inverse of its count")
-    add("--parser", help="a spaCy pipeline's name or folder (default: en_core_web_sm, or the checkpoint's own)")
+    add(
+        "--parser",
+        help="a spaCy pipeline's name or folder (default: en_core_web_sm, or blank:en where no tree is used)",
+    )
     add(
         "--max_length",
         type=checked(values.positive),

@@ -69,12 +69,15 @@ def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions)
     return MixedSet(name, weight, {split: labeller.documents(named_sets.read_split(name, split)) for split in splits})
 
 
+def scored_keys(sets: Sequence[MixedSet]) -> set[str]:
+    """The `loose_key` of each text that one of the sets keeps for validation or test."""
+    splits = (documents for mixed in sets for name, documents in mixed.splits.items() if name != "train")
+    return {loose_key(document.text) for documents in splits for document in documents}
+
+
 def mix_sources(sets: Sequence[MixedSet], scored: Iterable[str]) -> list[Source]:
     """The sets' training texts, less the `scored` ones and any that one of the sets keeps for validation or test."""
-    held = set(map(loose_key, scored))
-    for mixed in sets:
-        for split in mixed.splits.keys() - {"train"}:
-            held.update(loose_key(document.text) for document in mixed.splits[split])
+    held = set(map(loose_key, scored)) | scored_keys(sets)
     sources = []
     for name, weight, splits in sets:
         if "train" in splits:

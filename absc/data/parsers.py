@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import spacy
@@ -16,10 +17,13 @@ from absc.utils.files import locked
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.plugins_absc import check_plugins
+from absc_preprocessing.splitting_absc import Splitter
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_PARSER = "en_core_web_sm"
+DEFAULT_LANGUAGE = "en"
+BLANK = "blank:"  # before a language, as spaCy names a pipeline that has only its rules
 RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 OFFICIAL_NAME = re.compile(r"[a-z]{2,3}_[a-z]+_[a-z]+_(sm|md|lg|trf)")
@@ -27,7 +31,14 @@ UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter", "textcat", "textcat_multilab
 
 
 def load_parser(name: str) -> Parser:
-    """A parser for `AbscProcessor`, from a spaCy pipeline's name or folder. A missing official one is installed."""
+    """A parser for `AbscProcessor`, from a spaCy pipeline's name or folder. A missing official one is installed.
+
+    `blank:de` and its like only split words and sentences, which is enough for a model that uses no tree.
+    """
+    if name.startswith(BLANK):
+        splitter = Splitter(name.removeprefix(BLANK))
+        splitter(["a"])  # which refuses an unknown language
+        return splitter
     source = locate_pipeline(name)
     folder = Path(source) if Path(source).is_dir() else spacy.util.get_package_path(str(source))
     for config in (*folder.glob("config.cfg"), *folder.glob(f"{folder.name}-*/config.cfg")):
@@ -37,6 +48,12 @@ def load_parser(name: str) -> Parser:
     except (OSError, ValueError, AttributeError, ImportError) as error:
         raise InputError(f"spaCy cannot load {name}: {error} Name a pipeline such as en_core_web_sm.") from error
     return Parser.from_spacy(nlp)
+
+
+@cache
+def default_parser() -> Parser:
+    """For the noun phrases and the pictures of an English model that holds no parser."""
+    return load_parser(DEFAULT_PARSER)
 
 
 def locate_pipeline(name: str) -> str | Path:

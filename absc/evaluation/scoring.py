@@ -105,20 +105,27 @@ def check_comparable(examples: Sequence[Example], rival: str, classes: Sequence[
     if missing := sorted({str(example.label) for example in examples} - set(classes)):
         raise InputError(
             f"{rival} has no class {missing[0]!r}, which the data has. Its classes are {', '.join(classes)}. "
-            "Rename a stock classifier's with --model_labels OLD=NEW."
+            "Rename one of a stock classifier's with --model_labels OLD=NEW, or use data without that class."
         )
 
 
 def share_labels(checkpoints: Sequence[str], model_labels: Mapping[str, str]) -> list[dict[str, str]]:
     """For each model, those of `model_labels` that name a label of its own."""
-    known = list(map(stock_labels, checkpoints)) if model_labels else [[]] * len(checkpoints)
-    shares = [{old: new for old, new in model_labels.items() if old in labels} for labels in known]
-    if model_labels.keys() - {label for labels in known for label in labels}:
-        shares[known.index(max(known, key=len))] = dict(model_labels)  # which that model then refuses
-    return shares
+    if len(checkpoints) == 1 or not model_labels:
+        return [dict(model_labels) for _ in checkpoints]
+    known = list(map(stock_labels, checkpoints))
+    if unknown := model_labels.keys() - {label for labels in known for label in labels}:
+        raise InputError(
+            f"--model_labels: neither model is a stock classifier with the label {min(unknown)!r}. Drop it."
+        )
+    return [{old: new for old, new in model_labels.items() if old in labels} for labels in known]
 
 
 def list_classes(pipe: AbscPipeline) -> list[str]:
+    if pipe.model.config.problem_type == "regression":
+        raise InputError(
+            f"{pipe.model.config.name_or_path} gives numbers, and no class. Score it with absc.AbscTrainer."
+        )
     return [name for _, name in sorted(pipe.model.config.id2label.items())]
 
 

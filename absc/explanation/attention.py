@@ -47,9 +47,17 @@ def choose_words(window: range, centre: int) -> range:
     return range(start, min(start + MAX_WORDS, window.stop))
 
 
+def with_tree(query: Query, pipe: AbscPipeline) -> Query:
+    """An English model that holds no parser is drawn under the default one's tree."""
+    if pipe._phrase_parser is None:
+        return query
+    [parse] = pipe._phrase_parser()([query.text])
+    return query._replace(parse=parse) if parse.starts == query.parse.starts else query
+
+
 def describe_words(query: Query, shown: range, config: Any) -> tuple[list[Word], list[str]]:
     parse, aspect = query.parse, query.parse.covering_all(query.spans)
-    if getattr(config, "distance", None) == "surface":
+    if getattr(config, "distance", None) == "surface" or not any(parse.relations):
         distances, notes = list(map(abs, surface_offsets(len(parse.words), aspect))), ["Distances count words."]
     else:
         distances, notes = walk_tree(parse.heads, parse.relations, aspect)[0], []
@@ -113,7 +121,7 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     query = whole._replace(spans=mentions[0] if mentions else ((prediction["start"], prediction["end"]),))
     [encoded] = encode_queries(processor, [query])
     shown = choose_words(encoded.window, query.parse.covering(query.spans[0]).start)
-    words, notes = describe_words(query, shown, pipe.model.config)
+    words, notes = describe_words(with_tree(query, pipe), shown, pipe.model.config)
     view = View(name, prediction, words, [*describe_findings(prediction), *notes])
     if mentions:
         reader, weights, radii = run_model(pipe, encoded.features)

@@ -10,6 +10,7 @@ from absc.explanation.page import fragment, page
 from absc.explanation.panels import draw
 from absc.models.loading import load
 from absc.models.onnx_model import ExportedModel
+from absc.models.pair_classifiers import PairPipeline
 from absc.utils.figures import check_picture_file, render
 from absc.utils.files import write_durably
 from absc.utils.sources import source_name
@@ -50,6 +51,8 @@ def open_model(model: Model) -> tuple[AbscPipeline, str]:
     if isinstance(pipe.model, ExportedModel):
         raise InputError("An export gives no attention weights. Give the checkpoint that it was made from.")
     source = pipe.model.name_or_path
+    if isinstance(pipe, PairPipeline):
+        raise InputError(f"{source} is a stock classifier, which cannot be drawn. Give one of our checkpoints.")
     return pipe, source_name(source) if source else pipe.model.config.model_type
 
 

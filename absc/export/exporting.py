@@ -10,10 +10,11 @@ from typing import Any
 from absc.data import named_sets
 from absc.data.readers import Example, read_file
 from absc.hub.cards import write_card
-from absc.models.heads import TOPICS_HEAD, heads_of
+from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc.models.loading import load
-from absc.models.onnx_model import FORMAT_VERSION, MANIFEST, ExportedModel, require
+from absc.models.onnx_model import FORMAT_VERSION, MANIFEST, ExportedModel
 from absc.models.records import read_record
+from absc.utils.extras import require
 from absc.utils.files import filling, list_content, owning
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
@@ -23,7 +24,7 @@ logger = logging.getLogger(__name__)
 # Every size of this batch differs from 1 and from the others, or the exporter would take it as fixed.
 EXAMPLE_TEXTS = ["The old soup was hot, but the cake and tea were not.", "Very slow lift there.", "A good red bike."]
 EXAMPLE_ASPECTS = [["old soup", "cake", "tea"], ["slow lift"], ["bike"]]
-INHERITED_FACTS = ("backbone", "dataset", "extra_data", "mix", "selected_on", "hyperparameters")
+INHERITED_FACTS = ("backbone", "dataset", "extra_data", "mix", "teacher", "selected_on", "hyperparameters")
 SAMPLE_STEP = 8
 EXAMPLE_TOPICS = ["price", "ease of use"]
 TOLERANCE = 1e-3  # of a probability, in float32
@@ -53,24 +54,48 @@ def count_changed(first: Answers, second: Answers) -> int:
     return sum(one[0]["label"] != other[0]["label"] for one, other in zip(first, second, strict=True))
 
 
+def list_findings(results: Sequence[Prediction]) -> list[object]:
+    """The place and the label of each aspect and opinion."""
+    return [
+        (one["start"], one["end"], one["label"]) for result in results for one in (result, *result.get("opinions", ()))
+    ]
+
+
+def count_changed_texts(first: Answers, second: Answers) -> int:
+    return sum(list_findings(one) != list_findings(other) for one, other in zip(first, second, strict=True))
+
+
+def answer_three_ways(source: AbscPipeline, exported: AbscPipeline, requests: list[Any]) -> list[Answers]:
+    """The source's answers, the export's, and the export's when each request runs alone."""
+    return [source(requests), exported(requests), exported(requests, batch_size=1)]
+
+
 def compare(source: AbscPipeline, exported: AbscPipeline, examples: Sequence[Example]) -> dict[str, Any]:
-    """How far the export is from its source, and how far from itself when each aspect runs alone."""
-    topics = EXAMPLE_TOPICS if TOPICS_HEAD in heads_of(source.model.config) else None
+    """How far the export is from its source, and from itself in other batches: on given aspects, and on found ones."""
+    heads = heads_of(source.model.config)
+    topics = EXAMPLE_TOPICS if TOPICS_HEAD in heads else None
     requests = [{**example.to_request(), "topics": topics} for example in examples]
-    expected = source(requests)
-    batched = exported(requests)
-    alone = exported(requests, batch_size=1)
-    return {
+    expected, batched, alone = answer_three_ways(source, exported, requests)
+    agreement: dict[str, Any] = {
         "num_examples": len(examples),
         "labels_changed": count_changed(expected, batched),
         "labels_changed_by_batching": count_changed(batched, alone),
         "largest_difference": max(largest_difference(expected, batched), largest_difference(expected, alone)),
     }
+    if TAGGER_HEAD in heads:
+        texts = list({example.text: {"text": example.text, "parse": example.parse} for example in examples}.values())
+        expected, batched, alone = answer_three_ways(source, exported, texts)
+        agreement |= {
+            "num_texts": len(texts),
+            "texts_changed": count_changed_texts(expected, batched),
+            "texts_changed_by_batching": count_changed_texts(batched, alone),
+        }
+    return agreement
 
 
 def export(checkpoint: str, folder: Path, int8: bool, check_file: str | None = None) -> dict[str, Any]:
     """Write the export, whole or not at all, and return its agreement with the source."""
-    require("onnx", "onnxruntime", "onnxscript")
+    require("onnx", "onnx", "onnxruntime", "onnxscript")
     with owning(folder):
         return write_export(checkpoint, folder, int8, check_file)
 

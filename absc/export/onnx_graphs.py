@@ -12,11 +12,11 @@ from typing import Any
 
 import onnx
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxscript import opset18 as op
 from torch import Tensor, nn
 
-from absc.models.heads import CLASSIFY, Stage, second_stages
+from absc.export.quantizing import quantize
+from absc.models.heads import ASK_TOPICS, CLASSIFY, Stage, second_stages
 from absc.models.onnx_model import SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
 from absc_preprocessing.layouts_absc import LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences
@@ -71,8 +71,15 @@ def whole(model: Any, **batch: Tensor) -> Tensor:
     return model(**batch, output_hidden_states=False, output_attentions=False, return_dict=True).logits
 
 
+def reads_every_layer(stage: Stage, config: Any) -> bool:
+    return stage == ASK_TOPICS or (stage == CLASSIFY and config.uses_syntax)
+
+
 def first_stage(model: Any, **batch: Tensor) -> Tensor:
-    return torch.stack(model.encode(**batch).states)
+    """The states of every layer or, if no stage reads those, of the last."""
+    states = model.encode(**batch).states
+    is_deep = any(reads_every_layer(stage, model.config) for stage in second_stages(model.config))
+    return torch.stack(states) if is_deep else states[-1][None]
 
 
 def second_stage(stage: Stage, model: Any, states: Tensor, attention_mask: Tensor, **features: Tensor) -> Tensor:
@@ -135,26 +142,14 @@ def write_graph(
             node.metadata_props.clear()  # stack traces, with the paths of the user's machine
         large = sum(tensor.nbytes for tensor in model.state_dict().values()) > LARGEST_FILE
         if int8:
-            quantize(program.model_proto, path, large)
+            write_int8(program.model_proto, path, large)
         else:
             program.save(path, external_data=large)
 
 
-def quantize(graph: onnx.ModelProto, path: Path, large: bool) -> None:
-    del graph.graph.value_info[:]  # the quantiser transposes some weights, and infers the shapes again
-    matrices = {tensor.name for tensor in graph.graph.initializer if len(tensor.dims) == 2}
-    products = [n.name for n in graph.graph.node if n.op_type in ("MatMul", "Gemm") and n.input[1] in matrices]
-    quantize_dynamic(
-        graph,
-        path,
-        op_types_to_quantize=["MatMul"],
-        nodes_to_quantize=[*products, *(f"{name}_MatMul" for name in products)],
-        per_channel=True,
-        reduce_range=True,  # 7-bit weights, as 8 overflow the 16-bit sums of processors without VNNI
-        weight_type=QuantType.QInt8,
-        use_external_data_format=large,
-        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-    )
+def write_int8(graph: onnx.ModelProto, path: Path, large: bool) -> None:
+    quantize(graph)
+    onnx.save(graph, path, save_as_external_data=large, location=f"{path.name}.data")
 
 
 def write_graphs(model: Any, batch: Inputs, folder: Path, int8: bool) -> None:
@@ -172,5 +167,8 @@ def write_graphs(model: Any, batch: Inputs, folder: Path, int8: bool) -> None:
     for stage in second_stages(model.config):
         examples = aspects if stage == CLASSIFY else example_questions()
         inputs = encoded | {name: examples[name] for name in stage.inputs}
-        function = partial(second_stage, stage)
-        write_graph(model, function, inputs, stage.output, folder / stage.graph, int8 and stage.is_quantized)
+        is_deep = reads_every_layer(stage, model.config)
+        if not is_deep:
+            inputs["states"] = inputs["states"][-1:].clone()
+        # A last layer alone is too small to gain by int8.
+        write_graph(model, partial(second_stage, stage), inputs, stage.output, folder / stage.graph, int8 and is_deep)

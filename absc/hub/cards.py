@@ -25,6 +25,7 @@ from absc.utils.markdown import table
 from absc.utils.sources import hub_name
 from absc_preprocessing.plugins_absc import list_plugins
 from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.queries_absc import has_tree
 
 logger = logging.getLogger(__name__)
 
@@ -75,18 +76,29 @@ def describe_mix(record: RunRecord) -> str:
     return table(("Set", "Weight", "Credit", "Terms"), rows)
 
 
+def describe_parser(processor: AbscProcessor) -> dict[str, str]:
+    meta = processor.parser.nlp.meta
+    if not has_tree(processor):
+        return {"Parser": f"none. spaCy's rules for the language {meta['lang']} split the words"}
+    return {
+        "Parser": f"spaCy's {meta['lang']}_{meta['name']} {meta['version']}, included",
+        "Its licence": meta.get("license") or "not stated",
+        "Trained on": "supplied parses, which it needs as input too" if processor.supplied_parses else "its parses",
+    }
+
+
 def describe_checkpoint(config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord, base: str) -> str:
     """Return the tables of what the checkpoint was made from. `base` names its backbone or its word vectors."""
-    parser = processor.parser.nlp.meta
     facts = {
         "Model": family_of(config).name,
         "Base model or vectors": hub_name(base) or Path(base).name or UNKNOWN,
         "Labels": ", ".join(config.id2label.values()),
         **describe_data(record),
-        "Parser": f"spaCy's {parser['lang']}_{parser['name']} {parser['version']}, included",
-        "Its licence": parser.get("license") or "not stated",
-        "Needs": " ".join(["pip install transformers torch spacy", *list_plugins(processor.parser.config)]),
-        "Trained on": "supplied parses, which it needs as input too" if processor.supplied_parses else "its parses",
+        **({"Teacher": f"{record['teacher']}, whose answers are its labels"} if "teacher" in record else {}),
+        **describe_parser(processor),
+        "Needs": " ".join(
+            ["pip install transformers torch spacy", *list_plugins(processor.parser.nlp.config.to_str())]
+        ),
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
     parts = [table(("", ""), facts.items())]

@@ -20,6 +20,7 @@ from absc.models.onnx_model import MANIFEST, holds_export
 from absc.models.records import read_record
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE, Parser
+from absc_preprocessing.plugins_absc import list_plugins
 
 PUBLISHED = (
     "config.json",
@@ -32,9 +33,12 @@ PUBLISHED = (
     CONFIG_FILE,
     WEIGHTS_FILE,
     NOTICE_FILE,
+    "LICENSE*",
 )
 # Of these, a repo must hold only the pushed one, or loading would take an earlier model.
 ENTRY_FILES = ("model.safetensors", "model.safetensors.index.json", MANIFEST)
+ENDPOINT_FILES = ("handler.py", "requirements.txt")
+REQUIREMENTS = ("spacy>=3.8,<4", "torch>=2.8", "transformers>=5.17,<6")
 FREE_LICENCE = re.compile(r"MIT|Apache.*|BSD.*|CC0.*|CC[ -]BY[ -][\d.]+", re.IGNORECASE)
 ADVICE = {
     400: "The Hub refused what was sent: correct what it names.",
@@ -113,7 +117,7 @@ def create_repo(name: str, private: bool | None, token: str | None, way_out: str
 
 def published_files(folder: Path) -> list[Path]:
     """Return the files that loading needs: weights or ONNX graphs, configs, tokenizer, parser and code."""
-    files = {path for pattern in PUBLISHED for path in folder.glob(pattern)}
+    files = {path for pattern in PUBLISHED for path in folder.glob(pattern) if path.is_file()}
     exported = holds_export(folder)
     if exported:
         files |= {
@@ -133,6 +137,17 @@ def published_files(folder: Path) -> list[Path]:
     return sorted(files)
 
 
+def endpoint_files(folder: Path) -> dict[str, bytes]:
+    """What Inference Endpoints need, or the user's own files. An export needs this package, so it gets none."""
+    generated = {}
+    if not holds_export(folder):
+        parser_config = folder / CONFIG_FILE
+        plugins = list_plugins(parser_config.read_text(encoding="utf-8")) if parser_config.exists() else {}
+        generated["handler.py"] = Path(__file__).with_name("handler.py").read_bytes()
+        generated["requirements.txt"] = "".join(f"{name}\n" for name in (*REQUIREMENTS, *plugins)).encode()
+    return generated | {name: (folder / name).read_bytes() for name in ENDPOINT_FILES if (folder / name).is_file()}
+
+
 def retry_advice(folder: Path, repo_id: str, revision: str | None, private: bool | None = None) -> str:
     """Return the sentence that gives the `absc push` command for a failed upload."""
     flags = ["--private"] if private else []
@@ -146,6 +161,7 @@ def upload(
 ) -> CommitInfo:
     """Upload the checkpoint and its card as one commit, so that the repo never holds half a checkpoint."""
     operations = [CommitOperationAdd(path.name, path) for path in published_files(folder)]
+    operations += [CommitOperationAdd(name, content) for name, content in endpoint_files(folder).items()]
     operations.append(CommitOperationAdd(CARD, card_for_repo(folder, repo_id)))
     with talking_to_hub(f"The upload to {repo_id}", retry_advice(folder, repo_id, revision)):
         api = HfApi(token=token)

@@ -24,7 +24,10 @@ SAVE_WHOLE = "Save it with absc.AbscTrainer, or save the result of model.merge_a
 
 def describe_base(model: Any, folder: Path) -> None:
     """Write what an adapter lacks: its model's config, and the backbone of a model that no checkpoint holds."""
-    fields = json.loads(model.config.to_json_string()) | {BACKBONE: getattr(model, "started_from", None)}
+    backbone = getattr(model, "started_from", None)
+    if backbone and Path(backbone).is_dir():
+        backbone = str(Path(backbone).resolve())
+    fields = json.loads(model.config.to_json_string()) | {BACKBONE: backbone}
     (folder / MODEL_CONFIG).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any
 
@@ -12,7 +12,7 @@ from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from absc.data import named_sets
 from absc.data.features import parse_examples
-from absc.data.parsers import DEFAULT_PARSER, load_parser
+from absc.data.parsers import BLANK, DEFAULT_LANGUAGE, DEFAULT_PARSER, load_parser
 from absc.data.readers import Example, ReadOptions, read_file, read_rows
 from absc.data.readers.examples import collect
 from absc.data.readers.frames import as_input
@@ -26,8 +26,14 @@ from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
 from absc_preprocessing.queries_absc import warn_of_other_parser
 from absc_preprocessing.trees_absc import Parse, named_paths
+from modeling_sir_absc.loss_sir_absc import check_problem_type
 
 logger = logging.getLogger(__name__)
+
+NO_TREE = (
+    "This model reads the dependency tree, so it needs a parser. Name one, as in --parser en_core_web_sm, or use a "
+    "model without: the baseline, or --config_overrides distance=surface,daa=none."
+)
 
 
 def vocabulary_layout(family: Family) -> LayoutName:
@@ -61,6 +67,20 @@ def has_supplied_parses(examples: Sequence[Example]) -> bool:
     return supplied
 
 
+def uses_tree(family: Family, settings: Mapping[str, Any]) -> bool:
+    config = family.default_config()
+    vars(config).update({name: settings[name] for name in family.setting_names() if name in settings})
+    return getattr(config, "uses_tree", LAYOUTS[config.layout].needs_parse)
+
+
+def choose_parser(name: str | None, needs_tree: bool) -> Parser:
+    """The one that is named, or else the least that will do for English."""
+    parser = load_parser(name or (DEFAULT_PARSER if needs_tree else BLANK + DEFAULT_LANGUAGE))
+    if needs_tree and not parser.has_tree:
+        raise InputError(NO_TREE)
+    return parser
+
+
 def read_training_data(data: Any) -> list[Example]:
     """From a named set, a file, or rows in memory. Only the texts and their aspects matter."""
     if isinstance(data, str) and data in named_sets.NAMES:
@@ -84,7 +104,7 @@ def from_backbone(
     backbone: str,
     model: str = "sir",
     labels: Sequence[str] | None = None,
-    parser: str = DEFAULT_PARSER,
+    parser: str | None = None,
     *,
     train_data: Any = None,
     problem_type: str | None = None,
@@ -96,7 +116,7 @@ def from_backbone(
         backbone: The Hub name or folder of a pretrained encoder.
         model: As `absc train --model`.
         labels: The classes, in order. By default negative, neutral and positive, or one `score` for regression.
-        parser: A spaCy pipeline's name or folder.
+        parser: A spaCy pipeline's name or folder. By default English, with no parser for a model that uses no tree.
         train_data: A named set, a file, a Dataset, a DataFrame or a list of rows. The model then knows the two-step
             paths from its aspects, as one of `absc train` does.
         problem_type: As in a stock classifier, such as `"regression"` or `"multi_label_classification"`.
@@ -108,8 +128,8 @@ def from_backbone(
     if unknown := settings.keys() - set(family.setting_names()):
         names = ", ".join(family.setting_names())
         raise InputError(f"The {model} model has no setting {min(unknown)!r}. It has {names}.")
-    loaded = load_parser(parser)
-    fields = {**family.fields, **settings, "problem_type": problem_type}
+    loaded = choose_parser(parser, uses_tree(family, settings))
+    fields = {**family.fields, **settings, "problem_type": problem_type and check_problem_type(problem_type)}
     if labels is not None or problem_type == "regression":
         fields["id2label"] = dict(enumerate(labels or ["score"]))
     supplied = False

@@ -18,7 +18,6 @@ class Stage(NamedTuple):
     graph: str
     output: str
     inputs: tuple[str, ...] = ()  # beside the sentences
-    is_quantized: bool = False  # in an int8 export. A small layer gains nothing by it
 
 
 class Head(NamedTuple):
@@ -37,11 +36,11 @@ class Head(NamedTuple):
     metrics: Mapping[str, str]
 
 
-CLASSIFY = Stage("classify", "aspects.onnx", "logits", ("sentence_index", *DISTANCE_INPUTS), is_quantized=True)
+CLASSIFY = Stage("classify", "aspects.onnx", "logits", ("sentence_index", *DISTANCE_INPUTS))
 TAG = Stage("tag", "tags.onnx", "tag_logits")
 TAG_OPINIONS = Stage("tag_opinions", "opinion_tags.onnx", "tag_logits")
 SCORE_PAIRS = Stage("score_pairs", "pairs.onnx", "logits", ("sentence_index", "opinion_pairs"))
-ASK_TOPICS = Stage("ask_topics", "topics.onnx", "logits", ("sentence_index", *TOPIC_INPUTS), is_quantized=True)
+ASK_TOPICS = Stage("ask_topics", "topics.onnx", "logits", ("sentence_index", *TOPIC_INPUTS))
 
 TAGGER_HEAD = Head("tagger", ASPECTS, (TAG,), {"span_f1": "Span F1", "span_sentiment_f1": "Span and sentiment F1"})
 OPINIONS_HEAD = Head(

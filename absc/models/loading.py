@@ -11,12 +11,14 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
+from absc.data.parsers import DEFAULT_LANGUAGE, default_parser
 from absc.models.adapters import ADAPTER_CONFIG, load_adapter
 from absc.models.families import Family, find_family
 from absc.models.onnx_model import MANIFEST, ExportedModel
 from absc.models.pair_classifiers import PairPipeline, load_classifier
 from absc.utils.devices import check_device, device_of_process, has_native_bfloat16
 from absc.utils.sources import PRIVATE_REPO, holds, is_closed_repo
+from absc_preprocessing import options_absc
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import AbscProcessor, file_fetcher
@@ -77,21 +79,28 @@ def load_weights(source: str, config: dict[str, Any], family: Family, options: d
     return model
 
 
+def make_pipeline(model: Any, processor: AbscProcessor, **options: Any) -> AbscPipeline:
+    pipe = AbscPipeline(model, processor, **options)
+    if getattr(processor.parser, "language", None) == DEFAULT_LANGUAGE:
+        pipe._phrase_parser = default_parser
+    return pipe
+
+
 def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
     """The pipeline of a checkpoint, run by the installed package and not by the checkpoint's own code.
 
     Args:
         checkpoint: A folder or a Hub name. The output of `absc export` works too, and so does a LoRA adapter.
-        options: `device` and `batch_size` go to the pipeline, and all else, such as `revision`, to `from_pretrained`.
+        options: `device`, `batch_size` and the pipeline's options go to it, and all else to `from_pretrained`.
     """
     source = os.fspath(checkpoint)
-    running = {name: options.pop(name) for name in ("device", "batch_size") if name in options}
+    running = {name: options.pop(name) for name in ("device", "batch_size", *options_absc.NAMES) if name in options}
     with loading(source):
         config = PreTrainedConfig.get_config_dict(source, **options)[0]
         fetch = file_fetcher(source, options)
         if not config and holds(fetch, ADAPTER_CONFIG):
             model, processor = load_adapter(source, options)
-            return AbscPipeline(model, processor, **running | {"device": device_of_process(running.get("device"))})
+            return make_pipeline(model, processor, **running | {"device": device_of_process(running.get("device"))})
         if (family := find_family(config)) is None:
             found = config.get("model_type")
             content = f"a {found!r} model" if found else "no model"
@@ -110,7 +119,7 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
             elif not hasattr(model, "hf_device_map") and running.get("device") is None:  # the map named one device
                 running["device"] = model.device
         processor = AbscProcessor.from_pretrained(source, **options)
-    return AbscPipeline(model, processor, **running)
+    return make_pipeline(model, processor, **running)
 
 
 def load_for_command(

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import wraps
+from importlib import import_module
 from typing import Any
 
 from torch import nn
 
 from absc.models.families import family_of, find_family
+from absc.utils.extras import require
 from absc_preprocessing.errors_absc import InputError
 
 # The attention's query and value projections, as the families of encoders name them.
@@ -77,13 +79,8 @@ def add_defaults(tuner: Any) -> None:
 
 
 def import_peft() -> Any:
-    try:
-        import peft
-    except ImportError:
-        raise InputError(
-            "LoRA needs the package peft. Install the lora extra: in a clone, pip install '.[lora]'."
-        ) from None
-    return peft
+    require("lora", "peft")
+    return import_module("peft")
 
 
 def with_lora(model: Any, rank: int) -> Any:

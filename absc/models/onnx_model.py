@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Callable, Mapping
 from functools import partialmethod
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,13 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from absc.models.heads import ASK_TOPICS, CLASSIFY, SCORE_PAIRS, TAG, TAG_OPINIONS, Stage, second_stages
+from absc.utils.extras import require
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in which a stage may take only the last of the layers' states
+LANES = 2  # one prepares texts and reads results while the graphs of the other run
 MANIFEST = "export.json"
 WHOLE_GRAPH = "model.onnx"
 SENTENCES_GRAPH = "sentences.onnx"
@@ -26,16 +27,6 @@ SENTENCES_GRAPH = "sentences.onnx"
 def holds_export(folder: Path) -> bool:
     """Weights win over graphs that were left beside them."""
     return (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists()
-
-
-def require(*modules: str) -> None:
-    for module in modules:
-        try:
-            import_module(module)
-        except ImportError:
-            raise InputError(
-                f"ONNX models need the package {module}. Install the onnx extra: in a clone, pip install '.[onnx]'."
-            ) from None
 
 
 def stage_inputs(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -59,13 +50,16 @@ class Graph:
             self.session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no common class
             raise InputError(f"{path} could not be loaded ({excerpt(str(error), 200)}). Export it again.") from None
+        self.shapes = {needed.name: needed.shape for needed in self.session.get_inputs()}
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         """A session cannot be pickled, so another process opens the file again."""
         return Graph, (self.path,)
 
     def __call__(self, inputs: Mapping[str, Any]) -> Tensor:
-        feed = {needed.name: inputs[needed.name].numpy() for needed in self.session.get_inputs()}
+        feed = {name: inputs[name].numpy() for name in self.shapes}
+        if "states" in feed:
+            feed["states"] = feed["states"][-self.shapes["states"][0] :]
         return torch.from_numpy(self.session.run(None, feed)[0])
 
 
@@ -77,7 +71,7 @@ class ExportedModel(nn.Module):
     def __init__(self, config: Any, fetch: Callable[[str], Path]) -> None:
         """`fetch` gives the local path of one of the export's files."""
         super().__init__()
-        require("onnxruntime")
+        require("onnx", "onnxruntime")
         manifest = fetch(MANIFEST)
         try:
             found = json.loads(manifest.read_bytes())
@@ -90,6 +84,7 @@ class ExportedModel(nn.Module):
                 f"{FORMAT_VERSION}. Upgrade syntax-absc."
             )
         self.config = config
+        self.lanes = min(torch.get_num_threads(), LANES)
         self.files = {name: fetch(name) for name in (MANIFEST, *names)}
         graphs = [WHOLE_GRAPH]
         if LAYOUTS[config.layout].is_staged:

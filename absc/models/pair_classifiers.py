@@ -3,17 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from absc.data.parsers import DEFAULT_PARSER, load_parser
+from absc.data.parsers import default_parser
 from absc.data.readers.labels import SPELLINGS
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.layouts_absc import Encoded, Query
-from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.pieces_absc import read_frame
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH
@@ -32,11 +30,6 @@ class PairProcessor:
 
     tokenizer: Any
     max_length: int
-
-    @cached_property
-    def parser(self) -> Parser:
-        """Only for finding noun phrases, where no aspect is named."""
-        return load_parser(DEFAULT_PARSER)
 
     def window(self, text: str, aspect: Span) -> str:
         """As much of the text around the aspect as fits beside it."""
@@ -69,19 +62,18 @@ class PairProcessor:
 
 
 class PairPipeline(AbscPipeline):
+    _phrase_parser = staticmethod(default_parser)
+
     def _check_processor(self, config: Any, processor: Any) -> None:
         """A stock config names no layout."""
 
-    def _read(self, requests: Sequence[Mapping[str, Any]], first: int) -> list[Any]:
+    def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
         mentions = []
         for number, request in enumerate(requests, first):
             with located(number):
                 aspects = request.get("aspects")
                 mentions.append(resolve_aspects(check_text(request["text"]), [] if aspects is None else aspects))
-        bare = [request["text"] for request in requests if request.get("aspects") is None]
-        parses = dict(zip(bare, self.processor.parser(bare), strict=True)) if bare else {}
-        texts = [Query(request["text"], parses.get(request["text"], NO_PARSE)) for request in requests]
-        return list(zip(texts, mentions, strict=True))
+        return [(Query(request["text"], NO_PARSE), spans) for request, spans in zip(requests, mentions, strict=True)]
 
     def _encode(self, queries: Sequence[Query], processor: Any) -> list[Encoded]:
         return list(map(processor.encode, queries))
@@ -91,10 +83,11 @@ def name_classes(source: str, labels: Sequence[str], given: Mapping[str, str]) -
     """A model's labels under our names: `POSITIVE` and `Pos` are positive. `given` is `--model_labels`."""
     if unknown := [label for label in given if label not in labels]:
         raise InputError(f"--model_labels: {source} has no label {excerpt(unknown[0])}. It has {', '.join(labels)}.")
-    if any(UNNAMED.fullmatch(label) for label in labels if label not in given):
+    if unnamed := [label for label in labels if UNNAMED.fullmatch(label) and label not in given]:
+        blanks = ",".join(f"{label}=..." for label in unnamed)
         raise InputError(
-            f"The labels of {source} are {', '.join(labels)}, which do not say what they mean. Look that up on its "
-            f"card, and name each, as in --model_labels {labels[0]}=negative,{labels[-1]}=positive."
+            f"The labels {', '.join(unnamed)} of {source} do not say what they mean. Look that up on its card, and "
+            f"name each as negative, neutral or positive: --model_labels {blanks}"
         )
     classes = [given.get(label, label) for label in labels]
     classes = [SPELLINGS.get(name.casefold(), name) for name in classes]

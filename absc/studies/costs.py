@@ -61,7 +61,7 @@ def count_words(texts: Sequence[str]) -> int:
 
 def words_in_epoch(config: TrainConfig, data: RunData) -> float:
     """The one-pass model reads a text once for all its aspects."""
-    if data.sources:
+    if data.training_documents():
         words = sum(source.weight * count_words([d.text for d in source.documents]) for source in data.sources)
     else:
         texts = [example.text for example in data.splits["train"]]
@@ -78,7 +78,7 @@ def build_stand_in(config: TrainConfig, examples: Sequence[Example]) -> tuple[An
         pipe = load(str(config.backbone), device="cpu")
         return pipe.model, pipe.processor
     if not config.vectors:
-        return from_backbone(str(config.backbone), name, parser=config.parser or DEFAULT_PARSER, **settings)
+        return from_backbone(str(config.backbone), name, parser=config.parser, **settings)
     parser = load_parser(config.parser or DEFAULT_PARSER)
     tokenizer = word_tokenizer(["a"])
     settings |= vocabularies(FAMILIES[name], examples, parser(example.text for example in examples))

@@ -5,7 +5,7 @@ import json
 import logging
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from datasets import Dataset
@@ -14,21 +14,22 @@ from transformers import set_seed
 from absc.data.features import featurize, featurize_documents, parse_examples, whole_sentences
 from absc.data.joining import with_joined
 from absc.data.lessons import Parsed, draw_epoch
-from absc.data.parsers import DEFAULT_PARSER, load_parser
 from absc.data.readers import Example, Reading
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
-from absc.models.building import build
+from absc.models.building import NO_TREE, build, choose_parser, uses_tree
+from absc.models.families import FAMILIES
 from absc.models.heads import HEADS, OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_in
 from absc.models.loading import load_processor
 from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
-from absc.training.correcting import Correction, add_own_answers
+from absc.training.correcting import add_own_answers
 from absc_preprocessing.documents_absc import describe_document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS
 from absc_preprocessing.parsing_absc import Parser
-from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.pipeline_absc import AbscPipeline
+from absc_preprocessing.processing_absc import PARSER_VERSION, UNCLEANED_VERSION, AbscProcessor
 from absc_preprocessing.trees_absc import Parse
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ class Prepared(NamedTuple):
     data: RunData
     rows: dict[str, Dataset]  # of the training split, and of each other one that has a labelled aspect
     digest: str
-    correction: Correction | None
+    reports: Mapping[str, Callable[[AbscPipeline], object]]  # for the record, each made from the saved model
+    loss: Callable[..., Any] | None = None  # in place of the usual one
+    facts: Mapping[str, Any] = {}  # for the record and the cards
 
 
 def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
@@ -102,23 +105,27 @@ def digest_data(data: RunData, heads: Sequence[Head]) -> str:
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
-def prepare(config: TrainConfig, origin: Origin, seed: int, uncleaned: bool = False) -> Prepared:
-    """`uncleaned` keeps the preprocessing of format 1."""
+def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
+    """A run that goes on keeps the preprocessing of its processor's `begun_format`."""
     start = origin.config
     settings = read_settings(str(config.model), config.config_overrides)
     heads = heads_in({**(start or {}), **settings})
     data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads), origin.train)
     digest = digest_data(data, heads)  # before the model's own answers, which another processor may round otherwise
-    correction = None
+    reports = {}
     if config.corrections:
         data, correction = add_own_answers(config, data)
+        reports["corrections"] = correction.compare
     if heads:
         check_heads(heads, heads_in(start or {}), data)
+    needs_tree = uses_tree(FAMILIES[str(config.model)], {**(start or {}), **settings})
     if start is None or config.parser:
-        parser = load_parser(config.parser or DEFAULT_PARSER)
+        parser = choose_parser(config.parser, needs_tree or begun_format in (UNCLEANED_VERSION, PARSER_VERSION))
     else:
         parser = load_processor(str(config.backbone)).parser
-    if uncleaned:
+        if needs_tree and not parser.has_tree:
+            raise InputError(NO_TREE)
+    if begun_format == UNCLEANED_VERSION:
         parser = Parser(parser.config, parser.weights, parser.notice, cleans=False)
 
     scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
@@ -145,4 +152,4 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, uncleaned: bool = Fa
     elif LAYOUTS[processor.layout].is_staged:
         rows["train"] = whole_sentences(rows["train"])
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    return Prepared(model, processor, data, rows, digest, correction)
+    return Prepared(model, processor, data, rows, digest, reports)

@@ -12,7 +12,6 @@ from absc.training import checkpoints
 from absc.training.precision import recorded_precision, with_precision
 from absc.utils.files import list_content, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.processing_absc import UNCLEANED_VERSION
 
 UNFINISHED_FILE = "unfinished.json"  # says which run is under way, from before its first step until its last file
 
@@ -57,12 +56,12 @@ def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | No
     return None
 
 
-def began_uncleaned(folder: Path, resume_from: str | None) -> bool:
-    """Whether the run goes on from a checkpoint whose texts were not cleaned, and so must leave its own as they are."""
+def find_begun_format(folder: Path, resume_from: str | None) -> int | None:
+    """The processor's format in the checkpoint that the run goes on from, if there is one."""
     checkpoint = None if resume_from is None else Path(resume_from)
     if checkpoint is None and (folder / UNFINISHED_FILE).exists():
         checkpoint = checkpoints.last_whole(folder)
-    return checkpoint is not None and read_json(checkpoint / PROCESSOR_NAME).get("format_version") == UNCLEANED_VERSION
+    return None if checkpoint is None else read_json(checkpoint / PROCESSOR_NAME).get("format_version")
 
 
 def began_without_corrections(folder: Path, overwrite: bool) -> bool:

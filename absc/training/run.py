@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ from absc.training.config import TrainConfig
 from absc.training.corrections import settle_corrections
 from absc.training.optimization import Loss, balanced_weights
 from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
-from absc.training.preparing import Origin, prepare
+from absc.training.preparing import Origin, Prepared, prepare
 from absc.training.provenance import current_commit, describe_hardware
 from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc.utils.files import owning
@@ -44,6 +44,8 @@ from absc.utils.sources import source_name
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
+
+Prepare = Callable[[TrainConfig, Origin, int, int | None], Prepared]
 
 ADAPTER_FOLDER = "adapter"
 RECORDED_FLAGS = ("join", "lora_rank", "early_stopping_patience")
@@ -54,10 +56,10 @@ def list_classes(rows: Any) -> list[int]:
     return [label for labels in rows["label"] for label in (labels if isinstance(labels, list) else [labels])]
 
 
-def make_trainer(
-    config: TrainConfig, arguments: TrainingArguments, model: Any, processor: Any, data: Any, judge: Any
-) -> AbscTrainer:
+def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Prepared, judge: Any) -> AbscTrainer:
     """A Trainer whose optimizer and schedule are known to build."""
+    model = prepared.model
+    data = prepared.rows["train"]
     if arguments.learning_rate is None:
         arguments.learning_rate = default_learning_rate(config, model)
     if config.lora_rank:
@@ -73,9 +75,9 @@ def make_trainer(
             arguments,
             train_dataset=data,
             eval_dataset=judge,
-            processing_class=processor,
+            processing_class=prepared.processor,
             callbacks=[EarlyStoppingCallback(patience)] if patience else None,
-            compute_loss_func=Loss(arguments.label_smoothing_factor, weights),
+            compute_loss_func=prepared.loss or Loss(arguments.label_smoothing_factor, weights),
             new_learning_rate=config.new_learning_rate,
             new_weight_decay=config.new_weight_decay,
             layer_decay=config.layer_decay,
@@ -237,12 +239,12 @@ def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correct
 
 
 def run_training(
-    config: TrainConfig, command: str, variant: str | None, with_hits: bool = False
+    config: TrainConfig, command: str, variant: str | None, with_hits: bool = False, prepare: Prepare = prepare
 ) -> dict[str, Any] | None:
     """Train, save, score and push. Returns the run's record, in the main process only."""
     origin, arguments = complete_config(config)
     with owning(Path(config.output_dir)) if arguments.process_index == 0 else nullcontext():
-        return train_and_score(config, origin, arguments, command, variant, with_hits)
+        return train_and_score(config, origin, arguments, command, variant, with_hits, prepare)
 
 
 def train_and_score(
@@ -252,6 +254,7 @@ def train_and_score(
     command: str,
     variant: str | None,
     with_hits: bool,
+    prepare: Prepare,
 ) -> dict[str, Any] | None:
     folder = Path(config.output_dir)
     commit = current_commit()
@@ -260,27 +263,28 @@ def train_and_score(
         uploading.check_access(arguments.hub_model_id or folder.absolute().name, arguments.hub_token)
     chosen = arguments.resume_from_checkpoint
     resuming.check_output_folder(folder, config.overwrite_output_dir, chosen)
-    uncleaned = resuming.began_uncleaned(folder, chosen)
+    begun_format = resuming.find_begun_format(folder, chosen)
     judged_on = "test" if config.select_on == "test" else "validation"
 
     with arguments.main_process_first():  # the others then find the parser and the features in the cache
-        model, processor, data, rows, digest, correction = prepare(config, origin, arguments.seed, uncleaned)
+        prepared = prepare(config, origin, arguments.seed, begun_format)
+    model, processor, data, rows = prepared.model, prepared.processor, prepared.data, prepared.rows
     if arguments.eval_strategy != "no" and judged_on not in rows:
         if config.select_on != "last":
             raise InputError(f"There is no labelled aspect in the {judged_on} data to select on. Add --select_on last.")
         raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
-    identity = identify(config, arguments, digest)
+    identity = identify(config, arguments, prepared.digest)
     restart = choose_restart(config, arguments, identity)
     if restart is not None:
         resuming.check_same_model(restart, model.config, processor)
     identity["precision"] = settle_precision(config, arguments, restart)
     use_one_gpu(arguments, restart)
-    trainer = make_trainer(config, arguments, model, processor, rows["train"], rows.get(judged_on))
+    trainer = make_trainer(config, arguments, prepared, rows.get(judged_on))
     trainer.accelerator.wait_for_everyone()  # each has looked at the folder before it changes
     if arguments.should_save:
         seen = check_overlap(data, config.backbone)
         resuming.begin_run(folder, identity, restart, bool(chosen))
-    record = describe_run(config, variant, arguments.seed)
+    record = describe_run(config, variant, arguments.seed) | dict(prepared.facts)
     trainer._record = {**record, "judged_on": judged_on}
 
     with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
@@ -315,7 +319,7 @@ def train_and_score(
         "hardware": describe_hardware(arguments.device, arguments.world_size),
         **({"hits": record_hits(outputs, data.splits)} if with_hits else {}),
     }
-    if correction is not None:
-        record["corrections"] = correction.compare(load(folder, device=arguments.device))
+    for name, report in prepared.reports.items():
+        record[name] = report(load(folder, device=arguments.device))
     finish(trainer, folder, record)
     return record

@@ -33,8 +33,8 @@ def unnamed(backbone, tmp_path_factory):
 @pytest.mark.parametrize("family", ["deberta-v2", "roberta", "bert"])
 def test_the_answers_are_those_of_the_stock_pipeline(backbone, tmp_path, family):
     folder = save_classifier(backbone(family), tmp_path, ["Positive", "NEG", "Neutral"])
-    frame = pandas.DataFrame(TRAINING_ROWS[:12])[["text", "aspect", "start", "end"]]
-    pairs = [{"text": row.text, "text_pair": row.aspect} for row in frame.itertuples()]
+    frame = pandas.DataFrame(TRAINING_ROWS[:12])[["text", "aspect"]].rename(columns={"aspect": "text_pair"})
+    pairs = frame.to_dict("records")
     expected = transformers.pipeline("text-classification", folder)(pairs)
     table = absc.predict(folder, frame)
     names = {"Positive": "positive", "NEG": "negative", "Neutral": "neutral"}
@@ -53,6 +53,8 @@ def test_a_file_has_its_aspects_found_and_a_long_text_gets_a_window(stock, tmp_p
     found = run_cli("predict", stock, "--text", TEXT, "--json")
     assert [result["aspect"] for result in json.loads(found.out)] == ["ambience", "service"]
     assert_refused(run_cli("predict", stock, "--text", TEXT, "--topic", "price"), "no topics head")
+    picture = ["--text", TEXT, "--aspect", "service", "--output_file", tmp_path / "why.svg"]
+    assert_refused(run_cli("explain", stock, *picture), "cannot be drawn")
 
 
 def test_labels_that_say_nothing_must_be_named(stock, unnamed, trained, train_file):

@@ -39,7 +39,9 @@ def test_an_export_gives_its_sources_answers_at_any_size(trained, exported, trai
     folder, report = exported(name)
     for batch_size in (1, 32):
         assert scores(folder, batch_size=batch_size) == pytest.approx(scores(trained(name)), abs=1e-4)
-    assert [float(line.split()[-1]) for line in report.splitlines()[1:]] == pytest.approx([0, 0, 0], abs=1e-4)
+    assert [float(line.split()[-1]) for line in report.splitlines() if line[-1] != ":"] == pytest.approx(
+        [0] * (5 if name == "onepass" else 3), abs=1e-4
+    )
     first, second = (run_cli("evaluate", path, "--test_file", train_file).out for path in (folder, trained(name)))
     assert first == second != ""
     assert run_cli("predict", folder, *TEA).out == run_cli("predict", trained(name), *TEA).out

@@ -50,7 +50,10 @@ def test_the_labels_settle_a_problem_type_that_is_not_named(backbone):
         model(**batch, labels=torch.tensor([0.5, 1.0]))
     model(**batch, labels=torch.tensor([0, 2]))
     assert model.config.problem_type is None
-    model(**batch, labels=torch.tensor(CASES[MULTI][0]).long())
+    model(**batch, labels=torch.tensor([[0.5, 0.4, 0.0]] * 2))
+    assert model.config.problem_type is None
+    with pytest.warns(UserWarning, match="from this batch on"):
+        model(**batch, labels=torch.tensor(CASES[MULTI][0]).long())
     assert model.config.problem_type == MULTI
     with pytest.raises(ValueError, match="takes a list of 3 numbers"):
         model(**batch, labels=torch.tensor([0, 2]))
@@ -60,3 +63,10 @@ def test_the_command_does_not_give_such_a_checkpoint_cross_entropy(backbone, tra
     absc.AbscPipeline(*absc.from_backbone(backbone("bert"), problem_type=MULTI)).save_pretrained(tmp_path / "multi")
     flags = ["--backbone", tmp_path / "multi", "--train_file", train_file, "--output_dir", tmp_path / "out"]
     assert_refused(run_cli("train", *flags), MULTI, "AbscTrainer")
+
+
+def test_a_mistyped_problem_type_and_scoring_a_regression_are_refused(backbone, train_file, tmp_path):
+    with pytest.raises(ValueError, match=MULTI):
+        absc.from_backbone(backbone("bert"), problem_type="multilabel")
+    absc.AbscPipeline(*absc.from_backbone(backbone("bert"), problem_type="regression")).save_pretrained(tmp_path)
+    assert_refused(run_cli("evaluate", tmp_path, "--test_file", train_file), "gives numbers")

@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 
+import numpy
 import pytest
 import torch
 import transformers
@@ -74,7 +75,8 @@ def test_the_function_is_applied_to_the_logits(pipe):
 def test_released_requests_keep_their_shape_and_take_the_options(all_heads):
     pipe = absc.load(all_heads)
     request = {"text": "Crashes a lot, but the camera is superb.", "topics": ["price"], "aspects": ["camera"]}
-    assert pipe({**request, "text_pair": "lot"}) == pipe(request, top_k=None) == pipe(request)
+    with pytest.warns(UserWarning, match="passed over"):
+        assert pipe({**request, "text_pair": "lot"}) == pipe(request, top_k=None) == pipe(request)
     for plain, raw in zip(pipe(request), pipe(request, function_to_apply="none"), strict=True):
         assert torch.tensor([*raw["scores"].values()]).softmax(-1).tolist() == rounded([*plain["scores"].values()])
     assert [result["scores"] for result in pipe(request, top_k=1)] == [{r["label"]: r["score"]} for r in pipe(request)]
@@ -83,6 +85,9 @@ def test_released_requests_keep_their_shape_and_take_the_options(all_heads):
 def test_each_text_may_have_its_own_pair(pipe):
     texts = [TEXT, "Good tea."]
     assert pipe(texts, text_pair=["service", "tea"]) == pipe([PAIR, {"text": texts[1], "text_pair": "tea"}])
+    data = Dataset.from_dict({"text": texts})
+    results = pipe(data, text_pair=numpy.array(["service", "tea"]))
+    assert (len(results), list(results)) == (2, pipe(texts, text_pair=["service", "tea"]))
     assert pipe(texts, text_pair="tea", errors="return")[0].keys() == {"error"}
     assert pipe(TEXT, text_pair="tea", errors="return").keys() == {"error"}
 
@@ -132,6 +137,13 @@ def test_unclear_calls_are_refused(pipe, stock):
         pipe([TEXT, TEXT], text_pair=["service"])
     with pytest.raises(InputError, match="Give either"):
         pipe(TEXT, text_pair="service", aspects=["ambience"])
+    with pytest.raises(InputError, match="Give either"):
+        pipe([PAIR], aspects=["ambience"])
+    for request in (PAIR, {"text": TEXT, "aspects": ["service"]}):
+        with pytest.raises(InputError, match="Drop the call's text_pair"):
+            pipe(request, text_pair="ambience")
+    with pytest.warns(UserWarning, match="cache_dir"):
+        assert absc.AbscPipeline(pipe.model, pipe.processor, framework="pt", cache_dir="cache")(PAIR) == pipe(PAIR)
     with pytest.warns(UserWarning, match="num_workers has no effect"):
         pipe(PAIR, num_workers=2)
     for tokenizer in (stock, transformers.AutoTokenizer.from_pretrained(stock)):

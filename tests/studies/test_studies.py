@@ -281,3 +281,4 @@ def test_a_dry_run_lists_what_is_left_and_adds_up_its_steps(study, tmp_path, mon
     lines = study("--dry_run", settings=vectors, variants=by_epochs).out.splitlines()
     short, long = (int(line.split()[-3]) for line in lines[2:4])
     assert long == pytest.approx(10 * short, abs=5)
+    assert short > 2

@@ -11,7 +11,7 @@ from absc_preprocessing.errors_absc import InputError, excerpt
 NAMES = {
     "text": "text sentence sentences review reviews reviewtext reviewbody reviewcontent body comment comments content "
     "feedback tweet message document texts",
-    "aspect": "aspect aspectterm term span target",
+    "aspect": "aspect aspectterm term span target textpair",
     "aspects": "aspects aspectterms",
     "label": "label polarity sentiment goldlabel sentimentlabel",
     "start": "start from",

@@ -1,0 +1,46 @@
+"""How closely, and how much faster, a student answers texts that it did not learn from."""
+
+import logging
+import time
+import warnings
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from absc.evaluation.heads import score_heads
+from absc.training.own_answers import add_topics, find_aspects
+from absc_preprocessing.documents_absc import Document, Topic
+from absc_preprocessing.pipeline_absc import AbscPipeline
+
+logger = logging.getLogger(__name__)
+
+
+def texts_a_second(pipe: AbscPipeline, requests: Sequence[dict[str, Any]]) -> float:
+    begun = time.perf_counter()
+    pipe(list(requests), errors="return")
+    return round(len(requests) / (time.perf_counter() - begun), 1)
+
+
+def compare(
+    teacher: AbscPipeline, student: AbscPipeline, held_out: Sequence[Document], topics: Sequence[str]
+) -> dict[str, Any]:
+    """The scores of `absc evaluate`, with the teacher's answers for the truth, and each model's speed."""
+    own_topics = [Document("", topics=tuple(map(Topic, topics)))]
+    with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
+        answers = add_topics(teacher, find_aspects(teacher, held_out), own_topics)
+        given = [{"text": doc.text, "aspects": [{"spans": aspect.spans} for aspect in doc.aspects]} for doc in answers]
+        hits = [
+            result["label"] == aspect.label
+            for document, results in zip(answers, student(given), strict=True)
+            for aspect, result in zip(document.aspects, results, strict=True)
+        ]
+        agreement = ({"accuracy": fmean(hits)} if hits else {}) | score_heads(student, answers)
+        finds_aspects = any(document.complete for document in answers)
+        requests = [{"text": document.text} for document in answers] if finds_aspects else given
+        speeds = {"teacher": texts_a_second(teacher, requests), "student": texts_a_second(student, requests)}
+
+    logger.info("Agreement with the teacher on %d held-out texts", len(held_out))
+    for name, score in agreement.items():
+        logger.info("  %s: %.1f%%", name, 100 * score)
+    logger.info("Texts a second: %(teacher).1f for the teacher, and %(student).1f for the student", speeds)
+    return {"held_out_texts": len(held_out), "agreement": agreement, "texts_a_second": speeds}

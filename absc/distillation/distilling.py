@@ -1,0 +1,132 @@
+"""From a teacher and files of reviews to a training run."""
+
+import hashlib
+import json
+import logging
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from datasets import Dataset, Features, List, Value, concatenate_datasets
+from transformers import set_seed
+
+from absc.data.features import featurize_documents
+from absc.data.lessons import draw_epoch
+from absc.data.mixing import MixedSet, Source, check_sets, mix_sources, read_set, scored_keys
+from absc.data.readers import ReadOptions, read_file
+from absc.data.readers.inputs import NO_COLUMN
+from absc.data.readers.labels import Labeller
+from absc.data.run_data import RunData
+from absc.data.splits import SPLIT_SEED, VALIDATION_SHARE, loose_key
+from absc.distillation.agreement import compare
+from absc.distillation.soft_targets import SoftTargets
+from absc.distillation.student import build_student
+from absc.distillation.teacher import Teacher
+from absc.models.heads import TOPICS_HEAD
+from absc.training.config import TrainConfig
+from absc.training.preparing import Origin, Prepared
+from absc.utils.sources import source_name
+from absc_preprocessing.documents_absc import Document, describe_document
+from absc_preprocessing.errors_absc import InputError, located
+from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, Query
+from absc_preprocessing.pipeline_absc import AbscPipeline
+from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.queries_absc import make_arranger
+from absc_preprocessing.topics_absc import NO_TOPICS
+
+logger = logging.getLogger(__name__)
+
+FEWEST_TEXTS = 10
+MOST_HELD_OUT = 300
+NESTED = (*DISTANCE_INPUTS, "opinion_pairs", "topic_passages")
+
+
+def read_reviews(config: TrainConfig, files: Sequence[str], sets: Sequence[MixedSet]) -> list[Document]:
+    """The distinct texts of the files, less those that a set of the mix is scored on."""
+    options = replace(config.reading, aspect_column=NO_COLUMN)
+    texts = [text for file in files for text in read_file(file, options, needs_aspects=False, wants_layers=False).texts]
+    distinct = {loose_key(text.text): Document(text.text, place=text.place) for text in reversed(texts)}
+    scored = scored_keys(sets)
+    kept = [document for key, document in reversed(distinct.items()) if key not in scored]
+    counts = len(kept), len(texts) - len(distinct), len(distinct) - len(kept)
+    logger.info("%d texts to learn from. Left out: %d repeats, and %d that a set of --mix is scored on", *counts)
+    if len(kept) < FEWEST_TEXTS:
+        raise InputError(f"There are {len(kept)} different texts. Give at least {FEWEST_TEXTS}, and better thousands.")
+    return kept
+
+
+def column_types(names: Sequence[str]) -> Features:
+    """Named, because a chunk with no opinion would not show them."""
+    numbers = List(Value("int32"))
+    return Features({name: List(numbers) if name in NESTED else numbers for name in names})
+
+
+def soft_rows(
+    teacher: Teacher, reviews: Sequence[Document], processor: AbscProcessor, targets: SoftTargets
+) -> Iterator[Dataset]:
+    heads = [head.name for head in teacher.heads]
+    remaining = iter(reviews)
+    for answers in teacher.answer([review.text for review in reviews]):
+        chunk = [next(remaining) for _ in answers]
+        parses = processor.parser(review.text for review in chunk)
+        texts = [Query(review.text, parse) for review, parse in zip(chunk, parses, strict=True)]
+        names = {name for answer in answers if isinstance(answer, dict) for name, *_ in answer["topics"]}
+        arrange = make_arranger(processor, texts, names)
+        rows = []
+        for review, text, answer in zip(chunk, texts, answers, strict=True):
+            try:
+                with located(review.place):
+                    if isinstance(answer, str):
+                        raise InputError(answer)
+                    rows += targets.rows(text, answer, arrange, heads) if heads or answer["aspects"] else []
+            except InputError as error:
+                logger.warning("Left out %s", error)
+        if rows:
+            yield Dataset.from_list(rows, column_types(list(rows[0])))
+
+
+@dataclass
+class Distillation:
+    """Stands in for the `prepare` of `absc train`."""
+
+    teacher_name: str
+    load_teacher: Callable[[], AbscPipeline]
+    files: Sequence[str]
+    topics: Sequence[str]
+    layers: int | None
+
+    def __call__(self, config: TrainConfig, origin: Origin, seed: int, begun_format: int | None) -> Prepared:
+        check_sets(config.mix or ())
+        teacher = Teacher(self.load_teacher(), self.topics)
+        if self.topics and TOPICS_HEAD not in teacher.heads:
+            raise InputError(NO_TOPICS)
+        if teacher.pipe.model.config.problem_type not in (None, "single_label_classification"):
+            raise InputError(f"{self.teacher_name} does not give one class for each aspect. Choose another teacher.")
+        set_seed(seed)
+        model, processor = build_student(config, teacher, self.layers)
+        labeller = Labeller(teacher.classes, config.label_map)
+        sets = [read_set(name, weight, labeller, ReadOptions()) for name, weight in (config.mix or {}).items()]
+        reviews = read_reviews(config, self.files, sets)
+        random.Random(SPLIT_SEED).shuffle(reviews)
+        cut = min(round(VALIDATION_SHARE * len(reviews)), MOST_HELD_OUT)
+        held_out, reviews = reviews[:cut], reviews[cut:]
+
+        targets = SoftTargets(len(teacher.classes))
+        parts = list(soft_rows(teacher, reviews, processor, targets))
+        if not parts:
+            raise InputError("The teacher found no aspect in any text. Check --text_column, and the texts' language.")
+        sources = mix_sources(sets, [review.text for review in held_out])
+        if epoch := draw_epoch(sources, processor.parser, TOPICS_HEAD in teacher.heads):
+            labelled = featurize_documents(epoch, processor, [head.name for head in teacher.heads], teacher.classes)
+            parts.append(labelled.cast(parts[0].features))
+        model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
+
+        data = RunData(teacher.classes, sources=[Source(reviews), *sources])
+        identity = [teacher.digest, self.topics, self.layers, list(map(describe_document, data.training_documents()))]
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        facts: dict[str, Any] = {"teacher": source_name(self.teacher_name)}
+        report = partial(compare, teacher.pipe, held_out=held_out, topics=self.topics)
+        rows = {"train": concatenate_datasets(parts)}
+        return Prepared(model, processor, data, rows, digest, {"distillation": report}, targets.loss, facts)

@@ -1,0 +1,1 @@
+"""`absc serve`: a checkpoint behind HTTP."""

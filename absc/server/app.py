@@ -1,0 +1,159 @@
+"""The routes, their limits and their metrics. Nothing here logs a text, or a message that may quote one."""
+
+import json
+import logging
+import secrets
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.process_collector import ProcessCollector
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from absc import __version__
+from absc.server.batching import Batcher, Job, QueueFull
+from absc.server.schema import RESPONSES, Body
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.requests_absc import PAIR_OR_SEVERAL, is_pair, read_request, with_pairs
+
+logger = logging.getLogger(__name__)
+
+MOST_BYTES = 1_000_000
+MOST_INPUTS = 256
+OPEN_PATHS = ("/health",)
+
+
+class AsciiResponse(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        """An error may quote half a character, which UTF-8 cannot hold."""
+        return json.dumps(content).encode()
+
+
+def refuse(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return AsciiResponse({"error": message}, status, headers)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        own: dict[str, Any] = {"namespace": "absc", "registry": self.registry}
+        self.requests = Counter("requests", "Requests to /predict.", ["status"], **own)
+        self.seconds = Histogram("request_seconds", "The time to answer a request to /predict.", **own)
+        self.texts = Counter("texts", "Texts that the model has had.", ["outcome"], **own)
+        self.batches = Histogram("batch_texts", "The texts in a batch.", buckets=[2**n for n in range(9)], **own)
+        self.waiting = Gauge("waiting_texts", "Texts that are accepted and not yet answered.", **own)
+        ProcessCollector(registry=self.registry)
+
+
+class Gate:
+    """Checks the token before a body is read, and counts the requests."""
+
+    def __init__(self, app: ASGIApp, token: str | None, metrics: Metrics) -> None:
+        self.app = app
+        self.token = token
+        self.metrics = metrics
+
+    def admits(self, scope: Scope) -> bool:
+        if self.token is None or scope["path"] in OPEN_PATHS:
+            return True
+        scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self.token.encode())
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        begun = time.perf_counter()
+
+        async def count(message: Message) -> None:
+            if message["type"] == "http.response.start" and scope["path"] == "/predict":
+                self.metrics.requests.labels(message["status"]).inc()
+                self.metrics.seconds.observe(time.perf_counter() - begun)
+            await send(message)
+
+        app = self.app
+        if scope["type"] == "http" and not self.admits(scope):
+            app = refuse(401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
+        await app(scope, receive, count)
+
+
+def make_job(body: Body, size: int) -> Job:
+    """What differs from client to client goes into the requests, so that they can share a batch."""
+    inputs: Any = body.inputs
+    options = body.parameters.model_dump(exclude_unset=True) if body.parameters else {}
+    requests = inputs if isinstance(inputs, list) else [inputs]
+    named = {name: value for name in ("aspects", "topics") if (value := options.get(name)) is not None}
+    if (text_pair := options.pop("text_pair", None)) is not None:
+        if named:
+            raise InputError(PAIR_OR_SEVERAL)
+        requests = list(with_pairs(requests, text_pair))
+    elif isinstance(inputs, str | dict) and not is_pair(inputs):  # a text alone must have each aspect
+        own = read_request({"text": inputs} if isinstance(inputs, str) else inputs)
+        requests = [{**own, **{name: value for name, value in named.items() if own.get(name) is None}}]
+        options = {name: value for name, value in options.items() if name not in named}
+    return Job(requests, options, size)
+
+
+def shape_answers(body: Body, answers: list[Any]) -> Response:
+    """As the pipeline answers such inputs."""
+    if isinstance(body.inputs, list):
+        return AsciiResponse(answers)
+    [answer] = answers
+    if "error" in answer:
+        return refuse(400, answer["error"])
+    return AsciiResponse([answer] if isinstance(body.inputs, str) and isinstance(answer, dict) else answer)
+
+
+async def explain_invalid(_: Request, error: Any) -> Response:
+    [first, *_rest] = error.errors()
+    place = ".".join(map(str, first["loc"]))
+    return refuse(422, f'{place}: {first["msg"]}. Send {{"inputs": ...}} with Content-Type: application/json.')
+
+
+async def explain_http_error(_: Request, error: Any) -> Response:
+    return refuse(error.status_code, error.detail, error.headers)
+
+
+def create_app(pipe: Any, token: str | None = None) -> FastAPI:
+    metrics = Metrics()
+    batcher = Batcher(pipe, pipe._lanes, metrics.batches.observe)
+    metrics.waiting.set_function(lambda: batcher.texts)
+    # No pages of documentation: they would load their scripts from another host.
+    app = FastAPI(title="syntax-absc", version=__version__, docs_url=None, redoc_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)
+    app.add_middleware(Gate, token=token, metrics=metrics)
+    app.add_exception_handler(RequestValidationError, explain_invalid)
+    app.add_exception_handler(HTTPException, explain_http_error)
+
+    @app.post("/predict", responses=RESPONSES)
+    async def predict(body: Body, request: Request) -> Response:
+        """The sentiment of the aspects and topics of one text, or of each in a list."""
+        if isinstance(body.inputs, list) and len(body.inputs) > MOST_INPUTS:
+            return refuse(413, f"There are {len(body.inputs):,} inputs. Send up to {MOST_INPUTS} at a time.")
+        try:
+            answers = await batcher.answer(make_job(body, len(await request.body())))
+        except QueueFull:
+            return refuse(503, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+        except InputError as error:
+            return refuse(400, error.cause)
+        except Exception as error:
+            logger.error("A request failed with %s", type(error).__name__)
+            return refuse(500, f"The model failed with {type(error).__name__}.")
+        for answer in answers:
+            metrics.texts.labels("rejected" if "error" in answer else "answered").inc()
+        return shape_answers(body, answers)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    async def read_metrics() -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return app

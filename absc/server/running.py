@@ -1,0 +1,52 @@
+"""From a checkpoint to a listening server."""
+
+import ipaddress
+import logging
+import os
+import socket
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from absc.utils.extras import require
+from absc_preprocessing.errors_absc import InputError
+
+logger = logging.getLogger(__name__)
+
+TOKEN_VARIABLE = "ABSC_API_TOKEN"
+
+
+def read_token() -> str | None:
+    token = os.environ.get(TOKEN_VARIABLE)
+    if token is not None and not token.strip():
+        raise InputError(f"{TOKEN_VARIABLE} is set, and blank. Give it a token, or unset it for an open server.")
+    return token and token.strip()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"The server cannot listen on {host}, port {port}: {error}. Change --host or --port."
+        ) from None
+
+
+def serve(load: Callable[[], Any], host: str, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until a signal comes, and then answer what has been accepted. `announce` gets the server's address."""
+    require("serve", "fastapi", "uvicorn", "prometheus_client")
+    import uvicorn
+
+    from absc.server.app import create_app
+
+    token = read_token()
+    with listen(host, port) as listener:  # before the model is loaded, so that a port in use shows at once
+        address, port = listener.getsockname()[:2]
+        if token is None and not ipaddress.ip_address(address).is_loopback:
+            logger.warning("Anyone who reaches %s can use the model. Set %s to ask for a token.", host, TOKEN_VARIABLE)
+        pipe = load()
+        pipe("Good tea.", text_pair="tea")  # builds the parser, which the first client would wait for
+        config = uvicorn.Config(create_app(pipe, token), log_level="warning", access_log=False, ws="none")
+        announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+        with warnings.catch_warnings(action="ignore"):  # the pipeline's quote the texts
+            uvicorn.Server(config).run([listener])

@@ -1,0 +1,98 @@
+"""The bodies of `POST /predict`, for the OpenAPI schema. The pipeline checks each text, so a bad one fails alone."""
+
+from typing import Any, NotRequired
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from typing_extensions import TypedDict  # pydantic takes typing's own only from Python 3.12
+
+
+class Place(TypedDict, total=False):
+    """An aspect, by its words and their occurrence, or by its offsets in code points."""
+
+    aspect: str
+    occurrence: int
+    start: int
+    end: int
+    spans: list[tuple[int, int]]
+
+
+class Question(TypedDict):
+    """With no aspects, topics or text_pair, the text's aspects are found."""
+
+    text: str
+    aspects: NotRequired[list[str | Place]]
+    topics: NotRequired[list[str]]
+    text_pair: NotRequired[str]
+    parse: NotRequired[str]
+
+
+class Parameters(BaseModel):
+    """The pipeline's keywords, for all the inputs."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    aspects: str | list[str] | None = None
+    topics: str | list[str] | None = None
+    text_pair: str | list[str] | None = None
+    top_k: int | None = None
+    function_to_apply: str | None = None
+    max_length: int | None = None
+    truncation: bool | str | None = None
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    inputs: SkipValidation[str | Question | list[str | Question]] = Field(examples=[["Sharp screen, mushy keys."]])
+    parameters: Parameters | None = None
+
+
+class Opinion(TypedDict):
+    text: str
+    start: int
+    end: int
+    label: str
+    score: float
+
+
+class Result(TypedDict):
+    """Of an aspect or a topic."""
+
+    aspect: str
+    start: int
+    end: int
+    label: str
+    score: float
+    scores: dict[str, float]
+    windowed: bool
+    spans: NotRequired[list[tuple[int, int]]]
+    implicit: NotRequired[bool]
+    opinions: NotRequired[list[Opinion]]
+    topic: NotRequired[str]
+    mentioned: NotRequired[float]
+
+
+class Label(TypedDict):
+    """The answer to a text_pair."""
+
+    label: str
+    score: float
+    mentioned: NotRequired[float]
+
+
+class Error(TypedDict):
+    error: str
+
+
+Answer = list[Result] | Label | list[Label]
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {
+        "model": Answer | list[Answer | Error],
+        "description": "The answer or, for a list, an answer or an error each",
+    },
+    400: {"model": Error, "description": "The one text is bad, or the model cannot be asked this"},
+    401: {"model": Error, "description": "The bearer token is missing or wrong"},
+    413: {"description": "The body has too many bytes or inputs"},
+    422: {"model": Error, "description": "The body does not fit the schema"},
+    503: {"model": Error, "description": "The queue is full"},
+}

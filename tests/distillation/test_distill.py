@@ -1,0 +1,127 @@
+import json
+
+import pytest
+import torch
+from helpers import DOCUMENTS, TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
+from tiny_backbones import save_classifier
+from torch.testing import assert_close
+
+import absc
+from absc.distillation.soft_targets import SoftTargets
+from absc.distillation.student import keep_layers
+from absc.distillation.teacher import Teacher
+from absc.training import checkpoints
+from absc_preprocessing.queries_absc import make_arranger
+
+TEXTS = list(dict.fromkeys(row["text"] for row in [*DOCUMENTS, *TRAINING_ROWS]))[:20]
+
+
+@pytest.fixture
+def distill(backbone, tmp_path):
+    def distill(teacher, *flags, texts=TEXTS, output="student"):
+        reviews = write_jsonl(tmp_path / "reviews.jsonl", [{"review": text} for text in texts])
+        files = ["--input_file", reviews, "--backbone", backbone("bert"), "--output_dir", tmp_path / output]
+        return run_cli("distill", teacher, *files, "--num_train_epochs", 1, *flags)
+
+    return distill
+
+
+def test_the_teacher_itself_has_nothing_to_learn_from_its_answers(all_heads):
+    """The loss is least where a model gives the targets' probabilities, so every target must stand in its place."""
+    pipe = absc.load(all_heads)
+    with torch.no_grad():  # which leaves it in doubt, so that hard targets would pull at it
+        for name, weights in pipe.model.named_parameters():
+            weights *= 0.3 if "classifier" in name or "tagger" in name else 1
+    teacher, targets = Teacher(pipe, ["price"]), SoftTargets(pipe.model.config.num_labels)
+    texts = [row["text"] for row in DOCUMENTS]
+    rows = []
+    for (text, _), answer in zip(pipe.preprocess([{"text": text} for text in texts]), teacher.read(texts), strict=True):
+        arrange = make_arranger(pipe.processor, [text], [name for name, *_ in answer["topics"]])
+        rows += targets.rows(text, answer, arrange, ["tagger", "opinions", "topics"])
+    batch = pipe.processor.collate(rows)
+    assert all((batch[name] >= 0).sum() > 3 for name in ("labels", "span_tags", "pair_targets", "topic_targets"))
+    labels = batch.pop("labels")
+    pipe.model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
+
+    def steepest():
+        loss = targets.loss(pipe.model(**batch), labels)
+        return max(gradient.abs().max() for gradient in torch.autograd.grad(loss, list(pipe.model.parameters())))
+
+    assert steepest() < 1e-3
+    for head in ("classifier", "tagger", "opinions.tagger", "opinions.classifier", "topics.classifier"):
+        bias = pipe.model.get_submodule(head).bias.data
+        bias[-1] += 1
+        assert steepest() > 1e-2, head
+        bias[-1] -= 1
+
+
+def test_labelled_rows_cost_what_they_cost_in_any_training(all_heads):
+    pipe = absc.load(all_heads)
+    torch.nn.init.normal_(pipe.model.sir.embeddings.word_embeddings.weight)
+    columns = pipe.processor.encode_documents(DOCUMENTS, pipe.model.config, ["price", "food"])
+    batch = dict(pipe.processor.pad(columns, return_tensors="pt"))
+    expected = pipe.model(**batch).loss
+    targets, labels = SoftTargets(pipe.model.config.num_labels), batch.pop("labels")
+    pipe.model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
+    count = (labels >= 0).sum()
+    assert_close(targets.loss(pipe.model(**batch, num_items_in_batch=count), labels, count), expected)
+
+
+def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tmp_path):
+    labelled = write_jsonl(tmp_path / "labelled.jsonl", DOCUMENTS[:2])
+    scored = write_jsonl(tmp_path / "scored.jsonl", TRAINING_ROWS[:1])
+    texts = [*TEXTS, TEXTS[0].upper(), " ".join(TEXTS), "x" * 5000]
+    result = distill(all_heads, "--layers", 1, "--topic", "price", "--mix", f"{labelled},{scored}=0", texts=texts)
+    assert "Left out: 1 repeats, and 1 that a set of --mix is scored on" in result.err
+    report = json.loads(result.out)["distillation"]
+    assert report["held_out_texts"] == 2
+    assert {"span_f1", "triplet_f1", "topic_detection_f1"} <= report["agreement"].keys()
+    assert min(report["texts_a_second"][model] for model in ("teacher", "student")) > 0
+
+    student = absc.load(tmp_path / "student")
+    assert (student.model.config.opinions, student.model.config.topics, len(student.model.sir.layers)) == (
+        True,
+        True,
+        1,
+    )
+    assert not list((tmp_path / "student").glob("parser*"))
+    assert "whose answers are its labels" in (tmp_path / "student" / "README.md").read_text()
+
+
+@pytest.mark.parametrize("kind", ["stock", "textgt-linear"])
+def test_a_teacher_without_heads_is_asked_about_noun_phrases(distill, trained, backbone, tmp_path, kind):
+    labels = ["negative", "neutral", "positive"]
+    teacher = save_classifier(backbone("bert"), tmp_path / "stock", labels) if kind == "stock" else trained(kind)
+    result = distill(teacher, "--config_overrides", "g_token=cls")
+    assert json.loads(result.out)["distillation"]["agreement"].keys() == {"accuracy"}
+    assert absc.load(tmp_path / "student").model.tagger is None
+
+
+def test_a_stopped_run_goes_on_without_asking_the_teacher_again(distill, tagger, tmp_path, monkeypatch):
+    flags = ["--save_steps", 1, "--per_device_train_batch_size", 6]
+    assert distill(tagger, *flags).code == 0
+    monkeypatch.setattr(Teacher, "read", lambda *_: pytest.fail("the answers are in the cache"))
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        kill_at(patch, checkpoints, "seal", 2)
+        distill(tagger, *flags, output="stopped")
+    assert "Resuming from" in distill(tagger, *flags, output="stopped").err
+    assert_close(*(absc.load(tmp_path / name).model.state_dict() for name in ("student", "stopped")))
+
+
+def test_the_kept_layers_are_evenly_spaced(backbone):
+    model, _ = absc.from_backbone(backbone("bert"), "sir-onepass", g_token="none")
+    model.config.num_hidden_layers = 6
+    deep = type(model)(model.config)
+    weights = [layer.output.dense.weight for layer in deep.sir.layers]
+    assert_close(
+        [layer.output.dense.weight for layer in keep_layers(deep, 3).sir.layers], [weights[n] for n in (0, 2, 5)]
+    )
+
+
+def test_mistakes_are_refused(distill, tagger):
+    assert_refused(distill(tagger, texts=TEXTS[:3]), "3 different texts")
+    assert_refused(distill(tagger, "--layers", 3), "Use 2 or fewer")
+    assert_refused(distill(tagger, "--topic", "price"), "no topics head")
+    assert_refused(distill(tagger, "--config_overrides", "topics=true"), "its teacher's heads")
+    assert_refused(distill(tagger, "--config_overrides", "g_token=cls,daa=full"), "no parser")
+    assert_refused(distill(tagger, "--backbone", tagger), "plain encoder")

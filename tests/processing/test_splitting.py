@@ -1,0 +1,82 @@
+"""Models that use no tree, and so hold no parser."""
+
+import json
+import pickle
+
+import pytest
+import transformers
+from helpers import SAMPLE, Killed, assert_refused, kill_at, run_cli
+from torch.testing import assert_close
+
+import absc
+from absc.models import building
+from absc.training import checkpoints, preparing
+
+TEXT = "The ambience was nice. But service wasn't so great!"
+SURFACE = {"distance": "surface", "daa": "none"}
+
+
+def test_the_words_are_the_parsers_and_a_sentence_ends_at_its_stop(parser):
+    splitter = pickle.loads(pickle.dumps(absc.load_parser("blank:en")))
+    texts = [example.text for example in SAMPLE[::40]] + ["Good<br />tea &amp; cake😍", "😍"]
+    assert [parse[:3] for parse in splitter(texts)] == [parse[:3] for parse in parser(texts)]
+    assert splitter([TEXT])[0].sentences == [0] * 5 + [1] * 7
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "has_parser"),
+    [
+        ("baseline", {}, False),
+        ("sir", SURFACE, False),
+        ("sir-onepass", SURFACE, False),
+        ("sir-onepass", {"g_token": "none"}, False),
+        ("sir", {"distance": "surface"}, True),
+        ("sir", {"g_token": "none"}, True),
+        ("sir-onepass", {"daa": "none"}, True),
+    ],
+)
+def test_a_checkpoint_holds_a_parser_only_if_its_answers_need_one(
+    backbone, parser, tmp_path, name, settings, has_parser
+):
+    model, processor = absc.from_backbone(backbone("roberta"), name, **settings)
+    absc.AbscPipeline(model, processor).save_pretrained(tmp_path)
+    assert (tmp_path / "parser.msgpack").exists() == has_parser
+    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == (2 if has_parser else 3)
+    parsing = absc.AbscProcessor(processor.tokenizer, parser, processor.layout, relations=processor.relations)
+    logits = (
+        model(**one(TEXT, ["ambience", "service"], "pt")).logits for one in (absc.load(tmp_path).processor, parsing)
+    )
+    assert_close(*logits)
+
+
+def test_the_package_still_finds_noun_phrases_and_draws_a_tree_in_english(trained):
+    assert not (trained("baseline") / "parser.msgpack").exists()
+    with pytest.warns(UserWarning, match="noun phrases"):
+        assert [result["aspect"] for result in absc.load(trained("baseline"))(TEXT)] == ["ambience", "service"]
+    assert absc.explain(trained("baseline"), TEXT, "service")._views[0].words[0].relation == "det"
+    with pytest.raises(ValueError, match="Name the aspects"):
+        transformers.pipeline(model=str(trained("baseline")), trust_remote_code=True)(TEXT)
+
+
+def test_a_language_needs_only_its_rules(backbone, train_file, tmp_path):
+    flags = ["train", "--backbone", backbone("xlm-roberta"), "--train_file", train_file, "--max_steps", 1]
+    flags += ["--output_dir", tmp_path / "out"]
+    assert_refused(run_cli(*flags, "--parser", "blank:tr"), "needs a parser")
+    assert_refused(run_cli(*flags, "--model", "baseline", "--parser", "blank:klingon"), "blank:xx")
+    assert run_cli(*flags, "--config_overrides", "distance=surface,daa=none", "--parser", "blank:tr").code == 0
+    assert "language: tr" in (tmp_path / "out" / "README.md").read_text()
+    assert absc.explain(tmp_path / "out", "Çay çok güzel.", "Çay").predictions[0]["end"] == 3
+    absc.explain(tmp_path / "out", "Çay çok güzel.", "Çay").save(tmp_path / "why.svg")
+    again = ["--backbone", tmp_path / "out", "--no-corrections", "--output_dir", tmp_path / "next"]
+    assert_refused(run_cli(*flags, *again, "--config_overrides", "distance=syntactic"), "needs a parser")
+
+
+def test_a_run_that_began_with_a_parser_keeps_it(backbone, train_file, tmp_path, monkeypatch):
+    flags = ["train", "--model", "baseline", "--backbone", backbone("bert"), "--train_file", train_file]
+    flags += ["--num_train_epochs", 2, "--output_dir", tmp_path]
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(preparing, "choose_parser", lambda name, _: building.choose_parser(name, True))
+        kill_at(patch, checkpoints, "seal", 2)
+        run_cli(*flags)
+    assert "Resuming from" in run_cli(*flags).err
+    assert (tmp_path / "parser.msgpack").exists()
