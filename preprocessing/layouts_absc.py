@@ -119,6 +119,7 @@ class SplitText(NamedTuple):
     pieces: list[list[int]]  # of each word
     sizes: list[int]
     windows: list[range]  # that cover the text, in the one-pass layout
+    spelled: dict[range, tuple[list[int], list[int]]]  # what `spell` has given for each window
 
 
 @dataclass
@@ -139,8 +140,17 @@ class Arranger:
             sizes = [len(word) for word in pieces]
             budget = self.max_length - len(self.frame.opening) - len(self.frame.closing)
             windows = tile_windows(sizes, parse.sentences, budget) if self.layout.is_staged else []
-            self.texts[id(parse)] = SplitText(parse, pieces, sizes, windows)
+            self.texts[id(parse)] = SplitText(parse, pieces, sizes, windows, {})
         return self.texts[id(parse)]
+
+    def spell(self, query: Query, window: range) -> tuple[list[int], list[int]]:
+        """A window's pieces, and for each the number of its word in the window."""
+        text = self.split(query)
+        if window not in text.spelled:
+            words = text.pieces[window.start : window.stop]
+            owners = [number for number, word in enumerate(words) for _ in word]
+            text.spelled[window] = list(chain.from_iterable(words)), owners
+        return text.spelled[window]
 
     def tile(self, query: Query, window: range) -> Tile:
         pieces = self.split(query).pieces[window.start : window.stop]
@@ -160,7 +170,7 @@ class Arranger:
         return {name: [PADDING.get(name, 0)] * len(tile.input_ids) for name in DISTANCE_INPUTS}
 
     def __call__(self, query: Query) -> Encoded:
-        parse, words, sizes, windows = self.split(query)
+        parse, words, sizes, windows, _ = self.split(query)
         frame = self.frame
         repeated = [] if self.layout.is_staged else query.aspect_words()
         aspect = [piece for word in repeated for piece in self.pieces[word]]
@@ -185,8 +195,8 @@ class Arranger:
         elif self.layout.is_staged:  # an aspect that lies across all of these gets a window of its own
             window = most_central(windows, sizes, mentions)
         window = window or choose_window(sizes, parse.sentences, mentions, budget)
-        owners = [word for word in window for _ in words[word]]
-        input_ids = head + [piece for word in window for piece in words[word]] + tail
+        pieces, owners = self.spell(query, window)
+        input_ids = head + pieces + tail
         second = len(head) + len(owners) + len(frame.middle)  # where the second segment starts
 
         def mark(places: Sequence[int], value: int = 1) -> list[int]:
@@ -196,18 +206,14 @@ class Arranger:
                     marks[place] = value
             return marks
 
-        features = {
-            "input_ids": input_ids,
-            "attention_mask": [1] * len(input_ids),
-            "token_type_ids": mark(range(second, len(input_ids)), frame.aspect_type),
-            "aspect_mask": mark(range(second + len(g), second + len(g) + len(aspect))),
-            "g_mask": mark((len(frame.opening), second)),
-        }
+        features = {"input_ids": input_ids, "attention_mask": [1] * len(input_ids)}
+        if not self.layout.is_staged:
+            features["token_type_ids"] = mark(range(second, len(input_ids)), frame.aspect_type)
+            features["aspect_mask"] = mark(range(second + len(g), second + len(g) + len(aspect)))
+            features["g_mask"] = mark((len(frame.opening), second))
         for name, values in self.word_features(parse, parse.covering_all(query.spans), window).items():
             outside = [PADDING.get(name, 0)]
-            features[name] = (
-                outside * len(head) + [values[word - window.start] for word in owners] + outside * len(tail)
-            )
+            features[name] = [*outside * len(head), *map(values.__getitem__, owners), *outside * len(tail)]
         features = {name: features[name] for name in self.layout.inputs}
         return Encoded(features, len(window) < len(words), window)
 

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 from .errors_absc import InputError
 
 if TYPE_CHECKING:  # the readers import this file, and `absc --help` starts without transformers
     from transformers import PreTrainedTokenizerBase
+
+MOST_REMEMBERED = 30_000
+# For each tokenizer: its number of added tokens, and the pieces of words as it split them with those.
+REMEMBERED: WeakKeyDictionary["PreTrainedTokenizerBase", tuple[int, dict[str, list[int]]]] = WeakKeyDictionary()
 
 
 class Frame(NamedTuple):
@@ -32,13 +37,25 @@ def read_frame(tokenizer: "PreTrainedTokenizerBase") -> Frame:
 
 
 def split_words(tokenizer: "PreTrainedTokenizerBase", words: Iterable[str]) -> dict[str, list[int]]:
-    """The pieces of each distinct word, at least one, and never a special token other than the unknown one."""
+    """The pieces of each distinct word. Most words of a text have been met before, and are remembered."""
+    added = len(tokenizer.added_tokens_decoder)
+    added_before, known = REMEMBERED.get(tokenizer, (added, {}))
+    if added != added_before or len(known) > MOST_REMEMBERED:
+        known = {}
+    REMEMBERED[tokenizer] = added, known
+    distinct = dict.fromkeys(words)
+    if new := [word for word in distinct if word not in known]:
+        known |= split_new_words(tokenizer, new)
+    return {word: known[word] for word in distinct}
+
+
+def split_new_words(tokenizer: "PreTrainedTokenizerBase", distinct: list[str]) -> dict[str, list[int]]:
+    """At least one piece for each, and never a special token other than the unknown one."""
 
     def encode(strings: list[str]) -> list[list[int]]:
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         return tokenizer(strings, return_attention_mask=False, **options)["input_ids"] if strings else []
 
-    distinct = list(dict.fromkeys(words))
     special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
     pieces = {}
     for word, ids in zip(distinct, encode(distinct), strict=True):

@@ -302,7 +302,8 @@ class AbscPipeline(Pipeline):
         return self.model(**batch, return_dict=True).logits
 
     def _describe_label(self, probabilities: Sequence[float]) -> Prediction:
-        scores = {self.model.config.id2label[index]: value for index, value in enumerate(probabilities)}
+        names = self.model.config.id2label
+        scores = {names[index]: value for index, value in enumerate(probabilities)}
         label = max(scores, key=scores.__getitem__)
         return {"label": label, "score": scores[label], "scores": scores}
 

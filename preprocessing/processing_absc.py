@@ -26,7 +26,7 @@ from .errors_absc import InputError, excerpt, located
 from .layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
 from .options_absc import TOO_LONG, check_length, may_truncate, with_length
 from .parsing_absc import Parser
-from .pieces_absc import read_frame, split_words
+from .pieces_absc import read_frame, split_new_words
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .queries_absc import encode_parsed_documents, encode_queries, make_arranger, read_texts
 from .spans_absc import Aspect
@@ -102,7 +102,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         self.supplied_parses = supplied_parses
         # A tokenizer's first call changes its state. Making it here keeps the hash that `datasets.map` takes steady.
         self._frame = read_frame(tokenizer)
-        split_words(tokenizer, ["a"])
+        split_new_words(tokenizer, ["a"])
 
     @property
     def model_input_names(self) -> list[str]:

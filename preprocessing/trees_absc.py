@@ -88,6 +88,9 @@ def named_paths(parse: Parse, aspect: Sequence[int]) -> set[str]:
 
 def surface_offsets(length: int, aspect: Sequence[int]) -> list[int]:
     """Each word's offset from the nearest of the sorted aspect words: negative before it, and positive on a tie."""
+    first, last = aspect[0], aspect[-1]
+    if first >= 0 and last < length and last - first + 1 == len(aspect):  # one run of words, as most aspects are
+        return [*range(-first, 0), *[0] * len(aspect), *range(1, length - last)]
     offsets = []
     for word in range(length):
         after = bisect_left(aspect, word)

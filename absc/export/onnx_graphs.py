@@ -12,7 +12,7 @@ from typing import Any
 
 import onnx
 import torch
-from onnxscript import opset18 as op
+from onnxscript import opset20 as op
 from torch import Tensor, nn
 
 from absc.export.quantizing import quantize
@@ -21,7 +21,7 @@ from absc.models.onnx_model import SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
 from absc_preprocessing.layouts_absc import LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences
 
-OPSET = 18
+OPSET = 20  # which has GELU as one operator. The fused attention and layer norm of ONNX Runtime gain nothing on a CPU
 LARGEST_FILE = 2**31 - 2**26  # protobuf's limit, less room for the nodes
 # Of the inputs that also have fixed sizes: the depth and width of the states, and the columns of a pair or a passage.
 FREE_SIZES: dict[str, Sequence[int]] = {"states": [1], "opinion_pairs": [0], "topic_passages": [0, 1]}

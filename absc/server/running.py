@@ -1,5 +1,6 @@
 """From a checkpoint to a listening server."""
 
+import gc
 import ipaddress
 import logging
 import os
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from absc.utils.extras import require
+from absc.utils.memory import keep_freed_memory
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -46,6 +48,9 @@ def serve(load: Callable[[], Any], host: str, port: int, announce: Callable[[str
             logger.warning("Anyone who reaches %s can use the model. Set %s to ask for a token.", host, TOKEN_VARIABLE)
         pipe = load()
         pipe("Good tea.", text_pair="tea")  # builds the parser, which the first client would wait for
+        if pipe.device.type == "cpu":
+            keep_freed_memory()
+        gc.freeze()  # or each full collection searches the libraries' objects, while every client waits
         config = uvicorn.Config(create_app(pipe, token), log_level="warning", access_log=False, ws="none")
         announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
         with warnings.catch_warnings(action="ignore"):  # the pipeline's quote the texts

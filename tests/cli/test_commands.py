@@ -242,7 +242,9 @@ def test_without_a_network_a_hub_backbone_gets_one_message(train_file, tmp_path)
 
 
 def test_help_and_convert_do_not_import_torch(train_file):
-    script = "import sys; sys.modules['torch'] = None; from absc.cli import main; sys.exit(main())"
+    script = (
+        "import sys; sys.modules.update(torch=None, transformers=None); from absc.cli import main; sys.exit(main())"
+    )
     for arguments in (["--help"], ["train", "--help"], ["convert", train_file]):
         done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
         assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr

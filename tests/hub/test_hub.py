@@ -3,6 +3,7 @@ import io
 import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import ROOT, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
+from helpers import ROOT, TRAINING_ROWS, assert_refused, rounded, run_cli, write_jsonl
 from hub_stand_in import TOKEN, Repo, running_hub
 from huggingface_hub import ModelCard
 from peft import LoraConfig, get_peft_model
@@ -363,3 +364,19 @@ def test_a_card_carries_the_terms_of_its_base_models_data(trained, tmp_path):
     (tmp_path / "results.json").write_text(json.dumps({"dataset": "mix", "mix": {"aste_rest14": 2}}))
     card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path), "dataset": "own.csv"})
     assert "non-commercial" in card.text.partition("The base model learned from")[2]
+
+
+def test_a_repo_has_what_an_endpoint_needs_and_the_users_licence(hub, trained, tmp_path):
+    copy = shutil.copytree(trained("sir"), tmp_path / "copy")
+    (copy / "LICENSE").write_text("Mine.")
+    assert run_cli("push", copy, "model").code == 0
+    files = hub.repos["you/model"].files()
+    assert (files["LICENSE"], b"spacy" in files["requirements.txt"]) == (b"Mine.", True)
+    folder = huggingface_hub.snapshot_download("you/model")
+    handler = runpy.run_path(f"{folder}/handler.py")["EndpointHandler"](folder)
+    good, bad = handler({"inputs": ["Decent tea.", " "], "parameters": {"text_pair": "tea"}})
+    assert (good, list(bad)) == (rounded(absc.load(copy)("Decent tea.", text_pair="tea")[0]), ["error"])
+
+    (copy / "requirements.txt").write_text("mine")
+    assert run_cli("push", copy, "model").code == 0
+    assert hub.repos["you/model"].files()["requirements.txt"] == b"mine"

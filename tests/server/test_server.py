@@ -127,7 +127,9 @@ def test_waiting_clients_share_a_batch_and_none_fails_another(monkeypatch):
 
 
 def test_the_command_logs_no_text_and_finishes_what_it_has_accepted(all_heads_export):
-    command = [sys.executable, "-c", "from absc.cli import main; main()", "serve", all_heads_export, "--port", "0"]
+    unused = ["datasets", "evaluate", "matplotlib", "onnx", "onnxscript", "pandas", "peft", "sklearn"]
+    script = f"import sys; sys.modules.update(dict.fromkeys({unused})); from absc.cli import main; main()"
+    command = [sys.executable, "-c", script, "serve", all_heads_export, "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | {"ABSC_API_TOKEN": "sesame"}, **pipes) as server:
         try:
