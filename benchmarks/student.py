@@ -16,7 +16,7 @@ import absc
 from absc.data.named_sets import read_split
 from absc.models.records import read_record
 from absc.training.provenance import current_commit, describe_hardware
-from absc.utils.memory import keep_freed_memory
+from absc.utils.memory import prepare_for_predicting
 from absc_preprocessing.lanes_absc import run_in_lanes
 from benchmarks import contenders
 from benchmarks.bulk import run_command
@@ -39,16 +39,21 @@ def numbered(reviews: Sequence[str], count: int) -> list[str]:
     return [f"{review} (ref{number})" for number, review in enumerate(islice(cycle(reviews), count))]
 
 
+def load(export: str) -> Any:
+    """As the commands do."""
+    pipe = absc.load(export)
+    prepare_for_predicting()
+    return pipe
+
+
 def whole_reviews(export: str, topics: list[str] | None) -> Contender:
-    keep_freed_memory()
-    pipe, reviews = absc.load(export), read_reviews()
+    pipe, reviews = load(export), read_reviews()
     return Contender(lambda part: len(pipe(part, topics=topics)), [reviews[:64]], contenders.deal(reviews, ROUNDS))
 
 
 def encoder_alone(export: str) -> Contender:
     """On batches that are tokenized and sorted by length beforehand, in as many lanes as the pipeline has."""
-    keep_freed_memory()
-    pipe = absc.load(export)
+    pipe = load(export)
     tokenize = partial(pipe.tokenizer, truncation=True, max_length=pipe.processor.max_length)
     reviews = sorted(read_reviews(), key=lambda text: len(tokenize(text).input_ids))
     parts = (reviews[first : first + BATCH] for first in range(0, len(reviews), BATCH))
@@ -84,8 +89,7 @@ def measure(student: str, export: str, requests: int, sizes: Sequence[int]) -> d
     }
     rates = {name: result.per_second for name, result in race(builders, count=False).items()}
     reviews = read_reviews()
-    keep_freed_memory()
-    pipe = absc.load(export)
+    pipe = load(export)
     server = measure_server(export, pipe, numbered(reviews, requests), rounds=5)
     with tempfile.TemporaryDirectory() as folder:
         bulk = [run_command(export, [[text] for text in numbered(reviews, size)], Path(folder)) for size in sizes]
@@ -93,7 +97,7 @@ def measure(student: str, export: str, requests: int, sizes: Sequence[int]) -> d
         "layers": pipe.model.config.num_hidden_layers,
         "per_second": rates,
         "server": server,
-        "bulk": [{key: run[key] for key in ("rows", "seconds", "peak_gb")} for run in bulk],
+        "bulk": [{key: run[key] for key in ("rows", "peak_gb")} for run in bulk],
         "scores": score_both(student, export),
         "distillation": read_record(Path(student)).get("distillation"),
         "commit": commit,

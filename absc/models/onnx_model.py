@@ -18,7 +18,7 @@ from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
 
 FORMAT_VERSION = 2  # in which a stage may take only the last of the layers' states
-LANES = 2  # one prepares texts and reads results while the graphs of the other run
+MOST_LANES = 4  # Python's share of the work cannot run side by side, so more would only wait
 MANIFEST = "export.json"
 WHOLE_GRAPH = "model.onnx"
 SENTENCES_GRAPH = "sentences.onnx"
@@ -27,6 +27,11 @@ SENTENCES_GRAPH = "sentences.onnx"
 def holds_export(folder: Path) -> bool:
     """Weights win over graphs that were left beside them."""
     return (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists()
+
+
+def count_lanes() -> int:
+    """The chunks of texts that run at once. That fills the cores better than threads inside each operator do."""
+    return min(torch.get_num_threads(), MOST_LANES)
 
 
 def stage_inputs(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -43,7 +48,7 @@ class Graph:
 
         self.path = path.absolute()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
+        options.intra_op_num_threads = torch.get_num_threads() - count_lanes() + 1  # the lanes share all but one
         # A waiting thread would take its core from the other graph, or from the parser.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
@@ -84,7 +89,7 @@ class ExportedModel(nn.Module):
                 f"{FORMAT_VERSION}. Upgrade syntax-absc."
             )
         self.config = config
-        self.lanes = min(torch.get_num_threads(), LANES)
+        self.lanes = count_lanes()
         self.files = {name: fetch(name) for name in (MANIFEST, *names)}
         graphs = [WHOLE_GRAPH]
         if LAYOUTS[config.layout].is_staged:

@@ -19,7 +19,7 @@ from absc.prediction.survey import Survey, take_survey
 from absc.prediction.terms import Terms
 from absc.prediction.terms_file import gather_terms, gather_topics
 from absc.utils.files import check_output_file, naming_failure
-from absc.utils.memory import keep_freed_memory, return_freed_memory
+from absc.utils.memory import prepare_for_predicting, return_freed_memory
 from absc_preprocessing.errors_absc import InputError
 
 TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of the model. Give one or the other."
@@ -76,7 +76,7 @@ def run(
         columns = answer.columns()
         store = ChunkStore(output)
         if pipe.device.type == "cpu":
-            keep_freed_memory()  # from one batch to the next. It goes back after each chunk
+            prepare_for_predicting()  # the memory that it keeps goes back after each chunk
         job = {
             "input": hashlib.sha256("".join(survey.digests).encode()).hexdigest(),
             "model": model_digest(pipe),

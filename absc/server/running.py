@@ -1,6 +1,5 @@
 """From a checkpoint to a listening server."""
 
-import gc
 import ipaddress
 import logging
 import os
@@ -10,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from absc.utils.extras import require
-from absc.utils.memory import keep_freed_memory
+from absc.utils.memory import prepare_for_predicting
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -49,8 +48,7 @@ def serve(load: Callable[[], Any], host: str, port: int, announce: Callable[[str
         pipe = load()
         pipe("Good tea.", text_pair="tea")  # builds the parser, which the first client would wait for
         if pipe.device.type == "cpu":
-            keep_freed_memory()
-        gc.freeze()  # or each full collection searches the libraries' objects, while every client waits
+            prepare_for_predicting()
         config = uvicorn.Config(create_app(pipe, token), log_level="warning", access_log=False, ws="none")
         announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
         with warnings.catch_warnings(action="ignore"):  # the pipeline's quote the texts

@@ -1,6 +1,7 @@
 """The C library's allocator, as long runs on a CPU need it."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -20,6 +21,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(M_TRIM_THRESHOLD, -1)
         for name, capacity in KERNEL_CACHES.items():  # each is read at the first product
             os.environ.setdefault(name, capacity)
+
+
+def prepare_for_predicting() -> None:
+    """For a command that has loaded its model, and will answer many texts on a CPU. It holds for the whole process."""
+    keep_freed_memory()
+    gc.freeze()  # or each full collection would search the libraries' objects again
 
 
 def return_freed_memory() -> None:
