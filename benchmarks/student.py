@@ -1,10 +1,9 @@
-"""A student's int8 export, from raw text, in bulk and behind the server: python -m benchmarks.student STUDENT EXPORT
+"""A student's int8 export, from raw text and behind the server: python -m benchmarks.student STUDENT EXPORT
 
 Run it on an idle machine.
 """
 
 import json
-import tempfile
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from functools import partial
@@ -12,14 +11,14 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+import torch
+
 import absc
 from absc.data.named_sets import read_split
-from absc.models.records import read_record
 from absc.training.provenance import current_commit, describe_hardware
 from absc.utils.memory import prepare_for_predicting
 from absc_preprocessing.lanes_absc import run_in_lanes
 from benchmarks import contenders
-from benchmarks.bulk import run_command
 from benchmarks.serving import measure_server
 from benchmarks.timing import Contender, race
 
@@ -66,7 +65,29 @@ def encoder_alone(export: str) -> Contender:
     return Contender(run, [batches[-2:]], contenders.deal(batches, ROUNDS))
 
 
-def score_both(student: str, export: str) -> dict[str, dict[str, list[float]]]:
+def on_mams(export: str, setting: contenders.Setting) -> Contender:
+    contender = contenders.our_prediction(setting, Path(export), "float32")
+    prepare_for_predicting()
+    return contender
+
+
+def measure_speed(export: str) -> dict[str, Any]:
+    mams = contenders.Setting("FacebookAI/roberta-base", "mams", ROUNDS)
+    builders = {
+        "stock": partial(contenders.stock_prediction, mams, "float32"),
+        "mams": partial(on_mams, export, mams),
+        "encoder": partial(encoder_alone, export),
+        "reviews": partial(whole_reviews, export, None),
+        "topics": partial(whole_reviews, export, TOPICS),
+    }
+    return {name: result.per_second for name, result in race(builders, count=False).items()}
+
+
+def measure_serving(export: str, requests: int) -> dict[str, Any]:
+    return measure_server(export, load(export), numbered(read_reviews(), requests), rounds=5)
+
+
+def measure_scores(student: str, export: str) -> dict[str, Any]:
     """Each score in float32, and then in int8."""
     scores = {}
     for name in SCORED:
@@ -77,39 +98,26 @@ def score_both(student: str, export: str) -> dict[str, dict[str, list[float]]]:
     return scores
 
 
-def measure(student: str, export: str, requests: int, sizes: Sequence[int]) -> dict[str, Any]:
-    commit = current_commit()
-    mams = contenders.Setting("FacebookAI/roberta-base", "mams", ROUNDS)
-    builders = {
-        "stock": partial(contenders.stock_prediction, mams, "float32"),
-        "mams": partial(contenders.our_prediction, mams, Path(export), "float32"),
-        "encoder": partial(encoder_alone, export),
-        "reviews": partial(whole_reviews, export, None),
-        "topics": partial(whole_reviews, export, TOPICS),
+def main() -> None:
+    parts = {
+        "speed": lambda: measure_speed(options.export),
+        "server": lambda: measure_serving(options.export, options.requests),
+        "scores": lambda: measure_scores(options.student, options.export),
     }
-    rates = {name: result.per_second for name, result in race(builders, count=False).items()}
-    reviews = read_reviews()
-    pipe = load(export)
-    server = measure_server(export, pipe, numbered(reviews, requests), rounds=5)
-    with tempfile.TemporaryDirectory() as folder:
-        bulk = [run_command(export, [[text] for text in numbered(reviews, size)], Path(folder)) for size in sizes]
-    return {
-        "layers": pipe.model.config.num_hidden_layers,
-        "per_second": rates,
-        "server": server,
-        "bulk": [{key: run[key] for key in ("rows", "peak_gb")} for run in bulk],
-        "scores": score_both(student, export),
-        "distillation": read_record(Path(student)).get("distillation"),
-        "commit": commit,
-        "hardware": describe_hardware(pipe.device, 1),
-    }
+    flags = ArgumentParser(description=__doc__)
+    flags.add_argument("student")
+    flags.add_argument("export")
+    flags.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    flags.add_argument("--requests", type=int, default=20_000)
+    flags.add_argument("--output_dir", type=Path, help="for a file of each part. The docs show benchmarks/students")
+    options = flags.parse_args()
+    origin = {"commit": current_commit(), "hardware": describe_hardware(torch.device("cpu"), 1)}
+    for part in options.parts:
+        print(text := json.dumps({part: parts[part](), **origin}, indent=2))
+        if options.output_dir:
+            options.output_dir.mkdir(parents=True, exist_ok=True)
+            (options.output_dir / f"{part}.json").write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("student")
-    parser.add_argument("export")
-    parser.add_argument("--requests", type=int, default=20_000)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    options = parser.parse_args()
-    print(json.dumps(measure(options.student, options.export, options.requests, options.sizes), indent=2))
+    main()

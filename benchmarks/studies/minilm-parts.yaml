@@ -1,6 +1,6 @@
-# The runs of minilm.yaml again, each against the one that differs from it in a single part.
+# The runs of minilm.yaml and more, each against the one that differs from it in a single part.
 title: The parts of SIR-ABSC one by one, on MiniLM
-seeds: [1, 2, 3]
+seeds: [1, 2, 3, 4, 5]
 settings:
   backbone: sentence-transformers/all-MiniLM-L6-v2
   num_train_epochs: 4
@@ -14,6 +14,12 @@ variants:
     config_overrides: {vdc: increasing, daa: none, distance: surface}
   fixed VDC:
     config_overrides: {vdc: increasing, daa: none}
+  constant VDC:
+    config_overrides: {vdc: constant, daa: none}
+    against: fixed VDC
+  decreasing VDC:
+    config_overrides: {vdc: decreasing, daa: none}
+    against: fixed VDC
   DAA:
     config_overrides: {vdc: increasing}
     against: fixed VDC

@@ -1,5 +1,5 @@
 title: The parts of SIR-ABSC, on MiniLM
-seeds: [1, 2, 3]
+seeds: [1, 2, 3, 4, 5]
 settings:
   backbone: sentence-transformers/all-MiniLM-L6-v2
   num_train_epochs: 4
