@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .errors_absc import InputError, ModelError, excerpt
+from .errors_absc import InputError, OutputError, excerpt
 from .layouts_absc import IGNORED, PADDING
 from .spans_absc import is_whole_number
 from .targets_absc import SPAN_TAGS, TARGET_PADDING
@@ -96,7 +96,7 @@ def collate(
 
 def check_outputs(logits: torch.Tensor) -> torch.Tensor:
     if not logits.isfinite().all():
-        raise ModelError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")
+        raise OutputError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")
     return logits
 
 

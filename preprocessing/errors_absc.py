@@ -22,6 +22,10 @@ class ModelError(InputError):
     """The fault lies with the model, and no other text would fare better."""
 
 
+class OutputError(ModelError):
+    """The model is broken, whatever it is asked."""
+
+
 @contextmanager
 def located(place: str | int) -> Iterator[None]:
     """Put `place` in front of any InputError raised inside, keeping its class. A number is the index of a text."""

@@ -31,6 +31,7 @@ from .requests_absc import (
     with_pairs,
 )
 from .spans_absc import describe_aspect
+from .splitting_absc import PHRASE_PARSERS
 from .topics_absc import NO_TOPICS, FoundTopic, check_topics
 
 Request = str | Mapping[str, Any]
@@ -103,7 +104,6 @@ class AbscPipeline(Pipeline):
     _load_image_processor = False
     _load_video_processor = False
     _load_feature_extractor = False
-    _phrase_parser: Callable[[], Parser] | None = None  # finds noun phrases where the checkpoint holds no parser
 
     def __init__(self, model: Any, processor: Any, **kwargs: Any) -> None:
         self._check_processor(model.config, processor)
@@ -126,6 +126,10 @@ class AbscPipeline(Pipeline):
     def _lanes(self) -> int:
         """The chunks of texts that run at once. An export asks for more, so that its encoder never waits for Python."""
         return getattr(self.model, "lanes", 1)
+
+    @property
+    def _phrase_parser(self) -> Callable[[], Parser] | None:
+        return PHRASE_PARSERS.get(getattr(self.processor.parser, "language", ""))
 
     def _check_processor(self, config: Any, processor: Any) -> None:
         if processor.layout != config.layout or config.relations not in (None, processor.relations):

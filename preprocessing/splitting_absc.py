@@ -1,5 +1,6 @@
 """Words and sentences without a parser, for a model that uses no tree."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -13,6 +14,9 @@ from .errors_absc import ModelError, excerpt
 from .parsing_absc import Parser, read_words
 from .text_absc import Traced
 from .trees_absc import Parse
+
+# Language -> what loads a parser for the noun phrases that a splitter cannot find. The installed package adds English.
+PHRASE_PARSERS: dict[str, Callable[[], Parser]] = {}
 
 
 class Splitter(Parser):

@@ -26,6 +26,7 @@ REQUESTS = [
 ]
 HEADS = "bert", ["--model", "sir-onepass", "--config_overrides", "opinions=true,topics=true", "--select_on", "last"]
 OTHERS = {
+    "onepass-no-parser": ("bert", ["--model", "sir-onepass", "--config_overrides", "g_token=none,tagger=true"]),
     "baseline-deberta": ("deberta-v2", ["--model", "baseline"]),
     "sir-distilbert": ("distilbert", ["--model", "sir"]),
     "onepass-electra": ("electra", ["--model", "sir-onepass"]),
@@ -65,7 +66,8 @@ def store(name, target, exported, scratch):
         ["--backbone", save_backbone(family, scratch / "backbone")] if family else ["--vectors", scratch / "vectors"]
     )
     sizes = "hidden_size=8,num_hidden_layers=1" if "textgt" in name else "" if "baseline" in name else "relation_size=4"
-    flags = [*flags, *weights, "--config_overrides", sizes, "--parser", tiny_parser(scratch / "parser")]
+    parser = "blank:en" if "no-parser" in name else tiny_parser(scratch / "parser")
+    flags = [*flags, *weights, "--config_overrides", sizes, "--parser", parser]
     flags += ["--train_file", write_jsonl(scratch / "rows", rows), "--learning_rate", 0.02]
     flags += ["--save_strategy", "no", "--no_bf16"] if has_heads else []
     source = scratch / "model"

@@ -44,6 +44,8 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(options: Namespace, trainer_flags: Sequence[str], argv: Sequence[str]) -> None:
     if options.aspect_column is not None:
         raise InputError("The teacher finds the aspects. Drop --aspect_column.")
+    if flag := next((flag for flag in trainer_flags if flag.startswith("--eval")), None):
+        raise InputError(f"A student is scored once, at the end, against its teacher. Drop {flag}.")
     first, *others = options.input_file
     settings = RECIPE | {name: getattr(options, name) for name in (*TRAIN_FLAGS, "output_dir")}
     settings |= asdict(read_options(options)) | {"train_file": first, "extra_data": others or None}

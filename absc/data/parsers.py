@@ -15,6 +15,7 @@ import spacy
 from absc.utils.downloads import cache_folder, download
 from absc.utils.files import locked
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.layouts_absc import Query
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.plugins_absc import check_plugins
 from absc_preprocessing.splitting_absc import Splitter
@@ -54,6 +55,14 @@ def load_parser(name: str) -> Parser:
 def default_parser() -> Parser:
     """For the noun phrases and the pictures of an English model that holds no parser."""
     return load_parser(DEFAULT_PARSER)
+
+
+def with_tree(query: Query, parser: Parser) -> Query:
+    """An English text that `parser` has only split gets the default parser's tree and noun phrases."""
+    if getattr(parser, "language", None) != DEFAULT_LANGUAGE:
+        return query
+    [parse] = default_parser()([query.text])
+    return query._replace(parse=parse) if parse.starts == query.parse.starts else query
 
 
 def locate_pipeline(name: str) -> str | Path:

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from absc.evaluation.heads import score_heads
+from absc.models.heads import TAGGER_HEAD, heads_of
 from absc.training.own_answers import add_topics, find_aspects
 from absc_preprocessing.documents_absc import Document, Topic
 from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -21,17 +22,32 @@ def texts_a_second(pipe: AbscPipeline, requests: Sequence[dict[str, Any]]) -> fl
     return round(len(requests) / (time.perf_counter() - begun), 1)
 
 
+def answerable(documents: Sequence[Document], pipe: AbscPipeline) -> list[Document]:
+    """Those that the model does not refuse. This also warms it up."""
+    has_tagger = TAGGER_HEAD in heads_of(pipe.model.config)
+    requests = [{"text": document.text, "aspects": None if has_tagger else []} for document in documents]
+    kept = []
+    for document, answer in zip(documents, pipe(requests, errors="return"), strict=True):
+        if isinstance(answer, dict):
+            logger.warning("Left out %s: %s", document.place, answer["error"])
+        else:
+            kept.append(document)
+    return kept
+
+
 def compare(
     teacher: AbscPipeline, student: AbscPipeline, held_out: Sequence[Document], topics: Sequence[str]
 ) -> dict[str, Any]:
     """The scores of `absc evaluate`, with the teacher's answers for the truth, and each model's speed."""
     own_topics = [Document("", topics=tuple(map(Topic, topics)))]
     with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
+        held_out = answerable(answerable(held_out, teacher), student)
         answers = add_topics(teacher, find_aspects(teacher, held_out), own_topics)
         given = [{"text": doc.text, "aspects": [{"spans": aspect.spans} for aspect in doc.aspects]} for doc in answers]
         hits = [
             result["label"] == aspect.label
-            for document, results in zip(answers, student(given), strict=True)
+            for document, results in zip(answers, student(given, errors="return"), strict=True)
+            if isinstance(results, list)
             for aspect, result in zip(document.aspects, results, strict=True)
         ]
         agreement = ({"accuracy": fmean(hits)} if hits else {}) | score_heads(student, answers)
@@ -40,6 +56,8 @@ def compare(
         speeds = {"teacher": texts_a_second(teacher, requests), "student": texts_a_second(student, requests)}
 
     logger.info("Agreement with the teacher on %d held-out texts", len(held_out))
+    if not agreement:
+        logger.info("  There is no figure, as the teacher found no aspect in them")
     for name, score in agreement.items():
         logger.info("  %s: %.1f%%", name, 100 * score)
     logger.info("Texts a second: %(teacher).1f for the teacher, and %(student).1f for the student", speeds)

@@ -43,6 +43,8 @@ def build_student(config: TrainConfig, teacher: Teacher, layers: int | None) -> 
     is_stock = isinstance(teacher.pipe, PairPipeline)
     language = DEFAULT_LANGUAGE if is_stock else teacher.pipe.processor.parser.nlp.lang
     parser = load_parser(config.parser or f"{BLANK}{language}")
+    if parser.has_tree:
+        raise InputError(f"A student has no parser. Name only its language, as in --parser {BLANK}{parser.nlp.lang}.")
     fields = SETTINGS | settings | {head.name: True for head in teacher.heads}
     with loading(backbone):
         model_class = FAMILIES[str(config.model)].model_class

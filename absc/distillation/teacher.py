@@ -12,6 +12,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from absc.data.features import code_digest
+from absc.data.parsers import with_tree
 from absc.data.questions import OTHER_NAMES
 from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.chunks import model_digest
@@ -118,12 +119,16 @@ class Teacher:
         terms = [text.text[slice(*span)] for span in noun_phrases(text)] or text.parse.words
         return [*names, generator.choice(terms)[:MAX_TOPIC_CHARACTERS]]
 
+    def with_phrases(self, text: Query) -> Query:
+        phrases = with_tree(text, self.pipe.processor.parser).parse.phrases
+        return text._replace(parse=text.parse._replace(phrases=phrases))
+
     def read(self, texts: Sequence[str]) -> list[SoftAnswer]:
         """What the heads say, and the aspects to classify."""
         pipe = self.pipe
         answers = [SoftAnswer(aspects=[], tags={}, pairs=[], topics=[]) for _ in texts]
         if self.heads:
-            parsed = [text for text, _ in pipe.preprocess([{"text": text} for text in texts])]
+            parsed = [self.with_phrases(text) for text, _ in pipe.preprocess([{"text": text} for text in texts])]
             tasks = {number: Task(text, None, self.choose_topics(text)) for number, text in enumerate(parsed)}
             readings: Any = SoftReader(pipe.model, pipe.processor, pipe.device).read(
                 tasks, pipe._batch_size or BATCH_SIZE
@@ -143,8 +148,13 @@ class Teacher:
         """A text that the teacher refuses gets the cause."""
         try:
             return list(self.read(texts))
-        except ModelError:
-            raise
+        except ModelError as error:
+            if error.text_index is None:
+                raise
+            raise InputError(
+                "The teacher has no tagging head, and no noun phrases can be found in its language, so there is "
+                "nothing to ask it about. Choose a teacher that finds aspects."
+            ) from None
         except InputError as error:
             return [error.cause] if len(texts) == 1 else [self.read_or_refuse([text])[0] for text in texts]
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from absc.data.parsers import with_tree
 from absc.explanation.topics import read_name_attention
 from absc.utils.figures import visible
 from absc_preprocessing.errors_absc import InputError
@@ -45,14 +46,6 @@ class View(NamedTuple):
 def choose_words(window: range, centre: int) -> range:
     start = max(window.start, min(centre - MAX_WORDS // 2, window.stop - MAX_WORDS))
     return range(start, min(start + MAX_WORDS, window.stop))
-
-
-def with_tree(query: Query, pipe: AbscPipeline) -> Query:
-    """An English model that holds no parser is drawn under the default one's tree."""
-    if pipe._phrase_parser is None:
-        return query
-    [parse] = pipe._phrase_parser()([query.text])
-    return query._replace(parse=parse) if parse.starts == query.parse.starts else query
 
 
 def describe_words(query: Query, shown: range, config: Any) -> tuple[list[Word], list[str]]:
@@ -121,7 +114,7 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     query = whole._replace(spans=mentions[0] if mentions else ((prediction["start"], prediction["end"]),))
     [encoded] = encode_queries(processor, [query])
     shown = choose_words(encoded.window, query.parse.covering(query.spans[0]).start)
-    words, notes = describe_words(with_tree(query, pipe), shown, pipe.model.config)
+    words, notes = describe_words(with_tree(query, pipe.processor.parser), shown, pipe.model.config)
     view = View(name, prediction, words, [*describe_findings(prediction), *notes])
     if mentions:
         reader, weights, radii = run_model(pipe, encoded.features)

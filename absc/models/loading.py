@@ -11,7 +11,6 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
-from absc.data.parsers import DEFAULT_LANGUAGE, default_parser
 from absc.models.adapters import ADAPTER_CONFIG, load_adapter
 from absc.models.families import Family, find_family
 from absc.models.onnx_model import MANIFEST, ExportedModel
@@ -79,13 +78,6 @@ def load_weights(source: str, config: dict[str, Any], family: Family, options: d
     return model
 
 
-def make_pipeline(model: Any, processor: AbscProcessor, **options: Any) -> AbscPipeline:
-    pipe = AbscPipeline(model, processor, **options)
-    if getattr(processor.parser, "language", None) == DEFAULT_LANGUAGE:
-        pipe._phrase_parser = default_parser
-    return pipe
-
-
 def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
     """The pipeline of a checkpoint, run by the installed package and not by the checkpoint's own code.
 
@@ -100,7 +92,7 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
         fetch = file_fetcher(source, options)
         if not config and holds(fetch, ADAPTER_CONFIG):
             model, processor = load_adapter(source, options)
-            return make_pipeline(model, processor, **running | {"device": device_of_process(running.get("device"))})
+            return AbscPipeline(model, processor, **running | {"device": device_of_process(running.get("device"))})
         if (family := find_family(config)) is None:
             found = config.get("model_type")
             content = f"a {found!r} model" if found else "no model"
@@ -119,7 +111,7 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
             elif not hasattr(model, "hf_device_map") and running.get("device") is None:  # the map named one device
                 running["device"] = model.device
         processor = AbscProcessor.from_pretrained(source, **options)
-    return make_pipeline(model, processor, **running)
+    return AbscPipeline(model, processor, **running)
 
 
 def load_for_command(

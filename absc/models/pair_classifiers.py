@@ -1,7 +1,7 @@
 """Other people's sentence-pair classifiers, behind the pipeline's own requests and results."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from absc.data.parsers import default_parser
 from absc.data.readers.labels import SPELLINGS
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.layouts_absc import Encoded, Query
+from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.pieces_absc import read_frame
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH
@@ -62,7 +63,9 @@ class PairProcessor:
 
 
 class PairPipeline(AbscPipeline):
-    _phrase_parser = staticmethod(default_parser)
+    @property
+    def _phrase_parser(self) -> Callable[[], Parser]:
+        return default_parser
 
     def _check_processor(self, config: Any, processor: Any) -> None:
         """A stock config names no layout."""

@@ -78,6 +78,10 @@ def register_lora_defaults(module: ModuleType) -> None:
     add_defaults(module.LoraModel)
 
 
+def register_phrase_parser(module: ModuleType) -> None:
+    module.PHRASE_PARSERS["en"] = lambda: resolve_name("absc.data.parsers:default_parser")()
+
+
 def register() -> None:
     for family in {family.model_type: family for family in FAMILIES.values()}.values():
         register_post_import_hook(partial(register_config, family), "transformers.models.auto.configuration_auto")
@@ -85,3 +89,4 @@ def register() -> None:
     register_post_import_hook(register_processor, "transformers.models.auto.processing_auto")
     register_post_import_hook(register_task, "transformers.pipelines")
     register_post_import_hook(register_lora_defaults, "peft")
+    register_post_import_hook(register_phrase_parser, "absc_preprocessing.splitting_absc")

@@ -1,32 +1,37 @@
 """The routes, their limits and their metrics. Nothing here logs a text, or a message that may quote one."""
 
+import asyncio
 import json
 import logging
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.process_collector import ProcessCollector
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from absc import __version__
 from absc.server.batching import Batcher, Job, QueueFull
-from absc.server.schema import RESPONSES, Body
-from absc_preprocessing.errors_absc import InputError
+from absc.server.schema import RESPONSES, Body, Parameters
+from absc_preprocessing.errors_absc import InputError, OutputError
 from absc_preprocessing.requests_absc import PAIR_OR_SEVERAL, is_pair, read_request, with_pairs
 
 logger = logging.getLogger(__name__)
 
 MOST_BYTES = 1_000_000
 MOST_INPUTS = 256
+UPLOAD_SECONDS = 30  # a stalled upload would hold up a shutdown for ever
+TOO_LARGE = f"The body has over {MOST_BYTES:,} bytes. Send fewer texts at a time."
 OPEN_PATHS = ("/health",)
 
 
@@ -53,7 +58,7 @@ class Metrics:
 
 
 class Gate:
-    """Checks the token before a body is read, and counts the requests."""
+    """Checks the token and the size before a body is read, limits the time to send it, and counts the requests."""
 
     def __init__(self, app: ASGIApp, token: str | None, metrics: Metrics) -> None:
         self.app = app
@@ -67,7 +72,10 @@ class Gate:
         return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self.token.encode())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
         begun = time.perf_counter()
+        is_uploading = True
 
         async def count(message: Message) -> None:
             if message["type"] == "http.response.start" and scope["path"] == "/predict":
@@ -75,16 +83,30 @@ class Gate:
                 self.metrics.seconds.observe(time.perf_counter() - begun)
             await send(message)
 
+        async def receive_in_time() -> Message:
+            nonlocal is_uploading
+            try:
+                async with asyncio.timeout(begun + UPLOAD_SECONDS - time.perf_counter() if is_uploading else None):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"The body did not arrive within {UPLOAD_SECONDS} seconds.") from None
+            is_uploading = message.get("more_body", False)
+            return message
+
         app = self.app
-        if scope["type"] == "http" and not self.admits(scope):
+        if not self.admits(scope):
             app = refuse(401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
-        await app(scope, receive, count)
+        elif int(Headers(scope=scope).get("content-length", 0)) > MOST_BYTES:
+            app = refuse(413, TOO_LARGE)
+        await app(scope, receive_in_time, count)
 
 
 def make_job(body: Body, size: int) -> Job:
     """What differs from client to client goes into the requests, so that they can share a batch."""
     inputs: Any = body.inputs
-    options = body.parameters.model_dump(exclude_unset=True) if body.parameters else {}
+    options = (
+        {name: getattr(body.parameters, name) for name in body.parameters.model_fields_set} if body.parameters else {}
+    )
     requests = inputs if isinstance(inputs, list) else [inputs]
     named = {name: value for name in ("aspects", "topics") if (value := options.get(name)) is not None}
     if (text_pair := options.pop("text_pair", None)) is not None:
@@ -109,13 +131,33 @@ def shape_answers(body: Body, answers: list[Any]) -> Response:
 
 
 async def explain_invalid(_: Request, error: Any) -> Response:
-    [first, *_rest] = error.errors()
-    place = ".".join(map(str, first["loc"]))
-    return refuse(422, f'{place}: {first["msg"]}. Send {{"inputs": ...}} with Content-Type: application/json.')
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        return refuse(422, f"The body is no JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}.")
+    fix = 'Send {"inputs": ...} with Content-Type: application/json'
+    if "parameters" in fault["loc"]:
+        fix = f"The parameters are {', '.join(Parameters.model_fields)}"
+    return refuse(422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}. {fix}.")
 
 
 async def explain_http_error(_: Request, error: Any) -> Response:
-    return refuse(error.status_code, error.detail, error.headers)
+    if error.status_code == 400:  # which FastAPI gives only for a body that it cannot decode
+        return refuse(422, "The body is no JSON in UTF-8.")
+    return refuse(error.status_code, TOO_LARGE if error.status_code == 413 else error.detail, error.headers)
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, list[Any]]) -> list[Any]:
+    """Cancels the work if its client leaves, so that one which tries again does not fill the queue."""
+    working = asyncio.create_task(work)
+    leaving = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise ClientDisconnect
+        return working.result()
+    finally:
+        working.cancel()
+        leaving.cancel()
 
 
 def create_app(pipe: Any, token: str | None = None) -> FastAPI:
@@ -124,20 +166,26 @@ def create_app(pipe: Any, token: str | None = None) -> FastAPI:
     metrics.waiting.set_function(lambda: batcher.texts)
     # No pages of documentation: they would load their scripts from another host.
     app = FastAPI(title="syntax-absc", version=__version__, docs_url=None, redoc_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)  # for a body that names no size
     app.add_middleware(Gate, token=token, metrics=metrics)
     app.add_exception_handler(RequestValidationError, explain_invalid)
     app.add_exception_handler(HTTPException, explain_http_error)
 
-    @app.post("/predict", responses=RESPONSES)
+    security = [Depends(HTTPBearer(auto_error=False))] if token else []  # for the schema
+
+    @app.post("/predict", responses=RESPONSES, dependencies=security)
     async def predict(body: Body, request: Request) -> Response:
         """The sentiment of the aspects and topics of one text, or of each in a list."""
         if isinstance(body.inputs, list) and len(body.inputs) > MOST_INPUTS:
             return refuse(413, f"There are {len(body.inputs):,} inputs. Send up to {MOST_INPUTS} at a time.")
         try:
-            answers = await batcher.answer(make_job(body, len(await request.body())))
+            answers = await while_connected(request, batcher.answer(make_job(body, len(await request.body()))))
+        except ClientDisconnect:
+            return refuse(499, "The client has left.")
         except QueueFull:
             return refuse(503, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+        except OutputError as error:
+            return refuse(500, error.cause)
         except InputError as error:
             return refuse(400, error.cause)
         except Exception as error:

@@ -8,16 +8,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from absc_preprocessing.errors_absc import ModelError, OutputError
+from absc_preprocessing.requests_absc import TEXTS_AT_ONCE
+
 MOST_WAITING_TEXTS = 1_024
 MOST_WAITING_BYTES = 8_000_000
-TEXTS_AT_ONCE = 256
 
 
 class QueueFull(Exception):
     """The server has accepted as much as it can answer soon."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """One HTTP request."""
 
@@ -32,10 +34,23 @@ class Job:
         return json.dumps(self.options, sort_keys=True)
 
 
+def ask(pipe: Callable[..., Any], requests: list[Any], options: Mapping[str, Any]) -> list[Any]:
+    """A request for what the model lacks, such as a topic, gets an error of its own too."""
+    try:
+        return pipe(requests, errors="return", **options)
+    except OutputError:
+        raise
+    except ModelError as error:
+        if len(requests) == 1:
+            return [{"error": error.cause}]
+    half = len(requests) // 2
+    return ask(pipe, requests[:half], options) + ask(pipe, requests[half:], options)
+
+
 def answer_jobs(pipe: Callable[..., Any], jobs: Sequence[Job]) -> list[list[Any] | Exception]:
     """Each job's answers, or its exception. A failed call is made again for each job, so no client fails another."""
     try:
-        answers = iter(pipe([request for job in jobs for request in job.requests], errors="return", **jobs[0].options))
+        answers = iter(ask(pipe, [request for job in jobs for request in job.requests], jobs[0].options))
         return [[next(answers) for _ in job.requests] for job in jobs]
     except Exception as error:
         return [error] if len(jobs) == 1 else [answer_jobs(pipe, [job])[0] for job in jobs]
@@ -66,7 +81,16 @@ class Batcher:
         self.bytes += job.size
         self.waiting.append(job)
         self.start_batches()
-        return await job.answers
+        try:
+            return await job.answers
+        finally:
+            if job in self.waiting:  # it was cancelled before its turn
+                self.waiting.remove(job)
+                self.release(job)
+
+    def release(self, job: Job) -> None:
+        self.texts -= len(job.requests)
+        self.bytes -= job.size
 
     def take_batch(self) -> list[Job]:
         """The oldest job, and as many of its kind as fit."""
@@ -94,8 +118,7 @@ class Batcher:
         self.free_lanes += 1
         self.start_batches()
         for job, outcome in zip(batch, done.result(), strict=True):
-            self.texts -= len(job.requests)
-            self.bytes -= job.size
+            self.release(job)
             if job.answers.cancelled():
                 continue
             if isinstance(outcome, Exception):

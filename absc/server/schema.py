@@ -31,13 +31,14 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    aspects: str | list[str] | None = None
+    aspects: SkipValidation[str | list[str | Place] | None] = None
     topics: str | list[str] | None = None
     text_pair: str | list[str] | None = None
     top_k: int | None = None
     function_to_apply: str | None = None
     max_length: int | None = None
     truncation: bool | str | None = None
+    padding: bool | str | None = None
 
 
 class Body(BaseModel):
@@ -90,9 +91,9 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         "model": Answer | list[Answer | Error],
         "description": "The answer or, for a list, an answer or an error each",
     },
-    400: {"model": Error, "description": "The one text is bad, or the model cannot be asked this"},
+    400: {"model": Error, "description": "The only text is bad, or a parameter is"},
     401: {"model": Error, "description": "The bearer token is missing or wrong"},
-    413: {"description": "The body has too many bytes or inputs"},
+    413: {"model": Error, "description": "The body has too many bytes or inputs"},
     422: {"model": Error, "description": "The body does not fit the schema"},
     503: {"model": Error, "description": "The queue is full"},
 }

@@ -7,10 +7,12 @@ from tiny_backbones import save_classifier
 from torch.testing import assert_close
 
 import absc
+from absc.distillation.agreement import compare
 from absc.distillation.soft_targets import SoftTargets
 from absc.distillation.student import keep_layers
 from absc.distillation.teacher import Teacher
 from absc.training import checkpoints
+from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.queries_absc import make_arranger
 
 TEXTS = list(dict.fromkeys(row["text"] for row in [*DOCUMENTS, *TRAINING_ROWS]))[:20]
@@ -108,6 +110,24 @@ def test_a_stopped_run_goes_on_without_asking_the_teacher_again(distill, tagger,
     assert_close(*(absc.load(tmp_path / name).model.state_dict() for name in ("student", "stopped")))
 
 
+def test_a_held_out_text_that_is_refused_is_left_out(all_heads, caplog):
+    pipe = absc.load(all_heads)
+    report = compare(pipe, pipe, [Document(TEXTS[0]), Document("好" * 700, place="line 2")], [])
+    assert (report["held_out_texts"], report["agreement"]["accuracy"]) == (1, 1)
+    assert "Left out line 2: no word fits" in caplog.text
+
+
+def test_a_teacher_without_a_parser_is_asked_about_noun_phrases_too(backbone):
+    text = "My sister put the phone on the table."
+    for language, expected in {"en": {"sister", "phone", "table"}, "de": set()}.items():
+        built = absc.from_backbone(
+            backbone("bert"), "sir-onepass", None, f"blank:{language}", g_token="none", tagger=True
+        )
+        built[0].tagger.bias.data[0] = 100
+        [answer] = Teacher(absc.AbscPipeline(*built), []).read([text])
+        assert {text[slice(*span)] for span, _ in answer["aspects"]} == expected
+
+
 def test_the_kept_layers_are_evenly_spaced(backbone):
     model, _ = absc.from_backbone(backbone("bert"), "sir-onepass", g_token="none")
     model.config.num_hidden_layers = 6
@@ -124,4 +144,6 @@ def test_mistakes_are_refused(distill, tagger):
     assert_refused(distill(tagger, "--topic", "price"), "no topics head")
     assert_refused(distill(tagger, "--config_overrides", "topics=true"), "its teacher's heads")
     assert_refused(distill(tagger, "--config_overrides", "g_token=cls,daa=full"), "no parser")
+    assert_refused(distill(tagger, "--parser", "en_core_web_sm"), "--parser blank:en")
+    assert_refused(distill(tagger, "--eval_strategy", "epoch"), "Drop --eval_strategy")
     assert_refused(distill(tagger, "--backbone", tagger), "plain encoder")

@@ -52,7 +52,9 @@ def test_a_checkpoint_holds_a_parser_only_if_its_answers_need_one(
 def test_the_package_still_finds_noun_phrases_and_draws_a_tree_in_english(trained):
     assert not (trained("baseline") / "parser.msgpack").exists()
     with pytest.warns(UserWarning, match="noun phrases"):
-        assert [result["aspect"] for result in absc.load(trained("baseline"))(TEXT)] == ["ambience", "service"]
+        loaded = absc.load(trained("baseline"))
+        for pipe in (loaded, absc.AbscPipeline(loaded.model, loaded.processor)):
+            assert [result["aspect"] for result in pipe(TEXT)] == ["ambience", "service"]
     assert absc.explain(trained("baseline"), TEXT, "service")._views[0].words[0].relation == "det"
     with pytest.raises(ValueError, match="Name the aspects"):
         transformers.pipeline(model=str(trained("baseline")), trust_remote_code=True)(TEXT)

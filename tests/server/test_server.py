@@ -62,15 +62,81 @@ def test_it_answers_as_the_pipeline_does(client, pipe, inputs, parameters):
         ({"inputs": TEXT, "parameters": {"aspects": ["tea"]}}, 400, "not in the text"),
         ({"inputs": [TEXT], "parameters": {"top_k": 0}}, 400, "1 or more"),
         ({"inputs": [TEXT], "parameters": {"text_pair": []}}, 400, "one for each text"),
-        ({"inputs": TEXT, "parameters": {"stride": 2}}, 422, "parameters.stride"),
+        ({"inputs": TEXT, "parameters": {"stride": 2}}, 422, "The parameters are aspects"),
         ({"text": TEXT}, 422, "inputs"),
         ({"inputs": ["a"] * (MOST_INPUTS + 1)}, 413, "at a time"),
-        ({"inputs": "a" * MOST_BYTES}, 413, "Too Large"),
+        ({"inputs": "a" * MOST_BYTES}, 413, "1,000,000 bytes"),
     ],
 )
 def test_a_bad_request_gets_its_status_and_its_cause(client, body, status, hint):
     response = client.post("/predict", json=body)
     assert (response.status_code, hint in response.text) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "hint"),
+    [(b"{bad", 422, "no JSON"), (b'"caf\xe9"', 422, "UTF-8"), (iter([b" " * MOST_BYTES, b"{}"]), 413, "bytes")],
+)
+def test_a_body_that_cannot_be_read_says_why(client, content, status, hint):
+    response = client.post("/predict", content=content, headers={"Content-Type": "application/json"})
+    assert (response.status_code, hint in response.json()["error"]) == (status, True)
+
+
+def test_a_missing_head_fails_one_text_and_a_broken_model_the_server(tagger):
+    pipe = absc.load(tagger)
+    with TestClient(create_app(pipe)) as client:
+        good, bad = client.post("/predict", json={"inputs": [TEXT, {"text": TEXT, "topics": ["price"]}]}).json()
+        assert (good, "no topics head" in bad["error"]) == (rounded(pipe(TEXT)), True)
+        pipe.model.classifier.bias.data[0] = float("nan")
+        assert client.post("/predict", json={"inputs": [TEXT]}).status_code == 500
+
+
+def post_directly(app, *messages):
+    """The status for a client that sends these messages and then nothing."""
+    sent, waiting = [], list(messages)
+    scope = {"type": "http", "method": "POST", "path": "/predict", "query_string": b""}
+
+    async def receive():
+        return waiting.pop(0) if waiting else await asyncio.Future()
+
+    async def send(message):
+        sent.append(message)
+
+    async def post():
+        await app({**scope, "headers": [(b"content-type", b"application/json")]}, receive, send)
+        return sent[0]["status"]
+
+    return post()
+
+
+def test_a_stalled_upload_is_given_up(pipe, monkeypatch):
+    monkeypatch.setattr("absc.server.app.UPLOAD_SECONDS", 0)
+    assert (
+        asyncio.run(post_directly(create_app(pipe), {"type": "http.request", "body": b"{", "more_body": True})) == 408
+    )
+
+
+def test_a_client_that_has_left_loses_its_turn():
+    asked, may_go_on = [], threading.Event()
+
+    def pipe(requests, errors):
+        asked.extend(requests)
+        may_go_on.wait()
+        return [[]] * len(requests)
+
+    async def ask():
+        first, second = ({"type": "http.request", "body": json.dumps({"inputs": [text]}).encode()} for text in "ab")
+        staying = asyncio.create_task(post_directly(app, first))
+        while not asked:
+            await asyncio.sleep(0)
+        left = await post_directly(app, second, {"type": "http.disconnect"})
+        await asyncio.sleep(0)
+        may_go_on.set()
+        return await staying, left
+
+    pipe._lanes = 1
+    app = create_app(pipe)
+    assert (asyncio.run(ask()), asked) == ((200, 499), ["a"])
 
 
 def test_health_metrics_and_schema(client, monkeypatch):
