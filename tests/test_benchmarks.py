@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, TAGGED
 
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, commits, contenders, speed
+from benchmarks import bare, bulk, commits, contenders, serving, speed
 from benchmarks.timing import PRECISIONS, plan_epoch
 
 
@@ -71,3 +71,10 @@ def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
     assert {len(review) for review in reviews} == {1, 2, 3, 4, 5}
     [run] = bulk.measure(str(tagger), sentences, [3])["runs"]
     assert (run["rows"], run["rejected"], run["sentences"]) == (3, 0, sum(map(len, reviews[:3])))
+
+
+def test_the_load_test_asks_about_every_text(all_heads_export, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    listed = []
+    record = serving.measure_server(str(all_heads_export), listed.extend, [f"Tea {n}." for n in range(40)], rounds=2)
+    assert (record["requests"], len(record["resident_gb"]), len(listed)) == (40, 2, 10)

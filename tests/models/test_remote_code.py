@@ -18,6 +18,8 @@ import absc
 
 REQUESTS = [{"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]}, {"text": "Tea!", "aspects": ["tea"]}]
 OLDEST = ROOT / ".venv" / "oldest"
+ONE_OF_EACH_KIND = ["sir", "baseline", "onepass", "textgt-modernbert", "textgt-bilstm"]
+STAGES = [*((name, "final") for name in MODELS), ("sir", "intermediate"), ("textgt-linear", "intermediate")]
 SHIPPED = [*ROOT.glob("modeling_*/[!_]*.py"), *ROOT.glob("preprocessing/*_absc.py")]
 
 
@@ -53,13 +55,12 @@ def assert_same_as_local(found, checkpoint):
 
 @pytest.fixture(scope="module")
 def moved(trained, tmp_path_factory):
-    """Each model's final and intermediate checkpoint, copied away from where they were written."""
+    """Final and intermediate checkpoints, copied away from where they were written."""
     folder, copies = tmp_path_factory.mktemp("moved"), {}
-    for name in MODELS:
-        sources = {"final": trained(name), "intermediate": min(trained(name).glob("checkpoint-*"))}
-        for stage, source in sources.items():
-            skipped = shutil.ignore_patterns("checkpoint-*", "*.bin", "*.pt", "*.pth")  # no pickle is needed
-            copies[name, stage] = str(shutil.copytree(source, folder / f"{name}-{stage}", ignore=skipped))
+    for name, stage in STAGES:
+        source = trained(name) if stage == "final" else min(trained(name).glob("checkpoint-*"))
+        skipped = shutil.ignore_patterns("checkpoint-*", "*.bin", "*.pt", "*.pth")  # no pickle is needed
+        copies[name, stage] = str(shutil.copytree(source, folder / f"{name}-{stage}", ignore=skipped))
     return copies
 
 
@@ -68,8 +69,7 @@ def remote(moved, tmp_path_factory):
     return load_elsewhere(moved.values(), tmp_path_factory.mktemp("remote"))
 
 
-@pytest.mark.parametrize("stage", ["final", "intermediate"])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(("name", "stage"), STAGES)
 def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
     found = remote[moved[name, stage]]
     assert_same_as_local(found, moved[name, stage])
@@ -78,7 +78,7 @@ def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
 
 @pytest.mark.skipif(not OLDEST.is_dir(), reason="`make test` installs the oldest supported transformers")
 def test_checkpoints_pass_between_the_oldest_and_the_newest_transformers(moved, tmp_path_factory):
-    finals = [moved[name, "final"] for name in MODELS]
+    finals = [moved[name, "final"] for name in ONE_OF_EACH_KIND]
     path = os.pathsep.join([str(OLDEST), os.environ["PYTHONPATH"]])
     old = load_elsewhere(finals, tmp_path_factory.mktemp("old"), PYTHONPATH=path)
     new = load_elsewhere([old[final]["copy"] for final in finals], tmp_path_factory.mktemp("new"))

@@ -4,7 +4,7 @@ import pytest
 from helpers import ROOT, TRAINING_ROWS, run_cli, write_jsonl
 
 from absc.models.settings import read_settings
-from absc.studies.definition import SHIPPED, read_study
+from absc.studies.definition import SHIPPED, narrow, read_study
 from absc.studies.planning import plan_runs
 from absc.studies.running import check, configure
 from modeling_textgt import TextGtConfig
@@ -50,6 +50,10 @@ def test_the_measured_studies_start_as_the_docs_say(name, backbone, tmp_path):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_study_runs_at_toy_size(name, folder, backbone, vectors_file):
     study = read_study(name)
+    if name == "sir-table8":  # whose 22 variants differ only in their radii
+        study = study._replace(variants=study.variants[::7])
+    if name == "textgt-depth":  # whose ablations are those of textgt-table3
+        study = narrow(study, None, None, ["TextGT"])
     dataset, groups = next(iter(study.datasets)), {}
     plan = plan_runs(study)
     for variant in study.variants:
