@@ -22,6 +22,7 @@ from benchmarks import contenders
 from benchmarks.serving import measure_server
 from benchmarks.timing import Contender, race
 
+PARTS = ("speed", "server", "scores")
 ROUNDS = 4
 REVIEWS = ("dmaste_book", "dmaste_grocery", "dmaste_electronics", "dmaste_home")
 SCORED = ("mams", "rest14", "laptop14", "dmaste_grocery")
@@ -99,21 +100,21 @@ def measure_scores(student: str, export: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    parts = {
-        "speed": lambda: measure_speed(options.export),
-        "server": lambda: measure_serving(options.export, options.requests),
-        "scores": lambda: measure_scores(options.student, options.export),
-    }
     flags = ArgumentParser(description=__doc__)
     flags.add_argument("student")
     flags.add_argument("export")
-    flags.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    flags.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     flags.add_argument("--requests", type=int, default=20_000)
     flags.add_argument("--output_dir", type=Path, help="for a file of each part. The docs show benchmarks/students")
     options = flags.parse_args()
+    measures = {
+        "speed": partial(measure_speed, options.export),
+        "server": partial(measure_serving, options.export, options.requests),
+        "scores": partial(measure_scores, options.student, options.export),
+    }
     origin = {"commit": current_commit(), "hardware": describe_hardware(torch.device("cpu"), 1)}
     for part in options.parts:
-        print(text := json.dumps({part: parts[part](), **origin}, indent=2))
+        print(text := json.dumps({part: measures[part](), **origin}, indent=2))
         if options.output_dir:
             options.output_dir.mkdir(parents=True, exist_ok=True)
             (options.output_dir / f"{part}.json").write_text(text + "\n", encoding="utf-8")

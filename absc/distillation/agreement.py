@@ -25,7 +25,8 @@ def texts_a_second(pipe: AbscPipeline, requests: Sequence[dict[str, Any]]) -> fl
 def answerable(documents: Sequence[Document], pipe: AbscPipeline) -> list[Document]:
     """Those that the model does not refuse. This also warms it up."""
     has_tagger = TAGGER_HEAD in heads_of(pipe.model.config)
-    requests = [{"text": document.text, "aspects": None if has_tagger else []} for document in documents]
+    aspects: list[str] | None = None if has_tagger else []
+    requests = [{"text": document.text, "aspects": aspects} for document in documents]
     kept = []
     for document, answer in zip(documents, pipe(requests, errors="return"), strict=True):
         if isinstance(answer, dict):
