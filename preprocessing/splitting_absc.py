@@ -9,6 +9,7 @@ from typing import Any
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import compile_infix_regex, compile_prefix_regex
 
 from .errors_absc import ModelError, excerpt
 from .parsing_absc import Parser, read_words
@@ -17,6 +18,10 @@ from .trees_absc import Parse
 
 # Language -> what loads a parser for the noun phrases that a splitter cannot find. The installed package adds English.
 PHRASE_PARSERS: dict[str, Callable[[], Parser]] = {}
+ANY_LANGUAGE = "xx"
+ELISION = r"(?i:[cdjlmnst]|qu)['\u2019](?=\w)"  # as in the French "l'addition"
+# Han and kana, which are written without spaces, and their punctuation. Each character is a word.
+UNSPACED = r"[\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
 
 
 class Splitter(Parser):
@@ -43,6 +48,11 @@ class Splitter(Parser):
                 f"spaCy has no rules for the language {excerpt(self.language)}, or lacks a package for them "
                 f"({excerpt(str(error), 200)}). Install that, or train with --parser blank:xx, which is for any."
             ) from None
+        if self.language == ANY_LANGUAGE:
+            rules: Any = nlp.Defaults
+            tokenizer: Any = nlp.tokenizer
+            tokenizer.prefix_search = compile_prefix_regex([*rules.prefixes, ELISION]).search
+            tokenizer.infix_finditer = compile_infix_regex([UNSPACED, *rules.infixes]).finditer
         nlp.add_pipe("sentencizer")
         return nlp
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, TAGGED
 
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, commits, contenders, serving, speed
+from benchmarks import bare, bulk, commits, contenders, edits, serving, speed
 from benchmarks.timing import PRECISIONS, plan_epoch
 
 
@@ -78,3 +78,13 @@ def test_the_load_test_asks_about_every_text(all_heads_export, monkeypatch):
     listed = []
     record = serving.measure_server(str(all_heads_export), listed.extend, [f"Tea {n}." for n in range(40)], rounds=2)
     assert (record["requests"], len(record["resident_gb"]), len(listed)) == (40, 2, 10)
+
+
+def test_only_edits_that_reverse_a_named_aspect_are_scored():
+    def row(text, verdict, edit="food"):
+        fields = {"description": text, "food_aspect_majority": verdict, "edit_type": edit, "is_original": not edit}
+        return {"id": text, "original_id": "1", **fields}
+
+    rows = [row("Good food.", "Positive", None), row("Bad food.", "Negative"), row("Fine food.", "Positive")]
+    rows += [row("Bad soup.", "Negative"), row("Some food.", "unknown"), row("Loud, bad food.", "Negative", "noise")]
+    assert [edit[:3] for edit in edits.reversing_edits(rows)] == [("Bad food.", ((4, 8),), "negative")]

@@ -9,6 +9,7 @@ from typing import Any
 
 from absc.cli.flags import add_checkpoint_flags, add_file_flags, read_options
 from absc.cli.output import format_results, write_out
+from absc.data.languages import TextSample, warn_before_predicting
 from absc.prediction.answers import ask_about_text
 from absc.prediction.bulk import TERMS_AND_TOPICS, predict_file
 from absc.prediction.merging import rejects_path
@@ -58,7 +59,9 @@ def run_on_text(options: Namespace) -> None:
     if topics and options.terms_file:
         raise InputError(TERMS_AND_TOPICS)
     question = ask_about_text(options.text, options.aspect, options.terms_file, topics)  # before the slow imports
-    results = question.label(load_pipeline(options)(question.request))
+    pipe = load_pipeline(options)
+    results = question.label(pipe(question.request))
+    warn_before_predicting(TextSample([options.text]), pipe.processor)
     write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
 
 

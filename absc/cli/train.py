@@ -54,6 +54,12 @@ def add_flags(parser: ArgumentParser) -> None:
         help="train on several sets, each that many times an epoch. It changes a recipe's weights, and 0 drops a set",
     )
     add(
+        "--negate",
+        type=checked(values.factor),
+        metavar="SHARE",
+        help="also train on this share of the texts with opinions, each with a verdict reversed by a `not`",
+    )
+    add(
         "--join",
         type=checked(values.positive),
         metavar="N",

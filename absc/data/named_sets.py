@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from absc.data import robustness
-from absc.data.readers import Input, Reading, read_bytes
+from absc.data.readers import Input, Reading, read_bytes, read_rows
 from absc.data.readers.aware import read_aware
 from absc.data.readers.examples import collect
 from absc.data.readers.merging import merge_documents
+from absc.data.readers.tables import is_blank
 from absc.utils.downloads import cache_folder, download
 from absc.utils.files import write_durably
 from absc_preprocessing.errors_absc import InputError
@@ -26,6 +27,7 @@ BENCHMARKS: dict[str, Any] = json.loads(Path(__file__).with_name("named_sets.jso
 SAMPLE_FILES = {SAMPLE: "*.jsonl", "sample_reviews": "reviews.jsonl"}  # the second has no text about a hotel
 NAMES = (*SAMPLE_FILES, *BENCHMARKS)
 CEBAB_FILES = {"train": "train_inclusive.json", "validation": "dev.json", "test": "test.json"}
+WITH_BAD_ROWS = ("rest16_fr", "mabsa_de", "mabsa_zh")
 
 
 def splits_of(name: str) -> list[str]:
@@ -43,6 +45,8 @@ def read_split(name: str, split: str) -> Reading:
         return read_cebab_split(data, source["path"], split)
     if name == "aware":
         return read_aware_split(data, source["path"], split)
+    if name in WITH_BAD_ROWS:
+        return read_good_rows(data, source["path"])
     if name in robustness.SETS:
         return robustness.read_arts(data, source["path"])
     return read_bytes(data, source["path"])
@@ -72,6 +76,15 @@ def read_aware_split(data: bytes, path: str, split: str) -> Reading:
     """Its splits are parts of one file."""
     file = Input(path, data=data)
     return collect(file, read_aware(file, split))
+
+
+def read_good_rows(data: bytes, path: str) -> Reading:
+    """Of a published file in which some rows have no text, or labels that cannot be read."""
+    file = Input(path, data=data)
+    rows = list(read_rows(file))
+    good = [row for row in rows if row.problem is None and not is_blank(row.cells["text"])]
+    file.notes["rows left out, as they were published with no text or with broken labels"] = len(rows) - len(good)
+    return collect(file, good)
 
 
 def fetch(path: str, upstream: str, sha256: str) -> bytes:

@@ -122,7 +122,7 @@ class Loader:
         return read_labelled(reading, self.labeller)
 
     def read_documents(self, reading: Reading) -> list[Document]:
-        return self.labeller.documents(reading) if self.with_heads else []
+        return self.labeller.documents(reading) if self.with_heads or self.options.negate else []
 
     def choose_classes(self, labels: Sequence[str], inherited: list[str] | None, name: str) -> None:
         """The `inherited` classes stay if they cover the labels."""

@@ -28,6 +28,7 @@ class DataOptions:
     test_file: str | None = None
     extra_data: list[str] | None = None
     mix: dict[str, float] | None = None
+    negate: float | None = None
     select_on: str = "validation"
     skip_test: bool = False
     hold_out: bool = False

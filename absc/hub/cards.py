@@ -4,8 +4,6 @@ import json
 import logging
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
+from absc.data.languages import backbone_languages
 from absc.data.mixing import MIX_ALONE
 from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
 from absc.models.families import family_of
@@ -97,7 +96,10 @@ def describe_checkpoint(config: PreTrainedConfig, processor: AbscProcessor, reco
         **({"Teacher": f"{record['teacher']}, whose answers are its labels"} if "teacher" in record else {}),
         **describe_parser(processor),
         "Needs": " ".join(
-            ["pip install transformers torch spacy", *list_plugins(processor.parser.nlp.config.to_str())]
+            [
+                "pip install transformers torch spacy",
+                *list_plugins(processor.parser.config or processor.parser.nlp.config.to_str()),
+            ]
         ),
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
@@ -156,16 +158,6 @@ def hub_dataset(name: str) -> tuple[str | None, str | None]:
     """Return the repo and the config of a data set that came from the Hub."""
     repo, _, config = name.partition(":")
     return hub_name(repo), config or None
-
-
-@cache
-def backbone_languages(base: str) -> list[str]:
-    """Return those that the backbone's own card names, if it has one that can be had."""
-    with suppress(Exception):  # the client's errors have no common class
-        source = hub_name(base) or Path(base) / CARD
-        languages = ModelCard.load(source, ignore_metadata_errors=True).data.language or []
-        return [name for name in ([languages] if isinstance(languages, str) else languages) if isinstance(name, str)]
-    return []
 
 
 def find_language(processor: AbscProcessor, base: str) -> str | list[str] | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from absc.data.languages import warn_before_predicting
 from absc.data.readers import Input, ReadOptions
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.writers import WRITERS
@@ -74,6 +75,8 @@ def run(
         pipe = load()
         answer = Answerer(pipe, survey.file, terms, survey.names_aspects, topics)
         columns = answer.columns()
+        if not processes.rank:
+            warn_before_predicting(survey.sample, pipe.processor)
         store = ChunkStore(output)
         if pipe.device.type == "cpu":
             prepare_for_predicting()  # the memory that it keeps goes back after each chunk

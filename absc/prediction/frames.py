@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from absc.data.flags import read_options
+from absc.data.languages import TextSample, warn_before_predicting
 from absc.data.readers import Row, read_rows
 from absc.data.readers.columns import BLANK_TEXT, FIRST_COLUMN, REJECTED
 from absc.data.readers.frames import as_input
@@ -104,6 +105,8 @@ def predict(
         pipe = checkpoint
     answer = Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows), names)
     columns = answer.columns()
+    cells = (row.cells[row.columns["text"]] for row in rows)
+    warn_before_predicting(TextSample(cell for cell in cells if isinstance(cell, str) and cell.strip()), pipe.processor)
 
     answers: list[Answer] = []
     with tqdm(desc="Predicting", total=len(rows), unit=" rows", delay=2) as progress:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tqdm.auto import tqdm
 
+from absc.data.languages import TextSample
 from absc.data.readers import Input, Row, read_rows
 from absc.data.readers.examples import report_notes
 from absc.data.readers.records import check_row, names_aspect
@@ -37,6 +38,7 @@ class Survey:
     sizes: list[int] = field(default_factory=list)  # the rows of each chunk
     columns: dict[str, set[type]] = field(default_factory=dict)  # in order, with the types of their values
     names_aspects: bool = False
+    sample: TextSample = field(default_factory=TextSample)
 
     def chunks(self) -> Iterator[list[Row]]:
         """The very rows that were surveyed."""
@@ -63,7 +65,7 @@ def take_survey(file: Input, quiet: bool) -> Survey:
                 if row.problem is None:
                     survey.names_aspects = survey.names_aspects or names_aspect(row, file)
                 try:
-                    check_row(row, file)
+                    survey.sample.add(check_row(row, file).text)
                 except InputError as error:
                     first_error = first_error or f"{file.place(row.line)}: {error}"
                     continue

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from transformers import TrainingArguments
 
+from absc.data.negating import add_negated
 from absc.data.parsers import DEFAULT_PARSER, load_parser
 from absc.data.readers import Example
 from absc.data.run_data import RunData, load_data
@@ -137,6 +138,8 @@ class Estimator:
         source = repr([has_heads, *(getattr(config, option.name) for option in fields(DataOptions))])
         if source not in self.data:
             self.data[source] = load_data(config, with_heads=has_heads)
+            if config.negate:
+                add_negated(self.data[source], config.negate)
         data = self.data[source]
 
         settings = config.config_overrides if FAMILIES[str(config.model)].takes_vectors else ""

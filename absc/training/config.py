@@ -23,7 +23,7 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("join", "average_last", "max_length", "num_proc"), values.positive),
     **dict.fromkeys(("lora_rank", "early_stopping_patience"), values.positive),
     **dict.fromkeys(("new_learning_rate", "new_weight_decay"), values.rate),
-    "layer_decay": values.factor,
+    **dict.fromkeys(("layer_decay", "negate"), values.factor),
     "extra_words": values.count,
     "labels": values.label_list,
     "label_map": values.label_map,

@@ -13,7 +13,9 @@ from transformers import set_seed
 
 from absc.data.features import featurize, featurize_documents, parse_examples, whole_sentences
 from absc.data.joining import with_joined
+from absc.data.languages import TextSample, warn_before_training
 from absc.data.lessons import Parsed, draw_epoch
+from absc.data.negating import add_negated
 from absc.data.readers import Example, Reading
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
@@ -105,6 +107,12 @@ def digest_data(data: RunData, heads: Sequence[Head]) -> str:
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
+def check_languages(data: RunData, parser: Parser, backbone: str | None) -> None:
+    documents = data.documents("train")
+    is_parsed = any(document.parse is not None for document in documents)
+    warn_before_training(TextSample(doc.text for doc in documents), None if is_parsed else parser.nlp.lang, backbone)
+
+
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
     """A run that goes on keeps the preprocessing of its processor's `begun_format`."""
     start = origin.config
@@ -112,6 +120,8 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     heads = heads_in({**(start or {}), **settings})
     data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads), origin.train)
     digest = digest_data(data, heads)  # before the model's own answers, which another processor may round otherwise
+    if config.negate:
+        add_negated(data, config.negate, config.num_proc)
     reports = {}
     if config.corrections:
         data, correction = add_own_answers(config, data)
@@ -127,6 +137,7 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
             raise InputError(NO_TREE)
     if begun_format == UNCLEANED_VERSION:
         parser = Parser(parser.config, parser.weights, parser.notice, cleans=False)
+    check_languages(data, parser, config.backbone)
 
     scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
     parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in scored.items()}

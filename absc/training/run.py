@@ -48,7 +48,7 @@ logger = logging.getLogger(__name__)
 Prepare = Callable[[TrainConfig, Origin, int, int | None], Prepared]
 
 ADAPTER_FOLDER = "adapter"
-RECORDED_FLAGS = ("join", "lora_rank", "early_stopping_patience")
+RECORDED_FLAGS = ("join", "negate", "lora_rank", "early_stopping_patience")
 
 
 def list_classes(rows: Any) -> list[int]:

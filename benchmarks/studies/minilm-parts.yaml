@@ -23,11 +23,32 @@ variants:
   DAA:
     config_overrides: {vdc: increasing}
     against: fixed VDC
+  DAA without labels:
+    config_overrides: {vdc: increasing, daa: no_label}
+    against: DAA
+  DAA without directions:
+    config_overrides: {vdc: increasing, daa: no_direction}
+    against: DAA
+  average pooler:
+    config_overrides: {vdc: increasing, daa: none, pooling: average}
+    against: fixed VDC
+  max pooler:
+    config_overrides: {vdc: increasing, daa: none, pooling: max}
+    against: fixed VDC
   Auto-VDC:
     config_overrides: {daa: none}
     against: fixed VDC
   SIR-ABSC:
     against: fixed VDC
+  no attention between s and g:
+    config_overrides: {s_g_interaction: false}
+    against: SIR-ABSC
+  g from the aspect:
+    config_overrides: {g_token: aspect}
+    against: SIR-ABSC
+  no g token:
+    config_overrides: {g_token: none}
+    against: SIR-ABSC
   one-pass without g:
     model: sir-onepass
     config_overrides: {g_token: none}

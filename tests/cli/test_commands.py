@@ -214,7 +214,7 @@ def test_a_backbone_without_its_tokenizer_is_refused(train, backbone, tmp_path, 
     ],
 )
 def test_a_damaged_checkpoint_is_refused(trained, tmp_path, name, damage):
-    copy = shutil.copytree(trained("baseline"), tmp_path / "copy", ignore=shutil.ignore_patterns("checkpoint-*"))
+    copy = shutil.copytree(trained("sir"), tmp_path / "copy", ignore=shutil.ignore_patterns("checkpoint-*"))
     if damage == "missing":
         (copy / name).unlink()
     else:

@@ -80,6 +80,8 @@ LAYER_COUNTS = {
     ("aware", "validation"): (317, 0, 271),
     ("oats_hotels", "test"): (130, 226, 237),
     ("rest16_xml", "test"): (675, 0, 803),
+    ("rest16_fr", "test"): (668, 0, 917),
+    ("mabsa_zh", "test"): (538, 0, 736),
 }
 
 

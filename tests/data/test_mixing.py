@@ -73,7 +73,7 @@ def test_questions_are_true_to_their_texts(parser, is_named):
     assert asked(READ[1].text, False).isdisjoint(asked(READ[1].text, True))
 
 
-@pytest.mark.parametrize("recipe", ["general", "general-base"])
+@pytest.mark.parametrize("recipe", ["general", "general-base", "general-multilingual"])
 def test_the_general_recipes_leave_the_unseen_domains_out(recipe):
     mix = TrainConfig.from_settings({**read_recipe(recipe), "output_dir": "out"}).mix
     assert mix.keys() <= set(named_sets.NAMES)

@@ -8,7 +8,7 @@ config_overrides:
 num_train_epochs: 15
 learning_rate: 2e-5
 weight_decay: 0.01
-new_learning_rate: 1e-3
+new_learning_rate: 1e-4 # The authors have 1e-3, at which the blocks collapse.
 new_weight_decay: 1e-4
 lr_scheduler_type: constant
 warmup_steps: 0

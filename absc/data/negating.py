@@ -1,0 +1,176 @@
+"""`--negate`: English texts with one verdict turned round, by adding or removing a "not"."""
+
+import logging
+import math
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from absc.data.features import parse_examples
+from absc.data.joining import ORDER_SEED
+from absc.data.mixing import Source
+from absc.data.parsers import default_parser
+from absc.data.readers.examples import list_examples
+from absc.data.run_data import RunData
+from absc_preprocessing.documents_absc import TOPICS, Document, MarkedAspect, Opinion
+from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.text_absc import Span
+from absc_preprocessing.trees_absc import Parse
+
+logger = logging.getLogger(__name__)
+
+OPPOSITES = {"positive": "negative", "negative": "positive"}
+NOT = {"not", "n't"}
+# With one of these in its sentence, one "not" more or less does not simply turn an opinion round.
+OTHER_NEGATIONS = {"no", "never", "nothing", "none", "nor", "neither", "without", "hardly", "barely", "cannot"}
+AFTER_NOT = {"only", "too", "that", "as", "even", "any", "anything", "all", "much", "enough", "ever", "yet"}
+STEMS = {"ca": "can", "wo": "will"}  # of can't and won't
+GRADED = ("JJ", "VBN", "VBG")
+
+
+class Edit(NamedTuple):
+    """`words` take the place of the characters from `start` to `end`."""
+
+    start: int
+    end: int
+    words: str
+
+
+def spelling(parse: Parse, word: int) -> str:
+    return parse.words[word].casefold().replace("\u2019", "'")
+
+
+def dependents(parse: Parse, head: int, *relations: str) -> list[int]:
+    return [word for word, its in enumerate(parse.heads) if its == head and parse.relations[word] in relations]
+
+
+def remove_not(parse: Parse, word: int) -> Edit:
+    """With the space before it, or after it where it opens the text."""
+    if word == 0:
+        return Edit(parse.starts[0], parse.starts[1], "")
+    if stem := STEMS.get(spelling(parse, word - 1)):
+        return Edit(parse.starts[word - 1], parse.ends[word], stem)
+    return Edit(parse.ends[word - 1], parse.ends[word], "")
+
+
+def add_not(parse: Parse, head: int) -> Edit | None:
+    """Where the grammar allows it without changing a word's form."""
+    tag, relation = parse.tags[head], parse.relations[head]
+    adverbs = [word for word in dependents(parse, head, "advmod") if word < head]
+    first = head - 1 if head - 1 in adverbs else head
+    start = parse.starts[first]
+    if spelling(parse, first) == "how":
+        return None
+    if auxiliaries := [word for word in dependents(parse, head, "aux", "auxpass") if word < head]:
+        end = parse.ends[auxiliaries[0]]
+        return None if parse.tags[auxiliaries[0]] == "TO" else Edit(end, end, " not")
+    if tag == "VBP" and relation in ("ROOT", "conj", "ccomp"):
+        return Edit(start, start, "do not ")
+    if tag in GRADED and relation in ("acomp", "conj", "ROOT"):
+        return Edit(start, start, "not ")
+    if tag != "JJ" or relation != "amod":
+        return None
+    words = "not " if first < head else "not so "
+    if first and spelling(parse, first - 1) == "an":
+        return Edit(parse.ends[first - 1] - 1, start, f" {words}")
+    return Edit(start, start, words)
+
+
+def turn_opinion(parse: Parse, span: Span) -> Edit | None:
+    """The edit that reverses an opinion, if a safe one is known."""
+    words = parse.covering(span)
+    sentence = [word for word, number in enumerate(parse.sentences) if number == parse.sentences[words.start]]
+    spellings = {spelling(parse, word) for word in sentence}
+    heads = [word for word in words if parse.heads[word] not in words and spelling(parse, word) not in NOT]
+    if len(heads) != 1 or spellings & OTHER_NEGATIONS:
+        return None
+    [head] = heads
+    nots = [word for word in sentence if spelling(parse, word) in NOT]
+    if not nots:
+        return add_not(parse, head)
+    scope = (head, parse.heads[head]) if parse.relations[head] == "acomp" else (head,)
+    is_own = nots[0] < head and (nots[0] in words or parse.heads[nots[0]] in scope)
+    return remove_not(parse, nots[0]) if len(nots) == 1 and is_own and not spellings & AFTER_NOT else None
+
+
+def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+    for start, end, words in sorted(edits, reverse=True):
+        text = text[:start] + words + text[end:]
+    return text
+
+
+def move(span: Span, edits: Sequence[Edit]) -> Span:
+    """The same words in the edited text, less any that were removed."""
+    start, end = span
+    for edit in sorted(edits, reverse=True):
+        growth = len(edit.words) - (edit.end - edit.start)
+        if edit.end <= start:
+            start, end = start + growth, end + growth
+        elif edit.start < end:
+            start, end = min(start, edit.start), max(end, edit.end) + growth
+    return start, end
+
+
+def move_opinion(text: str, span: Span, edits: Sequence[Edit], own: Edit | None) -> Span:
+    """It takes in a "not" that was added before it. `text` is the edited one."""
+    start, end = move(span, edits)
+    if own is not None and "not" in own.words:
+        start = min(start, text.rindex("not", 0, move((own.end, own.end), edits)[0]))
+    return end - len(text[start:end].lstrip()), end
+
+
+def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document | None:
+    """The document with that opinion reversed, and every other one on the same aspects. Its topics are dropped."""
+    aspects = set(chosen.aspects)
+    turned = [opinion for opinion in document.opinions if opinion == chosen or aspects & set(opinion.aspects)]
+    labels = {opinion.label for opinion in turned} | {document.aspects[number].label for number in aspects}
+    if labels != {chosen.label} or chosen.label not in OPPOSITES or any(set(o.aspects) != aspects for o in turned):
+        return None
+    own_edits = {opinion: edit for opinion in turned if (edit := turn_opinion(parse, opinion.span))}
+    edits = list(set(own_edits.values()))
+    if len(edits) < len(turned):
+        return None
+    text, label = apply_edits(document.text, edits), OPPOSITES[chosen.label]
+    moved_aspects = (
+        MarkedAspect(tuple(move(span, edits) for span in aspect.spans), label if number in aspects else aspect.label)
+        for number, aspect in enumerate(document.aspects)
+    )
+    moved_opinions = (
+        opinion._replace(
+            span=move_opinion(text, opinion.span, edits, own_edits.get(opinion)),
+            label=label if opinion in turned else opinion.label,
+        )
+        for opinion in document.opinions
+    )
+    negated = Document(text, tuple(moved_aspects), tuple(moved_opinions), (), document.complete - {TOPICS})
+    return negated._replace(place=document.place) if aspect_words(negated) == aspect_words(document) else None
+
+
+def aspect_words(document: Document) -> list[str]:
+    return [document.text[slice(*span)] for aspect in document.aspects for span in aspect.spans]
+
+
+def negate(document: Document, parse: Parse, generator: random.Random) -> Document | None:
+    """With one of its verdicts reversed. A negative one comes first, as reviews have fewer."""
+    opinions = generator.sample(document.opinions, len(document.opinions))
+    opinions.sort(key=lambda opinion: opinion.label != "negative")
+    return next(filter(None, (turn_verdict(document, parse, opinion) for opinion in opinions)), None)
+
+
+def add_negated(data: RunData, share: float, num_proc: int | None = None) -> None:
+    """Add a negated copy of that share of the training texts that allow one."""
+    if not set(OPPOSITES) <= set(data.classes):
+        raise InputError("--negate swaps the classes positive and negative. Name yours so with --label_map.")
+    generator = random.Random(ORDER_SEED)
+    documents = [document for document in data.training_documents() if document.opinions and document.parse is None]
+    parses = parse_examples(documents, default_parser(), num_proc)
+    copies = [copy for pair in zip(documents, parses, strict=True) if (copy := negate(*pair, generator))]
+    if not copies:
+        raise InputError(
+            "--negate found no opinion to reverse. It needs English texts with their opinions marked, and without "
+            "supplied parses. Add some, as with --mix aste_laptop14 or aste_rest14."
+        )
+    chosen = generator.sample(copies, math.ceil(share * len(copies)))
+    logger.info("%d negated copies, of the %d texts with opinions", len(chosen), len(documents))
+    data.sources.append(Source(chosen))
+    data.splits["train"] += list_examples(chosen)

@@ -1,0 +1,59 @@
+"""Accuracy where people reversed a verdict: python -m benchmarks.edits CHECKPOINT... > benchmarks/edits.json
+
+These are CEBaB's test edits that change the raters' verdict on the food or the service, and have that word in them.
+"""
+
+import io
+import json
+import zipfile
+from argparse import ArgumentParser
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import absc
+from absc.data.named_sets import BENCHMARKS, fetch
+from absc.data.readers import Example
+from absc.evaluation.scoring import classify
+from absc.models.records import read_record
+from absc_preprocessing.spans_absc import find_mentions
+
+ASPECTS = ("food", "service")
+VERDICTS = {"Positive", "Negative"}
+
+
+def reversing_edits(rows: Sequence[Mapping[str, Any]]) -> list[Example]:
+    originals = {row["original_id"]: row for row in rows if row["is_original"]}
+    edits = []
+    for row in rows:
+        aspect, text = row["edit_type"], row["description"]
+        if aspect not in ASPECTS or row["original_id"] not in originals:
+            continue
+        before, after = (version[f"{aspect}_aspect_majority"] for version in (originals[row["original_id"]], row))
+        if {before, after} == VERDICTS and (mentions := find_mentions(text, aspect)):
+            edits.append(Example(text, (mentions[0],), after.lower(), row["id"]))
+    return edits
+
+
+def read_edits() -> list[Example]:
+    with zipfile.ZipFile(io.BytesIO(fetch(**BENCHMARKS["cebab"]["splits"]["test"]))) as archive:
+        return reversing_edits(json.loads(archive.read("CEBaB-v1.1/test.json")))
+
+
+def measure(checkpoint: Path, edits: Sequence[Example]) -> dict[str, Any]:
+    record = read_record(checkpoint)
+    results = classify(absc.load(checkpoint), edits)
+    return {
+        "run": checkpoint.name,
+        "negate": record["hyperparameters"].get("negate", 0),
+        "edits": len(edits),
+        "accuracy": fmean(result["label"] == edit.label for result, edit in zip(results, edits, strict=True)),
+    }
+
+
+if __name__ == "__main__":
+    flags = ArgumentParser(description=__doc__)
+    flags.add_argument("checkpoints", type=Path, nargs="+")
+    edits = read_edits()
+    print(json.dumps([measure(checkpoint, edits) for checkpoint in flags.parse_args().checkpoints], indent=2))

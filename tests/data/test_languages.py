@@ -1,0 +1,61 @@
+import shutil
+
+import pandas as pd
+import pytest
+from helpers import SAMPLE, run_cli, write_jsonl
+
+import absc
+from absc.data.languages import SAMPLE_SIZE, TextSample, find_foreign
+
+ENGLISH = list(dict.fromkeys(example.text for example in SAMPLE))
+GERMAN = [
+    {"text": "Der Kellner war leider sehr unfreundlich.", "aspect": "Kellner", "label": "negative"},
+    {"text": "Die Suppe hat uns allen wunderbar geschmeckt.", "aspect": "Suppe", "label": "positive"},
+]
+WARNING = "to be in another language"
+
+
+@pytest.mark.parametrize("text", ["der Service war katastrophal", "服务很差", "La comida estaba muy fría."])
+def test_a_short_text_in_another_language_is_noticed(text):
+    assert find_foreign(TextSample([text]), ["en"]) == [text]
+    assert find_foreign(TextSample([text]), ["xx"]) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["ok", "5/5", "😀", "4711 0815 12.50 99", "Great pizza", "The tagliatelle al ragu was superb"]
+)
+def test_a_text_that_says_little_of_its_language_passes(text):
+    assert find_foreign(TextSample([text]), ["en"]) == []
+
+
+def test_a_few_foreign_texts_pass_and_many_at_the_end_of_a_file_do_not():
+    german = [GERMAN[0]["text"]]
+    assert find_foreign(TextSample(ENGLISH + german * 10), ["en"]) == []
+    sample = TextSample(ENGLISH + german * len(ENGLISH))
+    assert 0.4 < len(find_foreign(sample, ["en"])) / SAMPLE_SIZE < 0.6
+
+
+def test_predict_warns_of_a_text_a_file_and_a_table(trained, tmp_path, caplog):
+    checkpoint = trained("sir")
+    german = run_cli("predict", checkpoint, "--text", "der Service war katastrophal", "--aspect", "Service")
+    assert (german.code, f"The text seems {WARNING} than the model's (en)" in german.err) == (0, True)
+    assert WARNING not in run_cli("predict", checkpoint, "--text", "The tea was cold.", "--aspect", "tea").err
+    file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
+    result = run_cli("predict", checkpoint, "--input_file", file, "--output_file", tmp_path / "out.csv")
+    assert f"About 100% of the texts seem {WARNING}" in result.err
+    caplog.clear()
+    absc.predict(checkpoint, pd.DataFrame(GERMAN))
+    assert WARNING in caplog.text
+
+
+def test_train_warns_of_the_parser_and_of_the_backbone(backbone, tmp_path):
+    english = shutil.copytree(backbone("bert"), tmp_path / "english")
+    (english / "README.md").write_text("---\nlanguage: en\n---\n")
+    file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
+    flags = ["train", "--model", "baseline", "--train_file", file, "--select_on", "last", "--max_steps", 1]
+    wrong = run_cli(*flags, "--backbone", english, "--output_dir", tmp_path / "wrong")
+    assert f"{WARNING} than the parser's (en), most likely de" in wrong.err
+    assert f"the card of {english} does not name" in wrong.err
+    right = run_cli(*flags, "--backbone", backbone("bert"), "--parser", "blank:de", "--output_dir", tmp_path / "right")
+    assert (right.code, "texts seem" in right.err) == (0, False)
+    assert WARNING in run_cli("predict", tmp_path / "right", "--text", "The tea was too cold.", "--aspect", "tea").err
