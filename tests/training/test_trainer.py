@@ -168,7 +168,7 @@ def test_other_labels_get_a_new_classifier_and_other_layers_are_refused(trained,
 
 def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("absc.training.preparing.load_parser", lambda name: uncleaned_parser)
+        patch.setattr("absc.models.building.load_parser", lambda name: uncleaned_parser)
         kill_at(patch, Trainer, "training_step", 4)
         with pytest.raises(Killed):
             train(tmp_path)
