@@ -19,7 +19,7 @@ from .trees_absc import Parse
 # Language -> what loads a parser for the noun phrases that a splitter cannot find. The installed package adds English.
 PHRASE_PARSERS: dict[str, Callable[[], Parser]] = {}
 ANY_LANGUAGE = "xx"
-ELISION = r"(?i:[cdjlmnst]|qu)['\u2019](?=\w)"  # as in the French "l'addition"
+ELISION = r"(?i:[cdjlmnst]|(?:jus|lors|puis)?qu|[dns]?[aeu]ll)['\u2019](?=\w)"  # as in "l'addition" and "dell'albergo"
 # Han and kana, which are written without spaces, and their punctuation. Each character is a word.
 UNSPACED = r"[\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
 

@@ -55,9 +55,9 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     add(
         "--negate",
-        type=checked(values.factor),
+        type=checked(values.share),
         metavar="SHARE",
-        help="also train on this share of the texts with opinions, each with a verdict reversed by a `not`",
+        help="also train on copies with an opinion reversed by a `not`, of this share of the texts that allow one",
     )
     add(
         "--join",

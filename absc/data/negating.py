@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,10 +21,12 @@ from absc_preprocessing.trees_absc import Parse
 logger = logging.getLogger(__name__)
 
 OPPOSITES = {"positive": "negative", "negative": "positive"}
-NOT = {"not", "n't"}
+NOT = {"not", "n't", "nt"}
+SPLIT_NOT = re.compile(r"n ['\u2019`] ?t\b|n['\u2019`] t\b")  # as in "isn 't", which the parser misses
 # With one of these in its sentence, one "not" more or less does not simply turn an opinion round.
-OTHER_NEGATIONS = {"no", "never", "nothing", "none", "nor", "neither", "without", "hardly", "barely", "cannot"}
+OTHER_NEGATIONS = {"no", "never", "nothing", "none", "nor", "neither", "without", "hardly", "barely", "cannot", "ai"}
 AFTER_NOT = {"only", "too", "that", "as", "even", "any", "anything", "all", "much", "enough", "ever", "yet"}
+NEVER_AFTER_NOT = {"how", "most", "best", "worst", "too"}
 STEMS = {"ca": "can", "wo": "will"}  # of can't and won't
 GRADED = ("JJ", "VBN", "VBG")
 
@@ -35,6 +38,10 @@ class Edit(NamedTuple):
     end: int
     words: str
 
+    @property
+    def growth(self) -> int:
+        return len(self.words) - (self.end - self.start)
+
 
 def spelling(parse: Parse, word: int) -> str:
     return parse.words[word].casefold().replace("\u2019", "'")
@@ -45,9 +52,9 @@ def dependents(parse: Parse, head: int, *relations: str) -> list[int]:
 
 
 def remove_not(parse: Parse, word: int) -> Edit:
-    """With the space before it, or after it where it opens the text."""
-    if word == 0:
-        return Edit(parse.starts[0], parse.starts[1], "")
+    """With the space before it, or after it where it opens a sentence."""
+    if parse.sentences.index(parse.sentences[word]) == word:
+        return Edit(parse.starts[word], parse.starts[word + 1], "")
     if stem := STEMS.get(spelling(parse, word - 1)):
         return Edit(parse.starts[word - 1], parse.ends[word], stem)
     return Edit(parse.ends[word - 1], parse.ends[word], "")
@@ -59,7 +66,8 @@ def add_not(parse: Parse, head: int) -> Edit | None:
     adverbs = [word for word in dependents(parse, head, "advmod") if word < head]
     first = head - 1 if head - 1 in adverbs else head
     start = parse.starts[first]
-    if spelling(parse, first) == "how":
+    follows_hyphen = first > 0 and parse.words[first - 1] == "-"
+    if follows_hyphen or spelling(parse, first) in NEVER_AFTER_NOT:
         return None
     if auxiliaries := [word for word in dependents(parse, head, "aux", "auxpass") if word < head]:
         end = parse.ends[auxiliaries[0]]
@@ -76,13 +84,13 @@ def add_not(parse: Parse, head: int) -> Edit | None:
     return Edit(start, start, words)
 
 
-def turn_opinion(parse: Parse, span: Span) -> Edit | None:
+def turn_opinion(text: str, parse: Parse, span: Span) -> Edit | None:
     """The edit that reverses an opinion, if a safe one is known."""
     words = parse.covering(span)
     sentence = [word for word, number in enumerate(parse.sentences) if number == parse.sentences[words.start]]
     spellings = {spelling(parse, word) for word in sentence}
     heads = [word for word in words if parse.heads[word] not in words and spelling(parse, word) not in NOT]
-    if len(heads) != 1 or spellings & OTHER_NEGATIONS:
+    if len(heads) != 1 or spellings & OTHER_NEGATIONS or SPLIT_NOT.search(text):
         return None
     [head] = heads
     nots = [word for word in sentence if spelling(parse, word) in NOT]
@@ -99,15 +107,36 @@ def apply_edits(text: str, edits: Sequence[Edit]) -> str:
     return text
 
 
+def recase(text: str, place: int, capital: bool) -> str:
+    """With the letter at that place in the given case, unless its word is in capitals, as USB and I are."""
+    letter = text[place].upper() if capital else text[place].lower()
+    is_fixed = text[place:].split()[0].isupper() or len(letter) > 1
+    return text if is_fixed else text[:place] + letter + text[place + 1 :]
+
+
+def move_capitals(text: str, original: str, parse: Parse, edits: Sequence[Edit]) -> str:
+    """Where an edit opens a sentence, the capital goes to the new first word. `text` is the edited one."""
+    openings = {parse.starts[parse.sentences.index(number)] for number in set(parse.sentences)}
+    for edit in edits:
+        if edit.start in openings and original[edit.start].isupper():
+            start = place_of(edit, edits)
+            text = recase(recase(text, start + len(edit.words), capital=False), start, capital=True)
+    return text
+
+
+def place_of(edit: Edit, edits: Sequence[Edit]) -> int:
+    """Where its words start in the edited text."""
+    return edit.start + sum(other.growth for other in edits if other < edit)
+
+
 def move(span: Span, edits: Sequence[Edit]) -> Span:
     """The same words in the edited text, less any that were removed."""
     start, end = span
     for edit in sorted(edits, reverse=True):
-        growth = len(edit.words) - (edit.end - edit.start)
         if edit.end <= start:
-            start, end = start + growth, end + growth
+            start, end = start + edit.growth, end + edit.growth
         elif edit.start < end:
-            start, end = min(start, edit.start), max(end, edit.end) + growth
+            start, end = min(start, edit.start), max(end, edit.end) + edit.growth
     return start, end
 
 
@@ -115,22 +144,23 @@ def move_opinion(text: str, span: Span, edits: Sequence[Edit], own: Edit | None)
     """It takes in a "not" that was added before it. `text` is the edited one."""
     start, end = move(span, edits)
     if own is not None and "not" in own.words:
-        start = min(start, text.rindex("not", 0, move((own.end, own.end), edits)[0]))
+        start = min(start, place_of(own, edits) + own.words.index("not"))
     return end - len(text[start:end].lstrip()), end
 
 
 def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document | None:
-    """The document with that opinion reversed, and every other one on the same aspects. Its topics are dropped."""
+    """The document with that opinion reversed, and every other one on the same aspects. Topics and struck words go."""
     aspects = set(chosen.aspects)
     turned = [opinion for opinion in document.opinions if opinion == chosen or aspects & set(opinion.aspects)]
     labels = {opinion.label for opinion in turned} | {document.aspects[number].label for number in aspects}
     if labels != {chosen.label} or chosen.label not in OPPOSITES or any(set(o.aspects) != aspects for o in turned):
         return None
-    own_edits = {opinion: edit for opinion in turned if (edit := turn_opinion(parse, opinion.span))}
+    own_edits = {opinion: edit for opinion in turned if (edit := turn_opinion(document.text, parse, opinion.span))}
     edits = list(set(own_edits.values()))
     if len(edits) < len(turned):
         return None
-    text, label = apply_edits(document.text, edits), OPPOSITES[chosen.label]
+    text = move_capitals(apply_edits(document.text, edits), document.text, parse, edits)
+    label = OPPOSITES[chosen.label]
     moved_aspects = (
         MarkedAspect(tuple(move(span, edits) for span in aspect.spans), label if number in aspects else aspect.label)
         for number, aspect in enumerate(document.aspects)
@@ -147,7 +177,7 @@ def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document 
 
 
 def aspect_words(document: Document) -> list[str]:
-    return [document.text[slice(*span)] for aspect in document.aspects for span in aspect.spans]
+    return [document.text[slice(*span)].casefold() for aspect in document.aspects for span in aspect.spans]
 
 
 def negate(document: Document, parse: Parse, generator: random.Random) -> Document | None:

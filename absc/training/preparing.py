@@ -26,7 +26,7 @@ from absc.models.loading import load_processor
 from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
 from absc.training.correcting import add_own_answers
-from absc_preprocessing.documents_absc import describe_document
+from absc_preprocessing.documents_absc import Document, describe_document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS
 from absc_preprocessing.parsing_absc import Parser
@@ -57,6 +57,7 @@ class Prepared(NamedTuple):
 
 def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
     for name, examples in splits.items():
+        labelled = (parse for example, parse in zip(examples, parses[name], strict=True) if example.label in classes)
         counts = Counter(example.label for example in examples)
         logger.info(
             "%s: %d examples in %d texts; %s; %d with several sentences",
@@ -64,7 +65,7 @@ def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, S
             sum(counts[label] for label in classes),
             len({example.text for example in examples}),
             ", ".join(f"{counts[label]} {label}" for label in classes),
-            sum(parse.heads.count(-1) > 1 for parse in parses[name]),
+            sum(len(set(parse.sentences)) > 1 for parse in labelled),
         )
 
 
@@ -108,9 +109,10 @@ def digest_data(data: RunData, heads: Sequence[Head]) -> str:
 
 
 def check_languages(data: RunData, parser: Parser, backbone: str | None) -> None:
-    documents = data.documents("train")
-    is_parsed = any(document.parse is not None for document in documents)
-    warn_before_training(TextSample(doc.text for doc in documents), None if is_parsed else parser.nlp.lang, backbone)
+    entries: list[Example | Document] = [*data.splits["train"], *data.training_documents()]
+    is_parsed = any(entry.parse is not None for entry in entries)
+    sample = TextSample(dict.fromkeys(entry.text for entry in entries))
+    warn_before_training(sample, None if is_parsed else parser.nlp.lang, backbone)
 
 
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:

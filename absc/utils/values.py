@@ -67,6 +67,13 @@ def rate(text: str) -> float:
     return float(text)
 
 
+def share(text: str) -> float:
+    """Read a number from 0 to 1."""
+    if not 0 <= number(text) <= 1:
+        raise InputError(f"{text!r} is not a number from 0 to 1")
+    return float(text)
+
+
 def factor(text: str) -> float:
     """Read a number above 0 and up to 1."""
     if not 0 < number(text) <= 1:

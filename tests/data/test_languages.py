@@ -53,9 +53,11 @@ def test_train_warns_of_the_parser_and_of_the_backbone(backbone, tmp_path):
     (english / "README.md").write_text("---\nlanguage: en\n---\n")
     file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
     flags = ["train", "--model", "baseline", "--train_file", file, "--select_on", "last", "--max_steps", 1]
-    wrong = run_cli(*flags, "--backbone", english, "--output_dir", tmp_path / "wrong")
+    mix = write_jsonl(tmp_path / "mix.jsonl", [SAMPLE[0].to_row()])
+    wrong = run_cli(*flags, "--mix", mix, "--backbone", english, "--output_dir", tmp_path / "wrong")
     assert f"{WARNING} than the parser's (en), most likely de" in wrong.err
     assert f"the card of {english} does not name" in wrong.err
     right = run_cli(*flags, "--backbone", backbone("bert"), "--parser", "blank:de", "--output_dir", tmp_path / "right")
     assert (right.code, "texts seem" in right.err) == (0, False)
+    assert "; 0 with several sentences" in right.err
     assert WARNING in run_cli("predict", tmp_path / "right", "--text", "The tea was too cold.", "--aspect", "tea").err

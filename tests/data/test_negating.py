@@ -27,6 +27,9 @@ def negated(parser, row):
         ("I would recommend the soup.", "recommend", "I would not recommend the soup.", "not recommend"),
         ("The soup was not bad.", "not bad", "The soup was bad.", "bad"),
         ("The soup wasn\u2019t bad.", "bad", "The soup was bad.", "bad"),
+        ("The soup wasnt bad.", "bad", "The soup was bad.", "bad"),
+        ("Good soup.", "Good", "Not so good soup.", "Not so good"),
+        ("We ate the soup. Not bad.", "Not bad", "We ate the soup. Bad.", "Bad"),
         ("You won't regret the soup.", "won't regret", "You will regret the soup.", "will regret"),
     ],
 )
@@ -61,6 +64,10 @@ def test_all_opinions_on_the_aspect_are_reversed(parser):
         ("The soup was never good.", "negative", "good"),
         ("The soup was not only good but cheap.", "positive", "good"),
         ("The soup was good, though I did not finish it.", "positive", "good"),
+        ("The soup isn 't good.", "negative", "good"),
+        ("The soup ain't good.", "negative", "good"),
+        ("It was a well-made soup.", "positive", "made"),
+        ("It is the most tasty soup.", "positive", "tasty"),
         ("She loved the soup.", "positive", "loved"),
     ],
 )
@@ -82,4 +89,4 @@ def test_a_run_learns_from_the_copies(backbone, tmp_path, flags):
 def test_data_without_opinions_is_refused(backbone, train_file, tmp_path):
     flags = ["--backbone", backbone("bert"), "--train_file", train_file, "--output_dir", tmp_path]
     assert_refused(run_cli("train", *flags, "--negate", 1), "--negate found no opinion", "--mix aste_laptop14")
-    assert_refused(run_cli("train", *flags, "--negate", 2), "--negate", "up to 1")
+    assert_refused(run_cli("train", *flags, "--negate", 2), "--negate", "from 0 to 1")

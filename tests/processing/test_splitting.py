@@ -85,6 +85,6 @@ def test_a_run_that_began_with_a_parser_keeps_it(backbone, train_file, tmp_path,
 
 
 def test_the_rules_for_any_language_split_elisions_and_unspaced_scripts():
-    french, chinese = absc.load_parser("blank:xx")(["L'addition qu'on a, wasn't.", "菜好。Ray's差"])
-    assert french.words == ["L'", "addition", "qu'", "on", "a", ",", "wasn't", "."]
+    french, chinese = absc.load_parser("blank:xx")(["L'addition lorsqu'on a, wasn't.", "菜好。Ray's差"])
+    assert french.words == ["L'", "addition", "lorsqu'", "on", "a", ",", "wasn't", "."]
     assert (chinese.words, chinese.sentences) == (["菜", "好", "。", "Ray's", "差"], [0, 0, 0, 1, 1])
