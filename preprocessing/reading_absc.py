@@ -22,6 +22,7 @@ from .text_absc import Span
 from .topics_absc import TOPIC_INPUTS, FoundTopic, lay_out_questions, list_passages
 from .verdicts_absc import Verdict
 
+MOST_PADDING = 48  # pieces in a batch on a CPU, where more of them cost as much as another batch
 PIECES_AT_ONCE = 1024  # every layer's states are kept for the second stage
 ASPECTS_AT_ONCE = 128
 PAIRS_AT_ONCE = 1024
@@ -141,14 +142,18 @@ class Reading:
 Batch = Sequence[tuple[Reading, Tile]]
 
 
-def batch_tiles(readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+def batch_tiles(readings: Sequence[Reading], size: int, most_padding: int) -> Iterator[Batch]:
     tiles = [(reading, tile) for reading in readings for tile in reading.tiles]
     batch: list[tuple[Reading, Tile]] = []
+    pieces = 0
     for reading, tile in sorted(tiles, key=lambda entry: len(entry[1].input_ids)):
-        if batch and (len(batch) == size or (len(batch) + 1) * len(tile.input_ids) > PIECES_AT_ONCE):
+        length = len(tile.input_ids)
+        is_full = len(batch) == size or (len(batch) + 1) * length > PIECES_AT_ONCE
+        if batch and (is_full or len(batch) * length - pieces > most_padding):
             yield batch
-            batch = []
+            batch, pieces = [], 0
         batch.append((reading, tile))
+        pieces += length
     if batch:
         yield batch
 
@@ -186,7 +191,8 @@ class Reader:
             with located(number):
                 readings.append(self.reading_class(number, task, arrange.tiles(task.text)))
 
-        for batch in batch_tiles(readings, batch_size):
+        most_padding = MOST_PADDING if self.device.type == "cpu" else PIECES_AT_ONCE
+        for batch in batch_tiles(readings, batch_size, most_padding):
             sentences = self.encode(batch)
             whole = [row for row, (reading, _) in enumerate(batch) if reading.is_whole and reading.wants_aspects]
             if any(reading.wants_aspects for reading, _ in batch):
@@ -196,7 +202,7 @@ class Reader:
             self.ask_topics(sentences, batch, arrange)
         # The spans of a longer text are known only now that all its windows are tagged.
         longer = [r for r in readings if not r.is_whole and r.wants_aspects and r.tags["opinions"]]
-        for batch in batch_tiles(longer, batch_size):
+        for batch in batch_tiles(longer, batch_size, most_padding):
             self.pair(self.encode(batch), batch, range(len(batch)))
         return readings
 

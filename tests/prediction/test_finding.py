@@ -1,6 +1,7 @@
 """Finding aspects: by the tagging head, by noun phrases, and by a list of terms."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -16,6 +17,7 @@ from absc.data.readers import Example
 from absc.prediction.terms_file import gather_terms
 from absc_preprocessing import parsing_absc
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.reading_absc import MOST_PADDING, batch_tiles
 from absc_preprocessing.tags_absc import BEGIN, INSIDE, OTHER, choose_tag
 
 TEXTS = [row["text"] for row in TAGGED]
@@ -220,3 +222,9 @@ def test_a_single_text_takes_a_terms_file(tagger, tmp_path):
     flags = ["predict", tagger, "--text", PIZZA, "--terms_file", tmp_path / "terms"]
     assert [(result["aspect"], result["topic"]) for result in rows(run_cli(*flags, "--json"))[0]] == [("pizza", "food")]
     assert_refused(run_cli(*flags, "--output_file", tmp_path / "out.csv"), "goes with --input_file")
+
+
+def test_a_short_text_is_not_padded_to_a_long_one():
+    readings = [SimpleNamespace(tiles=[SimpleNamespace(input_ids=[0] * length)]) for length in (200, 10, 30, 12, 190)]
+    batches = [[len(tile.input_ids) for _, tile in batch] for batch in batch_tiles(readings, 16, MOST_PADDING)]
+    assert batches == [[10, 12, 30], [190, 200]]
