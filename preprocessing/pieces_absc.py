@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from .errors_absc import InputError
+from .text_absc import UNSPACED
 
 if TYPE_CHECKING:  # the readers import this file, and `absc --help` starts without transformers
     from transformers import PreTrainedTokenizerBase
@@ -63,3 +64,10 @@ def split_new_words(tokenizer: "PreTrainedTokenizerBase", distinct: list[str]) -
             ids = [piece for character in encode(list(word.strip())) for piece in character if piece not in special]
         pieces[word] = ids or [tokenizer.unk_token_id]
     return pieces
+
+
+def without_spaces(tokenizer: "PreTrainedTokenizerBase", pieces: dict[str, list[int]]) -> dict[str, list[int]]:
+    """SentencePiece starts every word with a space, which it has never seen between Chinese or Japanese characters."""
+    characters = [word for word in pieces if not word.isascii() and UNSPACED.fullmatch(word.strip())]
+    own = {word: tokenizer.backend_tokenizer.token_to_id(word.strip()) for word in characters}
+    return pieces | {word: [piece] for word, piece in own.items() if piece is not None}

@@ -15,7 +15,7 @@ from .documents_absc import Document
 from .errors_absc import excerpt, located
 from .layouts_absc import LAYOUTS, Arranger, Encoded, LayoutName, Query
 from .parsing_absc import Parser
-from .pieces_absc import Frame, split_words
+from .pieces_absc import Frame, split_words, without_spaces
 from .spans_absc import resolve_aspects
 from .targets_absc import document_rows
 from .text_absc import Span, check_text
@@ -83,6 +83,11 @@ def warn_of_other_parser(processor: Processor, parses: Sequence[str | None]) -> 
     warnings.warn(f"This model {message}, which costs accuracy. {fix}.", stacklevel=1)
 
 
+def pieces_of(processor: Processor, words: Iterable[str]) -> dict[str, list[int]]:
+    pieces = split_words(processor.tokenizer, words)
+    return pieces if has_tree(processor) else without_spaces(processor.tokenizer, pieces)
+
+
 def make_arranger(processor: Processor, queries: Iterable[Query], topics: Iterable[str] = ()) -> Arranger:
     """One that knows the pieces of these queries' words and these topics' names."""
     queries = list(queries)
@@ -94,7 +99,7 @@ def make_arranger(processor: Processor, queries: Iterable[Query], topics: Iterab
         LAYOUTS[processor.layout],
         processor._frame,
         processor.max_length,
-        split_words(processor.tokenizer, words),
+        pieces_of(processor, words),
         {name: index for index, name in enumerate(processor.relations)},
         {name: index for index, name in enumerate(processor.tags)},
         has_tree(processor),

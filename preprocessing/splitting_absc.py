@@ -13,15 +13,13 @@ from spacy.util import compile_infix_regex, compile_prefix_regex
 
 from .errors_absc import ModelError, excerpt
 from .parsing_absc import Parser, read_words
-from .text_absc import Traced
+from .text_absc import UNSPACED, Traced
 from .trees_absc import Parse
 
 # Language -> what loads a parser for the noun phrases that a splitter cannot find. The installed package adds English.
 PHRASE_PARSERS: dict[str, Callable[[], Parser]] = {}
 ANY_LANGUAGE = "xx"
 ELISION = r"(?i:[cdjlmnst]|(?:jus|lors|puis)?qu|[dns]?[aeu]ll)['\u2019](?=\w)"  # as in "l'addition" and "dell'albergo"
-# Han and kana, which are written without spaces, and their punctuation. Each character is a word.
-UNSPACED = r"[\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]"
 
 
 class Splitter(Parser):
@@ -52,7 +50,7 @@ class Splitter(Parser):
             rules: Any = nlp.Defaults
             tokenizer: Any = nlp.tokenizer
             tokenizer.prefix_search = compile_prefix_regex([*rules.prefixes, ELISION]).search
-            tokenizer.infix_finditer = compile_infix_regex([UNSPACED, *rules.infixes]).finditer
+            tokenizer.infix_finditer = compile_infix_regex([UNSPACED.pattern, *rules.infixes]).finditer
         nlp.add_pipe("sentencizer")
         return nlp
 

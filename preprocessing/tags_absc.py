@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from .text_absc import Span
+from .text_absc import UNSPACED, Span
 from .trees_absc import Parse
 
 OTHER, INSIDE, BEGIN = 0, 1, 2  # where spans overlap, the higher tag wins
@@ -35,11 +35,21 @@ def read_tags(parse: Parse, tags: Sequence[int]) -> list[Span]:
     return read_marks(parse, {word: tag for word, tag in enumerate(tags) if tag != OTHER})
 
 
+def runs_on(parse: Parse, word: int) -> bool:
+    """Whether the word and the one before are letters of an unspaced script, between which no parser drew the line.
+
+    A model that learned from spaced languages would begin an aspect at each of them.
+    """
+    pair = parse.words[word - 1 : word + 1]
+    is_touching = parse.ends[word - 1] == parse.starts[word]
+    return is_touching and not parse.relations[word] and all(UNSPACED.fullmatch(one) and one.isalpha() for one in pair)
+
+
 def read_marks(parse: Parse, tags: Mapping[int, int]) -> list[Span]:
     """From the tags of the words that are in a span. An inside tag with no aspect before it begins one."""
     runs: list[slice] = []
     for word, tag in sorted(tags.items()):
-        if tag == INSIDE and word - 1 in tags:
+        if word - 1 in tags and (tag == INSIDE or runs_on(parse, word)):
             runs[-1] = slice(runs[-1].start, word + 1)
         else:
             runs.append(slice(word, word + 1))

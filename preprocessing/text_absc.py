@@ -21,6 +21,8 @@ SPARE_SPACE = re.compile(
 )
 # spaCy's tokenizer takes time by the square of such a run's length. The letters of scripts without spaces are no part.
 LONG_RUN = re.compile(r"(?:[!-~]|[^\w\s\0-\x7f]){500}(?=\S)")
+# Han and kana, which are written without spaces, and their punctuation.
+UNSPACED = re.compile(r"[\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]")
 
 
 class Traced(NamedTuple):

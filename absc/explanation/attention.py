@@ -13,9 +13,9 @@ from absc.explanation.topics import read_name_attention
 from absc.utils.figures import visible
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import LAYOUTS, Query
-from absc_preprocessing.pieces_absc import read_frame, split_words
+from absc_preprocessing.pieces_absc import read_frame
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
-from absc_preprocessing.queries_absc import encode_queries
+from absc_preprocessing.queries_absc import encode_queries, pieces_of
 from absc_preprocessing.trees_absc import surface_offsets, walk_tree
 
 MAX_WORDS = 60
@@ -129,7 +129,7 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
         special[1] = "[g]"
     elif layout.is_staged:
         special[weights.shape[-1] - 1] = "[g]" if mentions else "name"
-    pieces = split_words(processor.tokenizer, (spelled[word] for word in encoded.window))
+    pieces = pieces_of(processor, (spelled[word] for word in encoded.window))
     first = len(read_frame(processor.tokenizer).opening) + layout.has_g_tokens if layout.has_special_tokens else 0
     owners = enumerate((word for word in encoded.window for _ in pieces[spelled[word]]), first)
     columns = {token: word - shown.start for token, word in owners if word in shown}

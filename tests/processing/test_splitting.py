@@ -11,6 +11,8 @@ from torch.testing import assert_close
 import absc
 from absc.models import building
 from absc.training import checkpoints, preparing
+from absc_preprocessing.processing_absc import AbscProcessor
+from absc_preprocessing.tags_absc import BEGIN, OTHER, read_tags
 
 TEXT = "The ambience was nice. But service wasn't so great!"
 SURFACE = {"distance": "surface", "daa": "none"}
@@ -88,3 +90,21 @@ def test_the_rules_for_any_language_split_elisions_and_unspaced_scripts():
     french, chinese = absc.load_parser("blank:xx")(["L'addition lorsqu'on a, wasn't.", "菜好。Ray's差"])
     assert french.words == ["L'", "addition", "lorsqu'", "on", "a", ",", "wasn't", "."]
     assert (chinese.words, chinese.sentences) == (["菜", "好", "。", "Ray's", "差"], [0, 0, 0, 1, 1])
+
+
+def test_unspaced_characters_get_no_spaces_between_them(parser):
+    tokenizer = transformers.AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base")
+
+    def pieces(reader):
+        row = AbscProcessor(tokenizer, reader, "pair")("pizza 很好吃", "pizza")
+        return tokenizer.convert_ids_to_tokens(row["input_ids"])[1:-4]
+
+    assert pieces(absc.load_parser("blank:xx")) == ["▁pizza", "很", "好", "吃"]
+    assert pieces(parser) == tokenizer.tokenize("pizza 很好吃")
+
+
+def test_touching_characters_are_one_aspect_unless_a_parser_made_them_words():
+    [parse] = absc.load_parser("blank:xx")(["牛排、咖啡 茶好"])
+    tags = [BEGIN] * 6 + [OTHER]
+    assert read_tags(parse, tags) == [(0, 2), (3, 5), (6, 7)]
+    assert read_tags(parse._replace(relations=["conj"] * 7), tags) == [(0, 1), (1, 2), (3, 4), (4, 5), (6, 7)]
