@@ -1,0 +1,1 @@
+"""The tables that benchmarks/tables.py makes of records outside results/."""

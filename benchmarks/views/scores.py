@@ -1,0 +1,119 @@
+"""Tables of the scores that the scripts here measure on a checkpoint."""
+
+import json
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from absc.training.precision import recorded_precision
+from benchmarks.views.records import ROOT, Record, markdown_table, read_json
+
+# A row's title, and its figures as TASK/SCORE of benchmarks/general.py.
+GENERAL_ROWS = {
+    "DMASTE book and grocery, unseen: triplet F1": ["dmaste_unseen/triplet_f1"],
+    "The same: complaint recall / precision": ["dmaste_unseen/complaint_recall", "dmaste_unseen/complaint_precision"],
+    "ASTE rest14 / laptop14: triplet F1": ["aste_rest14/triplet_f1", "aste_laptop14/triplet_f1"],
+    "mams_acsa: topic accuracy": ["mams_acsa/topic_accuracy"],
+    "OATS hotels, unseen: topic detection F1": ["hotels/topic_detection_f1"],
+    "rest14 / laptop14: accuracy": ["rest14/accuracy", "laptop14/accuracy"],
+}
+GENERAL_HEADLINE = {
+    "Share of complaints that it finds, for kinds of product that it never saw": ["dmaste_unseen/complaint_recall"],
+    "Share of the complaints it reports there that people marked too": ["dmaste_unseen/complaint_precision"],
+    "Right sentiment of a named aspect, restaurants / laptops": ["rest14/accuracy", "laptop14/accuracy"],
+}
+LANGUAGES = {
+    "rest16_xml": "English",
+    "rest16_es": "Spanish",
+    "rest16_fr": "French",
+    "rest16_nl": "Dutch",
+    "mabsa_de": "German",
+    "mabsa_zh": "Chinese",
+}
+MULTILINGUAL_RUNS = {"english": "English"}
+
+
+def dtypes_table() -> str:
+    """A row for each backbone, over its checkpoints."""
+    groups: dict[tuple[str, str], list[Record]] = {}
+    for row in read_json("dtypes"):
+        groups.setdefault((row["backbone"].rpartition("/")[2], row["dataset"]), []).append(row)
+    rows = (
+        (
+            *names,
+            len(runs),
+            *(f"{100 * fmean(run[f'{dtype}_accuracy'] for run in runs):.1f}" for dtype in ("float32", "bfloat16")),
+            f"{sum(run['labels_changed'] for run in runs)} of {sum(run['examples'] for run in runs):,}",
+        )
+        for names, runs in groups.items()
+    )
+    header = ("Backbone", "Test set", "Checkpoints", "Accuracy in float32", "In bfloat16", "Labels changed")
+    return markdown_table(header, rows)
+
+
+def int8_table() -> str:
+    titles = {"accuracy": "accuracy", "triplet_f1": "triplet F1"}
+    rows = (
+        (name, titles[score], *(f"{100 * value:.1f}" for value in both))
+        for name, scores in read_json("students/scores")["scores"].items()
+        for score, both in scores.items()
+    )
+    return markdown_table(("Test set", "Score", "In float32", "In int8"), rows)
+
+
+def read_general() -> dict[str, Record]:
+    paths = sorted(ROOT.glob("benchmarks/recipes/*.json"), key=lambda path: path.stem)
+    return {path.stem: json.loads(path.read_text()) for path in paths}
+
+
+def general_table(figures: Mapping[str, Sequence[str]]) -> str:
+    """A column for each recipe."""
+
+    def cell(record: Record, paths: Sequence[str]) -> str:
+        places = (path.split("/") for path in paths)
+        return " / ".join(f"{100 * record['scores'][task][score]:.1f}" for task, score in places)
+
+    records = read_general()
+    rows = ((title, *(cell(record, paths) for record in records.values())) for title, paths in figures.items())
+    return markdown_table(("Per cent", *(f"`{recipe}`" for recipe in records)), rows)
+
+
+def general_runs_table() -> str:
+    rows = (
+        (
+            f"`{recipe}`",
+            round(record["train_seconds"] / 60),
+            recorded_precision(record),
+            record["hardware"],
+            f"{record['ten_topics_over_finding']:.1f}x",
+            record["commit"],
+        )
+        for recipe, record in read_general().items()
+    )
+    header = ("Recipe", "Minutes of training", "In", "Hardware", "Time for ten topics, against finding", "Commit")
+    return markdown_table(header, rows)
+
+
+def corrections_table() -> str:
+    record = read_json("corrections")
+    ways = {"default": "Corrected", "own_texts": "With `--other_texts`", "plain": "`--no-corrections`"}
+    runs = [record["one_sided"][way] for way in ("before", *ways)]
+    rows = [
+        ["One-sided: aspects found", *(run["aspects"] for run in runs)],
+        ["One-sided: per cent negative", *(f"{100 * run['negative_share']:.1f}" for run in runs)],
+    ]
+    scores = {"accuracy": "accuracy", "span_sentiment_f1": "span and sentiment F1", "triplet_f1": "triplet F1"}
+    for source in ("sheet", "file"):
+        runs = [record["hotels"]["before"], *(record["hotels"][f"{source}/{way}"] for way in ways)]
+        rows += [
+            [f"Hotels, {source}: {title}", *(f"{100 * run[key]:.1f}" for run in runs)] for key, title in scores.items()
+        ]
+    return markdown_table(["", "Before", *ways.values()], rows)
+
+
+def languages_table() -> str:
+    runs = {title: read_json(f"multilingual/{name}")["scores"] for name, title in MULTILINGUAL_RUNS.items()}
+    rows = (
+        (title, *(f"{100 * scores[name]['span_sentiment_f1']:.1f}" for name in LANGUAGES))
+        for title, scores in runs.items()
+    )
+    return markdown_table(("Trained on", *LANGUAGES.values()), rows)

@@ -1,0 +1,124 @@
+"""Tables of speed and memory."""
+
+import json
+
+from benchmarks.views.records import ROOT, Record, markdown_table, read_json
+
+MODEL_NAMES = {"sir": "SIR-ABSC", "sir-onepass": "one-pass"}
+
+
+def convolution_table() -> str:
+    record = read_json("convolution")
+    rows = []
+    for row in record["rows"]:
+        cells = [f"`{row['conv']}`", row["pieces"]]
+        for unit in ("ms", "mb"):
+            edges, dense = row[f"edges_{unit}"], row.get(f"dense_{unit}")
+            cells += [f"{edges:,}", f"{dense:,} ({dense / edges:.1f}x)" if dense else ""]
+        rows.append(cells)
+    table = markdown_table(("Convolution", "Pieces", "Edges, ms", "Dense, ms", "Edges, MB", "Dense, MB"), rows)
+    return f"{table}\nTexts of {record['dataset']}; {record['hardware']}; commit {record['commit']}.\n"
+
+
+def read_speeds() -> list[Record]:
+    return [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/speeds/*.json"), reverse=True)]
+
+
+def ratios_table() -> str:
+    """Our models' rates as multiples of the stock model's, at the same precision."""
+    rows = []
+    for record in read_speeds():
+        rates = {(row["task"], row["contender"], row["precision"]): row["per_second"] for row in record["rows"]}
+        [model] = {contender for _, contender, _ in rates if contender in MODEL_NAMES}
+        ratios = (
+            f"{rates[task, model, precision] / rates[task, 'stock', precision]:.2f}x"
+            for task in ("training", "prediction")
+            for precision in ("float32", "bfloat16")
+        )
+        rows.append((MODEL_NAMES[model], record["dataset"], *ratios))
+    header = ("Model", "Set", "Training, float32", "Training, bfloat16", "Prediction, float32", "Prediction, bfloat16")
+    return markdown_table(header, rows)
+
+
+def speed_table() -> str:
+    records = read_speeds()
+    rows = (
+        (
+            row["task"],
+            record["dataset"],
+            MODEL_NAMES.get(row["contender"], row["contender"]),
+            row["precision"],
+            *(f"{row[key]:.1f}" for key in ("per_second", "peak_gb")),
+            f"{row['ceiling_share']:.0%}",
+        )
+        for record in records
+        for row in record["rows"]
+    )
+    header = ("Task", "Set", "Model", "Precision", "Examples a second", "Peak GB", "Share of the ceiling")
+    notes = (
+        f"- {record['dataset']}: {record['backbone']}; {record['hardware']}; commit {record['commit']}. Ceilings in "
+        f"GFLOP/s: {', '.join(f'{rate} in {name}' for name, rate in record['ceiling_gflops'].items())}.\n"
+        for record in records
+    )
+    return "".join([markdown_table(header, rows), "\n", *notes])
+
+
+def commits_table() -> str:
+    """A column for each run of `benchmarks.commits`."""
+    paths = sorted(ROOT.glob("benchmarks/commit_races/*.json"), reverse=True)
+    records = [json.loads(path.read_text()) for path in paths]
+    ratios: dict[tuple[str, ...], list[str]] = {}
+    for column, record in enumerate(records):
+        for race in record["rows"]:
+            names = race["task"], MODEL_NAMES[race["model"]], race["backbone"].rpartition("/")[2], race["dataset"]
+            ratios.setdefault(names, [""] * len(records))[column] = f"{race['ratio']:.2f}x"
+    rows = ((*names, *cells) for names, cells in ratios.items())
+    header = ("Task", "Model", "Backbone", "Set", *(f"With {record['instructions']}" for record in records))
+    note = "- {instructions}: commit {commit} against {against}; {hardware}.\n"
+    return "".join([markdown_table(header, rows), "\n", *(note.format(**record) for record in records)])
+
+
+def bulk_table() -> str:
+    record = read_json("bulk")
+    alone = record["alone_per_second"]
+    rows = (
+        (
+            *(f"{run[key]:,.0f}" for key in ("rows", "sentences", "aspects", "seconds", "per_second")),
+            f"{run['per_second'] / alone['both']:.0%}",
+            f"{run['peak_gb']:.2f}",
+        )
+        for run in record["runs"]
+    )
+    header = ("Reviews", "Sentences", "Aspects", "Seconds", "Sentences a second", "Share of the limit", "Peak GB")
+    return (
+        f"{markdown_table(header, rows)}\nAlone, the parser takes {alone['parser']:.0f} sentences a second and the "
+        f"encoder {alone['encoder']:.0f}, for a limit of {alone['both']:.0f}. {record['hardware']}; "
+        f"commit {record['commit']}.\n"
+    )
+
+
+def student_table() -> str:
+    record = read_json("students/speed")
+    rates, server = record["speed"], read_json("students/server")["server"]
+    races = [
+        ("Aspects of mams", rates["mams"], "Stock roberta-base in float32", rates["stock"]),
+        ("Whole reviews, finding aspects and opinions", rates["reviews"], "Its encoder alone", rates["encoder"]),
+        ("Whole reviews, three topics", rates["topics"], "Its encoder alone", rates["encoder"]),
+        (
+            "The server, 16 clients with a review each",
+            server["per_second"],
+            "The pipeline on a list",
+            server["list_per_second"],
+        ),
+    ]
+    rows = [
+        (task, f"{ours:,.0f}", other, f"{theirs:,.0f}", f"{ours / theirs:.2f}x") for task, ours, other, theirs in races
+    ]
+    latency, resident = server["latency_ms"], server["resident_gb"]
+    return (
+        f"{markdown_table(('From raw text', 'A second', 'Against', 'A second', 'Ratio'), rows)}\n"
+        f"- The server's latency is {latency['50']} ms at the median and {latency['99']} ms at the 99th percentile. "
+        f"It holds {resident[0]:.2f} GB after {server['requests'] // len(resident):,} requests, "
+        f"and {resident[-1]:.2f} GB after {server['requests']:,}.\n"
+        f"- {record['hardware']}; commit {record['commit']}.\n"
+    )
