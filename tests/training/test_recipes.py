@@ -38,8 +38,9 @@ def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_fi
     groups = {
         id(p): (group["initial_lr"], group["weight_decay"]) for group in optimizer.param_groups for p in group["params"]
     }
+    new_rate = 1e-4 if bert else 1e-3
     for parameter_name, parameter in trainer.model.named_parameters():
-        rate, decay = (2e-5, 0.01) if ".backbone." in parameter_name else (1e-3, 1e-4)
+        rate, decay = (2e-5, 0.01) if ".backbone." in parameter_name else (new_rate, 1e-4)
         assert groups[id(parameter)] == (rate, decay if parameter.dim() > 1 else 0), parameter_name
 
 
