@@ -29,7 +29,7 @@ LANGUAGES = {
     "mabsa_de": "German",
     "mabsa_zh": "Chinese",
 }
-MULTILINGUAL_RUNS = {"english": "English"}
+MULTILINGUAL_RUNS = {"english": "English, in float32", "four": "The first four, in bfloat16"}
 
 
 def dtypes_table() -> str:
