@@ -18,7 +18,10 @@ from absc_preprocessing.errors_absc import InputError
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 RECIPE = {"model": "sir-onepass", "select_on": "last", "corrections": False, "num_train_epochs": 3, "save_steps": 500}
-TRAIN_FLAGS = ("backbone", "mix", "label_map", "config_overrides", "parser", "max_length", "overwrite_output_dir")
+TRAIN_FLAGS = (
+    *("backbone", "mix", "label_map", "config_overrides", "parser"),
+    *("max_length", "new_learning_rate", "overwrite_output_dir"),
+)
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -37,6 +40,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--config_overrides", metavar="K=V,...", help="the student's settings, as in g_token=cls")
     add("--parser", metavar="blank:LANGUAGE", help="whose rules split its words (default: the teacher's language)")
     add("--max_length", help="the most pieces in an input (default: the backbone's limit)")
+    add("--new_learning_rate", type=checked(values.rate), default=1e-3, help="for the heads (default: %(default)s)")
     add("--skip_bad_rows", action="store_true", default=None, help="list and leave out bad rows, and go on")
     add_file_flags(parser, labelled=False)
 

@@ -90,6 +90,11 @@ def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tmp
     assert "whose answers are its labels" in (tmp_path / "student" / "README.md").read_text()
 
 
+@pytest.mark.parametrize(("flags", "rate"), [((), 1e-3), (("--new_learning_rate", 0.01), 0.01)])
+def test_the_heads_learn_at_their_own_rate(distill, tagger, flags, rate):
+    assert json.loads(distill(tagger, *flags).out)["hyperparameters"]["new_learning_rate"] == rate
+
+
 @pytest.mark.parametrize("kind", ["stock", "textgt-linear"])
 def test_a_teacher_without_heads_is_asked_about_noun_phrases(distill, trained, backbone, tmp_path, kind):
     labels = ["negative", "neutral", "positive"]
