@@ -3,6 +3,7 @@
 python attributions.py CHECKPOINT TEXT ASPECT
 
 The checkpoint has a backbone. The tree stays as it is, while the words fade in from padding.
+Where the shares' sum misses the logit's rise, raise n_steps: TextGT on ModernBERT can need 1,000.
 """
 
 import sys

@@ -64,6 +64,7 @@ def test_it_answers_as_the_pipeline_does(client, pipe, inputs, parameters):
         ({"inputs": [TEXT], "parameters": {"text_pair": []}}, 400, "one for each text"),
         ({"inputs": TEXT, "parameters": {"stride": 2}}, 422, "The parameters are aspects"),
         ({"text": TEXT}, 422, "inputs"),
+        ({"inputs": TEXT, "parameter": {}}, 422, "body.parameter"),
         ({"inputs": ["a"] * (MOST_INPUTS + 1)}, 413, "at a time"),
         ({"inputs": "a" * MOST_BYTES}, 413, "1,000,000 bytes"),
     ],
@@ -80,6 +81,11 @@ def test_a_bad_request_gets_its_status_and_its_cause(client, body, status, hint)
 def test_a_body_that_cannot_be_read_says_why(client, content, status, hint):
     response = client.post("/predict", content=content, headers={"Content-Type": "application/json"})
     assert (response.status_code, hint in response.json()["error"]) == (status, True)
+
+
+def test_a_rows_other_columns_are_passed_over(client, pipe):
+    response = client.post("/predict", json={"inputs": {"text": TEXT, "stars": 2}})
+    assert response.json() == rounded(pipe(TEXT))
 
 
 def test_a_missing_head_fails_one_text_and_a_broken_model_the_server(tagger):
