@@ -19,8 +19,14 @@ from absc_preprocessing.errors_absc import InputError
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 RECIPE = {"model": "sir-onepass", "select_on": "last", "corrections": False, "num_train_epochs": 3, "save_steps": 500}
 TRAIN_FLAGS = (
-    *("backbone", "mix", "label_map", "config_overrides", "parser"),
-    *("max_length", "new_learning_rate", "overwrite_output_dir"),
+    "backbone",
+    "mix",
+    "label_map",
+    "config_overrides",
+    "parser",
+    "max_length",
+    "new_learning_rate",
+    "overwrite_output_dir",
 )
 
 
