@@ -1,5 +1,6 @@
 import io
 import json
+import multiprocessing
 import socket
 import threading
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -129,6 +130,14 @@ def kill_at(monkeypatch, owner, name, call, damage=None):
         raise Killed
 
     monkeypatch.setattr(owner, name, stopping)
+
+
+def exit_code_of_a_fork(work):
+    """A process that can be killed, without the wait for a new one to import the libraries."""
+    process = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    process.start()
+    process.join(timeout=600)
+    return process.exitcode
 
 
 def free_port():

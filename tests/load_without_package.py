@@ -10,6 +10,16 @@ from pathlib import Path
 for name in ("absc", "absc_preprocessing", "preprocessing", "modeling_sir_absc", "modeling_textgt", "en_core_web_sm"):
     sys.modules[name] = None  # makes its import fail
 
+pipelines = {}
+
+
+def build_once(parser):
+    """Checkpoints with the same files share spaCy's pipeline, which is slow to build."""
+    key = parser.config, parser.weights
+    if key not in pipelines:
+        pipelines[key] = parser.nlp
+    parser.nlp = pipelines[key]
+
 
 def describe(checkpoint, requests, copy):
     import transformers
@@ -17,7 +27,8 @@ def describe(checkpoint, requests, copy):
 
     remote = {"trust_remote_code": True}
     pipe = transformers.pipeline(model=checkpoint, **remote)
-    processor = pipe.processor  # from AutoProcessor. A second one would build the parser again
+    processor = pipe.processor  # from AutoProcessor
+    build_once(processor.parser)
     batch = processor([r["text"] for r in requests], [r["aspects"] for r in requests], return_tensors="pt")
     options = {"output_loading_info": True, **remote}
     encoder, first = transformers.AutoModel.from_pretrained(checkpoint, **options)

@@ -13,7 +13,8 @@ from benchmarks.timing import PRECISIONS, plan_epoch
 
 
 def test_the_bare_mode_needs_neither_spacy_nor_datasets(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules.update(spacy=None, datasets=None)\n")
+    startup = (ROOT / "tests" / "startup" / "sitecustomize.py").read_text()
+    (tmp_path / "sitecustomize.py").write_text(f"{startup}import sys\nsys.modules.update(spacy=None, datasets=None)\n")
     flags = ["--models", "sir-onepass", "--tasks", "training", "--width", "16", "--depth", "1", "--rounds", "2"]
     command, environment = (
         [sys.executable, "-m", "benchmarks.bare", *flags],
@@ -56,9 +57,15 @@ def test_every_contender_does_the_same_examples(backbone, tmp_path):
 
 
 def test_a_race_of_commits_runs_the_code_of_each_tree(backbone, tmp_path):
-    (tmp_path / "absc").mkdir()
-    (tmp_path / "absc" / "__init__.py").write_text("")
-    (tmp_path / "absc" / "cli.py").write_text("def main():\n    for _ in open(0):\n        print(2.5, flush=True)")
+    earlier_tree = {
+        "absc/__init__.py": "",
+        "absc/cli.py": "def main():\n    for _ in open(0):\n        print(2.5, flush=True)",
+        "transformers/__init__.py": "class TrainerCallback: ...",  # which is quicker to import than the real one
+        "transformers/trainer.py": "DEFAULT_CALLBACKS = []",
+    }
+    for name, code in earlier_tree.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(code)
     race = commits.Race("training", "sir", backbone("bert"), "sample", turns=3, flags=["--no_bf16"])
     earlier, _ = commits.time_sides(race, [tmp_path, ROOT])
     assert earlier == 7.5

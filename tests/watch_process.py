@@ -1,4 +1,4 @@
-"""torchrun ... watch_process.py FOLDER COMMANDS
+"""accelerate launch ... watch_process.py FOLDER COMMANDS
 
 Runs `absc` commands, and writes what this process did to FOLDER/rank-N.json.
 """

@@ -1,12 +1,11 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import TRAINING_ROWS, Result, assert_refused, run_cli, serve, write_jsonl
+from helpers import TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import GPT2Config, Trainer
@@ -230,15 +229,6 @@ def test_predict_refuses_a_wrong_aspect_or_checkpoint(trained, backbone, tmp_pat
     assert_refused(run_cli("predict", tmp_path, *tea), tmp_path)
     absc.load(trained("sir")).model.save_pretrained(tmp_path)
     assert_refused(run_cli("predict", tmp_path, *tea), "processor_config.json")
-
-
-def test_without_a_network_a_hub_backbone_gets_one_message(train_file, tmp_path):
-    with serve(tmp_path) as closed_address:
-        environment = {**os.environ, "HF_ENDPOINT": closed_address, "HF_HOME": str(tmp_path / "home")}
-    script = "import runpy, time; time.sleep = lambda _: None; runpy.run_module('run_absc', run_name='__main__')"
-    command = [sys.executable, "-c", script, "train", "--train_file", train_file, "--output_dir", tmp_path / "out"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert_refused(Result(done.returncode, done.stdout, done.stderr), "roberta-base", "network")
 
 
 def test_help_and_convert_do_not_import_torch(train_file):

@@ -9,6 +9,7 @@ from helpers import ROOT, assert_refused, rounded, run_cli
 
 import absc
 from absc.export import onnx_graphs
+from absc_preprocessing.errors_absc import InputError
 
 REQUESTS = [
     {"text": "Tea", "aspects": ["Tea"]},
@@ -105,3 +106,15 @@ def test_an_export_with_a_tagging_head_alone_finds_its_sources_aspects(trained, 
 def test_an_export_pickles(exported):
     pipe = absc.load(exported("onepass")[0])
     assert pickle.loads(pickle.dumps(pipe))(REQUESTS) == pipe(REQUESTS)
+
+
+def test_an_export_answers_the_same_in_two_lanes(all_heads_export):
+    pipe = absc.load(all_heads_export)
+    texts = [f"The pizza was great but wait {number} was long." for number in range(200)]
+    texts[150] = " "
+    pipe.model.lanes = 1
+    expected = pipe(texts, errors="return")
+    pipe.model.lanes = 2
+    assert pipe(texts, errors="return") == rounded(expected)
+    with pytest.raises(InputError, match="Text 150"):
+        pipe(texts)

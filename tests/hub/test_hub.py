@@ -319,6 +319,13 @@ def test_a_card_that_the_hub_rejects_is_not_blamed_on_the_network(hub, trained, 
     assert "network" not in result.err
 
 
+def test_without_a_network_a_hub_backbone_gets_one_message(hub, train_file, tmp_path):
+    hub.shutdown()
+    hub.server_close()
+    result = run_cli("train", "--train_file", train_file, "--output_dir", tmp_path / "out")
+    assert_refused(result, "roberta-base", "network")
+
+
 def test_a_private_repo_asks_for_a_token(hub, monkeypatch):
     hub.repos["you/secret"] = Repo(private=True)
     monkeypatch.delenv("HF_TOKEN")

@@ -65,8 +65,19 @@ def moved(trained, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def remote(moved, tmp_path_factory):
-    return load_elsewhere(moved.values(), tmp_path_factory.mktemp("remote"))
+def under_the_oldest(moved, tmp_path_factory):
+    if not OLDEST.is_dir():
+        return {}
+    finals = [moved[name, "final"] for name in ONE_OF_EACH_KIND]
+    path = os.pathsep.join([str(OLDEST), os.environ["PYTHONPATH"]])
+    return load_elsewhere(finals, tmp_path_factory.mktemp("old"), PYTHONPATH=path)
+
+
+@pytest.fixture(scope="module")
+def remote(moved, under_the_oldest, tmp_path_factory):
+    """Also has the copies that the oldest transformers saved."""
+    copies = [found["copy"] for found in under_the_oldest.values()]
+    return load_elsewhere([*moved.values(), *copies], tmp_path_factory.mktemp("remote"))
 
 
 @pytest.mark.parametrize(("name", "stage"), STAGES)
@@ -77,15 +88,13 @@ def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
 
 
 @pytest.mark.skipif(not OLDEST.is_dir(), reason="`make test` installs the oldest supported transformers")
-def test_checkpoints_pass_between_the_oldest_and_the_newest_transformers(moved, tmp_path_factory):
-    finals = [moved[name, "final"] for name in ONE_OF_EACH_KIND]
-    path = os.pathsep.join([str(OLDEST), os.environ["PYTHONPATH"]])
-    old = load_elsewhere(finals, tmp_path_factory.mktemp("old"), PYTHONPATH=path)
-    new = load_elsewhere([old[final]["copy"] for final in finals], tmp_path_factory.mktemp("new"))
-    for final in finals:
-        assert old[final]["version"] == "5.17.0"
-        assert_same_as_local(old[final], final)
-        assert_same_as_local(new[old[final]["copy"]], final)
+@pytest.mark.parametrize("name", ONE_OF_EACH_KIND)
+def test_checkpoints_pass_between_the_oldest_and_the_newest_transformers(moved, under_the_oldest, remote, name):
+    checkpoint = moved[name, "final"]
+    old = under_the_oldest[checkpoint]
+    assert old["version"] == "5.17.0"
+    assert_same_as_local(old, checkpoint)
+    assert_same_as_local(remote[old["copy"]], checkpoint)
 
 
 SUBCLASSES = """

@@ -13,7 +13,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from filelock import FileLock
-from helpers import ROOT, TAGGED, assert_refused, free_port, run_cli, write_jsonl
+from helpers import ROOT, TAGGED, assert_refused, exit_code_of_a_fork, free_port, run_cli, write_jsonl
 from openpyxl import load_workbook
 
 import absc
@@ -25,17 +25,6 @@ from absc.prediction.chunks import ChunkStore
 TEXTS = [row["text"] for row in TAGGED]
 PIZZA, BATTERY, _, TEA, NOTHING = TEXTS
 MANY = [{"id": number, "review": TEXTS[number % 5] if number % 97 else ""} for number in range(700)]
-KILL_AT_THE_SECOND_CHUNK = """
-import os, signal, sys
-from absc import cli
-sync = os.fsync
-def die(file):
-    if any(name.startswith(".chunk-1.") for name in os.listdir(sys.argv[-1] + ".unfinished")):
-        os.kill(os.getpid(), signal.SIGKILL)
-    sync(file)
-os.fsync = die
-cli.main()
-"""
 
 
 def read_csv(path):
@@ -159,9 +148,18 @@ def unbroken(tagger, tmp_path_factory):
 
 
 def test_after_a_kill_the_same_command_goes_on_and_no_other(predict, unbroken, tagger, trained, tmp_path, monkeypatch):
-    flags = ["predict", tagger, "--input_file", unbroken[0], "--output_file", tmp_path / "out.jsonl"]
-    killed = subprocess.run([sys.executable, "-c", KILL_AT_THE_SECOND_CHUNK, *flags], capture_output=True)
-    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    sync = os.fsync
+
+    def die_at_the_second_chunk(file):
+        if any((tmp_path / "out.jsonl.unfinished").glob(".chunk-1.*")):
+            os.kill(os.getpid(), signal.SIGKILL)
+        sync(file)
+
+    def run():
+        os.fsync = die_at_the_second_chunk
+        run_cli("predict", tagger, "--input_file", unbroken[0], "--output_file", tmp_path / "out.jsonl")
+
+    assert exit_code_of_a_fork(run) == -signal.SIGKILL
     assert not (tmp_path / "out.jsonl").exists()
 
     assert_refused(predict([*MANY[:-1], {"id": 0, "review": TEA}]), "the input", "has changed")
@@ -206,9 +204,9 @@ def test_results_beyond_a_sheet_are_refused_and_kept(predict, tmp_path, monkeypa
 
 
 def test_two_processes_give_the_same_rows(unbroken, tagger, tmp_path):
-    launch = ["launch", "--config_file", "examples/accelerate.yaml", "--num_processes", 2]
+    launch = ["--nproc_per_node", 2, "--master_addr", "127.0.0.1", "--master_port", free_port()]
     flags = ["predict", tagger, "--input_file", unbroken[0], "--output_file", tmp_path / "out.jsonl", "--json"]
-    command = [sys.executable, "-m", "accelerate.commands.accelerate_cli", *launch, "--main_process_port", free_port()]
+    command = [sys.executable, "-m", "torch.distributed.run", *launch]
     done = subprocess.run(list(map(str, [*command, "run_absc.py", *flags])), cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout.count('"rows": 700') == 1

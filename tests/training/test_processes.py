@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import DOCUMENTS, ROOT, SAMPLE, free_port, run_cli, write_jsonl
+from helpers import DOCUMENTS, ROOT, SAMPLE, exit_code_of_a_fork, free_port, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 
@@ -35,12 +36,6 @@ COMMON = ["--num_train_epochs", 2, "--optim", "sgd", "--learning_rate", 0.05, "-
 COMMON += ["--no_bf16"]
 
 
-def run(command, **variables):
-    done = subprocess.run(list(map(str, command)), cwd=ROOT, env=os.environ | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-5000:]
-    return done
-
-
 @pytest.fixture(scope="module")
 def flags(backbone, tmp_path_factory):
     """name -> the flags of `absc train`, without the batch size and the output folder."""
@@ -59,13 +54,16 @@ def flags(backbone, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def together(flags, tmp_path_factory):
-    """The folder of what two processes did, each with batches of 2 and two steps of accumulation."""
+    """The folder of what the shipped config's two processes did, with batches of 2 and two steps of accumulation."""
     folder = tmp_path_factory.mktemp("together")
     split = ["--per_device_train_batch_size", 2, "--gradient_accumulation_steps", 2]
     commands = [[*flags[name], *split, "--output_dir", folder / name] for name in RUNS]
-    launcher = ["-m", "torch.distributed.run", "--nproc_per_node", 2, "--master_port", free_port()]
+    launcher = ["-m", "accelerate.commands.launch", "--config_file", "examples/accelerate.yaml"]
     script = [ROOT / "tests" / "watch_process.py", folder, json.dumps(commands, default=str)]
-    run([sys.executable, *launcher, "--master_addr", "127.0.0.1", *script])
+    command = [sys.executable, *launcher, "--main_process_port", free_port(), *script]
+    done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-5000:]
+    (folder / "stdout.txt").write_text(done.stdout)
     return folder
 
 
@@ -90,32 +88,26 @@ def test_one_process_parses_and_writes(together):
     assert (second["parsed"], second["saves"]) == ([], 0)
 
 
-def test_accelerate_launches_it_with_the_shipped_config(flags, tmp_path):
-    launcher = ["-m", "accelerate.commands.launch", "--config_file", "examples/accelerate.yaml"]
-    command = [sys.executable, *launcher, "--main_process_port", free_port(), "run_absc.py", *flags["sir"]]
-    record = json.loads(run([*command, "--max_steps", 1, "--output_dir", tmp_path]).stdout)  # one record, not two
-    assert record["hyperparameters"]["batch_size"] == 2 * 16
-
-
-KILLED_IN_A_SAVE = """
-import os, signal, sys, torch
-from absc.cli import main
-save = torch.save
-def save_and_die(value, path, *args, **kwargs):
-    save(value, path, *args, **kwargs)
-    if str(path).endswith(os.path.join("checkpoint-6", "optimizer.pt")):
-        os.truncate(path, 100)
-        os.kill(os.getpid(), signal.SIGKILL)
-torch.save = save_and_die
-main()
-"""
+def test_each_run_prints_one_record_with_the_batch_of_both_processes(together):
+    assert re.findall(r'"batch_size": (\d+)', (together / "stdout.txt").read_text()) == ["8"] * len(RUNS)
 
 
 def test_a_process_that_is_killed_in_a_save_goes_on(backbone, train_file, tmp_path):
     flags = ["train", "--model", "sir-onepass", "--backbone", backbone("roberta"), "--train_file", train_file]
     flags += ["--no_bf16", "--save_steps", "2", "--select_on", "last", "--output_dir"]
-    done = subprocess.run([sys.executable, "-c", KILLED_IN_A_SAVE, *flags, tmp_path / "killed"], capture_output=True)
-    assert done.returncode == -signal.SIGKILL
+    save = torch.save
+
+    def save_and_die(value, path, *args, **kwargs):
+        save(value, path, *args, **kwargs)
+        if Path(path).match("checkpoint-6/optimizer.pt"):
+            os.truncate(path, 100)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def run():
+        torch.save = save_and_die
+        run_cli(*flags, tmp_path / "killed")
+
+    assert exit_code_of_a_fork(run) == -signal.SIGKILL
     assert "checkpoint-4" in run_cli(*flags, tmp_path / "killed").err
     assert run_cli(*flags, tmp_path / "whole").code == 0
     assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("killed", "whole")))
