@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from absc.data.features import parse_examples
 from absc.data.joining import ORDER_SEED
+from absc.data.languages import ENGLISH, is_foreign
 from absc.data.mixing import Source
 from absc.data.parsers import default_parser
 from absc.data.readers.examples import list_examples
@@ -25,8 +26,15 @@ NOT = {"not", "n't", "nt"}
 SPLIT_NOT = re.compile(r"n ['\u2019`] ?t\b|n['\u2019`] t\b")  # as in "isn 't", which the parser misses
 # With one of these in its sentence, one "not" more or less does not simply turn an opinion round.
 OTHER_NEGATIONS = {"no", "never", "nothing", "none", "nor", "neither", "without", "hardly", "barely", "cannot", "ai"}
-AFTER_NOT = {"only", "too", "that", "as", "even", "any", "anything", "all", "much", "enough", "ever", "yet"}
-NEVER_AFTER_NOT = {"how", "most", "best", "worst", "too"}
+# A question, a wish or a condition states no verdict to turn.
+UNSTATED = {"?", "why", "if", "unless", "could", "should", "might", "wish", "hope"}
+# A sentence with one of these keeps its "not", as in "not only" and "not at all".
+NEED_NOT = {"only", "just", "too", "that", "as", "even", "any", "anything", "all", "much", "enough", "ever", "yet"}
+# Beside adverbs in -ly, these may stand between an added "not" and the opinion.
+DEGREES = {"very", "so", "well", "always"}
+NEVER_BEFORE_NOT = {"-", "such", "than", "bit", "little", "much", "yet", "always"}
+CLAUSES = {"advcl", "ccomp", "relcl", "mark"}
+SHORT_SENTENCE = 20  # words
 STEMS = {"ca": "can", "wo": "will"}  # of can't and won't
 GRADED = ("JJ", "VBN", "VBG")
 
@@ -51,24 +59,40 @@ def dependents(parse: Parse, head: int, *relations: str) -> list[int]:
     return [word for word, its in enumerate(parse.heads) if its == head and parse.relations[word] in relations]
 
 
-def remove_not(parse: Parse, word: int) -> Edit:
+def sentence_of(parse: Parse, word: int) -> list[int]:
+    return [other for other, number in enumerate(parse.sentences) if number == parse.sentences[word]]
+
+
+def remove_not(parse: Parse, word: int) -> Edit | None:
     """With the space before it, or after it where it opens a sentence."""
-    if parse.sentences.index(parse.sentences[word]) == word:
+    if spelling(parse, word + 1) == "-":
+        return None
+    if sentence_of(parse, word)[0] == word:
         return Edit(parse.starts[word], parse.starts[word + 1], "")
+    if spelling(parse, word - 1) in ("a", "an", "(", "-"):
+        return None
     if stem := STEMS.get(spelling(parse, word - 1)):
         return Edit(parse.starts[word - 1], parse.ends[word], stem)
     return Edit(parse.ends[word - 1], parse.ends[word], "")
 
 
+def phrase_start(parse: Parse, head: int) -> int | None:
+    """The word that a "not" can stand before: the opinion's head or its one adverb. None in "a bit salty"."""
+    first = head
+    if modifiers := [word for word in dependents(parse, head, "advmod", "npadvmod") if word < head]:
+        first = modifiers[-1]
+        is_degree = spelling(parse, first) in DEGREES or spelling(parse, first).endswith("ly")
+        if modifiers != [head - 1] or first in parse.heads or not is_degree:
+            return None
+    return None if first and spelling(parse, first - 1) in NEVER_BEFORE_NOT else first
+
+
 def add_not(parse: Parse, head: int) -> Edit | None:
     """Where the grammar allows it without changing a word's form."""
-    tag, relation = parse.tags[head], parse.relations[head]
-    adverbs = [word for word in dependents(parse, head, "advmod") if word < head]
-    first = head - 1 if head - 1 in adverbs else head
-    start = parse.starts[first]
-    follows_hyphen = first > 0 and parse.words[first - 1] == "-"
-    if follows_hyphen or spelling(parse, first) in NEVER_AFTER_NOT:
+    first = phrase_start(parse, head)
+    if first is None:
         return None
+    tag, relation, start = parse.tags[head], parse.relations[head], parse.starts[first]
     if auxiliaries := [word for word in dependents(parse, head, "aux", "auxpass") if word < head]:
         end = parse.ends[auxiliaries[0]]
         return None if parse.tags[auxiliaries[0]] == "TO" else Edit(end, end, " not")
@@ -84,21 +108,26 @@ def add_not(parse: Parse, head: int) -> Edit | None:
     return Edit(start, start, words)
 
 
-def turn_opinion(text: str, parse: Parse, span: Span) -> Edit | None:
+def is_simple(parse: Parse, sentence: Sequence[int]) -> bool:
+    return len(sentence) <= SHORT_SENTENCE and not any(parse.relations[word] in CLAUSES for word in sentence)
+
+
+def turn_opinion(text: str, parse: Parse, opinion: Opinion) -> Edit | None:
     """The edit that reverses an opinion, if a safe one is known."""
-    words = parse.covering(span)
-    sentence = [word for word, number in enumerate(parse.sentences) if number == parse.sentences[words.start]]
+    words = parse.covering(opinion.span)
+    sentence = sentence_of(parse, words.start)
     spellings = {spelling(parse, word) for word in sentence}
     heads = [word for word in words if parse.heads[word] not in words and spelling(parse, word) not in NOT]
-    if len(heads) != 1 or spellings & OTHER_NEGATIONS or SPLIT_NOT.search(text):
+    if len(heads) != 1 or spellings & (OTHER_NEGATIONS | UNSTATED) or SPLIT_NOT.search(text):
         return None
     [head] = heads
     nots = [word for word in sentence if spelling(parse, word) in NOT]
     if not nots:
-        return add_not(parse, head)
+        # The other clauses of a complaint tend to give its cause, which a "not" would leave standing.
+        return add_not(parse, head) if opinion.label == "positive" or is_simple(parse, sentence) else None
     scope = (head, parse.heads[head]) if parse.relations[head] == "acomp" else (head,)
     is_own = nots[0] < head and (nots[0] in words or parse.heads[nots[0]] in scope)
-    return remove_not(parse, nots[0]) if len(nots) == 1 and is_own and not spellings & AFTER_NOT else None
+    return remove_not(parse, nots[0]) if len(nots) == 1 and is_own and not spellings & NEED_NOT else None
 
 
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
@@ -149,13 +178,16 @@ def move_opinion(text: str, span: Span, edits: Sequence[Edit], own: Edit | None)
 
 
 def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document | None:
-    """The document with that opinion reversed, and every other one on the same aspects. Topics and struck words go."""
+    """The document with that opinion reversed, and every other one on the same aspects.
+
+    The copy has no topics, whose labels may have changed, and no words that were marked as no aspect.
+    """
     aspects = set(chosen.aspects)
     turned = [opinion for opinion in document.opinions if opinion == chosen or aspects & set(opinion.aspects)]
     labels = {opinion.label for opinion in turned} | {document.aspects[number].label for number in aspects}
     if labels != {chosen.label} or chosen.label not in OPPOSITES or any(set(o.aspects) != aspects for o in turned):
         return None
-    own_edits = {opinion: edit for opinion in turned if (edit := turn_opinion(document.text, parse, opinion.span))}
+    own_edits = {opinion: edit for opinion in turned if (edit := turn_opinion(document.text, parse, opinion))}
     edits = list(set(own_edits.values()))
     if len(edits) < len(turned):
         return None
@@ -193,14 +225,15 @@ def add_negated(data: RunData, share: float, num_proc: int | None = None) -> Non
         raise InputError("--negate swaps the classes positive and negative. Name yours so with --label_map.")
     generator = random.Random(ORDER_SEED)
     documents = [document for document in data.training_documents() if document.opinions and document.parse is None]
+    documents = [document for document in documents if not is_foreign(document.text, [ENGLISH])]
     parses = parse_examples(documents, default_parser(), num_proc)
     copies = [copy for pair in zip(documents, parses, strict=True) if (copy := negate(*pair, generator))]
     if not copies:
         raise InputError(
             "--negate found no opinion to reverse. It needs English texts with their opinions marked, and without "
-            "supplied parses. Add some, as with --mix aste_laptop14 or aste_rest14."
+            "supplied parses. Add some, as with --mix aste_laptop14 or aste_rest14, at a weight above 0."
         )
     chosen = generator.sample(copies, math.ceil(share * len(copies)))
-    logger.info("%d negated copies, of the %d texts with opinions", len(chosen), len(documents))
+    logger.info("%d negated copies, of the %d English texts with opinions", len(chosen), len(documents))
     data.sources.append(Source(chosen))
     data.splits["train"] += list_examples(chosen)

@@ -69,6 +69,19 @@ def test_all_opinions_on_the_aspect_are_reversed(parser):
         ("It was a well-made soup.", "positive", "made"),
         ("It is the most tasty soup.", "positive", "tasty"),
         ("She loved the soup.", "positive", "loved"),
+        ("The soup is a bit salty.", "negative", "salty"),
+        ("The soup is pretty good.", "positive", "good"),
+        ("They make such great soup.", "positive", "great"),
+        ("I am more than satisfied with the soup.", "positive", "satisfied"),
+        ("I also recommend the soup.", "positive", "recommend"),
+        ("The soup is always very tasty.", "positive", "tasty"),
+        ("The soup could be hotter and fresh.", "negative", "fresh"),
+        ("Would you recommend the soup?", "positive", "recommend"),
+        ("The soup is not just cold, it is frozen.", "negative", "cold"),
+        ("It came with not-so-fresh soup.", "negative", "not-so-fresh"),
+        ("We had the soup (not good).", "negative", "not good"),
+        ("It was a not unpleasant soup.", "positive", "not unpleasant"),
+        ("The soup was awful because it came from a tin.", "negative", "awful"),
     ],
 )
 def test_a_text_with_no_safe_edit_gets_no_copy(parser, text, label, opinion):
@@ -84,6 +97,13 @@ def test_a_run_learns_from_the_copies(backbone, tmp_path, flags):
     result = run_cli("train", *flags, "--negate", 1, "--output_dir", tmp_path / "out")
     assert "train: 4 examples in 2 texts; 1 negative, 3 positive" in result.err
     assert json.loads(result.out)["hyperparameters"]["negate"] == 1
+
+
+def test_a_text_in_another_language_gets_no_copy(backbone, tmp_path):
+    row = document("Le service est excellent.", {"service": ("positive", "excellent")})
+    flags = ["--model", "baseline", "--backbone", backbone("bert"), "--select_on", "last", "--negate", 1]
+    file = write_jsonl(tmp_path / "rows.jsonl", [row, document("Du pain sec.", {"pain": ("negative", "sec")})])
+    assert_refused(run_cli("train", *flags, "--train_file", file, "--output_dir", tmp_path / "out"), "English texts")
 
 
 def test_data_without_opinions_is_refused(backbone, train_file, tmp_path):
