@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import random
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from absc.data.features import featurize, featurize_documents, parse_examples, w
 from absc.data.joining import with_joined
 from absc.data.languages import TextSample, warn_before_training
 from absc.data.lessons import Parsed, draw_epoch
+from absc.data.mixing import draw_documents
 from absc.data.negating import add_negated
 from absc.data.readers import Example, Reading
 from absc.data.run_data import RunData, load_data
@@ -109,10 +111,14 @@ def digest_data(data: RunData, heads: Sequence[Head]) -> str:
 
 
 def check_languages(data: RunData, parser: Parser, backbone: str | None) -> None:
+    """A set's texts count by its weight."""
     entries: list[Example | Document] = [*data.splits["train"], *data.training_documents()]
     is_parsed = any(entry.parse is not None for entry in entries)
-    sample = TextSample(dict.fromkeys(entry.text for entry in entries))
-    warn_before_training(sample, None if is_parsed else parser.nlp.lang, backbone)
+    generator = random.Random(0)
+    drawn = [document.text for source in data.sources for document in draw_documents(source, generator)]
+    in_sources = {document.text for document in data.training_documents()}
+    others = dict.fromkeys(entry.text for entry in entries if entry.text not in in_sources)
+    warn_before_training(TextSample([*drawn, *others]), None if is_parsed else parser.nlp.lang, backbone)
 
 
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
@@ -122,6 +128,7 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     heads = heads_in({**(start or {}), **settings})
     data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads), origin.train)
     digest = digest_data(data, heads)  # before the model's own answers, which another processor may round otherwise
+    given = data  # without the English texts that hold a corrected model in place
     if config.negate:
         add_negated(data, config.negate, config.num_proc)
     reports = {}
@@ -139,7 +146,7 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
             raise InputError(NO_TREE)
     if begun_format == UNCLEANED_VERSION:
         parser = Parser(parser.config, parser.weights, parser.notice, cleans=False)
-    check_languages(data, parser, config.backbone)
+    check_languages(given, parser, config.backbone)
 
     scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
     parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in scored.items()}

@@ -61,3 +61,19 @@ def test_train_warns_of_the_parser_and_of_the_backbone(backbone, tmp_path):
     assert (right.code, "texts seem" in right.err) == (0, False)
     assert "; 0 with several sentences" in right.err
     assert WARNING in run_cli("predict", tmp_path / "right", "--text", "The tea was too cold.", "--aspect", "tea").err
+
+
+def test_a_set_counts_by_its_weight(backbone, train_file, tmp_path):
+    file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
+    flags = ["train", "--model", "baseline", "--backbone", backbone("bert"), "--train_file", train_file]
+    flags += ["--select_on", "last", "--max_steps", 1]
+    for weight, warns in ((1, False), (10, True)):
+        result = run_cli(*flags, "--mix", f"{file}={weight}", "--output_dir", tmp_path / str(weight))
+        assert (result.code, WARNING in result.err) == (0, warns)
+
+
+def test_corrections_are_checked_without_the_texts_that_are_added_to_them(trained, tmp_path):
+    rows = [{**row, "text": f"{row['text']} {number}"} for number in range(10) for row in GERMAN]
+    flags = ["--backbone", trained("baseline"), "--train_file", write_jsonl(tmp_path / "rows.jsonl", rows)]
+    result = run_cli("train", *flags, "--max_steps", 1, "--output_dir", tmp_path / "out")
+    assert f"About 100% of the texts seem {WARNING}" in result.err
