@@ -31,6 +31,7 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "convolution": timings.convolution_table,
     "corrections": scores.corrections_table,
     "dtypes": scores.dtypes_table,
+    "edits": scores.edits_table,
     "general": partial(scores.general_table, scores.GENERAL_ROWS),
     "general-headline": partial(scores.general_table, scores.GENERAL_HEADLINE),
     "general-runs": scores.general_runs_table,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 
 from absc.training.precision import recorded_precision
 from benchmarks.views.records import ROOT, Record, markdown_table, read_json
@@ -48,6 +48,18 @@ def dtypes_table() -> str:
     )
     header = ("Backbone", "Test set", "Checkpoints", "Accuracy in float32", "In bfloat16", "Labels changed")
     return markdown_table(header, rows)
+
+
+def edits_table() -> str:
+    """A row for each share of negated copies, over its seeds."""
+    groups: dict[tuple[float, int], list[float]] = {}
+    for run in read_json("edits"):
+        groups.setdefault((run["negate"], run["edits"]), []).append(100 * run["accuracy"])
+    rows = (
+        (f"{share:g}", len(scores), edits, f"{fmean(scores):.1f} ± {stdev(scores):.1f}")
+        for (share, edits), scores in sorted(groups.items())
+    )
+    return markdown_table(("`--negate`", "Seeds", "People's edits", "Accuracy"), rows)
 
 
 def int8_table() -> str:
