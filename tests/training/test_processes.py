@@ -89,7 +89,8 @@ def test_one_process_parses_and_writes(together):
 
 
 def test_each_run_prints_one_record_with_the_batch_of_both_processes(together):
-    assert re.findall(r'"batch_size": (\d+)', (together / "stdout.txt").read_text()) == ["8"] * len(RUNS)
+    printed = re.split(r"(?<=\}\n)(?=\{)", (together / "stdout.txt").read_text())
+    assert [json.loads(record)["hyperparameters"]["batch_size"] for record in printed] == [8] * len(RUNS)
 
 
 def test_a_process_that_is_killed_in_a_save_goes_on(backbone, train_file, tmp_path):
