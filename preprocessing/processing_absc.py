@@ -39,7 +39,7 @@ PARSER_VERSION = 2
 UNCLEANED_VERSION = 1  # its parser gets a text with any markup and emoji left in
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
-OPTIONS = ("layout", "max_length", "relations", "tags", "supplied_parses")
+OPTIONS = ("layout", "max_length", "relations", "tags", "supplied_parses", "languages")
 
 
 def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,6 +71,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         relations: The dependency relations, or paths, that have ids. By default, the parser's single relations.
         tags: The parts of speech that have ids, in a graph layout. By default, the parser's.
         supplied_parses: The model learned from another parser's trees, so raw text gets a warning.
+        languages: The codes of those that the model learned from, such as `["es"]`. By default, the parser's counts.
     """
 
     _auto_class = "AutoProcessor"
@@ -85,6 +86,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         relations: Sequence[str] | None = None,
         tags: Sequence[str] | None = None,
         supplied_parses: bool = False,
+        languages: Sequence[str] = (),
     ) -> None:
         if layout not in LAYOUTS:
             raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(LAYOUTS)}.")
@@ -100,6 +102,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
             tags = name_vocabulary(self.parser.tags) if LAYOUTS[layout].is_graph else []
         self.tags = list(tags)
         self.supplied_parses = supplied_parses
+        self.languages = [languages] if isinstance(languages, str) else list(languages)
         # A tokenizer's first call changes its state. Making it here keeps the hash that `datasets.map` takes steady.
         self._frame = read_frame(tokenizer)
         split_new_words(tokenizer, ["a"])

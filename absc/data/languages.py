@@ -1,7 +1,8 @@
-"""Warnings of texts in a language that the model, its parser or its backbone is not for."""
+"""The languages of a model, and warnings of texts that it, its parser or its backbone is not for."""
 
 import logging
 import random
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,7 @@ READ_CHARACTERS = 300  # of each text
 ODDS = 5  # another language must be so many times as likely, since a few words fit many languages
 MANY = 0.1  # of the texts
 ENGLISH = "en"
+ANY_LANGUAGE = "xx"  # spaCy's code
 ALIASES = {"nb": "no"}  # spaCy's and the Hub's code -> the identifier's
 
 
@@ -45,10 +47,25 @@ def identifier() -> LanguageIdentifier:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
-def is_foreign(text: str, languages: Collection[str]) -> bool:
+def language_chances(text: str) -> dict[str, float]:
     chances = dict(identifier().rank(text))
     del chances["zxx"]  # no language, as in a row of numbers
+    return chances
+
+
+def likeliest_language(text: str) -> str:
+    chances = language_chances(text)
+    return max(chances, key=chances.__getitem__)
+
+
+def is_foreign(text: str, languages: Collection[str]) -> bool:
+    chances = language_chances(text)
     return max(chances.values()) > ODDS * max(chances[language] for language in languages)
+
+
+def are_many(texts: Sequence[str], sample: TextSample) -> bool:
+    """One text may be a false alarm, so alone it counts only if it is half of them."""
+    return len(texts) >= (MANY if len(texts) > 1 else 0.5) * max(len(sample.texts), 1)
 
 
 def find_foreign(sample: TextSample, languages: Iterable[str]) -> list[str]:
@@ -57,7 +74,25 @@ def find_foreign(sample: TextSample, languages: Iterable[str]) -> list[str]:
     if not codes or not codes <= set(identifier().labels):
         return []
     foreign = [text for text in sample.texts if is_foreign(text, codes)]
-    return foreign if len(foreign) >= MANY * len(sample.texts) else []
+    return foreign if are_many(foreign, sample) else []
+
+
+def find_languages(sample: TextSample, expected: str) -> list[str]:
+    """The expected language if it fits, and else the commonest ones, until few texts are left."""
+    if not find_foreign(sample, [expected]):
+        return [expected]
+    languages, left = [], sample.texts
+    while are_many(left, sample):
+        languages.append(Counter(map(likeliest_language, left)).most_common(1)[0][0])
+        left = [text for text in left if is_foreign(text, languages)]
+    return languages
+
+
+def model_languages(processor: Any) -> list[str]:
+    """Those on record, or else the parser's. A stock classifier has neither, and supplied parses have no language."""
+    if not hasattr(processor, "parser"):
+        return [ANY_LANGUAGE]
+    return list(processor.languages) or [ANY_LANGUAGE if processor.supplied_parses else processor.parser.nlp.lang]
 
 
 def describe_share(foreign: Sequence[str], sample: TextSample) -> str:
@@ -67,16 +102,13 @@ def describe_share(foreign: Sequence[str], sample: TextSample) -> str:
 
 
 def warn_before_predicting(sample: TextSample, processor: Any) -> None:
-    """A model's language is its parser's, unless it learned from supplied parses. A stock classifier has none."""
-    if not hasattr(processor, "parser") or processor.supplied_parses:
-        return
-    language = processor.parser.nlp.lang
-    if foreign := find_foreign(sample, [language]):
+    languages = model_languages(processor)
+    if foreign := find_foreign(sample, languages):
         logger.warning(
             "%s to be in another language than the model's (%s), so expect wrong answers. Translate first, or use a "
             "model for that language, as `absc train general-multilingual` makes.",
             describe_share(foreign, sample),
-            language,
+            ", ".join(languages),
         )
 
 
@@ -92,6 +124,21 @@ def backbone_languages(backbone: str) -> list[str]:
     return []
 
 
+def choose_languages(
+    sample: TextSample, parser_language: str | None, backbone: str | None, inherited: Sequence[str] = ()
+) -> list[str]:
+    """Those of a model that learns from these texts, after any checkpoint's that it starts from.
+
+    `blank:xx` asks for a model of any language, which it gets unless its backbone is known to have only one."""
+    if parser_language == ANY_LANGUAGE and (not inherited or ANY_LANGUAGE in inherited):
+        known = backbone_languages(backbone) if backbone else []
+        if len(known) != 1 or known == ["multilingual"]:
+            return [ANY_LANGUAGE]
+    expected = ENGLISH if parser_language is None or parser_language == ANY_LANGUAGE else parser_language
+    languages = dict.fromkeys([*inherited, *find_languages(sample, expected)])
+    return [language for language in languages if language != ANY_LANGUAGE]
+
+
 def warn_before_training(sample: TextSample, parser_language: str | None, backbone: str | None) -> None:
     if parser_language and (foreign := find_foreign(sample, [parser_language])):
         logger.warning(
@@ -99,7 +146,7 @@ def warn_before_training(sample: TextSample, parser_language: str | None, backbo
             "it, or blank:xx if the model uses no tree.",
             describe_share(foreign, sample),
             parser_language,
-            identifier().classify(" ".join(foreign))[0],
+            likeliest_language(" ".join(foreign)),
         )
     if not backbone or not find_foreign(sample, [ENGLISH]):  # which spares most runs the card's download
         return

@@ -13,6 +13,7 @@ from datasets import Dataset, Features, List, Value, concatenate_datasets
 from transformers import set_seed
 
 from absc.data.features import featurize_documents
+from absc.data.languages import TextSample, choose_languages, warn_before_training
 from absc.data.lessons import draw_epoch
 from absc.data.mixing import MixedSet, Source, check_sets, mix_sources, read_set, scored_keys
 from absc.data.readers import ReadOptions, read_file
@@ -109,6 +110,9 @@ class Distillation:
         labeller = Labeller(teacher.classes, config.label_map)
         sets = [read_set(name, weight, labeller, ReadOptions()) for name, weight in (config.mix or {}).items()]
         reviews = read_reviews(config, self.files, sets)
+        sample = TextSample(review.text for review in reviews)
+        warn_before_training(sample, processor.parser.nlp.lang, config.backbone)
+        processor.languages = choose_languages(sample, processor.parser.nlp.lang, config.backbone)
         random.Random(SPLIT_SEED).shuffle(reviews)
         cut = min(round(VALIDATION_SHARE * len(reviews)), MOST_HELD_OUT)
         held_out, reviews = reviews[:cut], reviews[cut:]

@@ -14,7 +14,7 @@ from transformers import set_seed
 
 from absc.data.features import featurize, featurize_documents, parse_examples, whole_sentences
 from absc.data.joining import with_joined
-from absc.data.languages import TextSample, warn_before_training
+from absc.data.languages import TextSample, choose_languages, model_languages, warn_before_training
 from absc.data.lessons import Parsed, draw_epoch
 from absc.data.mixing import draw_documents
 from absc.data.negating import add_negated
@@ -110,15 +110,18 @@ def digest_data(data: RunData, heads: Sequence[Head]) -> str:
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
-def check_languages(data: RunData, parser: Parser, backbone: str | None) -> None:
-    """A set's texts count by its weight."""
-    entries: list[Example | Document] = [*data.splits["train"], *data.training_documents()]
-    is_parsed = any(entry.parse is not None for entry in entries)
+def sample_texts(data: RunData) -> TextSample:
+    """Of the training texts, where a set counts by its weight."""
     generator = random.Random(0)
     drawn = [document.text for source in data.sources for document in draw_documents(source, generator)]
     in_sources = {document.text for document in data.training_documents()}
-    others = dict.fromkeys(entry.text for entry in entries if entry.text not in in_sources)
-    warn_before_training(TextSample([*drawn, *others]), None if is_parsed else parser.nlp.lang, backbone)
+    others = dict.fromkeys(example.text for example in data.splits["train"] if example.text not in in_sources)
+    return TextSample([*drawn, *others])
+
+
+def brings_parses(data: RunData) -> bool:
+    entries: list[Example | Document] = [*data.splits["train"], *data.training_documents()]
+    return any(entry.parse is not None for entry in entries)
 
 
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
@@ -128,7 +131,8 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     heads = heads_in({**(start or {}), **settings})
     data = load_data(config, None if start is None else list(start["id2label"].values()), bool(heads), origin.train)
     digest = digest_data(data, heads)  # before the model's own answers, which another processor may round otherwise
-    given = data  # without the English texts that hold a corrected model in place
+    sample = sample_texts(data)  # before negated copies, and the English texts that hold a corrected model in place
+    is_parsed = brings_parses(data)
     if config.negate:
         add_negated(data, config.negate, config.num_proc)
     reports = {}
@@ -138,15 +142,17 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     if heads:
         check_heads(heads, heads_in(start or {}), data)
     needs_tree = uses_tree(FAMILIES[str(config.model)], {**(start or {}), **settings})
-    if start is None or config.parser:
+    inherited = None if start is None else load_processor(str(config.backbone))
+    if inherited is None or config.parser:
         parser = choose_parser(config.parser, needs_tree or begun_format in (UNCLEANED_VERSION, PARSER_VERSION))
     else:
-        parser = load_processor(str(config.backbone)).parser
+        parser = inherited.parser
         if needs_tree and not parser.has_tree:
             raise InputError(NO_TREE)
     if begun_format == UNCLEANED_VERSION:
         parser = Parser(parser.config, parser.weights, parser.notice, cleans=False)
-    check_languages(given, parser, config.backbone)
+    parser_language = None if is_parsed else parser.nlp.lang
+    warn_before_training(sample, parser_language, config.backbone)
 
     scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
     parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in scored.items()}
@@ -162,6 +168,8 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
 
     set_seed(seed)
     model, processor = build(config, start, settings, data.classes, parser, train, parses["train"])
+    earlier = [] if inherited is None else model_languages(inherited)
+    processor.languages = choose_languages(sample, parser_language, config.backbone, earlier)
     rows = {}
     for name, examples in (scored if heads else {"train": train, **scored}).items():
         rows[name] = featurize(examples, parses[name], processor, data.classes, config.num_proc)

@@ -100,6 +100,7 @@ def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
     for name, current in ((config_file, config), (PROCESSOR_NAME, processor)):
         saved = comparable({"tagger": False} | json.loads((checkpoint / name).read_bytes()))
         built = comparable({"tagger": False} | json.loads(current.to_json_string()))
+        saved["languages"] = built["languages"] = None  # which an older checkpoint lacks, and no weight depends on
         if changed := differences(saved, built):
             raise InputError(
                 f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "

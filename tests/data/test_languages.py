@@ -5,13 +5,14 @@ import pytest
 from helpers import SAMPLE, run_cli, write_jsonl
 
 import absc
-from absc.data.languages import SAMPLE_SIZE, TextSample, find_foreign
+from absc.data.languages import SAMPLE_SIZE, TextSample, choose_languages, find_foreign, model_languages
 
 ENGLISH = list(dict.fromkeys(example.text for example in SAMPLE))
 GERMAN = [
     {"text": "Der Kellner war leider sehr unfreundlich.", "aspect": "Kellner", "label": "negative"},
     {"text": "Die Suppe hat uns allen wunderbar geschmeckt.", "aspect": "Suppe", "label": "positive"},
 ]
+SPANISH = ["La comida estaba muy fría.", "El camarero fue muy amable con nosotros."]
 WARNING = "to be in another language"
 
 
@@ -33,6 +34,53 @@ def test_a_few_foreign_texts_pass_and_many_at_the_end_of_a_file_do_not():
     assert find_foreign(TextSample(ENGLISH + german * 10), ["en"]) == []
     sample = TextSample(ENGLISH + german * len(ENGLISH))
     assert 0.4 < len(find_foreign(sample, ["en"])) / SAMPLE_SIZE < 0.6
+
+
+@pytest.mark.parametrize(("german", "english", "noticed"), [(1, 1, 1), (1, 2, 0), (2, 18, 2), (2, 19, 0), (0, 0, 0)])
+def test_one_text_among_several_may_be_a_false_alarm(german, english, noticed):
+    texts = [GERMAN[0]["text"]] * german + ["The tea was too cold."] * english
+    assert len(find_foreign(TextSample(texts), ["en"])) == noticed
+
+
+@pytest.mark.parametrize(
+    ("texts", "parser", "card", "inherited", "languages"),
+    [
+        (ENGLISH, "en", None, [], ["en"]),
+        (["Great pizza", "ok"], "en", None, [], ["en"]),
+        (SPANISH, "en", None, [], ["es"]),
+        (SPANISH, None, None, [], ["es"]),
+        (SPANISH * 20 + ENGLISH[:10] + [GERMAN[0]["text"]], "en", None, [], ["es", "en"]),
+        (SPANISH, "en", None, ["en"], ["en", "es"]),
+        (ENGLISH, "xx", "en", [], ["en"]),
+        (ENGLISH, "xx", "multilingual", [], ["xx"]),
+        (ENGLISH, "xx", "[en, de]", [], ["xx"]),
+        (ENGLISH, "xx", None, [], ["xx"]),
+        (SPANISH, "xx", "multilingual", ["xx"], ["xx"]),
+        (SPANISH, "xx", "[en, de]", ["en", "de"], ["en", "de", "es"]),
+        (SPANISH, "es", "multilingual", ["xx"], ["es"]),
+    ],
+)
+def test_a_model_has_the_languages_that_it_learned_from(tmp_path, texts, parser, card, inherited, languages):
+    if card:
+        (tmp_path / "README.md").write_text(f"---\nlanguage: {card}\n---\n")
+    assert choose_languages(TextSample(texts), parser, str(tmp_path), inherited) == languages
+
+
+def test_predict_follows_the_training_texts_and_not_the_parser(backbone, tmp_path):
+    file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
+    flags = ["--model", "baseline", "--backbone", backbone("bert"), "--select_on", "last", "--max_steps", 1]
+    run_cli("train", *flags, "--train_file", file, "--output_dir", tmp_path / "out")
+    assert "\nlanguage: de\n" in (tmp_path / "out" / "README.md").read_text()
+    german = run_cli("predict", tmp_path / "out", "--text", "der Service war katastrophal", "--aspect", "Service")
+    assert (german.code, WARNING in german.err) == (0, False)
+    english = run_cli("predict", tmp_path / "out", "--text", "The tea was too cold.", "--aspect", "tea")
+    assert f"{WARNING} than the model's (de)" in english.err
+
+
+@pytest.mark.parametrize(("supplied", "language"), [(False, "en"), (True, "xx")])
+def test_a_checkpoint_with_no_language_on_record_has_its_parsers(trained, supplied, language):
+    processor = absc.AbscProcessor.from_pretrained(trained("sir"), languages=[], supplied_parses=supplied)
+    assert model_languages(processor) == [language]
 
 
 def test_predict_warns_of_a_text_a_file_and_a_table(trained, tmp_path, caplog):
@@ -77,3 +125,4 @@ def test_corrections_are_checked_without_the_texts_that_are_added_to_them(traine
     flags = ["--backbone", trained("baseline"), "--train_file", write_jsonl(tmp_path / "rows.jsonl", rows)]
     result = run_cli("train", *flags, "--max_steps", 1, "--output_dir", tmp_path / "out")
     assert f"About 100% of the texts seem {WARNING}" in result.err
+    assert absc.load(tmp_path / "out").processor.languages == ["en", "de"]

@@ -87,6 +87,7 @@ def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tmp
         1,
     )
     assert not list((tmp_path / "student").glob("parser*"))
+    assert student.processor.languages == ["en"]
     assert "whose answers are its labels" in (tmp_path / "student" / "README.md").read_text()
 
 

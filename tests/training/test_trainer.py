@@ -172,6 +172,11 @@ def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser,
         kill_at(patch, Trainer, "training_step", 4)
         with pytest.raises(Killed):
             train(tmp_path)
+    [file] = tmp_path.glob("checkpoint-*/processor_config.json")
+    saved = json.loads(file.read_text())
+    del saved["languages"]
+    file.write_text(json.dumps(saved))
+    checkpoints.seal(file.parent)
     assert "Resuming from" in train(tmp_path).err
     assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 1
 
