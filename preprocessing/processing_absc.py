@@ -242,11 +242,14 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         kind: dict[str, Any] = {"format_version": PARSER_VERSION if self.parser.cleans else UNCLEANED_VERSION}
         if isinstance(self.parser, Splitter):
             kind = {"format_version": FORMAT_VERSION, "language": self.parser.language}
+        options = {name: getattr(self, name) for name in OPTIONS}
+        if not self.languages:
+            del options["languages"]  # so that an older checkpoint keeps the digest by which a stopped job knows it
         return {
             "processor_class": type(self).__name__,
             "auto_map": {"AutoProcessor": "processing_absc.AbscProcessor"},
             **kind,
-            **{name: getattr(self, name) for name in OPTIONS},
+            **options,
         }
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> Any:

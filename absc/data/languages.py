@@ -83,16 +83,24 @@ def find_languages(sample: TextSample, expected: str) -> list[str]:
         return [expected]
     languages, left = [], sample.texts
     while are_many(left, sample):
-        languages.append(Counter(map(likeliest_language, left)).most_common(1)[0][0])
+        [(language, count)] = Counter(map(likeliest_language, left)).most_common(1)
+        if count == 1:  # too little to tell by
+            break
+        languages.append(language)
         left = [text for text in left if is_foreign(text, languages)]
-    return languages
+    return languages or [expected]
+
+
+def recorded_languages(processor: Any) -> list[str]:
+    """An older checkpoint's own code has no such attribute."""
+    return list(getattr(processor, "languages", ()))
 
 
 def model_languages(processor: Any) -> list[str]:
     """Those on record, or else the parser's. A stock classifier has neither, and supplied parses have no language."""
     if not hasattr(processor, "parser"):
         return [ANY_LANGUAGE]
-    return list(processor.languages) or [ANY_LANGUAGE if processor.supplied_parses else processor.parser.nlp.lang]
+    return recorded_languages(processor) or [ANY_LANGUAGE if processor.supplied_parses else processor.parser.nlp.lang]
 
 
 def describe_share(foreign: Sequence[str], sample: TextSample) -> str:
@@ -119,8 +127,10 @@ def backbone_languages(backbone: str) -> list[str]:
 
     with suppress(Exception):  # the client's errors have no common class
         source = hub_name(backbone) or Path(backbone) / "README.md"
-        languages = ModelCard.load(source, ignore_metadata_errors=True).data.language or []
-        return [name for name in ([languages] if isinstance(languages, str) else languages) if isinstance(name, str)]
+        given = ModelCard.load(source, ignore_metadata_errors=True).data.language
+        names = given if isinstance(given, list) else [given]
+        codes = ["no" if name is False else name for name in names]  # YAML reads Norwegian's code as false
+        return [code for code in codes if isinstance(code, str)]
     return []
 
 
@@ -150,7 +160,8 @@ def warn_before_training(sample: TextSample, parser_language: str | None, backbo
         )
     if not backbone or not find_foreign(sample, [ENGLISH]):  # which spares most runs the card's download
         return
-    if foreign := find_foreign(sample, backbone_languages(backbone)):
+    known = backbone_languages(backbone)
+    if known and (foreign := find_foreign(sample, [ENGLISH, *known])):
         logger.warning(
             "%s to be in a language that the card of %s does not name. Give --backbone one that knows it, such as "
             "FacebookAI/xlm-roberta-base.",

@@ -13,7 +13,7 @@ from datasets import Dataset, Features, List, Value, concatenate_datasets
 from transformers import set_seed
 
 from absc.data.features import featurize_documents
-from absc.data.languages import TextSample, choose_languages, warn_before_training
+from absc.data.languages import TextSample, choose_languages, warn_before_predicting, warn_before_training
 from absc.data.lessons import draw_epoch
 from absc.data.mixing import MixedSet, Source, check_sets, mix_sources, read_set, scored_keys
 from absc.data.readers import ReadOptions, read_file
@@ -27,7 +27,7 @@ from absc.distillation.student import build_student
 from absc.distillation.teacher import Teacher
 from absc.models.heads import TOPICS_HEAD
 from absc.training.config import TrainConfig
-from absc.training.preparing import Origin, Prepared
+from absc.training.preparing import Origin, Prepared, sample_texts
 from absc.utils.sources import source_name
 from absc_preprocessing.documents_absc import Document, describe_document
 from absc_preprocessing.errors_absc import InputError, located
@@ -110,24 +110,26 @@ class Distillation:
         labeller = Labeller(teacher.classes, config.label_map)
         sets = [read_set(name, weight, labeller, ReadOptions()) for name, weight in (config.mix or {}).items()]
         reviews = read_reviews(config, self.files, sets)
-        sample = TextSample(review.text for review in reviews)
-        warn_before_training(sample, processor.parser.nlp.lang, config.backbone)
-        processor.languages = choose_languages(sample, processor.parser.nlp.lang, config.backbone)
         random.Random(SPLIT_SEED).shuffle(reviews)
         cut = min(round(VALIDATION_SHARE * len(reviews)), MOST_HELD_OUT)
         held_out, reviews = reviews[:cut], reviews[cut:]
+        sources = mix_sources(sets, [review.text for review in held_out])
+        data = RunData(teacher.classes, sources=[Source(reviews), *sources])
+
+        warn_before_predicting(TextSample(review.text for review in reviews), teacher.pipe.processor)
+        sample = sample_texts(data)
+        warn_before_training(sample, processor.parser.nlp.lang, config.backbone)
+        processor.languages = choose_languages(sample, processor.parser.nlp.lang, config.backbone)
 
         targets = SoftTargets(len(teacher.classes))
         parts = list(soft_rows(teacher, reviews, processor, targets))
         if not parts:
             raise InputError("The teacher found no aspect in any text. Check --text_column, and the texts' language.")
-        sources = mix_sources(sets, [review.text for review in held_out])
         if epoch := draw_epoch(sources, processor.parser, TOPICS_HEAD in teacher.heads):
             labelled = featurize_documents(epoch, processor, [head.name for head in teacher.heads], teacher.classes)
             parts.append(labelled.cast(parts[0].features))
         model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
 
-        data = RunData(teacher.classes, sources=[Source(reviews), *sources])
         identity = [teacher.digest, self.topics, self.layers, list(map(describe_document, data.training_documents()))]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         facts: dict[str, Any] = {"teacher": source_name(self.teacher_name)}

@@ -11,7 +11,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
-from absc.data.languages import ANY_LANGUAGE, backbone_languages
+from absc.data.languages import ANY_LANGUAGE, backbone_languages, recorded_languages
 from absc.data.mixing import MIX_ALONE
 from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
 from absc.models.families import family_of
@@ -162,7 +162,7 @@ def hub_dataset(name: str) -> tuple[str | None, str | None]:
 
 def find_language(processor: AbscProcessor, base: str) -> str | list[str] | None:
     """Those on record. Else the parser's, unless the model learned from other parses or its backbone lacks it."""
-    if recorded := [language.replace(ANY_LANGUAGE, "multilingual") for language in processor.languages]:
+    if recorded := [language.replace(ANY_LANGUAGE, "multilingual") for language in recorded_languages(processor)]:
         return recorded[0] if len(recorded) == 1 else recorded
     own = str(processor.parser.nlp.lang).replace(ANY_LANGUAGE, "multilingual")
     known = backbone_languages(base)

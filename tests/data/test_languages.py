@@ -1,8 +1,9 @@
+import json
 import shutil
 
 import pandas as pd
 import pytest
-from helpers import SAMPLE, run_cli, write_jsonl
+from helpers import ROOT, SAMPLE, run_cli, write_jsonl
 
 import absc
 from absc.data.languages import SAMPLE_SIZE, TextSample, choose_languages, find_foreign, model_languages
@@ -47,6 +48,7 @@ def test_one_text_among_several_may_be_a_false_alarm(german, english, noticed):
     [
         (ENGLISH, "en", None, [], ["en"]),
         (["Great pizza", "ok"], "en", None, [], ["en"]),
+        (["Pizza ok"], "en", None, ["en"], ["en"]),
         (SPANISH, "en", None, [], ["es"]),
         (SPANISH, None, None, [], ["es"]),
         (SPANISH * 20 + ENGLISH[:10] + [GERMAN[0]["text"]], "en", None, [], ["es", "en"]),
@@ -54,6 +56,7 @@ def test_one_text_among_several_may_be_a_false_alarm(german, english, noticed):
         (ENGLISH, "xx", "en", [], ["en"]),
         (ENGLISH, "xx", "multilingual", [], ["xx"]),
         (ENGLISH, "xx", "[en, de]", [], ["xx"]),
+        (ENGLISH, "xx", "[en, no]", [], ["xx"]),
         (ENGLISH, "xx", None, [], ["xx"]),
         (SPANISH, "xx", "multilingual", ["xx"], ["xx"]),
         (SPANISH, "xx", "[en, de]", ["en", "de"], ["en", "de", "es"]),
@@ -81,6 +84,15 @@ def test_predict_follows_the_training_texts_and_not_the_parser(backbone, tmp_pat
 def test_a_checkpoint_with_no_language_on_record_has_its_parsers(trained, supplied, language):
     processor = absc.AbscProcessor.from_pretrained(trained("sir"), languages=[], supplied_parses=supplied)
     assert model_languages(processor) == [language]
+    del processor.languages  # as in the code that an older checkpoint carries
+    assert model_languages(processor) == [language]
+
+
+def test_a_released_processor_is_described_as_it_was_stored():
+    """A stopped job knows its model by a digest of that."""
+    folder = ROOT / "tests/fixtures/format-1/sir"
+    stored = json.loads((folder / "processor_config.json").read_text())
+    assert absc.AbscProcessor.from_pretrained(folder).to_dict() == stored
 
 
 def test_predict_warns_of_a_text_a_file_and_a_table(trained, tmp_path, caplog):

@@ -134,6 +134,11 @@ def test_a_teacher_without_a_parser_is_asked_about_noun_phrases_too(backbone):
         assert {text[slice(*span)] for span, _ in answer["aspects"]} == expected
 
 
+def test_reviews_in_another_language_than_the_teachers_get_a_warning(distill, tagger):
+    texts = [f"Der Kellner war leider {number} Mal sehr unfreundlich." for number in range(10)]
+    assert "in another language than the model's (en)" in distill(tagger, "--parser", "blank:de", texts=texts).err
+
+
 def test_the_kept_layers_are_evenly_spaced(backbone):
     model, _ = absc.from_backbone(backbone("bert"), "sir-onepass", g_token="none")
     model.config.num_hidden_layers = 6

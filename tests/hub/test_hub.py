@@ -343,11 +343,12 @@ def test_a_parsers_terms_are_told_before_anything_is_sent(hub, trained, monkeypa
 
 @pytest.mark.parametrize(
     ("backbone_says", "supplied", "language"),
-    [(None, False, "en"), ("[en, fr]", False, "en"), ("fr", False, "fr"), ("es", True, "es"), (None, True, None)],
+    [(None, False, "en"), ("[en, fr]", False, "en"), ("no", False, "no"), ("es", True, "es"), (None, True, None)],
 )
 def test_a_card_infers_a_language_that_is_not_on_record(trained, tmp_path, backbone_says, supplied, language):
     pipe = absc.load(trained("sir"))
-    pipe.processor.supplied_parses, pipe.processor.languages = supplied, []
+    pipe.processor.supplied_parses = supplied
+    del pipe.processor.languages  # as in the code that an older checkpoint carries
     if backbone_says:
         (tmp_path / "README.md").write_text(f"---\nlanguage: {backbone_says}\n---\n")
     card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path)})
