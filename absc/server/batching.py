@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -57,7 +58,7 @@ def answer_jobs(pipe: Callable[..., Any], jobs: Sequence[Job]) -> list[list[Any]
 
 
 class Batcher:
-    """A job never waits for company: a batch is whatever arrived while the model was busy.
+    """A job never waits for company: a batch is what arrived while the model was busy.
 
     Args:
         pipe: The pipeline, which runs outside the event loop.
@@ -69,6 +70,7 @@ class Batcher:
         self.pipe = pipe
         self.on_batch = on_batch
         self.threads = ThreadPoolExecutor(lanes, "absc")
+        self.lanes = lanes
         self.free_lanes = lanes
         self.waiting: list[Job] = []
         self.texts = 0  # these two count what is accepted and not yet answered
@@ -93,13 +95,17 @@ class Batcher:
         self.bytes -= job.size
 
     def take_batch(self) -> list[Job]:
-        """The oldest job, and as many of its kind as fit."""
+        """The oldest job, and as many of its kind as fit in one lane's share of the accepted texts.
+
+        A lane that took them all would leave the others a text at a time.
+        """
+        most = min(math.ceil(self.texts / self.lanes), TEXTS_AT_ONCE)
         first, *later = self.waiting
         batch = [first]
         count = len(first.requests)
         self.waiting = []
         for job in later:
-            if job.kind == first.kind and count + len(job.requests) <= TEXTS_AT_ONCE:
+            if job.kind == first.kind and count + len(job.requests) <= most:
                 batch.append(job)
                 count += len(job.requests)
             else:

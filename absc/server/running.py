@@ -26,11 +26,14 @@ def read_token() -> str | None:
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise InputError(
             f"The server cannot listen on {host}, port {port}: {error}. Change --host or --port."
         ) from None
+    # asyncio does not set this for such a socket's connections, whose answers would wait for the client's delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def serve(load: Callable[[], Any], host: str, port: int, announce: Callable[[str], None]) -> None:

@@ -17,6 +17,7 @@ import absc
 from absc.server import batching
 from absc.server.app import MOST_BYTES, MOST_INPUTS, create_app
 from absc.server.batching import Batcher, Job, QueueFull
+from absc.server.running import listen
 
 TEXT = "The pizza was great but the wait was long."
 PAIR = {"text": TEXT, "text_pair": "wait"}
@@ -196,6 +197,31 @@ def test_waiting_clients_share_a_batch_and_none_fails_another(monkeypatch):
     outcomes = [type(outcome) if isinstance(outcome, Exception) else outcome for outcome in asyncio.run(ask())]
     assert outcomes == [["A"], ["B", "C"], ["D"], RuntimeError, ["E"], QueueFull]
     assert calls == ["a", "bc!e", "bc", "!", "e", "d"]
+
+
+def test_each_lane_takes_its_share_of_the_waiting_texts():
+    sizes, may_go_on = [], threading.Event()
+
+    def pipe(requests, errors):
+        may_go_on.wait()
+        return requests
+
+    async def ask():
+        batcher = Batcher(pipe, 2, sizes.append)
+        tasks = [asyncio.create_task(batcher.answer(Job([number], {}, 1))) for number in range(16)]
+        await asyncio.sleep(0)
+        may_go_on.set()
+        return await asyncio.gather(*tasks)
+
+    assert asyncio.run(ask()) == [[number] for number in range(16)]
+    assert sizes == [1, 1, 8, 6]
+
+
+def test_a_connection_sends_its_answers_without_delay():
+    with listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        connection, _ = listener.accept()
+        with connection:
+            assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_the_command_logs_no_text_and_finishes_what_it_has_accepted(all_heads_export):
