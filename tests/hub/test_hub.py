@@ -142,6 +142,23 @@ def test_the_snippet_asks_only_what_the_heads_can_answer(trained, tmp_path, head
     assert ("cannot be asked for" in text) != ("topics" in heads)
 
 
+@pytest.mark.parametrize(
+    ("name", "settings", "says"),
+    [
+        ("baseline", {}, "encoder that uses no syntax. It is the sentence-pair baseline of Cho"),
+        ("sir", {}, "[g], which attends only to words near the aspect in a spaCy dependency parse."),
+        ("sir", {"distance": "surface"}, "near the aspect in the text. It follows Cho"),
+        ("sir", {"g_token": "none"}, "encoder with a copy of the aspect after the text, which attends"),
+        ("sir-onepass", {}, "near that aspect in a spaCy dependency parse."),
+        ("sir-onepass", {"distance": "surface"}, "near that aspect in the text."),
+        ("sir-onepass", {"g_token": "none"}, "reads the mean of each aspect's pieces, and uses no syntax."),
+    ],
+)
+def test_a_card_describes_the_model_as_it_is_set(backbone, tmp_path, name, settings, says):
+    model, processor = absc.from_backbone(backbone("roberta"), name, **settings)
+    assert says in " ".join(make_card(tmp_path, model.config, processor, {}).text.split())
+
+
 def test_a_users_readme_is_not_overwritten(hub, train, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "README.md").write_text("Mine.")
