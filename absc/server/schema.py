@@ -93,7 +93,9 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     },
     400: {"model": Error, "description": "The only text is bad, or a parameter is"},
     401: {"model": Error, "description": "The bearer token is missing or wrong"},
+    408: {"model": Error, "description": "The body took too long to arrive"},
     413: {"model": Error, "description": "The body has too many bytes or inputs"},
     422: {"model": Error, "description": "The body does not fit the schema"},
+    500: {"model": Error, "description": "The model failed"},
     503: {"model": Error, "description": "The queue is full"},
 }

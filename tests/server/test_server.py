@@ -173,6 +173,8 @@ def test_a_token_guards_all_but_health(pipe):
             headers = {"Authorization": header}
             assert client.post("/predict", json={"inputs": TEXT}, headers=headers).status_code == status
             assert client.get("/metrics", headers=headers).status_code == status
+        paths = client.get("/openapi.json", headers=headers).json()["paths"]
+        assert [path for path, route in paths.items() if "security" not in json.dumps(route)] == ["/health"]
 
 
 def test_waiting_clients_share_a_batch_and_none_fails_another(monkeypatch):
@@ -199,7 +201,9 @@ def test_waiting_clients_share_a_batch_and_none_fails_another(monkeypatch):
     assert calls == ["a", "bc!e", "bc", "!", "e", "d"]
 
 
-def test_each_lane_takes_its_share_of_the_waiting_texts():
+@pytest.mark.parametrize(("most", "expected"), [(16, [1, 1, 8, 6]), (5, [1, 1, 5, 5, 4])])
+def test_each_lane_takes_its_share_of_the_waiting_texts(monkeypatch, most, expected):
+    monkeypatch.setattr(batching, "TEXTS_AT_ONCE", most)
     sizes, may_go_on = [], threading.Event()
 
     def pipe(requests, errors):
@@ -214,7 +218,7 @@ def test_each_lane_takes_its_share_of_the_waiting_texts():
         return await asyncio.gather(*tasks)
 
     assert asyncio.run(ask()) == [[number] for number in range(16)]
-    assert sizes == [1, 1, 8, 6]
+    assert sizes == expected
 
 
 def test_a_connection_sends_its_answers_without_delay():
