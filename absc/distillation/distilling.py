@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, Features, List, Value, concatenate_datasets
@@ -26,6 +27,7 @@ from absc.distillation.soft_targets import SoftTargets
 from absc.distillation.student import build_student
 from absc.distillation.teacher import Teacher
 from absc.models.heads import TOPICS_HEAD
+from absc.models.records import DATA_FACTS, read_record
 from absc.training.config import TrainConfig
 from absc.training.preparing import Origin, Prepared, sample_texts
 from absc.utils.sources import source_name
@@ -52,7 +54,7 @@ def read_reviews(config: TrainConfig, files: Sequence[str], sets: Sequence[Mixed
     scored = scored_keys(sets)
     kept = [document for key, document in reversed(distinct.items()) if key not in scored]
     counts = len(kept), len(texts) - len(distinct), len(distinct) - len(kept)
-    logger.info("%d texts to learn from. Left out: %d repeats, and %d that a set of --mix is scored on", *counts)
+    logger.info("%d texts to use. Left out: %d repeats, and %d that a set of --mix is scored on", *counts)
     if len(kept) < FEWEST_TEXTS:
         raise InputError(f"There are {len(kept)} different texts. Give at least {FEWEST_TEXTS}, and better thousands.")
     return kept
@@ -86,6 +88,12 @@ def soft_rows(
                 logger.warning("Left out %s", error)
         if rows:
             yield Dataset.from_list(rows, column_types(list(rows[0])))
+
+
+def describe_teacher(name: str) -> dict[str, Any]:
+    """For the student's record: the teacher, and the data whose terms may pass on."""
+    record = read_record(Path(name))
+    return {"teacher": source_name(name), "teacher_data": {fact: record[fact] for fact in DATA_FACTS if fact in record}}
 
 
 @dataclass
@@ -132,7 +140,7 @@ class Distillation:
 
         identity = [teacher.digest, self.topics, self.layers, list(map(describe_document, data.training_documents()))]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-        facts: dict[str, Any] = {"teacher": source_name(self.teacher_name)}
+        facts = describe_teacher(self.teacher_name)
         report = partial(compare, teacher.pipe, held_out=held_out, topics=self.topics)
         rows = {"train": concatenate_datasets(parts)}
         return Prepared(model, processor, data, rows, digest, {"distillation": report}, targets.loss, facts)

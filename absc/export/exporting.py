@@ -13,7 +13,7 @@ from absc.hub.cards import write_card
 from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc.models.loading import load
 from absc.models.onnx_model import FORMAT_VERSION, MANIFEST, ExportedModel
-from absc.models.records import read_record
+from absc.models.records import DATA_FACTS, read_record
 from absc.utils.extras import require
 from absc.utils.files import filling, list_content, owning
 from absc_preprocessing.errors_absc import InputError
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 # Every size of this batch differs from 1 and from the others, or the exporter would take it as fixed.
 EXAMPLE_TEXTS = ["The old soup was hot, but the cake and tea were not.", "Very slow lift there.", "A good red bike."]
 EXAMPLE_ASPECTS = [["old soup", "cake", "tea"], ["slow lift"], ["bike"]]
-INHERITED_FACTS = ("backbone", "dataset", "extra_data", "mix", "teacher", "selected_on", "hyperparameters")
+INHERITED_FACTS = ("backbone", *DATA_FACTS, "teacher", "teacher_data", "selected_on", "hyperparameters")
 SAMPLE_STEP = 8
 EXAMPLE_TOPICS = ["price", "ease of use"]
 TOLERANCE = 1e-3  # of a probability, in float32

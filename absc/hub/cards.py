@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,10 @@ from absc.data.mixing import MIX_ALONE
 from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
 from absc.models.families import family_of
 from absc.models.heads import HEADS, heads_of
-from absc.models.onnx_model import holds_export
+from absc.models.onnx_model import MANIFEST, holds_export
 from absc.models.records import read_record
 from absc.models.settings import settings_in_use
-from absc.utils.files import write_durably
+from absc.utils.files import read_json, write_durably
 from absc.utils.markdown import table
 from absc.utils.sources import hub_name
 from absc_preprocessing.plugins_absc import list_plugins
@@ -75,10 +75,42 @@ def describe_mix(record: RunRecord) -> str:
     return table(("Set", "Weight", "Credit", "Terms"), rows)
 
 
+def describe_inherited_data(record: RunRecord, base: str) -> Iterator[str]:
+    """Yield a sentence and a table for each model that this one learned from."""
+    earlier = read_record(Path(base)) if base else {}
+    sources = {
+        "The teacher learned from this data, whose terms may apply too.": record.get("teacher_data", {}),
+        "The base model learned from this data, whose terms apply too.": earlier,
+        "The base model's teacher learned from this data, whose terms may apply too.": earlier.get("teacher_data", {}),
+    }
+    for sentence, data in sources.items():
+        if data.get("dataset"):
+            yield sentence
+            yield describe_mix(data) if data.get("mix") else table(("", ""), describe_data(data).items())
+
+
+def describe_student(config: PreTrainedConfig, record: RunRecord) -> dict[str, str]:
+    if "teacher" not in record:
+        return {}
+    return {"Teacher": f"{record['teacher']}, whose answers are its labels", "Layers": str(config.num_hidden_layers)}
+
+
+def describe_needs(folder: Path, processor: AbscProcessor) -> dict[str, str]:
+    """Return the rows about what it takes to load the folder."""
+    plugins = list_plugins(processor.parser.config or processor.parser.nlp.config.to_str())
+    if not holds_export(folder):
+        return {"Needs": " ".join(["pip install transformers torch spacy", *plugins])}
+    return {
+        "Format": "ONNX, in " + ("int8" if read_json(folder / MANIFEST).get("int8") else "float32"),
+        "Needs": ", ".join(["syntax-absc with its onnx extra", *plugins]),
+    }
+
+
 def describe_parser(processor: AbscProcessor) -> dict[str, str]:
     meta = processor.parser.nlp.meta
     if not has_tree(processor):
-        return {"Parser": f"none. spaCy's rules for the language {meta['lang']} split the words"}
+        language = "any language" if meta["lang"] == ANY_LANGUAGE else f"the language {meta['lang']}"
+        return {"Parser": f"none. spaCy's rules for {language} split the words"}
     return {
         "Parser": f"spaCy's {meta['lang']}_{meta['name']} {meta['version']}, included",
         "Its licence": meta.get("license") or "not stated",
@@ -86,30 +118,24 @@ def describe_parser(processor: AbscProcessor) -> dict[str, str]:
     }
 
 
-def describe_checkpoint(config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord, base: str) -> str:
+def describe_checkpoint(
+    folder: Path, config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord, base: str
+) -> str:
     """Return the tables of what the checkpoint was made from. `base` names its backbone or its word vectors."""
     facts = {
         "Model": family_of(config).name,
         "Base model or vectors": hub_name(base) or Path(base).name or UNKNOWN,
         "Labels": ", ".join(config.id2label.values()),
         **describe_data(record),
-        **({"Teacher": f"{record['teacher']}, whose answers are its labels"} if "teacher" in record else {}),
+        **describe_student(config, record),
         **describe_parser(processor),
-        "Needs": " ".join(
-            [
-                "pip install transformers torch spacy",
-                *list_plugins(processor.parser.config or processor.parser.nlp.config.to_str()),
-            ]
-        ),
+        **describe_needs(folder, processor),
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
     parts = [table(("", ""), facts.items())]
     if record.get("mix"):
         parts.append(describe_mix(record))
-    if base and (earlier := read_record(Path(base))).get("dataset"):
-        sets = describe_mix(earlier) if earlier.get("mix") else table(("", ""), describe_data(earlier).items())
-        parts += ["The base model learned from this data, whose terms apply too.", sets]
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *describe_inherited_data(record, base)])
 
 
 def scores_by_split(record: RunRecord) -> dict[str, dict[str, float]]:
@@ -129,7 +155,7 @@ def describe_results(record: RunRecord) -> str:
         selection = f"These weights are the mean of the last {len(averaged)} checkpoints. No score was used for that."
     splits = scores_by_split(record)
     if not splits:
-        return f"No score is recorded. {selection}".strip()
+        return f"No score on labelled data is recorded. {selection}".strip()
     names = [name for name in METRICS if any(name in scores for scores in splits.values())]
     header = ("Split", *(METRICS[name] for name in names))
     rows = [
@@ -216,7 +242,7 @@ def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, 
         has_parser=has_tree(processor),
         config=config,
         loading_code=loading_code(folder),
-        facts=describe_checkpoint(config, processor, record, base),
+        facts=describe_checkpoint(folder, config, processor, record, base),
         results=describe_results(record),
         settings=describe_settings(config, record),
     )

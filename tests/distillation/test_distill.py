@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import torch
@@ -88,7 +89,17 @@ def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tmp
     )
     assert not list((tmp_path / "student").glob("parser*"))
     assert student.processor.languages == ["en"]
-    assert "whose answers are its labels" in (tmp_path / "student" / "README.md").read_text()
+    card = (tmp_path / "student" / "README.md").read_text()
+    assert "whose answers are its labels" in card
+    assert "| Layers | 1 |" in card
+
+
+def test_a_students_card_carries_the_terms_of_its_teachers_data(distill, tagger, tmp_path):
+    teacher = shutil.copytree(tagger, tmp_path / "teacher")
+    (teacher / "results.json").write_text(json.dumps({"dataset": "mix", "mix": {"aste_rest14": 2}}))
+    assert distill(teacher).code == 0
+    card = (tmp_path / "student" / "README.md").read_text()
+    assert "non-commercial" in card.partition("The teacher learned from")[2]
 
 
 @pytest.mark.parametrize(("flags", "rate"), [((), 1e-3), (("--new_learning_rate", 0.01), 0.01)])

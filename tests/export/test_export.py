@@ -46,13 +46,15 @@ def test_an_export_gives_its_sources_answers_at_any_size(trained, exported, trai
     first, second = (run_cli("evaluate", path, "--test_file", train_file).out for path in (folder, trained(name)))
     assert first == second != ""
     assert run_cli("predict", folder, *TEA).out == run_cli("predict", trained(name), *TEA).out
-    assert all(fact in (folder / "README.md").read_text() for fact in ("train.jsonl", "absc.load(checkpoint)"))
+    card = (folder / "README.md").read_text()
+    assert all(fact in card for fact in ("train.jsonl", "absc.load(checkpoint)", "ONNX, in float32", "its onnx extra"))
     assert not any(str(ROOT).encode() in path.read_bytes() for path in folder.iterdir())
 
 
 def test_int8_is_close_and_says_how_close(trained, exported):
     folder, report = exported("textgt-bert", "--int8")
     assert b"MatMulInteger" in (folder / "model.onnx").read_bytes()
+    assert "ONNX, in int8" in (folder / "README.md").read_text()
     assert scores(folder) == pytest.approx(scores(trained("textgt-bert")), abs=0.05)
     assert 1e-6 < float(report.split()[-1]) < 0.05
 

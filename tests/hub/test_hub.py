@@ -99,7 +99,7 @@ def test_a_card_credits_its_data_and_keeps_users_words_as_text(trained, tmp_path
     record = {"dataset": "mams", "backbone": "FacebookAI/roberta-base"}
     card = make_card(tmp_path, pipe.model.config, pipe.processor, record)
     assert card.data.base_model == "FacebookAI/roberta-base"
-    assert all(fact in card.text for fact in ("Jiang et al. 2019", "Apache-2.0", "No score is recorded"))
+    assert all(fact in card.text for fact in ("Jiang et al. 2019", "Apache-2.0", "No score on labelled data"))
     [line] = [line for line in card.text.splitlines() if line.startswith("| Labels")]
     cell = line.removeprefix("| Labels | ").removesuffix(" |")
     assert not set(cell) & set("<>|[]_:")
@@ -140,6 +140,7 @@ def test_the_snippet_asks_only_what_the_heads_can_answer(trained, tmp_path, head
     assert ("each with its opinions" in text) == ("opinions" in heads)
     assert ('"topics": ["price", "service"]' in text) == ("topics" in heads)
     assert ("cannot be asked for" in text) != ("topics" in heads)
+    assert ("does not find aspects" in text) != ("finds the aspects" in text)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,10 @@ def test_the_snippet_asks_only_what_the_heads_can_answer(trained, tmp_path, head
 )
 def test_a_card_describes_the_model_as_it_is_set(backbone, tmp_path, name, settings, says):
     model, processor = absc.from_backbone(backbone("roberta"), name, **settings)
-    assert says in " ".join(make_card(tmp_path, model.config, processor, {}).text.split())
+    text = " ".join(make_card(tmp_path, model.config, processor, {}).text.split())
+    assert says in text
+    assert ("[g]" in text) == (name != "baseline" and "g_token" not in settings)
+    assert ("follows a wrong tree" in text) == ("uses no syntax" not in text)
 
 
 def test_a_users_readme_is_not_overwritten(hub, train, tmp_path):
@@ -389,6 +393,13 @@ def test_a_card_carries_the_terms_of_its_base_models_data(trained, tmp_path):
     (tmp_path / "results.json").write_text(json.dumps({"dataset": "mix", "mix": {"aste_rest14": 2}}))
     card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path), "dataset": "own.csv"})
     assert "non-commercial" in card.text.partition("The base model learned from")[2]
+
+
+def test_a_card_carries_the_terms_of_its_base_models_teacher(trained, tmp_path):
+    pipe = absc.load(trained("sir"))
+    (tmp_path / "results.json").write_text(json.dumps({"teacher_data": {"dataset": "aste_rest14"}}))
+    card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path), "dataset": "own.csv"})
+    assert "non-commercial" in card.text.partition("The base model's teacher learned from")[2]
 
 
 def test_a_repo_has_what_an_endpoint_needs_and_the_users_licence(hub, trained, tmp_path):
