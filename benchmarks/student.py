@@ -105,7 +105,7 @@ def main() -> None:
     flags.add_argument("export")
     flags.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     flags.add_argument("--requests", type=int, default=20_000)
-    flags.add_argument("--output_dir", type=Path, help="for a file of each part. The docs show benchmarks/students")
+    flags.add_argument("--output_dir", type=Path, help="for a file of each part, as in benchmarks/students/three")
     options = flags.parse_args()
     measures = {
         "speed": partial(measure_speed, options.export),

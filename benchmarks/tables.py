@@ -40,6 +40,7 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "ratios": timings.ratios_table,
     "speed": timings.speed_table,
     "student": timings.student_table,
+    "students": scores.students_table,
 }
 
 

@@ -66,7 +66,7 @@ def int8_table() -> str:
     titles = {"accuracy": "accuracy", "triplet_f1": "triplet F1"}
     rows = (
         (name, titles[score], *(f"{100 * value:.1f}" for value in both))
-        for name, scores in read_json("students/scores")["scores"].items()
+        for name, scores in read_json("students/three/scores")["scores"].items()
         for score, both in scores.items()
     )
     return markdown_table(("Test set", "Score", "In float32", "In int8"), rows)
@@ -77,16 +77,24 @@ def read_general() -> dict[str, Record]:
     return {path.stem: json.loads(path.read_text()) for path in paths}
 
 
-def general_table(figures: Mapping[str, Sequence[str]]) -> str:
-    """A column for each recipe."""
+def scores_table(figures: Mapping[str, Sequence[str]], records: Mapping[str, Record]) -> str:
+    """A column for each record of `benchmarks.general`, under its title."""
 
     def cell(record: Record, paths: Sequence[str]) -> str:
         places = (path.split("/") for path in paths)
         return " / ".join(f"{100 * record['scores'][task][score]:.1f}" for task, score in places)
 
-    records = read_general()
     rows = ((title, *(cell(record, paths) for record in records.values())) for title, paths in figures.items())
-    return markdown_table(("Per cent", *(f"`{recipe}`" for recipe in records)), rows)
+    return markdown_table(("Per cent", *records), rows)
+
+
+def general_table(figures: Mapping[str, Sequence[str]]) -> str:
+    return scores_table(figures, {f"`{recipe}`": record for recipe, record in read_general().items()})
+
+
+def students_table() -> str:
+    records = {f"A student of {layers} layers": read_json(f"students/{layers}/general") for layers in ("six", "three")}
+    return scores_table(GENERAL_ROWS, records)
 
 
 def general_runs_table() -> str:

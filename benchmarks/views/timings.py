@@ -98,10 +98,12 @@ def bulk_table() -> str:
 
 
 def student_table() -> str:
-    record = read_json("students/speed")
-    rates, server = record["speed"], read_json("students/server")["server"]
+    record = read_json("students/three/speed")
+    rates, server = record["speed"], read_json("students/three/server")["server"]
+    six = read_json("students/six/speed")["speed"]
     races = [
         ("Aspects of mams", rates["mams"], "Stock roberta-base in float32", rates["stock"]),
+        ("The same, with all six layers", six["mams"], "Stock roberta-base in float32", six["stock"]),
         ("Whole reviews, finding aspects and opinions", rates["reviews"], "Its encoder alone", rates["encoder"]),
         ("Whole reviews, three topics", rates["topics"], "Its encoder alone", rates["encoder"]),
         (
@@ -115,10 +117,13 @@ def student_table() -> str:
         (task, f"{ours:,.0f}", other, f"{theirs:,.0f}", f"{ours / theirs:.2f}x") for task, ours, other, theirs in races
     ]
     latency, resident = server["latency_ms"], server["resident_gb"]
+    small, large = read_json("students/three/bulk")["runs"]
     return (
         f"{markdown_table(('From raw text', 'A second', 'Against', 'A second', 'Ratio'), rows)}\n"
         f"- The server's latency is {latency['50']} ms at the median and {latency['99']} ms at the 99th percentile. "
         f"It holds {resident[0]:.2f} GB after {server['requests'] // len(resident):,} requests, "
         f"and {resident[-1]:.2f} GB after {server['requests']:,}.\n"
+        f"- `absc predict` peaks at {small['peak_gb']:.2f} GB on a file of {small['rows']:,} reviews, "
+        f"and at {large['peak_gb']:.2f} GB on one of {large['rows']:,}.\n"
         f"- {record['hardware']}; commit {record['commit']}.\n"
     )
