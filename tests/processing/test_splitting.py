@@ -68,7 +68,9 @@ def test_a_language_needs_only_its_rules(backbone, train_file, tmp_path):
     assert_refused(run_cli(*flags, "--parser", "blank:tr"), "needs a parser")
     assert_refused(run_cli(*flags, "--model", "baseline", "--parser", "blank:klingon"), "blank:xx")
     assert run_cli(*flags, "--config_overrides", "distance=surface,daa=none", "--parser", "blank:tr").code == 0
-    assert "language: tr" in (tmp_path / "out" / "README.md").read_text()
+    card = (tmp_path / "out" / "README.md").read_text()
+    assert "rules for the language tr" in card
+    assert "language: en" in card  # that of the texts that it learned from
     assert absc.explain(tmp_path / "out", "Çay çok güzel.", "Çay").predictions[0]["end"] == 3
     absc.explain(tmp_path / "out", "Çay çok güzel.", "Çay").save(tmp_path / "why.svg")
     again = ["--backbone", tmp_path / "out", "--no-corrections", "--output_dir", tmp_path / "next"]
