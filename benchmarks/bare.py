@@ -114,7 +114,8 @@ def contender(options: Namespace, kind: str, grouped: bool, training: bool) -> C
     )
     if options.compile:
         torch._dynamo.config.capture_dynamic_output_shape_ops = True
-        warm_up += rounds  # any shape may cause another compilation
+    if options.compile or options.device != "cpu":
+        warm_up += rounds  # any shape may cause another compilation, or another choice of a GPU's kernels
     if training:
         step = training_step(model, options.precision, options.compile)
         return Contender(lambda x: step({**x, "labels": x["input_ids"][:, 2] % 3}), warm_up, rounds, passes=3)
@@ -150,7 +151,7 @@ def main() -> None:
             for kind in options.models
             for grouped in ((False, True) if kind == "stock" else (True,))
         }
-        for name, result in race(builders, count=not options.compile).items():
+        for name, result in race(builders, count=not options.compile, together=options.device != "cpu").items():
             share = ceiling_share(result.operations, result.per_second, limit)
             rows.append({"task": task, "contender": name, **result._asdict(), "ceiling_share": share})
     hardware = describe_hardware(torch.device(options.device), 1)
