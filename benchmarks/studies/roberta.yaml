@@ -1,16 +1,18 @@
 title: roberta-base
-seeds: [1]
+seeds: [1, 2, 3, 4, 5]
 ars: true
 settings:
   backbone: FacebookAI/roberta-base
   num_train_epochs: 4
   per_device_train_batch_size: 16
   select_on: last
+  save_strategy: "no"
+  bf16: true
 datasets:
   laptop14:
   rest14:
   twitter: {num_train_epochs: 2}
-  mams: {num_train_epochs: 2, bf16: true}
+  mams: {num_train_epochs: 2}
 variants:
   baseline:
     model: baseline
@@ -26,8 +28,3 @@ variants:
     datasets: [laptop14, rest14]
   recommended:
     recipe: recommended
-    datasets:
-      laptop14:
-      rest14:
-      twitter:
-      mams: {bf16: false}
