@@ -1,4 +1,3 @@
-# The runs of `recommended` are those of roberta.yaml.
 title: Training on negated opinions, on roberta-base
 seeds: [1, 2, 3, 4, 5]
 ars: true
