@@ -103,7 +103,6 @@ def student_table() -> str:
     six = read_json("students/six/speed")["speed"]
     races = [
         ("Aspects of mams", rates["mams"], "Stock roberta-base in float32", rates["stock"]),
-        ("The same, with all six layers", six["mams"], "Stock roberta-base in float32", six["stock"]),
         ("Whole reviews, finding aspects and opinions", rates["reviews"], "Its encoder alone", rates["encoder"]),
         ("Whole reviews, three topics", rates["topics"], "Its encoder alone", rates["encoder"]),
         (
@@ -112,6 +111,7 @@ def student_table() -> str:
             "The pipeline on a list",
             server["list_per_second"],
         ),
+        ("Aspects of mams, with all six layers", six["mams"], "Stock roberta-base in float32", six["stock"]),
     ]
     rows = [
         (task, f"{ours:,.0f}", other, f"{theirs:,.0f}", f"{ours / theirs:.2f}x") for task, ours, other, theirs in races
