@@ -151,7 +151,7 @@ def main() -> None:
             for kind in options.models
             for grouped in ((False, True) if kind == "stock" else (True,))
         }
-        for name, result in race(builders, count=not options.compile, together=options.device != "cpu").items():
+        for name, result in race(builders, count=not options.compile).items():
             share = ceiling_share(result.operations, result.per_second, limit)
             rows.append({"task": task, "contender": name, **result._asdict(), "ceiling_share": share})
     hardware = describe_hardware(torch.device(options.device), 1)

@@ -110,16 +110,10 @@ def ceiling_share(operations: int, per_second: float, limit: float) -> float | N
     return round(operations * per_second / limit, 2) if operations else None
 
 
-def race(builders: Mapping[T, Callable[[], Contender]], count: bool = True, together: bool = False) -> dict[T, Result]:
-    """With `together`, all warm up at once, which takes less time and more memory. They are always timed in turns."""
+def race(builders: Mapping[T, Callable[[], Contender]], count: bool = True) -> dict[T, Result]:
     with ExitStack() as stack:
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for name in builders}
-        starts = {}
-        for name, build in builders.items():
-            starts[name] = pools[name].submit(start, build, count)
-            if not together:
-                starts[name].result()
-        rounds = {name: started.result() for name, started in starts.items()}
+        rounds = {name: pools[name].submit(start, build, count).result() for name, build in builders.items()}
         laps: dict[T, list[tuple[int, float]]] = {name: [] for name in builders}
         for index in range(max(rounds.values())):
             for name, pool in pools.items():

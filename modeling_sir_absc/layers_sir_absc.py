@@ -13,7 +13,7 @@ from .scope_sir_absc import Scope
 def autocast_once(states: Tensor) -> Tensor:
     """In the precision of the products. Autocast would make a copy for each product that reads the states."""
     device = states.device.type
-    # torch 2.11 cannot trace the second question.
+    # torch 2.11 cannot compile is_autocast_available.
     has_autocast = torch.compiler.is_compiling() or torch.amp.is_autocast_available(device)
     if has_autocast and torch.is_autocast_enabled(device):
         return states.to(torch.get_autocast_dtype(device))
