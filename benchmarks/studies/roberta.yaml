@@ -1,5 +1,5 @@
 title: roberta-base
-seeds: [1]
+seeds: [1, 2, 3, 4, 5]
 ars: true
 settings:
   backbone: FacebookAI/roberta-base

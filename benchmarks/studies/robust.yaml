@@ -1,12 +1,11 @@
 title: Training on negated opinions, on roberta-base
 seeds: [1, 2, 3, 4, 5]
 ars: true
+# As in roberta.yaml, so that the two studies share the runs of `recommended`.
 settings:
   recipe: recommended
   num_train_epochs: 4
   per_device_train_batch_size: 16
-  save_strategy: "no"
-  bf16: true
 datasets: [laptop14, rest14]
 variants:
   recommended:
