@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, TAGGED
 
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, commits, contenders, edits, serving, speed
+from benchmarks import bare, bulk, commits, contenders, edits, serving, speed, tables
 from benchmarks.timing import PRECISIONS, plan_epoch
 
 
@@ -95,3 +95,19 @@ def test_only_edits_that_reverse_a_named_aspect_are_scored():
     rows = [row("Good food.", "Positive", None), row("Bad food.", "Negative"), row("Fine food.", "Positive")]
     rows += [row("Bad soup.", "Negative"), row("Some food.", "unknown"), row("Loud, bad food.", "Negative", "noise")]
     assert [edit[:3] for edit in edits.reversing_edits(rows)] == [("Bad food.", ((4, 8),), "negative")]
+
+
+def test_the_accuracy_table_leaves_out_a_data_set_with_a_single_run():
+    keys = ("dataset", "variant", "seeds", "accuracy", "accuracy_deviation")
+    rows = [
+        ("laptops", "plain", 5, 0.8, 0.007),
+        ("laptops", "ours", 2, 0.84, 0.002),
+        ("tweets", "plain", 2, 0.7, 0.01),
+        ("tweets", "ours", 1, 0.75, None),
+    ]
+    assert tables.accuracy_table([dict(zip(keys, row, strict=True)) for row in rows]).splitlines() == [
+        "| Model | laptops |",
+        "| --- | --- |",
+        "| plain | 80.0 ± 0.7, 5 seeds |",
+        "| ours | 84.0 ± 0.2, 2 seeds |",
+    ]
