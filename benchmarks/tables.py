@@ -2,7 +2,7 @@
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `FILE_VIEWS`, or for the runs
 outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME`, `brief:NAME` with fewer
-columns, or `accuracy:NAME` with a column for each data set on which every variant has several seeds.
+columns, or `accuracy:NAME` with a column for each data set that has no single run.
 """
 
 import json
@@ -66,9 +66,11 @@ def spans_table(records: Sequence[Record]) -> str:
 
 
 def accuracy_table(rows: Sequence[Record]) -> str:
-    """Means alone: a data set with any single run is left out whole, so that no column lacks a rival."""
+    """Means alone: a data set with any single run is left out whole, so that no measured rival is hidden."""
     with_single_runs = {row["dataset"] for row in rows if row["seeds"] == 1}
     rows = [row for row in rows if row["dataset"] not in with_single_runs]
+    if not rows:
+        return "Not measured over several seeds.\n"
     datasets = list(dict.fromkeys(row["dataset"] for row in rows))
     cells = {(row["variant"], row["dataset"]): f"{mean(row, 'accuracy')}, {row['seeds']} seeds" for row in rows}
     variants = dict.fromkeys(row["variant"] for row in rows)

@@ -105,7 +105,9 @@ def test_the_accuracy_table_leaves_out_a_data_set_with_a_single_run():
         ("tweets", "plain", 2, 0.7, 0.01),
         ("tweets", "ours", 1, 0.75, None),
     ]
-    assert tables.accuracy_table([dict(zip(keys, row, strict=True)) for row in rows]).splitlines() == [
+    rows = [dict(zip(keys, row, strict=True)) for row in rows]
+    assert tables.accuracy_table(rows[2:]) == "Not measured over several seeds.\n"
+    assert tables.accuracy_table(rows).splitlines() == [
         "| Model | laptops |",
         "| --- | --- |",
         "| plain | 80.0 ± 0.7, 5 seeds |",

@@ -15,7 +15,7 @@ variants:
   baseline:
     model: baseline
     learning_rate: 3e-5
-    published: {laptop14: 82.1, rest14: 87.6, twitter: 75.6}
+    published: {laptop14: 82.1, rest14: 87.6, twitter: 75.6, mams: 84.4}
   SIR-ABSC:
     model: sir
     learning_rate: 3e-5
