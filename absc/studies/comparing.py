@@ -102,8 +102,8 @@ def summarise_variant(dataset: str, variant: Variant, records: RecordsBySeed) ->
     for metric in METRICS:
         if values := scores(list(records.values()), metric):
             row |= {metric: fmean(values), f"{metric}_deviation": stdev(values) if len(values) > 1 else None}
-    if dataset in variant.published:
-        row["published_accuracy"] = round(variant.published[dataset] / 100, 6)
+    for metric, score in variant.published.get(dataset, {}).items():
+        row[f"published_{metric}"] = round(score / 100, 6)
     return row
 
 

@@ -24,7 +24,7 @@ class Variant(NamedTuple):
     settings: Settings
     datasets: dict[str, Settings]  # those that it runs on, each with settings for this variant alone
     against: str | None  # the variant that it is compared with
-    published: dict[str, float]  # a paper's accuracy on each data set, in per cent
+    published: dict[str, dict[str, float]]  # data set -> metric -> a paper's score, in per cent
     point: tuple[str, str] | None = None  # in a sweep, the name that it has in the file and its value
 
 
@@ -91,6 +91,20 @@ def check_known(names: Collection[str], known: Collection[str], place: str) -> N
             raise InputError(f"{place}: {excerpt(name)} is unknown. Use one of {', '.join(map(repr, known))}.")
 
 
+def read_published(value: Any) -> dict[str, float]:
+    """Read a paper's accuracy, or its accuracy and macro-F1 as a list."""
+    try:
+        if not isinstance(value, list):
+            return {"accuracy": float(value)}
+        accuracy, macro_f1 = map(float, value)
+        return {"accuracy": accuracy, "macro_f1": macro_f1}
+    except (TypeError, ValueError):
+        raise InputError(
+            f"published has {excerpt(value)}. Give an accuracy in per cent, as in rest14: 87.6, or an accuracy and a "
+            "macro-F1, as in rest14: [87.6, 81.7]."
+        ) from None
+
+
 def read_variant(name: str, settings: Settings, datasets: Collection[str], names: list[str]) -> Variant:
     """Read a variant. `names` are those of all variants, and by default it is compared with the first."""
     own = named_settings(settings.pop("datasets", list(datasets)), "datasets")
@@ -99,12 +113,7 @@ def read_variant(name: str, settings: Settings, datasets: Collection[str], names
     check_known(own, datasets, "datasets")
     check_known([against], names, "against")
     check_known(published, own, "published")
-    try:
-        figures = {dataset: float(figure) for dataset, figure in published.items()}
-    except (TypeError, ValueError):
-        raise InputError(
-            f"published is {excerpt(published)}. Give accuracies in per cent, as in rest14: 87.6."
-        ) from None
+    figures = {dataset: read_published(scores) for dataset, scores in published.items()}
     return Variant(name, settings, own, None if against == name else against, figures)
 
 

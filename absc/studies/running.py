@@ -92,7 +92,7 @@ def perform(run: Run, folder: Path, target: Path, keep_model: bool) -> None:
     else:
         config = configure(run, folder)
         command = shlex.join(["absc", "train", *as_flags(run.settings), f"--output_dir={folder}"])
-        record = run_training(config, command, config.config_overrides or None, with_hits=True) or {}
+        record = run_training(config, command, config.config_overrides or None, for_study=True) or {}
     if run.arts:
         _, arguments = complete_config(configure(run, folder))
         ars, hits = score_robustness(folder, run.arts, arguments.device)

@@ -33,6 +33,7 @@ from absc.training.arguments import (
 from absc.training.averaging import load_average
 from absc.training.config import TrainConfig
 from absc.training.corrections import settle_corrections
+from absc.training.curves import record_curve
 from absc.training.optimization import Loss, balanced_weights
 from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
 from absc.training.preparing import Origin, Prepared, prepare
@@ -239,12 +240,15 @@ def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correct
 
 
 def run_training(
-    config: TrainConfig, command: str, variant: str | None, with_hits: bool = False, prepare: Prepare = prepare
+    config: TrainConfig, command: str, variant: str | None, for_study: bool = False, prepare: Prepare = prepare
 ) -> dict[str, Any] | None:
-    """Train, save, score and push. Returns the run's record, in the main process only."""
+    """Train, save, score and push. Returns the run's record, in the main process only.
+
+    With `for_study`, the record also says which examples were right, and has the scores of every evaluation.
+    """
     origin, arguments = complete_config(config)
     with owning(Path(config.output_dir)) if arguments.process_index == 0 else nullcontext():
-        return train_and_score(config, origin, arguments, command, variant, with_hits, prepare)
+        return train_and_score(config, origin, arguments, command, variant, for_study, prepare)
 
 
 def train_and_score(
@@ -253,7 +257,7 @@ def train_and_score(
     arguments: TrainingArguments,
     command: str,
     variant: str | None,
-    with_hits: bool,
+    for_study: bool,
     prepare: Prepare,
 ) -> dict[str, Any] | None:
     folder = Path(config.output_dir)
@@ -317,7 +321,8 @@ def train_and_score(
         "command": command,
         "commit": commit,
         "hardware": describe_hardware(arguments.device, arguments.world_size),
-        **({"hits": record_hits(outputs, data.splits)} if with_hits else {}),
+        **({"hits": record_hits(outputs, data.splits)} if for_study else {}),
+        **(record_curve(trainer.state.log_history, judged_on) if for_study else {}),
     }
     for name, report in prepared.reports.items():
         record[name] = report(load(folder, device=arguments.device))
