@@ -94,7 +94,7 @@ def read_entries(row: Mapping[str, Any], layer: str, name_key: str) -> list[dict
 def read_opinion(text: str, entry: Mapping[str, Any], aspect_count: int) -> Opinion:
     place = {key: entry.get(key) for key in ("start", "end", "occurrence")}
     try:
-        [span] = resolve_aspect(text, {"aspect": entry.get("text"), **place})
+        [span] = resolve_aspect(text, {"aspect": entry.get("text"), **place}, in_words=True)
     except InputError as error:
         raise InputError(str(error).replace("the aspect", "the opinion", 1)) from None
     aspects = entry.get("aspects", [])
@@ -137,7 +137,8 @@ def read_document(row: Mapping[str, Any]) -> Document:
     """
     text = check_text(row.get("text"))
     aspects = [
-        MarkedAspect(resolve_aspect(text, entry), entry.get("label")) for entry in read_entries(row, ASPECTS, "aspect")
+        MarkedAspect(resolve_aspect(text, entry, in_words=True), entry.get("label"))
+        for entry in read_entries(row, ASPECTS, "aspect")
     ]
     opinions, topics = [], []
     for number, entry in enumerate(read_entries(row, OPINIONS, "text")):

@@ -6,7 +6,8 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from .errors_absc import InputError, excerpt, located
-from .spans_absc import find_mentions, is_whole_number
+from .spans_absc import is_whole_number
+from .terms_absc import find_mentions
 from .text_absc import check_text
 from .topics_absc import check_topics
 
@@ -57,7 +58,7 @@ def has_other_use(request: Mapping[str, Any], key: str) -> bool:
     name, text = request[key], request["text"]
     if not (isinstance(name, str) and name.strip() and isinstance(text, str)):
         return True
-    if find_mentions(text, name):
+    if find_mentions(check_text(text), name, in_words=False):
         return False
     warnings.warn(f"The {key} {excerpt(name)} is not in its text, so it is not taken for an aspect.", stacklevel=1)
     return True

@@ -1,13 +1,11 @@
 """From the ways of naming an aspect to its character spans."""
 
-import re
-import warnings
 from collections.abc import Mapping, Sequence
-from itertools import product
 from numbers import Integral
 from typing import Any
 
 from .errors_absc import InputError, excerpt
+from .terms_absc import find_mentions, is_inside_word  # noqa: F401
 from .text_absc import Span, compose
 
 Aspect = str | Mapping[str, Any]
@@ -16,40 +14,13 @@ MAX_ASPECTS = 1_000
 PART_OF_WORD = "Give the whole word, or offsets if the part is meant."
 NAMING_KEYS = ("aspect", "start", "end", "spans", "occurrence")
 CARRIED_KEYS = ("text", "parse", "label", "score", "scores", "windowed")  # so that a row or a result can be passed back
-SPACED_LETTERS = re.compile(r"[^\W\d_\u0e00-\u109f\u1780-\u17ff\u2e80-\U0010ffff]{2}")  # not Thai, Chinese or their kin
-
-
-def find_mentions(
-    text: str, aspect: str, cases: Sequence[int] = (re.NOFLAG, re.IGNORECASE), in_words: bool = True
-) -> list[Span]:
-    """The whole-word matches in exact case or, failing that, in any case. Matches inside a word count only when
-    there is no other, and only with `in_words`."""
-    composed, words = compose(text), compose(aspect).text.split()
-    core = r"\s+".join(map(re.escape, words))
-    # The look behind comes after the first letter, so that the search can skip from one such letter to the next.
-    whole = rf"{core[0]}(?<!\w.){core[1:]}" if core[0].isalnum() else core
-    whole += r"(?!\w)" if core[-1].isalnum() else ""
-    for pattern, flags in product((whole, core), cases):
-        found = [composed.origin(*match.span()) for match in re.finditer(pattern, composed.text, flags)]
-        if found := [span for span in found if in_words or not any(is_inside_word(text, edge) for edge in span)]:
-            return found
-    return []
-
-
-def is_inside_word(text: str, offset: int) -> bool:
-    return offset > 0 and SPACED_LETTERS.match(text, offset - 1) is not None
 
 
 def describe_word_part(text: str, span: Span) -> str:
-    """For a warning about a span that cuts a word."""
+    """Describe a span that cuts a word, for a message."""
     start, end = span
     around = text[max(start - 20, 0) : start].rpartition(" ")[2] + text[start:end] + text[end : end + 20].split(" ")[0]
     return f"{excerpt(text[start:end])} is only a part of {excerpt(around)}"
-
-
-def is_named_alone(aspect: Aspect) -> bool:
-    """Whether it comes without offsets."""
-    return not isinstance(aspect, Mapping) or (aspect.get("start") is None and aspect.get("spans") is None)
 
 
 def same_words(first: str, second: str) -> bool:
@@ -71,13 +42,18 @@ def check_span(text: str, span: Any) -> Span:
     return start, end
 
 
-def find_by_name(text: str, name: object, occurrence: Any) -> Span:
+def find_by_name(text: str, name: object, occurrence: Any, in_words: bool) -> Span:
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"the aspect is {excerpt(name)}. Give words from the text, or their start and end offsets.")
     if not is_whole_number(occurrence) or occurrence < 0:
         raise InputError(f"the occurrence of {excerpt(name)} is {excerpt(occurrence)}. Give a whole number from 0.")
-    mentions = find_mentions(text, name)
+    mentions = find_mentions(text, name, in_words=in_words)
     if not mentions:
+        if parts := find_mentions(text, name, in_words=True):
+            raise InputError(
+                f"the aspect {excerpt(name)} is not in the text as a whole word: {describe_word_part(text, parts[0])}. "
+                f"{PART_OF_WORD}"
+            )
         raise InputError(
             f"the aspect {excerpt(name)} is not in the text {excerpt(text)}. Use words that the text has, or give it "
             "as a topic to a model with the topics head."
@@ -91,8 +67,8 @@ def find_by_name(text: str, name: object, occurrence: Any) -> Span:
     return mentions[occurrence]
 
 
-def resolve_aspect(text: str, aspect: Aspect) -> tuple[Span, ...]:
-    """The mentions that `aspect` stands for, in the text's order."""
+def resolve_aspect(text: str, aspect: Aspect, in_words: bool = True) -> tuple[Span, ...]:
+    """Return the mentions that `aspect` stands for, in the text's order. `in_words` is as in `find_mentions`."""
     # A null is the same as no entry: tables fill the keys that a row lacks with nulls.
     given = {key: value for key, value in aspect.items() if value is not None} if isinstance(aspect, Mapping) else {}
     name = given.get("aspect") if given else aspect
@@ -106,7 +82,7 @@ def resolve_aspect(text: str, aspect: Aspect) -> tuple[Span, ...]:
         # It may be meant to pick a mention, and the first would be answered in silence.
         raise InputError(f"the aspect has the unknown key {excerpt(unknown[0])}. Use {', '.join(NAMING_KEYS)}.")
     else:
-        return (find_by_name(text, name, given.get("occurrence", 0)),)
+        return (find_by_name(text, name, given.get("occurrence", 0), in_words),)
     if name is not None and not any(same_words(text[start:end], str(name)) for start, end in spans):
         raise InputError(
             f"the offsets {spans[0]} give {excerpt(text[slice(*spans[0])])}, not the aspect {excerpt(name)}. "
@@ -124,11 +100,7 @@ def resolve_aspects(text: str, aspects: Aspect | Sequence[Aspect]) -> list[tuple
     """`resolve_aspect` for one aspect or a list of them."""
     listed: Sequence[Any] = aspects if isinstance(aspects, list | tuple) else [aspects]
     check_count(len(listed))
-    found = [resolve_aspect(text, aspect) for aspect in listed]
-    for aspect, [span, *_] in zip(listed, found, strict=True):
-        if is_named_alone(aspect) and any(is_inside_word(text, offset) for offset in span):
-            warnings.warn(f"The aspect {describe_word_part(text, span)}. {PART_OF_WORD}", stacklevel=1)
-    return found
+    return [resolve_aspect(text, aspect, in_words=False) for aspect in listed]
 
 
 def describe_aspect(text: str, spans: Sequence[Span]) -> dict[str, Any]:

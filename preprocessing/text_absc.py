@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import regex
+
 from .errors_absc import InputError, excerpt
 
 Span = tuple[int, int]
@@ -23,6 +25,11 @@ SPARE_SPACE = re.compile(
 LONG_RUN = re.compile(r"(?:[!-~]|[^\w\s\0-\x7f]){500}(?=\S)")
 # Han and kana, which are written without spaces, and their punctuation.
 UNSPACED = re.compile(r"[\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]")
+# Direction marks, soft hyphens, zero-width spaces and their like. The two joiners are part of the spelling in Persian,
+# in Indic scripts and in emoji, so they count as invisible only after Latin, Greek, Cyrillic and their neighbours.
+INVISIBLE = regex.compile(r"(?:(?![\u200c\u200d])\p{Default_Ignorable_Code_Point}|(?<![^\0-\u05ff])[\u200c\u200d]+)+")
+# The most characters in a letter with its accents. No language has more, and composing takes time by its square.
+LONGEST_CLUSTER = 32
 
 
 class Traced(NamedTuple):
@@ -70,6 +77,16 @@ def restore_brackets(text: str) -> str:
     return re.sub("|".join(BRACKETS), lambda match: BRACKETS[match[0].upper()], text, flags=re.IGNORECASE)
 
 
+def joins(cluster: str, character: str) -> bool:
+    """Return whether composing may join the character to those before it."""
+    if character.isascii():
+        return False
+    if unicodedata.combining(character):
+        return True
+    apart = unicodedata.normalize("NFC", cluster) + unicodedata.normalize("NFC", character)
+    return not unicodedata.is_normalized("NFC", apart)
+
+
 @lru_cache(maxsize=4)  # a text is searched for each of its aspects in turn
 def compose(text: str) -> Traced:
     """The text in Unicode's composed form (NFC)."""
@@ -78,8 +95,7 @@ def compose(text: str) -> Traced:
     clusters: list[Span] = [(0, 1)]
     for index, character in enumerate(text[1:], 1):
         start = clusters[-1][0]
-        apart = unicodedata.normalize("NFC", text[start:index]) + unicodedata.normalize("NFC", character)
-        if unicodedata.combining(character) or not unicodedata.is_normalized("NFC", apart):
+        if index - start < LONGEST_CLUSTER and joins(text[start:index], character):
             clusters[-1] = (start, index + 1)
         else:
             clusters.append((index, index + 1))

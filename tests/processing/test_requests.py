@@ -47,11 +47,6 @@ def test_a_data_frame_is_its_rows(pipe):
         pipe(pandas.DataFrame({"review": [TEXT]}))
 
 
-def test_an_aspect_inside_a_word_is_answered_with_a_warning(pipe):
-    with pytest.warns(UserWarning, match="'fee' is only a part of 'coffee'"):
-        assert pipe({"text": "terrible coffee", "aspects": ["fee"]})[0]["start"] == 12
-
-
 @pytest.mark.parametrize("seed", range(10))
 def test_work_near_the_aspect_gives_what_the_whole_text_gives(seed):
     rng = random.Random(seed)

@@ -23,7 +23,7 @@ DESSERT = unicodedata.normalize("NFD", "👩‍🍳 The crème brûlée was divi
         ("Tea is tea.", "tea", [(7, 10)]),
         ("Tea is tea.", {"aspect": "TEA", "occurrence": 1}, [(7, 10)]),
         ("Tea, tea, tea.", {"aspect": "tea", "occurrence": 1}, [(10, 13)]),
-        ("Nice bigscreen.", "screen", [(8, 14)]),
+        ("Nice bigscreen.", {"aspect": "screen", "start": 8, "end": 14}, [(8, 14)]),
         ("Loved the patio/bar-area!", "bar", [(16, 19)]),
         ("  ## Wow ## the  curry was superb", "the curry", [(12, 22)]),
         ("İİ then C++ (beta).", "c++ (beta)", [(8, 18)]),

@@ -43,7 +43,7 @@ def client(pipe):
         ([TEXT, " ", PAIR, 7, None, {"text": TEXT, "aspects": ["tea"]}, "\ud800", {"text": TEXT, "aspects": 5}], {}),
         ([TEXT, "Cheap."], {"aspects": ["pizza"], "topics": "price"}),
         (TEXT, {"aspects": ["pizza"], "max_length": 12}),
-        ({"text": TEXT}, {"aspects": ["izza"]}),
+        ({"text": TEXT}, {"aspects": ["PIZZA"]}),
         (TEXT, {"text_pair": "wait"}),
         (TEXT, {"text_pair": "wait", "top_k": None}),
         ([TEXT, "Cheap."], {"text_pair": ["wait", "price"], "function_to_apply": "none"}),
@@ -244,7 +244,7 @@ def test_the_command_logs_no_text_and_finishes_what_it_has_accepted(all_heads_ex
                 connection.request(method, path, inputs and json.dumps({"inputs": inputs}), headers)
                 return connection.getresponse().read().decode()
 
-            assert "score" in call("POST", "/predict?q=pizza", {"text": TEXT, "aspects": ["izza"]})  # which warns
+            assert "score" in call("POST", "/predict?q=pizza", {"text": TEXT, "target": "izza"})  # which warns
             with ThreadPoolExecutor() as clients:
                 slow = clients.submit(call, "POST", "/predict", [f"{n} {TEXT * 5}" for n in range(MOST_INPUTS)])
                 while "absc_batch_texts_count 2.0" not in call("GET", "/metrics"):
