@@ -11,7 +11,7 @@ from absc.training.recipes import read_yaml
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("study_files").glob("*.yaml"))}
-KEYS = ("title", "note", "seeds", "settings", "datasets", "variants", "ars", "sweep")
+KEYS = ("title", "note", "seeds", "settings", "datasets", "variants", "ars", "sweep", "never_select_on_test")
 
 T = TypeVar("T")
 Settings = dict[str, Any]  # as in a recipe
@@ -40,6 +40,7 @@ class Study(NamedTuple):
     variants: list[Variant]
     ars: bool  # whether to add the aspect robustness score
     swept: str | None  # the setting that a sweep varies
+    never_select_on_test: list[str]  # the data sets whose checkpoints validation data chooses in place of test data
 
 
 class StrictLoader(yaml.BaseLoader):
@@ -161,7 +162,11 @@ def read_study(path: str) -> Study:
         note = expect_text(found.get("note", ""), "note")
         seeds = read_seeds(found["seeds"])
         settings = expect_mapping(found.get("settings", ""), "settings")
-    return Study(name, title, note, seeds, settings, datasets, variants, ars == "true", next(iter(swept), None))
+        validated = found.get("never_select_on_test", [])
+        if validated:
+            check_known(expect_distinct(validated, "never_select_on_test", "[mams]"), datasets, "never_select_on_test")
+    swept_setting = next(iter(swept), None)
+    return Study(name, title, note, seeds, settings, datasets, variants, ars == "true", swept_setting, list(validated))
 
 
 def narrow(study: Study, seeds: list[str] | None, datasets: list[str] | None, variants: list[str] | None) -> Study:

@@ -128,6 +128,8 @@ def plan_runs(study: Study, flags: Sequence[str] = ()) -> Plan:
         for variant in (variant for variant in study.variants if dataset in variant.datasets):
             with located(describe_cell(study, dataset, variant.name)):
                 settings = merge([*layers_of(study, dataset, variant), given])
+            if dataset in study.never_select_on_test and settings.get("select_on") == "test":
+                del settings["select_on"]  # the default is validation, so this shares the runs of the plain study
             plan[dataset, variant.name] = {seed: make_run(settings, seed, study.ars) for seed in study.seeds}
     if not plan:
         raise InputError(f"{study.name}: none of these variants runs on these sets. Widen --variants or --datasets.")

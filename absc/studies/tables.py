@@ -17,7 +17,7 @@ CSV_COLUMNS = (
     *(metric + part for metric in ("accuracy", "macro_f1", "ars") for part in ("", "_deviation")),
     *("published_accuracy", "against"),
     *(f"{metric}_difference{part}" for metric in ("accuracy", "ars") for part in ("", "_low", "_high")),
-    *("accuracy_aso", "macro_f1_aso", "verdict", "precision"),
+    *("accuracy_aso", "macro_f1_aso", "verdict", "precision", "published_macro_f1"),
 )
 
 
@@ -58,6 +58,7 @@ COLUMNS: dict[str, Callable[[TableRow], object]] = {
     "Macro-F1": lambda row: mean(row, "macro_f1"),
     "ARS": lambda row: mean(row, "ars"),
     "Published": lambda row: mean(row, "published_accuracy"),
+    "Published macro-F1": lambda row: mean(row, "published_macro_f1"),
     "Against": lambda row: row.get("against", "") if "verdict" in row else "",
     "Difference": lambda row: difference(row, "accuracy"),
     "In ARS": lambda row: difference(row, "ars"),

@@ -9,10 +9,10 @@ settings:
 variants:
   attention:
     config_overrides: {daa: none, vdc: [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3]}
-    published: {laptop14: 84.1, rest14: 89.3, twitter: 77.2}
+    published: {laptop14: [84.1, 81.1], rest14: [89.3, 84.1], twitter: [77.2, 76.3]}
   average:
     config_overrides: {daa: none, vdc: [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3], pooling: average}
-    published: {laptop14: 83.8, rest14: 88.8, twitter: 76.5}
+    published: {laptop14: [83.8, 80.6], rest14: [88.8, 83.5], twitter: [76.5, 75.5]}
   max:
     config_overrides: {daa: none, vdc: [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3], pooling: max}
-    published: {laptop14: 83.2, rest14: 88.7, twitter: 74.8}
+    published: {laptop14: [83.2, 80.0], rest14: [88.7, 83.3], twitter: [74.8, 73.7]}

@@ -15,7 +15,7 @@ variants:
     warmup_steps: 0
     max_grad_norm: 0
     balanced_loss: true
-    published: {rest16: 90.10}
+    published: {rest16: [90.10, 74.16]}
   TextGT on BERT:
     recipe: textgt-rest16-bert
-    published: {rest16: 92.21}
+    published: {rest16: [92.21, 81.48]}
