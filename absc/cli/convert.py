@@ -5,18 +5,19 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from absc.cli.flags import add_file_flags, add_label_flags, read_options
+from absc.cli.flags import add_file_flags, add_label_flags, add_overwrite_flag, read_options
 from absc.cli.output import write_out
 from absc.data.readers import Reading, read_file
 from absc.data.readers.inputs import LAYERS_LEFT_OUT
 from absc.data.readers.labels import Labeller
-from absc.utils.files import check_output_file, write_durably
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.documents_absc import describe_document
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("file")
     parser.add_argument("--output_file", help="default: standard output")
+    add_overwrite_flag(parser)
     parser.add_argument(
         "--documents",
         action="store_true",
@@ -46,6 +47,6 @@ def run(options: Namespace) -> None:
     if options.output_file is None:
         write_out(lines)
         return
-    target = Path(options.output_file)
-    check_output_file(target, [options.file])
-    write_durably(target, lines)
+    target = OutputFile(Path(options.output_file), options.overwrite)
+    target.check([options.file])
+    target.write(lines)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from absc.cli.flags import DATASETS, add_checkpoint_flags, add_file_flags, add_label_flags, checked
+from absc.cli.flags import DATASETS, add_checkpoint_flags, add_file_flags, add_label_flags, add_overwrite_flag, checked
 from absc.cli.output import write_out
 from absc.data.splits import dataset_name
 from absc.evaluation.significance import COVERAGE
@@ -21,6 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "--join", type=checked(values.positive), default=1, metavar="N", help="join every N texts into one review"
     )
     parser.add_argument("--errors_file", help="the wrong answers, as .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
+    add_overwrite_flag(parser)
     parser.add_argument("--compare", metavar="CHECKPOINT", help="a second model, for the paired difference")
     add_label_flags(parser, classes_are_open=False)
     add_file_flags(parser)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from absc.cli.flags import add_overwrite_flag
 from absc.cli.output import write_out
 from absc.studies.definition import SHIPPED, narrow, read_study
 
@@ -17,6 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--datasets", nargs="+", help="only these of the study's")
     parser.add_argument("--variants", nargs="+", help="only these of the study's")
     parser.add_argument("--keep_models", action="store_true", help="default: each is deleted once it is scored")
+    add_overwrite_flag(parser)
     idle = parser.add_mutually_exclusive_group()
     idle.add_argument("--table_only", action="store_true", help="train nothing")
     idle.add_argument("--dry_run", action="store_true", help="list the runs to train, and estimate their time")
@@ -32,4 +34,5 @@ def run(options: Namespace, train_flags: Sequence[str]) -> None:
     if options.dry_run:
         write_out(estimate_study(study, train_flags, output, results))
     else:
-        write_out(run_study(study, train_flags, output, results, options.keep_models, options.table_only))
+        switches = options.keep_models, options.table_only, options.overwrite
+        write_out(run_study(study, train_flags, output, results, *switches))

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from absc.cli.flags import (
     add_device_flag,
+    add_overwrite_flag,
     checked,
 )
 from absc.cli.output import format_results, write_out
 from absc.utils import values
+from absc.utils.outputs import OutputFile
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -18,6 +20,7 @@ def add_flags(parser: ArgumentParser) -> None:
     asked.add_argument("--aspect", help="words of the text")
     asked.add_argument("--topic", help="a name that need not be in the text")
     parser.add_argument("--output_file", required=True, help="ending in .html, .png or .svg")
+    add_overwrite_flag(parser)
     parser.add_argument("--compare", metavar="CHECKPOINT", help="a second model, drawn beside the first")
     parser.add_argument(
         "--layer", type=checked(values.positive), help="for TextGT's word-by-word picture (default: the middle one)"
@@ -30,11 +33,11 @@ def run(options: Namespace) -> None:
     from absc.models.loading import load_for_command
     from absc.utils.figures import check_picture_file
 
-    check_picture_file(Path(options.output_file), "--output_file")
+    check_picture_file(OutputFile(Path(options.output_file), options.overwrite))
     asked = options.aspect if options.topic is None else {"topic": options.topic}
     make_request(options.text, asked)  # before the models load
     pipe = load_for_command(options.checkpoint, options.device)
     other = None if options.compare is None else load_for_command(options.compare, options.device)
     explanation = explain(pipe, options.text, asked, other, options.layer)
-    explanation.save(options.output_file)
+    explanation.save(options.output_file, overwrite=options.overwrite)
     write_out(f"{format_results(explanation.predictions)}\n{options.output_file}\n")

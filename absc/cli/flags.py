@@ -82,6 +82,13 @@ def add_checkpoint_flags(parser: ArgumentParser, prints_results: bool = True) ->
         parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def add_overwrite_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace an output file even if it was edited, or is not ours"
+    )
+
+
 def add_predictions(parser: ArgumentParser, output: str) -> None:
     parser.add_argument("predictions", help="the --output_file of `absc predict`")
     parser.add_argument("--output_file", required=True, help=output)
+    add_overwrite_flag(parser)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from absc.cli.flags import add_checkpoint_flags, add_file_flags, read_options
+from absc.cli.flags import add_checkpoint_flags, add_file_flags, add_overwrite_flag, read_options
 from absc.cli.output import format_results, write_out
 from absc.data.languages import TextSample, warn_before_predicting
 from absc.prediction.answers import ask_about_text
@@ -23,6 +23,7 @@ def add_flags(parser: ArgumentParser) -> None:
     source.add_argument("--text")
     source.add_argument("--input_file", help="a file of texts, or a data set's folder or Hub name")
     parser.add_argument("--output_file", help="ending in .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
+    add_overwrite_flag(parser)
     parser.add_argument(
         "--aspect", action="append", default=[], help="repeat for more (default: a file's own, or those that are found)"
     )
@@ -79,6 +80,7 @@ def run_on_file(options: Namespace) -> None:
         options.terms_file,
         options.topic,
         options.topics_file,
+        options.overwrite,
     )
     if counts is not None:
         write_out((json.dumps(counts) if options.json else format_counts(counts, output)) + "\n")

@@ -11,7 +11,6 @@ from absc.utils import values
 def add_flags(parser: ArgumentParser) -> None:
     add_predictions(parser, "ending in .xlsx")
     parser.add_argument("--rows", type=checked(values.positive), default=200, metavar="N", help="default: %(default)s")
-    parser.add_argument("--overwrite", action="store_true", help="replace the file that is there")
 
 
 def run(options: Namespace) -> None:

@@ -15,7 +15,6 @@ def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--topics", type=checked(values.positive), default=30, metavar="N", help="the most (default: %(default)s)")
     add("--encoder", default=ENCODER, help="a sentence encoder's Hub name or folder (default: %(default)s)")
-    add("--overwrite", action="store_true", help="replace the file that is there")
 
 
 def run(options: Namespace) -> None:

@@ -24,7 +24,7 @@ from absc.evaluation.significance import bootstrap, mean_interval
 from absc.models.heads import heads_of
 from absc.models.loading import load_for_command, stock_labels
 from absc.utils import values
-from absc.utils.files import check_output_file, replacing
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
@@ -47,7 +47,7 @@ def robust_hits(examples: Sequence[Example], results: Sequence[Prediction]) -> l
     return robustness.robust_hits([example.place for example in examples], hits)
 
 
-def write_errors(path: Path, examples: Sequence[Example], results: Sequence[Prediction]) -> None:
+def write_errors(output: OutputFile, examples: Sequence[Example], results: Sequence[Prediction]) -> None:
     """The most confident mistakes come first."""
     wrong = [(e, result) for e, result in zip(examples, results, strict=True) if result["label"] != e.label]
     rows = (
@@ -55,8 +55,8 @@ def write_errors(path: Path, examples: Sequence[Example], results: Sequence[Pred
         | {"predicted": result["label"], "probability": result["score"], "place": example.place}
         for example, result in sorted(wrong, key=lambda pair: -pair[1]["score"])
     )
-    with replacing(path) as draft:
-        WRITERS[path.suffix.lower()](draft, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
+    with output.writing() as draft:
+        WRITERS[output.path.suffix.lower()](draft, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
 
 
 def in_reviews(documents: Sequence[Document], count: int) -> list[Document]:
@@ -142,6 +142,7 @@ def evaluate(
     batch_size: int | None = None,
     device: str | None = None,
     dtype: str | None = None,
+    overwrite: bool = False,
     **file_flags: Any,
 ) -> dict[str, Any]:
     """Score a checkpoint on labelled data. The arguments are the flags of `absc evaluate`.
@@ -155,6 +156,7 @@ def evaluate(
         label_map: New names for the data's labels.
         compare: A second model, for the paired difference on the given aspects.
         model_labels: Our names for a stock classifier's labels, such as `{"LABEL_0": "negative", ...}`.
+        overwrite: Replace `errors_file` even if it was edited, or is not ours.
         file_flags: How to read the file, such as `text_column` or `sheet`.
 
     Returns:
@@ -178,11 +180,11 @@ def evaluate(
         values.check_plain(compare)
     checkpoints = [fspath(name) for name in (checkpoint, compare) if name is not None]
     data = DataOptions(dataset=None if dataset is None else dataset_name(sources[0]), reading=read_options(file_flags))
-    errors = Path(errors_file) if errors_file else None
+    errors = OutputFile(Path(errors_file), overwrite, "--errors_file") if errors_file else None
     if errors is not None:
-        if errors.suffix.lower() not in WRITERS:
-            raise InputError(f"--errors_file {errors} names no format. End it in one of {', '.join(WRITERS)}.")
-        check_output_file(errors, sources, "--errors_file")
+        if errors.path.suffix.lower() not in WRITERS:
+            raise InputError(f"--errors_file {errors_file} names no format. End it in one of {', '.join(WRITERS)}.")
+        errors.check(sources)
     reading = read_source(data, sources[0], "test")
     shares = zip(checkpoints, share_labels(checkpoints, values.label_map(model_labels or {})), strict=True)
     pipe, *rivals = (load_for_command(name, device, dtype, batch_size, labels) for name, labels in shares)

@@ -12,7 +12,7 @@ from absc.models.loading import load
 from absc.models.onnx_model import ExportedModel
 from absc.models.pair_classifiers import PairPipeline
 from absc.utils.figures import check_picture_file, render
-from absc.utils.files import write_durably
+from absc.utils.outputs import OutputFile
 from absc.utils.sources import source_name
 from absc_preprocessing.documents_absc import check_topic_name
 from absc_preprocessing.errors_absc import InputError, excerpt
@@ -34,11 +34,11 @@ class Explanation:
         """Each model's result, as the pipeline gives it."""
         return [view.prediction for view in self._views]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write HTML, PNG or SVG, by the name's ending."""
-        kind = check_picture_file(target := Path(path), "save")
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write HTML, PNG or SVG, by the name's ending. `overwrite` also replaces a file that is not ours."""
+        kind = check_picture_file(target := OutputFile(Path(path), overwrite, "save"))
         content = page(self._views).encode() if kind == "html" else render(lambda: draw(self._views), kind)
-        write_durably(target, content)
+        target.write(content)
 
     def _repr_html_(self) -> str:
         return fragment(self._views)

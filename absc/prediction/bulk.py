@@ -15,12 +15,13 @@ from absc.data.readers import Input, ReadOptions
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.writers import WRITERS
 from absc.prediction.answers import Answerer
-from absc.prediction.merging import merge, rejects_path
+from absc.prediction.merging import merge, rejects_file
 from absc.prediction.survey import Survey, take_survey
 from absc.prediction.terms import Terms
 from absc.prediction.terms_file import gather_terms, gather_topics
-from absc.utils.files import check_output_file, naming_failure
+from absc.utils.files import naming_failure
 from absc.utils.memory import prepare_for_predicting, return_freed_memory
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError
 
 TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of the model. Give one or the other."
@@ -49,6 +50,7 @@ def predict_file(
     terms_file: str | None,
     topics: Sequence[str] = (),
     topics_file: str | None = None,
+    overwrite: bool = False,
 ) -> dict[str, int] | None:
     """Answer every row of `source`, and return the counts in the main process.
 
@@ -56,17 +58,19 @@ def predict_file(
     """
     if output.suffix.lower() not in WRITERS:
         raise InputError(f"--output_file {output} names no format. End it in one of {', '.join(WRITERS)}.")
-    for path in (output, rejects_path(output)):
-        check_output_file(path, [source, terms_file, topics_file])
+    is_main = os.environ.get("RANK", "0") == "0"
+    target = OutputFile(output, overwrite or not is_main)  # only the main process writes, and knows what it wrote
+    for written in (target, rejects_file(target)):
+        written.check([source, terms_file, topics_file])
     terms, topics, reading = gather_names(reading, aspects, terms_file, topics, topics_file)
     file = Input(source, reading, wants_labels=False)
-    survey = take_survey(file, quiet=os.environ.get("RANK", "0") != "0")
+    survey = take_survey(file, quiet=not is_main)
     with naming_failure(output):
-        return run(load, survey, terms, topics, output)
+        return run(load, survey, terms, topics, target)
 
 
 def run(
-    load: Callable[[], Any], survey: Survey, terms: Terms | None, topics: Sequence[str], output: Path
+    load: Callable[[], Any], survey: Survey, terms: Terms | None, topics: Sequence[str], output: OutputFile
 ) -> dict[str, int] | None:
     from absc.prediction.chunks import ChunkStore, model_digest
     from absc.prediction.processes import join_processes
@@ -77,7 +81,7 @@ def run(
         columns = answer.columns()
         if not processes.rank:
             warn_before_predicting(survey.sample, pipe.processor)
-        store = ChunkStore(output)
+        store = ChunkStore(output.path)
         if pipe.device.type == "cpu":
             prepare_for_predicting()  # the memory that it keeps goes back after each chunk
         job = {

@@ -14,7 +14,7 @@ import torch
 from absc.models.onnx_model import ExportedModel
 from absc.models.pair_classifiers import PairPipeline
 from absc.models.records import comparable, differences
-from absc.utils.files import locked, read_json, write_durably
+from absc.utils.files import list_content, locked, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -57,6 +57,11 @@ class ChunkStore:
     def begin(self, job: dict[str, Any]) -> Iterator[None]:
         """Hold the folder for this job. It is removed when the block ends well."""
         job = {"format_version": FORMAT_VERSION, **job}
+        if list_content(self.folder) - {"lock"} and not (self.folder / JOB_FILE).exists():
+            raise InputError(
+                f"{self.folder} would hold the unfinished predictions, but it has other files. Move it, or choose "
+                "another --output_file."
+            )
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder / "lock"):
             saved, chunks = read_json(self.folder / JOB_FILE), list(self.folder.glob("chunk-*.json"))

@@ -10,7 +10,7 @@ from absc.data.readers.columns import ANSWERED, FIRST_COLUMN, NO_ASPECT_FOUND, P
 from absc.data.readers.predictions import OPINION_SEPARATOR
 from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, write_csv
 from absc.prediction.survey import Survey
-from absc.utils.files import publish
+from absc.utils.outputs import OutputFile
 
 REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
 QUOTED = 500
@@ -19,6 +19,10 @@ TOO_LONG = f"a cell is longer than the {XLSX_CHARACTERS:,} characters that Excel
 
 def rejects_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.rejects.csv")
+
+
+def rejects_file(output: OutputFile) -> OutputFile:
+    return OutputFile(rejects_path(output.path), output.overwrite, "The rejected rows beside --output_file")
 
 
 def result_columns(
@@ -60,10 +64,10 @@ def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
 
 
 def merge(
-    survey: Survey, load: Callable[[int], list[Any]], ours: dict[str, type], scratch: Path, output: Path
+    survey: Survey, load: Callable[[int], list[Any]], ours: dict[str, type], scratch: Path, output: OutputFile
 ) -> dict[str, int]:
     """Write both files, each whole or not at all, and return the counts."""
-    names, suffix = free_names(ours, survey.columns), output.suffix.lower()
+    names, suffix = free_names(ours, survey.columns), output.path.suffix.lower()
     counts = Counter(dict.fromkeys(("rows", "with_results", "aspects", "no_aspect_found", "rejected"), 0))
 
     def rows(reject: Callable[[str], object]) -> Iterator[dict[str, Any]]:
@@ -88,11 +92,12 @@ def merge(
         WRITERS[suffix](draft, columns, rows(spool.write))
         spool.seek(0)
         write_csv(rejects, REJECT_COLUMNS, (dict(zip(REJECT_COLUMNS, json.loads(x), strict=True)) for x in spool))
+    output.check()  # before the rejects change. The chunks stay, so the same job with --overwrite ends at once
     if counts["rejected"]:
-        publish(rejects, rejects_path(output))
+        rejects_file(output).move_in(rejects)
     else:
-        rejects_path(output).unlink(missing_ok=True)  # an earlier run's
-    publish(draft, output)
+        rejects_file(output).remove()
+    output.move_in(draft)
     return dict(counts)
 
 

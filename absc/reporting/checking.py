@@ -15,7 +15,7 @@ from absc.data.readers.workbooks import OTHER_TEXTS_SHEET
 from absc.data.writers import close_workbook, fits_xlsx, write_text
 from absc.reporting.mentions import Mention, Predictions, read_predictions
 from absc.reporting.topics import gather
-from absc.utils.files import check_file_to_edit, replacing
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -105,7 +105,8 @@ def write_review(source: str, output: Path, rows: int, overwrite: bool) -> int:
     """Write the workbook, and return the number of its rows."""
     if output.suffix.lower() != ".xlsx":
         raise InputError(f"--output_file {output} is no workbook, and only that holds a drop-down. End it in .xlsx.")
-    check_file_to_edit(output, source, overwrite)
+    target = OutputFile(output, overwrite)
+    target.check([source])
     predictions = read_predictions(source)
     fitting = [mention for mention in predictions.mentions if fits_xlsx(mention.text)]
     if not fitting:
@@ -114,7 +115,7 @@ def write_review(source: str, output: Path, rows: int, overwrite: bool) -> int:
         logger.info("%s: %d rows are passed over, as their text is too long for a workbook's cell", source, left_out)
     chosen = choose_mentions(fitting, rows)
     others = sorted({mention.text for mention in fitting} - {mention.text for mention in chosen})
-    with replacing(output) as draft:
+    with target.writing() as draft:
         book = Workbook(draft, {"in_memory": True})
         add_rows_to_check(book, chosen, predictions)
         add_other_texts(book, others)

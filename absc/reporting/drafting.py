@@ -12,7 +12,7 @@ from absc.reporting.mentions import Mention, read_predictions
 from absc.reporting.phrases import JUDGEMENTS, complete_negations
 from absc.reporting.tally import find_class
 from absc.reporting.topics import Topic, count_spellings, gather, make_namer
-from absc.utils.files import check_file_to_edit, write_durably
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.documents_absc import MAX_TOPIC_CHARACTERS
 from absc_preprocessing.errors_absc import InputError
 
@@ -104,7 +104,8 @@ def draft_topics(source: str, output: Path, most: int, encoder: str, overwrite: 
     """Write the draft. Returns the number of its topics, and their share of the mentions."""
     if output.suffix.lower() not in (".txt", ""):
         raise InputError(f"--output_file {output} is no plain text file. End it in .txt.")
-    check_file_to_edit(output, source, overwrite)
+    target = OutputFile(output, overwrite)
+    target.check([source])
     found = read_predictions(source)
     mentions = [complete_negations(mention)._replace(topic=None) for mention in found.mentions if not mention.is_asked]
     negative = find_class(found.classes, "negative")
@@ -120,5 +121,5 @@ def draft_topics(source: str, output: Path, most: int, encoder: str, overwrite: 
     content = HEADER
     for name, *others in lines:
         content += f"\n# Mentions: {counts[name]:,}\n{name}{': ' if others else ''}{', '.join(others)}\n"
-    write_durably(output, content)
+    target.write(content)
     return len(lines), 1 - counts[None] / len(mentions)

@@ -21,7 +21,8 @@ from absc.reporting.table import Table
 from absc.reporting.tally import Grouping, Tally
 from absc.reporting.topics import gather
 from absc.utils import values
-from absc.utils.files import check_output_file, naming_failure, replacing
+from absc.utils.files import naming_failure
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 
 logger = logging.getLogger(__name__)
@@ -55,10 +56,10 @@ class Report:
         frame = 'title="Report" sandbox="allow-scripts" style="width: 100%; height: 50em; border: 0"'
         return f'<iframe {frame} srcdoc="{html.escape(self._page)}"></iframe>'
 
-    def _save(self, page: Path) -> None:
-        table = table_path(page)
-        with replacing(table) as table_draft, replacing(page) as page_draft:  # so that neither is new without the other
-            with naming_failure(table):
+    def _save(self, page: OutputFile, table: OutputFile) -> None:
+        table.check()
+        with table.writing() as table_draft, page.writing() as page_draft:  # so that neither is new without the other
+            with naming_failure(table.path):
                 write_csv(table_draft, dict.fromkeys(self._table.columns), self._table)
             page_draft.write_bytes(self._page.encode())
 
@@ -67,11 +68,14 @@ def table_path(page: Path) -> Path:
     return page.with_suffix(".table.csv")
 
 
-def check_page(page: Path, sources: Sequence[Any]) -> None:
+def check_outputs(page: Path, overwrite: bool, sources: Sequence[Any]) -> list[OutputFile]:
+    """Return the page and its table, once both are known to be safe to write."""
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output_file {page} is no web page. End it in .html, and the table is written beside it.")
-    for path in (page, table_path(page)):
-        check_output_file(path, [fspath(source) for source in sources if isinstance(source, str | PathLike)])
+    outputs = [OutputFile(page, overwrite), OutputFile(table_path(page), overwrite, "The table beside --output_file")]
+    for output in outputs:
+        output.check([fspath(source) for source in sources if isinstance(source, str | PathLike)])
+    return outputs
 
 
 def check_choices(date_column: str | None, period: str | None, date_order: str | None, sort: str) -> None:
@@ -147,6 +151,7 @@ def report(
     rating_column: str | None = None,
     terms_file: str | PathLike[str] | None = None,
     sort: str = "mentions",
+    overwrite: bool = False,
 ) -> Report:
     """Sum up predictions, as `absc report` does. The keywords are its flags.
 
@@ -154,13 +159,13 @@ def report(
         predictions: What `absc.predict` returned, or the path of what `absc predict` wrote.
         output_file: Where to write the page, with the table beside it. Without it, nothing is written.
         group_by: A column, or a list of them.
+        overwrite: Replace the page and the table even if they were edited, or are not ours.
 
     Example:
         >>> absc.report(table, "report.html", group_by="product", date_column="date")
     """
     check_choices(date_column, period, date_order, sort)
-    if output_file is not None:
-        check_page(Path(output_file), [predictions, terms_file])
+    outputs = [] if output_file is None else check_outputs(Path(output_file), overwrite, [predictions, terms_file])
     groups = list({name_key(column): column for column in values.name_list(group_by, "group_by")}.values())
     if date_column is not None and name_key(date_column) in map(name_key, groups):
         raise InputError(f"{date_column!r} is both --date_column and --group_by. Drop it from --group_by.")
@@ -183,6 +188,6 @@ def report(
     for note in data["notes"]:
         logger.info("%s", note)
     made = Report(page.findings, render(data), Table(tally, date_column, sort))
-    if output_file is not None:
-        made._save(Path(output_file))
+    if outputs:
+        made._save(*outputs)
     return made

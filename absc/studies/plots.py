@@ -1,14 +1,12 @@
 """Accuracy against the setting that a study sweeps."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from absc.studies.comparing import TableRow
 from absc.studies.definition import Study
 from absc.utils.figures import render, visible
-from absc.utils.files import write_durably
 
 MARKERS = "os^Dv<>p"
 
@@ -39,5 +37,5 @@ def draw_sweep(study: Study, rows: Sequence[TableRow]) -> Figure:
     return figure
 
 
-def plot_sweep(study: Study, rows: Sequence[TableRow], path: Path) -> None:
-    write_durably(path, render(lambda: draw_sweep(study, rows), "png"))
+def plot_sweep(study: Study, rows: Sequence[TableRow]) -> bytes:
+    return render(lambda: draw_sweep(study, rows), "png")

@@ -23,7 +23,7 @@ from absc.models.settings import read_settings
 from absc.studies.comparing import compare, is_finished, read_records, record_path
 from absc.studies.definition import Study
 from absc.studies.planning import Plan, Run, describe_cell, plan_runs
-from absc.studies.tables import write_summary
+from absc.studies.tables import list_outputs, write_summary
 from absc.training import checkpoints, resuming
 from absc.training.config import TrainConfig
 from absc.training.precision import asked_precision, choose_precision, recorded_precision
@@ -114,7 +114,13 @@ def list_pending(study: Study, plan: Plan, results: Path) -> list[tuple[str, Run
 
 
 def run_study(
-    study: Study, flags: Sequence[str], output: Path, results: Path, keep_models: bool, table_only: bool
+    study: Study,
+    flags: Sequence[str],
+    output: Path,
+    results: Path,
+    keep_models: bool,
+    table_only: bool,
+    overwrite: bool,
 ) -> str:
     """Train what `results` has no record of, and return the table as Markdown. `flags` are for every run."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
@@ -137,7 +143,7 @@ def run_study(
 
     def summarise() -> str:
         with locked(output / ".table.lock", wait=True):
-            return write_summary(study, compare(study, plan, results), output, flags)
+            return write_summary(study, compare(study, plan, results), list_outputs(study, output, overwrite), flags)
 
     summarise()  # which finds a damaged record now, and not after the first run
     if pending:
@@ -159,7 +165,10 @@ def run_study(
             failures.append(f"{place} ({run.name}): {' '.join(str(error).split())}")
         release_memory()
         return_freed_memory()
-        summarise()
+        try:
+            summarise()
+        except InputError as error:  # such as a table that was edited meanwhile, which need not stop the runs
+            logger.warning("%s", error)
     table = summarise()
     if failures:
         raise InputError(

@@ -8,8 +8,8 @@ from absc.data.writers import write_csv
 from absc.evaluation.significance import ALPHA, COVERAGE, MAX_EPSILON, MIN_SEEDS
 from absc.studies.comparing import TOO_FEW, TableRow, mixed_rows
 from absc.studies.definition import Study
-from absc.utils.files import replacing, write_durably
 from absc.utils.markdown import literal, table
+from absc.utils.outputs import OutputFile
 
 SELECTION = {"validation": "best on validation", "last": "last step", "test": "BEST ON TEST"}
 CSV_COLUMNS = (
@@ -115,14 +115,22 @@ def format_page(study: Study, rows: Sequence[TableRow], flags: Sequence[str]) ->
     return "\n".join(parts)
 
 
-def write_summary(study: Study, rows: Sequence[TableRow], folder: Path, flags: Sequence[str]) -> str:
-    """Write the study's page, its CSV and any plot into `folder`, and return the page."""
+def list_outputs(study: Study, folder: Path, overwrite: bool) -> dict[str, OutputFile]:
+    """Return the study's page, its CSV and any plot, by their suffixes."""
+    suffixes = ("md", "csv", "png") if study.swept else ("md", "csv")
+    return {suffix: OutputFile(folder / f"{study.name}.{suffix}", overwrite, "--output_dir") for suffix in suffixes}
+
+
+def write_summary(study: Study, rows: Sequence[TableRow], outputs: dict[str, OutputFile], flags: Sequence[str]) -> str:
+    """Write the files of `list_outputs`, and return the page."""
+    for output in outputs.values():
+        output.check()
     page = format_page(study, rows, flags)
-    write_durably(folder / f"{study.name}.md", page)
-    with replacing(folder / f"{study.name}.csv") as draft:
+    outputs["md"].write(page)
+    with outputs["csv"].writing() as draft:
         write_csv(draft, dict.fromkeys(CSV_COLUMNS), rows)
     if study.swept and any(row["seeds"] for row in rows):
         from absc.studies.plots import plot_sweep
 
-        plot_sweep(study, rows, folder / f"{study.name}.png")
+        outputs["png"].write(plot_sweep(study, rows))
     return page

@@ -4,23 +4,23 @@ import io
 import unicodedata
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from absc.utils.files import check_output_file
+from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError
 
 KINDS = {".html": "html", ".htm": "html", ".png": "png", ".svg": "svg"}
 STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "absc", "font.size": 9, "savefig.dpi": 130}
 
 
-def check_picture_file(path: Path, flag: str) -> str:
-    """Check that a picture can be written to `path`, and return its format: "html", "png" or "svg"."""
+def check_picture_file(output: OutputFile) -> str:
+    """Check that a picture can be written, and return its format: "html", "png" or "svg"."""
+    path = output.path
     if path.suffix.lower() not in KINDS:
-        raise InputError(f"{flag}: {path} names no format. End it in .html, .png or .svg.")
-    check_output_file(path, [], flag)
+        raise InputError(f"{output.flag}: {path} names no format. End it in .html, .png or .svg.")
+    output.check()
     return KINDS[path.suffix.lower()]
 
 

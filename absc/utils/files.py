@@ -1,4 +1,4 @@
-"""Checks on output paths, the atomic write and the lock of every command, and reading the package's JSON files."""
+"""The atomic write and the lock of every command, and reading the package's JSON files."""
 
 import errno
 import json
@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,30 +15,10 @@ from filelock import FileLock, Timeout
 
 from absc_preprocessing.errors_absc import InputError
 
-DRAFT = ".draft"
-LOCK = ".lock"
+# `owning` deletes files with these names, so they must be names that no user would choose.
+DRAFT = ".absc-draft"
+LOCK = ".absc-lock"
 NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
-
-
-def check_output_file(target: Path, sources: Iterable[str | None], flag: str = "--output_file") -> None:
-    """Refuse a target that cannot be written, is one of the input files, or lies inside an input folder."""
-    for source in (Path(name) for name in sources if name and Path(name).exists()):
-        if target.exists() and target.samefile(source):
-            raise InputError(f"{flag}: {target} is the input file. Choose another name.")
-        if source.is_dir() and target.resolve().is_relative_to(source.resolve()):
-            raise InputError(f"{flag}: {target} is inside the input folder {source}. Choose another place.")
-    nearest = next(path for path in (target, *target.absolute().parents) if path.exists())
-    if (nearest == target) == nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{flag}: {target} cannot be written as a file. Choose another name.")
-
-
-def check_file_to_edit(target: Path, source: str, overwrite: bool) -> None:
-    """As `check_output_file`, for a file that the user goes on to work in."""
-    check_output_file(target, [source])
-    if target.is_file() and not overwrite:
-        raise InputError(
-            f"--output_file: {target} exists, and may hold your edits. Choose another, or add --overwrite."
-        )
 
 
 def check_writable(folder: Path) -> None:
@@ -131,7 +111,7 @@ def filling(folder: Path) -> Iterator[Path]:
 
 def list_content(folder: Path) -> set[str]:
     """The names in a folder, but for its lock and the drafts that a kill left."""
-    return {path.name for path in folder.glob("*") if path.name != LOCK and not path.name.endswith(DRAFT)}
+    return {path.name for path in folder.glob("*") if path.name != LOCK and not path.match(f".*{DRAFT}")}
 
 
 @contextmanager

@@ -28,7 +28,8 @@ def test_the_draft_clusters_what_means_the_same_and_the_report_takes_it(tmp_path
         ("crashes", "3"),
     ]
     assert gather_topics([], str(draft)) == ["developer options", "price", "crashes"]
-    assert_refused(run_cli("topics", source, "--output_file", draft), "may hold your edits", "--overwrite")
+    draft.write_text(draft.read_text() + "# edited\n")
+    assert_refused(run_cli("topics", source, "--output_file", draft), "has changed", "--overwrite")
 
 
 def test_mistakes_are_named(tmp_path):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from helpers import ROOT, assert_refused, run_cli
 
-from absc.utils.files import write_durably
+from absc.utils.files import owning, write_durably
 
 PREDICTIONS = ROOT / "tests" / "fixtures" / "format-1" / "predictions"
 
@@ -38,7 +38,7 @@ def test_convert_and_report_keep_the_earlier_files(train_file, tmp_path):
         ("report", next(PREDICTIONS.glob("*.csv")), "report.html"),
     ):
         with room_for(2000):
-            result = run_cli(command, source, "--output_file", tmp_path / name)
+            result = run_cli(command, source, "--output_file", tmp_path / name, "--overwrite")
         assert_refused(result, tmp_path / name, "File too large", "Make room")
     assert contents(tmp_path) == before
 
@@ -60,3 +60,14 @@ def test_a_link_stays_a_link_and_a_file_keeps_its_rights(tmp_path):
     (tmp_path / "link").symlink_to("file")
     write_durably(tmp_path / "link", "new")
     assert ((tmp_path / "file").read_text(), (tmp_path / "file").stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_owning_a_folder_removes_our_drafts_and_none_of_the_users_files(tmp_path):
+    (tmp_path / ".chapter.draft").mkdir()
+    theirs = [tmp_path / name for name in (".lock", ".notes.draft", ".chapter.draft/page")]
+    for path in theirs:
+        path.write_text("mine")
+    (tmp_path / ".config.json.7.absc-draft").write_text("left by a kill")
+    with owning(tmp_path):
+        pass
+    assert {path: path.read_text() for path in tmp_path.rglob("*") if path.is_file()} == dict.fromkeys(theirs, "mine")
