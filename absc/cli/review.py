@@ -1,5 +1,6 @@
 """Write the predictions most worth checking to a spreadsheet, which `absc train` takes back."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -18,7 +19,8 @@ def run(options: Namespace) -> None:
 
     output = Path(options.output_file)
     rows = write_review(options.predictions, output, options.rows, options.overwrite)
+    files = ["--train_file", str(output), "--other_texts", options.predictions]
     write_out(
-        f"Wrote {rows} rows to {output}. Choose each row's label, also where the model is right, and give the file to "
-        "`absc train --backbone CHECKPOINT --train_file`.\n"
+        f"Wrote {rows} rows to {output}. Choose each row's label, also where the model is right, and then run:\n"
+        f"absc train --backbone CHECKPOINT {shlex.join(files)} --output_dir FOLDER\n"
     )

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import random
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from xlsxwriter import Workbook
 
 from absc.data.readers.checked import ASPECT, OPINION, STRIKES, TOPIC
 from absc.data.readers.predictions import OPINION_SEPARATOR
-from absc.data.readers.workbooks import OTHER_TEXTS_SHEET
 from absc.data.writers import close_workbook, fits_xlsx, write_text
 from absc.reporting.mentions import Mention, Predictions, read_predictions
 from absc.reporting.topics import gather
@@ -22,7 +20,6 @@ logger = logging.getLogger(__name__)
 
 WIDTHS = {"passage": 70, "aspect": 22, "opinion": 22, "model_label": 13, "label": 16, "kind": 9, "source_row": 11}
 WIDTHS |= {"start": 7, "end": 7, "text": 60}
-OTHER_TEXTS = 1_000
 LEAST_DOUBT = 0.05  # so that a common aspect is checked even where the model is sure of it
 LONGEST_LIST = 255  # characters in Excel's drop-down
 
@@ -66,13 +63,6 @@ def make_drop_down(classes: Sequence[str], kind: str) -> dict[str, Any]:
     return rule
 
 
-def add_other_texts(book: Any, texts: Sequence[str]) -> None:
-    sheet = book.add_worksheet(OTHER_TEXTS_SHEET)
-    sheet.write_string(0, 0, "These need no checking. The corrected model keeps its answers on them.")
-    for row, text in enumerate(random.Random(0).sample(texts, min(len(texts), OTHER_TEXTS)), 1):
-        write_text(sheet, row, 0, text, None)
-
-
 def add_rows_to_check(book: Any, mentions: Sequence[Mention], predictions: Predictions) -> None:
     sheet = book.add_worksheet("To check")
     bold = book.add_format({"bold": True})
@@ -102,7 +92,7 @@ def add_rows_to_check(book: Any, mentions: Sequence[Mention], predictions: Predi
 
 
 def write_review(source: str, output: Path, rows: int, overwrite: bool) -> int:
-    """Write the workbook, and return the number of its rows."""
+    """Write the workbook, and return the number of its rows. It goes to a labeller, so it holds no other review."""
     if output.suffix.lower() != ".xlsx":
         raise InputError(f"--output_file {output} is no workbook, and only that holds a drop-down. End it in .xlsx.")
     target = OutputFile(output, overwrite)
@@ -114,10 +104,8 @@ def write_review(source: str, output: Path, rows: int, overwrite: bool) -> int:
     if left_out := len(predictions.mentions) - len(fitting):
         logger.info("%s: %d rows are passed over, as their text is too long for a workbook's cell", source, left_out)
     chosen = choose_mentions(fitting, rows)
-    others = sorted({mention.text for mention in fitting} - {mention.text for mention in chosen})
     with target.writing() as draft:
         book = Workbook(draft, {"in_memory": True})
         add_rows_to_check(book, chosen, predictions)
-        add_other_texts(book, others)
         close_workbook(book)
     return len(chosen)

@@ -1,11 +1,14 @@
 """`absc review`, and reading its sheet back."""
 
 import csv
+import zipfile
 
 import pytest
 from helpers import ROOT, assert_refused, rows, run_cli, write_jsonl
 from openpyxl import load_workbook
 from reviews import predicted
+
+from absc.data.readers.checked import read_other_texts
 
 REVIEW = predicted(
     1,
@@ -92,6 +95,21 @@ def test_a_checked_sheet_comes_back_with_its_labels_and_strikes(tmp_path, suffix
 @pytest.mark.parametrize("path", sorted(ROOT.glob("tests/fixtures/*/checked/*")), ids=lambda path: path.name)
 def test_a_stored_sheet_still_opens(path):
     assert_read_as_answered(path)
+
+
+def test_a_stored_workbook_with_other_texts_still_gives_them():
+    path = ROOT / "tests" / "fixtures" / "format-2" / "checked" / "with_other_texts.xlsx"
+    assert {document.text for document in read_other_texts(str(path))} == {"lamp nice.", "rug nice.", "=door nice."}
+
+
+def test_the_workbook_holds_nothing_but_the_rows_to_check(tmp_path):
+    table = [predicted(n, [("tea", "neutral", f"secret{n}x")], email=f"user{n}@example.org")[0] for n in range(30)]
+    result = run_cli("review", write_jsonl(tmp_path / "in", table), "--output_file", tmp_path / "a.xlsx", "--rows", 2)
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as archive:
+        content = "".join(archive.read(name).decode() for name in archive.namelist())
+    assert sum(f"secret{n}x" in content for n in range(30)) == 2
+    assert "example.org" not in content
+    assert f"--other_texts {tmp_path / 'in'}" in result.out
 
 
 def test_topics_are_checked_too(tmp_path):

@@ -123,7 +123,7 @@ def test_only_a_small_file_for_the_same_model_is_taken_for_corrections(
     assert not is_taken(rows[:5])
 
 
-def test_a_checked_workbook_brings_its_own_other_texts(all_heads, tmp_path, monkeypatch):
+def test_a_checked_workbook_is_trained_on_with_its_predictions_as_the_other_texts(all_heads, tmp_path, monkeypatch):
     monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 40)
     reviews = pd.DataFrame({"text": [f"{PIZZA} {number}" for number in range(30)]})
     absc.predict(all_heads, reviews).to_csv(tmp_path / "found.csv", index=False)
@@ -133,10 +133,10 @@ def test_a_checked_workbook_brings_its_own_other_texts(all_heads, tmp_path, monk
     for row in range(2, 8):
         book.active.cell(row, 5, "negative" if row % 3 else "not an aspect")
     book.save(sheet)
-    result = run_cli("train", "--backbone", all_heads, "--train_file", sheet, "--output_dir", tmp_path / "out")
+    files = ["--train_file", sheet, "--other_texts", tmp_path / "found.csv", "--output_dir", tmp_path / "out"]
+    result = run_cli("train", "--backbone", all_heads, *files)
     own = 30 - len({cell.value for cell in book.active["J"][1:]})
     assert f"Other texts: {own} of your own, and {40 - own} of the sample" in result.err
-    assert "sheets other than" not in result.err
     assert json.loads(result.out)["corrections"]["other_texts"] == round(own / 4)
 
 

@@ -84,7 +84,7 @@ def read_checked(file: Input, row: Row) -> Document:
 
 
 def read_other_texts(path: str) -> list[Document]:
-    """The texts that a workbook of `absc review` carries on its second sheet. Any other file has none."""
+    """Return the unlabelled texts on the second sheet of an earlier release's workbook. Any other file has none."""
     if not (Path(path).is_file() and zipfile.is_zipfile(path)):
         return []
     with open_sheets(Input(path)) as sheets:
