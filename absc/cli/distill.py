@@ -68,5 +68,5 @@ def run(options: Namespace, trainer_flags: Sequence[str], argv: Sequence[str]) -
     load_teacher = partial(load_pipeline, options)
     distillation = Distillation(options.checkpoint, load_teacher, options.input_file, topics, options.layers)
     command = shlex.join(["absc", *without_token(argv)])
-    if record := run_training(config, command, config.config_overrides or None, prepare=distillation):
+    if record := run_training(config, command, config.config_overrides or None, prepare_together=distillation):
         write_out(json.dumps(record, indent=2) + "\n")

@@ -15,7 +15,7 @@ from datasets.fingerprint import Hasher
 import absc_preprocessing
 from absc.data.readers import Example
 from absc.utils.downloads import cache_folder
-from absc.utils.files import naming_failure
+from absc.utils.files import locked, naming_failure
 from absc_preprocessing.batches_absc import group_by_tokens
 from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.documents_absc import Document
@@ -41,7 +41,7 @@ def cached_map(
     """Map `function` over the columns. `settings` stands for all else that its result depends on."""
     fingerprint = Hasher.hash([json.dumps(columns), settings, code_digest()])
     folder = cache_folder("features")
-    with naming_failure(folder):
+    with naming_failure(folder), locked(folder / f"{fingerprint}.lock", wait=True):
         return Dataset.from_dict(columns).map(
             function,
             batched=True,

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import os
 import random
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypedDict
 
 from torch import Tensor
@@ -17,7 +20,7 @@ from absc.data.questions import OTHER_NAMES
 from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.chunks import model_digest
 from absc.utils.downloads import cache_folder
-from absc.utils.files import read_json, write_durably
+from absc.utils.files import BusyError, locked, read_json, write_durably
 from absc_preprocessing.documents_absc import MAX_TOPIC_CHARACTERS
 from absc_preprocessing.errors_absc import InputError, ModelError
 from absc_preprocessing.layouts_absc import Query
@@ -158,18 +161,32 @@ class Teacher:
         except InputError as error:
             return [error.cause] if len(texts) == 1 else [self.read_or_refuse([text])[0] for text in texts]
 
+    def read_into_cache(self, texts: Sequence[str], path: Path, wait: bool) -> None:
+        """Store the answers for a chunk of texts at `path`, unless they are there already."""
+        with locked(path.with_suffix(".lock"), wait):
+            if "answers" not in read_json(path):
+                with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
+                    write_durably(path, json.dumps({"answers": self.read_or_refuse(texts)}))
+
     def answer(self, texts: Sequence[str]) -> Iterator[list[SoftAnswer | str]]:
-        """A chunk at a time, from the cache where it has them."""
+        """Yield the answers a chunk at a time.
+
+        Processes that share a cache share the work: each reads the chunks that no other has begun, and only then waits
+        for the rest. So they all finish within one chunk of each other.
+        """
         folder = cache_folder("answers")
         code = code_digest()
-        with tqdm(desc="The teacher reads", total=len(texts), unit=" texts") as progress:
-            for chunk in take_chunks(texts):
-                some = [request["text"] for request in chunk]
-                key = json.dumps([ANSWERS_VERSION, code, self.digest, self.topics, some])
-                path = folder / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
-                if "answers" not in (found := read_json(path)):
-                    with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
-                        write_durably(path, json.dumps({"answers": self.read_or_refuse(some)}))
-                    found = read_json(path)
+        chunks = []
+        for chunk in take_chunks(texts):
+            some = [request["text"] for request in chunk]
+            key = json.dumps([ANSWERS_VERSION, code, self.digest, self.topics, some])
+            chunks.append((folder / f"{hashlib.sha256(key.encode()).hexdigest()}.json", some))
+        is_main = os.environ.get("RANK", "0") == "0"
+        with tqdm(desc="The teacher reads", total=len(texts), unit=" texts", disable=not is_main) as progress:
+            for path, some in chunks:
+                with suppress(BusyError):
+                    self.read_into_cache(some, path, wait=False)
                 progress.update(len(some))
-                yield found["answers"]
+        for path, some in chunks:
+            self.read_into_cache(some, path, wait=True)  # a process that had begun it may have been killed
+            yield read_json(path)["answers"]

@@ -240,15 +240,20 @@ def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correct
 
 
 def run_training(
-    config: TrainConfig, command: str, variant: str | None, for_study: bool = False, prepare: Prepare = prepare
+    config: TrainConfig,
+    command: str,
+    variant: str | None,
+    for_study: bool = False,
+    prepare_together: Prepare | None = None,
 ) -> dict[str, Any] | None:
     """Train, save, score and push. Returns the run's record, in the main process only.
 
     With `for_study`, the record also says which examples were right, and has the scores of every evaluation.
+    `prepare_together` replaces the usual preparation, and runs in all processes at once so that they can share it.
     """
     origin, arguments = complete_config(config)
     with owning(Path(config.output_dir)) if arguments.process_index == 0 else nullcontext():
-        return train_and_score(config, origin, arguments, command, variant, for_study, prepare)
+        return train_and_score(config, origin, arguments, command, variant, for_study, prepare_together)
 
 
 def train_and_score(
@@ -258,7 +263,7 @@ def train_and_score(
     command: str,
     variant: str | None,
     for_study: bool,
-    prepare: Prepare,
+    prepare_together: Prepare | None,
 ) -> dict[str, Any] | None:
     folder = Path(config.output_dir)
     commit = current_commit()
@@ -270,8 +275,9 @@ def train_and_score(
     begun_format = resuming.find_begun_format(folder, chosen)
     judged_on = "test" if config.select_on == "test" else "validation"
 
-    with arguments.main_process_first():  # the others then find the parser and the features in the cache
-        prepared = prepare(config, origin, arguments.seed, begun_format)
+    # Usually the main process goes first, and the others then find the parser and the features in the cache.
+    with nullcontext() if prepare_together else arguments.main_process_first():
+        prepared = (prepare_together or prepare)(config, origin, arguments.seed, begun_format)
     model, processor, data, rows = prepared.model, prepared.processor, prepared.data, prepared.rows
     if arguments.eval_strategy != "no" and judged_on not in rows:
         if config.select_on != "last":

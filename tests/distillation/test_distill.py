@@ -1,11 +1,14 @@
 import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from helpers import DOCUMENTS, TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
 from tiny_backbones import save_classifier
 from torch.testing import assert_close
+from transformers import TrainingArguments
 
 import absc
 from absc.distillation.agreement import compare
@@ -169,3 +172,36 @@ def test_mistakes_are_refused(distill, tagger):
     assert_refused(distill(tagger, "--parser", "en_core_web_sm"), "--parser blank:en")
     assert_refused(distill(tagger, "--eval_strategy", "epoch"), "Drop --eval_strategy")
     assert_refused(distill(tagger, "--backbone", tagger), "plain encoder")
+
+
+def test_processes_share_the_labelling_and_neither_waits_while_there_is_work(all_heads, monkeypatch, tmp_path):
+    """The first is held inside its first chunk until the second has read all the others."""
+    monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("absc.distillation.teacher.take_chunks", lambda texts: [[{"text": text}] for text in texts])
+    first, second = (Teacher(absc.load(all_heads), []) for _ in range(2))
+    began, others_are_done = threading.Event(), threading.Event()
+    read_by_first, read_by_second = [], []
+
+    def read_slowly(texts):
+        read_by_first.extend(texts)
+        began.set()
+        assert others_are_done.wait(60)
+        return texts
+
+    def read_quickly(texts):
+        read_by_second.extend(texts)
+        if texts == ["c"]:
+            others_are_done.set()
+        return texts
+
+    first.read_or_refuse, second.read_or_refuse = read_slowly, read_quickly
+    with ThreadPoolExecutor() as pool:
+        answers = pool.submit(list, first.answer(["a", "b", "c"]))
+        assert began.wait(60)
+        assert list(second.answer(["a", "b", "c"])) == answers.result() == [["a"], ["b"], ["c"]]
+    assert (read_by_first, read_by_second) == (["a"], ["b", "c"])
+
+
+def test_no_process_waits_at_a_barrier_for_the_teacher(distill, all_heads, monkeypatch):
+    monkeypatch.setattr(TrainingArguments, "main_process_first", lambda self: pytest.fail("the others would wait"))
+    assert distill(all_heads, "--max_steps", 1).code == 0
