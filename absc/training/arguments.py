@@ -89,7 +89,9 @@ def parse_training_flags(config: TrainConfig) -> TrainingArguments:
     private.nargs = "?"
     private.const = True
     processes = int(os.environ.get("WORLD_SIZE", 1))
-    if not (torch.accelerator.is_available() or is_torch_xla_available()):
+    # MPS keeps a compiled graph for every shape that it meets and never frees one, and most of our batches differ.
+    has_gpu = torch.accelerator.is_available() and not torch.backends.mps.is_available()
+    if not (has_gpu or is_torch_xla_available()):
         # Without these, Trainer would refuse --bf16, and each of several processes would train alone.
         parser.set_defaults(use_cpu=True, ddp_backend="gloo" if processes > 1 else None)
     if config.uses_vectors:

@@ -7,9 +7,11 @@ import torch
 from helpers import Killed, assert_refused, kill_at, run_cli
 from safetensors.torch import load_file
 from torch.testing import assert_close
-from transformers import Trainer
+from transformers import Trainer, TrainingArguments
 
 import absc
+from absc.training.arguments import parse_training_flags
+from absc.training.config import TrainConfig
 from absc.training.precision import recorded_precision
 from absc.utils.devices import has_native_bfloat16
 
@@ -153,3 +155,15 @@ def test_a_gpu_that_only_emulates_bfloat16_does_not_have_it(monkeypatch):
     assert not has_native_bfloat16(torch.device("cuda:0"))
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: True)
     assert has_native_bfloat16(torch.device("cuda:0"))
+
+
+@pytest.mark.parametrize(
+    ("is_mac", "flags", "on_cpu"), [(True, [], True), (True, ["--use_cpu", "false"], False), (False, [], False)]
+)
+def test_a_mac_trains_on_its_cpu_unless_it_is_told_otherwise(monkeypatch, tmp_path, is_mac, flags, on_cpu):
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: is_mac)
+    for name, value in {"device": torch.device("cpu"), "world_size": 1}.items():  # so that no device is set up
+        monkeypatch.setattr(TrainingArguments, name, value)
+    config = TrainConfig.from_settings({"dataset": "sample", "output_dir": tmp_path}, flags)
+    assert parse_training_flags(config).use_cpu == on_cpu
