@@ -5,6 +5,7 @@ the classifier reads the mean of the aspect's. Shapes: B examples, L tokens, N s
 """
 
 import re
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import torch
@@ -39,6 +40,11 @@ class WordFeatures(nn.Module):
         return torch.cat([self.tags(tag_ids), self.offsets(rows)], -1)
 
 
+def without_autocast(device_type: str) -> AbstractContextManager[Any]:
+    is_on = torch.amp.is_autocast_available(device_type) and torch.is_autocast_enabled(device_type)
+    return torch.autocast(device_type, enabled=False) if is_on else nullcontext()
+
+
 def run_bilstm(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
     """Run a BiLSTM over (B, L, X) so that neither direction starts in the padding.
 
@@ -51,7 +57,10 @@ def run_bilstm(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
     def shifted(values: Tensor, index: Tensor) -> Tensor:
         return values.gather(1, index[..., None].expand_as(values))
 
-    outputs = lstm(torch.cat([states, shifted(states, (columns - padding).clamp(min=0))]))[0]
+    inputs = torch.cat([states, shifted(states, (columns - padding).clamp(min=0))])
+    # Under bfloat16 autocast, cuDNN may run an LSTM in float16, where gradients underflow without a gradient scaler.
+    with without_autocast(inputs.device.type):
+        outputs = lstm(inputs.to(lstm.weight_ih_l0.dtype))[0]
     forward, backward = outputs.unflatten(0, (2, -1)).unflatten(3, (2, -1)).unbind()
     return torch.cat([forward[:, :, 0], shifted(backward[:, :, 1], (columns + padding) * mask)], 2)
 

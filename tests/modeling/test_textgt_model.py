@@ -16,6 +16,7 @@ from absc import AbscProcessor
 from absc.models.word_vectors import load_vectors
 from modeling_textgt import TextGtConfig, TextGtForSequenceClassification
 from modeling_textgt.graph_textgt import CONVOLUTIONS, build_graph
+from modeling_textgt.modeling_textgt import run_bilstm
 
 TEXTS = ["The ambience was nice, but service wasn't so great, and the wine list is short.", "Decent tea. Go now."]
 ASPECTS = ["wine list", "tea"]
@@ -263,3 +264,12 @@ def test_it_learns_to_read_the_opinion_that_the_tree_links_to_the_aspect(vectors
         output_dir=tmp_path / "out",
     )
     assert record["accuracy"] == 1  # each text has both labels, and each aspect and place has both equally often
+
+
+def test_the_bilstm_stays_in_float32_under_autocast():
+    lstm = torch.nn.LSTM(4, 3, batch_first=True, bidirectional=True)
+    states, mask = torch.randn(2, 5, 4).bfloat16(), torch.arange(5) < torch.tensor([[5], [3]])
+    expected = run_bilstm(lstm, states.float(), mask)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = run_bilstm(lstm, states, mask)
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
