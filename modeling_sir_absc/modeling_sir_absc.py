@@ -483,3 +483,10 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
             g_attentions=outputs.g_attentions,
             vdc_weights=outputs.vdc_weights,
         )
+
+
+# transformers takes these lines for imports. After a failed download it fetches only the missing files that this module
+# names itself, so without them every later load would fail too.
+INDIRECT_IMPORTS = """
+import .folding_sir_absc
+"""

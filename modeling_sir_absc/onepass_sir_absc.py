@@ -454,3 +454,13 @@ def with_first(mask: Tensor) -> Tensor:
     chosen = mask.clone()
     chosen[0, 0] = True
     return chosen
+
+
+# transformers takes these lines for imports. After a failed download it fetches only the missing files that this module
+# names itself, so without them every later load would fail too.
+INDIRECT_IMPORTS = """
+import .backbone_sir_absc
+import .dropout_sir_absc
+import .families_sir_absc
+import .folding_sir_absc
+"""
