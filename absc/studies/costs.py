@@ -1,8 +1,10 @@
 """`absc experiment --dry_run`: a study's runs, with their time as a few steps on this machine predict it."""
 
 import logging
+import math
 import random
 import time
+import timeit
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
@@ -60,14 +62,18 @@ def count_words(texts: Sequence[str]) -> int:
     return sum(len(text.split()) for text in texts)
 
 
+def list_texts(config: TrainConfig, examples: Sequence[Example]) -> list[str]:
+    """Return the texts that the model reads for these examples. The one-pass model reads each only once."""
+    texts = [example.text for example in examples]
+    is_staged = LAYOUTS[FAMILIES[str(config.model)].default_config().layout].is_staged
+    return list(set(texts)) if is_staged else texts
+
+
 def words_in_epoch(config: TrainConfig, data: RunData) -> float:
-    """The one-pass model reads a text once for all its aspects."""
     if data.training_documents():
         words = sum(source.weight * count_words([d.text for d in source.documents]) for source in data.sources)
     else:
-        texts = [example.text for example in data.splits["train"]]
-        is_staged = LAYOUTS[FAMILIES[str(config.model)].default_config().layout].is_staged
-        words = count_words(list(set(texts)) if is_staged else texts)
+        words = count_words(list_texts(config, data.splits["train"]))
     return words * (2 if (config.join or 1) > 1 else 1)
 
 
@@ -88,6 +94,10 @@ def build_stand_in(config: TrainConfig, examples: Sequence[Example]) -> tuple[An
     return model, fitting_processor(model.config, tokenizer, parser)
 
 
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    return torch.autocast(device.type, getattr(torch, precision), enabled=precision != "float32")
+
+
 def time_step(model: Any, batch: Any, device: torch.device, precision: str) -> float:
     model.to(device).train().get_input_embeddings().requires_grad_(False)  # of which a step updates few rows
     optimizer = torch.optim.AdamW([weights for weights in model.parameters() if weights.requires_grad], fused=True)
@@ -95,7 +105,7 @@ def time_step(model: Any, batch: Any, device: torch.device, precision: str) -> f
     seconds = []
     for _ in range(1 + TIMED_STEPS):
         start = time.perf_counter()
-        with torch.autocast(device.type, getattr(torch, precision), enabled=precision != "float32"):
+        with autocast(device, precision):
             loss = model(**batch).logits.float().square().mean()
         loss.backward()
         optimizer.step()
@@ -105,8 +115,26 @@ def time_step(model: Any, batch: Any, device: torch.device, precision: str) -> f
     return min(seconds[1:])
 
 
+def time_prediction(model: Any, batch: Any, device: torch.device, precision: str) -> float:
+    model.to(device).eval()
+    batch = batch.to(device)
+    with torch.no_grad(), autocast(device, precision):
+        return min(timeit.repeat(lambda: model(**batch).logits.cpu(), number=1, repeat=TIMED_STEPS))
+
+
+def count_evaluations(config: TrainConfig, arguments: TrainingArguments, data: RunData) -> float:
+    """Return about how often a run scores its validation or test split while it trains."""
+    rows = len(list_texts(config, data.splits["train"])) or len(data.training_documents())
+    steps_in_epoch = math.ceil(rows / arguments.per_device_train_batch_size / arguments.gradient_accumulation_steps)
+    steps = arguments.max_steps if arguments.max_steps > 0 else steps_in_epoch * arguments.num_train_epochs
+    if arguments.eval_strategy == "steps":  # Trainer reads a value under 1 as a share of the run
+        return steps / arguments.eval_steps if arguments.eval_steps >= 1 else 1 / arguments.eval_steps
+    return steps / steps_in_epoch if arguments.eval_strategy == "epoch" else 0
+
+
 class Pace(NamedTuple):
     seconds: float  # of one step
+    prediction_seconds: float  # of predicting the same batch
     words: int  # in its batch
 
 
@@ -120,7 +148,8 @@ def measure_pace(config: TrainConfig, arguments: TrainingArguments, data: RunDat
     model, processor = build_stand_in(config, examples)
     batch = processor(texts, [{"spans": example.spans} for example in examples], return_tensors="pt")
     precision = choose_precision(arguments, config.uses_vectors).precision
-    return Pace(time_step(model, batch, arguments.device, precision), count_words(texts))
+    timed = model, batch, arguments.device, precision
+    return Pace(time_step(*timed), time_prediction(*timed), count_words(texts))
 
 
 class Estimator:
@@ -149,8 +178,12 @@ class Estimator:
         pace = self.paces[kind]
         self.hardware.add(describe_hardware(arguments.device, 1))
         if arguments.max_steps > 0:
-            return pace.seconds * arguments.max_steps * arguments.gradient_accumulation_steps
-        return pace.seconds * words_in_epoch(config, data) * arguments.num_train_epochs / pace.words
+            batches = arguments.max_steps * arguments.gradient_accumulation_steps
+        else:
+            batches = words_in_epoch(config, data) * arguments.num_train_epochs / pace.words
+        judged = data.splits.get("test" if config.select_on == "test" else "validation", [])
+        scored_words = count_words(list_texts(config, judged)) * count_evaluations(config, arguments, data)
+        return pace.seconds * batches + pace.prediction_seconds * scored_words / pace.words
 
 
 def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Path) -> str:
@@ -174,5 +207,6 @@ def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Pa
         return f"{listing}\n\nEvery run is finished.\n"
     return (
         f"{listing}\n\nRuns to train: {len(costs)}, in about {describe_time(sum(costs.values()))} on "
-        f"{' and '.join(sorted(estimator.hardware))}. That is a rough figure for the training steps alone.\n"
+        f"{' and '.join(sorted(estimator.hardware))}. "
+        "That is a rough figure for the training steps and their evaluations.\n"
     )

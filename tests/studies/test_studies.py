@@ -16,6 +16,8 @@ from absc.studies.comparing import compare
 from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
 from absc.studies.plots import draw_sweep
+from absc.training import checkpoints
+from absc.training.curves import summarise_curve
 from absc.training.recipes import as_flags
 from absc.training.trainer import AbscTrainer
 from absc_preprocessing.errors_absc import InputError
@@ -282,3 +284,42 @@ def test_a_dry_run_lists_what_is_left_and_adds_up_its_steps(study, tmp_path, mon
     short, long = (int(line.split()[-3]) for line in lines[2:4])
     assert long == pytest.approx(10 * short, abs=5)
     assert short > 2
+
+
+def test_a_dry_run_counts_the_evaluations_during_training(study, monkeypatch):
+    monkeypatch.setattr(costs, "measure_pace", lambda *_: costs.Pace(seconds=60, prediction_seconds=6, words=1))
+    monkeypatch.setattr(costs, "count_words", len)  # so each of the 12 test examples takes 6 seconds
+    flags = ["--dry_run", "--variants", "plain", "--max_steps", 20, "--save_steps", 4, "--select_on", "test"]
+    assert "| 26 minutes |" in study(*flags, "--eval_steps", 4).out
+    assert "| 44 minutes |" in study(*flags, "--eval_steps", 1).out
+
+
+def test_a_record_keeps_the_whole_curve_of_a_run_that_was_resumed(study, tmp_path, monkeypatch):
+    flags = ["--variants", "plain", "--select_on", "test", "--max_steps", 5, "--eval_steps", 2, "--save_steps", 2]
+    seal = checkpoints.seal
+
+    def stop_after_step_4(checkpoint):
+        seal(checkpoint)
+        if checkpoint.name == "checkpoint-4":
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "seal", stop_after_step_4)
+        assert study(*flags).code == 130
+    assert study(*flags).code == 0
+    [record] = records(tmp_path)
+    assert (record["curve"]["split"], record["curve"]["step"]) == ("test", [2, 4, 5])
+    assert max(record["curve"]["accuracy"]) == pytest.approx(record["accuracy"], abs=1e-5)
+
+
+def test_a_curve_is_read_at_its_best_over_its_last_five_epochs_and_at_its_end():
+    curve = {"step": [10, 20, 30, 40], "accuracy": [0.9, 0.5, 0.8, 0.6]}
+    record = {"curve": curve, "hyperparameters": {"epochs": 10, "steps": 40}}
+    assert summarise_curve(record, "accuracy") == pytest.approx((0.9, 0.7, 0.6))
+
+
+def test_a_published_macro_f1_stands_beside_the_accuracy(study, tmp_path):
+    page = study("--table_only", variants={"full": {"published": {"mine": [85, 82.1]}}}).out
+    assert "| Published | Published macro-F1 |" in page and "| 85.0 | 82.1 |" in page
+    assert table(tmp_path)["full"]["published_macro_f1"] == "0.821"
+    assert_refused(study(variants={"full": {"published": {"mine": [85, 82, 1]}}}), "rest14: [87.6, 81.7]")

@@ -69,3 +69,18 @@ def test_a_shipped_study_runs_at_toy_size(name, folder, backbone, vectors_file):
         with (folder / f"{name}.csv").open(encoding="utf-8-sig") as file:
             finished += [row["variant"] for row in csv.DictReader(file) if row["seeds"] == "1"]
     assert sorted(finished) == sorted(variant.name for variant in study.variants)
+
+
+def test_the_papers_protocol_chooses_on_validation_data_for_mams_alone():
+    study = read_study("sir-table1")
+    plan = plan_runs(study, ["--select_on", "test"])
+    chosen = {dataset: configure(plan[dataset, "SIR-ABSC"][1], ROOT).select_on for dataset in study.datasets}
+    assert chosen == {"laptop14": "test", "rest14": "test", "twitter": "test", "mams": "validation"}
+    assert plan["mams", "SIR-ABSC"] == plan_runs(study)["mams", "SIR-ABSC"]
+
+
+@pytest.mark.parametrize("name", sorted(SHIPPED.keys() - {"textgt-depth"}))
+def test_a_papers_table_has_both_published_scores_in_every_cell(name):
+    for variant in read_study(name).variants:
+        published = {dataset: list(scores) for dataset, scores in variant.published.items()}
+        assert published == {dataset: ["accuracy", "macro_f1"] for dataset in variant.datasets}
