@@ -36,6 +36,6 @@ trainer.save_model()
 
 pipe = pipeline(model=output_dir, trust_remote_code=True)
 if repo_id:
-    pipe.push_to_hub(repo_id[0])  # the model and the processor in one commit, and no pickle
+    pipe.push_to_hub(repo_id[0], private=True)  # the model and the processor in one commit, and no pickle
     pipe = pipeline(model=repo_id[0], trust_remote_code=True)
 print(pipe({"text": "Great screen, flimsy keys.", "aspects": ["screen", "keys"]}))
