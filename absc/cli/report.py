@@ -15,6 +15,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--date_column", metavar="COLUMN", help="adds trends")
     add("--period", choices=PERIODS, help="of the trends (default: chosen from the dates)")
     add("--date_order", choices=ORDERS, help="for dates such as 05/06/18, where no row tells day from month")
+    add("--export_date", metavar="YYYY-MM-DD", help="the day from which `3 weeks ago` and `May 31` count back")
     add("--rating_column", metavar="COLUMN", help="adds the mean stars of the reviews that raise each complaint")
     add("--terms_file", help="regroup the aspects under topics, as `absc topics` drafts them")
     add("--sort", choices=("mentions", "negative"), default="mentions", help="of the full list (default: %(default)s)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from absc.reporting.cells import isolated
 from absc.reporting.chance import THIN
 from absc.reporting.groups import Ranking
 from absc.reporting.phrases import JUDGEMENTS, common_phrases, phrase_key
@@ -18,11 +19,11 @@ def percent(share: float) -> str:
 
 
 def quoted(name: str) -> str:
-    return f"\u201c{name}\u201d"
+    return f"\u201c{isolated(name)}\u201d"
 
 
 def name_of(topic: Topic) -> str:
-    return quoted(topic.name) if topic.implicit else topic.name
+    return quoted(topic.name) if topic.implicit else isolated(topic.name)
 
 
 def list_names(names: Sequence[str], most: int = NAMED) -> str:
@@ -64,7 +65,7 @@ def describe_totals(tally: Tally) -> Iterable[str]:
 
 
 def describe_ranking(ranking: Ranking, most: int = NAMED) -> str:
-    column, names, _ = ranking.grouping
+    column, names = isolated(ranking.grouping.column), list(map(isolated, ranking.grouping.names))
     if len(names) == 1:
         return f"By {column}: all reviews are in one group."
     if all(score.reviews < THIN for score in ranking.scores):
@@ -90,7 +91,7 @@ def describe_ranking(ranking: Ranking, most: int = NAMED) -> str:
 def name_complaints(topic: Topic | None) -> str:
     if topic is None:
         return "Reviews with any complaint"
-    return f"Complaints that say {quoted(topic.name)}" if topic.implicit else f"Complaints about {topic.name}"
+    return f"Complaints {'that say' if topic.implicit else 'about'} {name_of(topic)}"
 
 
 def describe_change(change: Change, trends: Trends) -> str:
@@ -102,7 +103,7 @@ def describe_change(change: Change, trends: Trends) -> str:
     first, last = map(name, change.window)
     subject = name_complaints(change.topic)
     if change.group:
-        subject += ", where {} is {},".format(*change.group)
+        subject += ", where {} is {},".format(*map(isolated, change.group))
     inside, outside = percent(change.inside), percent(change.outside)
     is_up = change.is_up
     is_lasting = change.window.last == len(names) - 1
@@ -136,13 +137,14 @@ def list_changes(trends: Trends) -> list[str]:
         sentence = describe_change(change, trends)
         parts = [] if change.group else [part.group for part in trends.within_groups if is_part_of(part, change)]
         if parts:
-            sentence += f" It shows clearly for {list_names([' '.join(group) for group in parts if group])}."
+            groups = [" ".join(map(isolated, group)) for group in parts if group]
+            sentence += f" It shows clearly for {list_names(groups)}."
         sentences.append(sentence)
     return sentences
 
 
 def describe_mix(trends: Trends) -> list[str]:
-    columns = list_names([grouping.column for grouping in trends.tally.groupings])
+    columns = list_names([isolated(grouping.column) for grouping in trends.tally.groupings])
     return [
         f"{describe_change(change, trends)} The changing mix of {columns} can account for that."
         for change in trends.from_mix

@@ -28,7 +28,7 @@ from absc.data.readers.predictions import OPINION_SEPARATOR, find_text_column
 from absc.data.readers.records import read_offset
 from absc.data.readers.spreadsheets import is_converted, restore
 from absc.prediction.merging import result_columns
-from absc.reporting.cells import as_cell
+from absc.reporting.cells import as_cell, as_words, visible_words
 from absc.reporting.sentences import cut_sentence
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.spans_absc import find_mentions, is_whole_number
@@ -63,7 +63,7 @@ class Mention(NamedTuple):
 
     @property
     def words(self) -> str:
-        return " ".join(self.text[self.start : self.end].split())
+        return visible_words(self.text[self.start : self.end])
 
     def sentence(self) -> tuple[str, str, str]:
         return cut_sentence(self.text, self.start, self.end)
@@ -108,6 +108,13 @@ class Predictions:
         index = [name for name, _ in self.columns].index(column)
         return [review.cells[index] for review in self.reviews]
 
+    def places(self, column: str) -> dict[str, str]:
+        """Return the place in the file where each distinct cell of one of `columns` first stands."""
+        lines: dict[str, int] = {}
+        for cell, review in zip(self.cells(column), self.reviews, strict=True):
+            lines.setdefault(cell, review.line)
+        return {cell: self.file.place(line) for cell, line in lines.items()}
+
     def read(self) -> None:
         rows = self.rows()
         first = list(islice(rows, FIRST_ROWS))
@@ -127,13 +134,13 @@ class Predictions:
                 if is_added or as_cell(results.get("status")).startswith((BLANK_TEXT, REJECTED)):
                     self.unanswered += 1
                     continue
-                cells = tuple(as_cell(row.cells.get(name)) if name else "" for name in layout.asked)
+                cells = tuple(as_words(row.cells.get(name)) if name else "" for name in layout.asked)
                 review = Review(input_row, row.line, cells)
                 identity = review.input_row, as_cell(row.cells.get(identifying or "")), cells
                 number = numbers.setdefault(identity, len(self.reviews))
                 if number == len(self.reviews):
                     self.reviews.append(review)
-                if as_cell(results["aspect"]) and name_key(as_cell(results["label"])) not in STRIKE_KEYS:
+                if as_words(results["aspect"]) and name_key(as_words(results["label"])) not in STRIKE_KEYS:
                     self.mentions.append(self.read_mention(number, results, row.cells, layout))
             except InputError as error:
                 raise InputError(f"{self.file.place(row.line)}: {error}") from None
@@ -172,7 +179,7 @@ class Predictions:
         self, review: int, results: Mapping[str, Any], cells: Mapping[str, Any], layout: Layout
     ) -> Mention:
         start, end = read_offset(results["start"]), read_offset(results["end"])
-        label = as_cell(results["label"])
+        label = as_words(results["label"])
         if not (is_whole_number(start) and is_whole_number(end) and label):
             raise InputError(f"the aspect lacks its start, its end or its label. {FIX}")
         aspect = results["aspect"] if isinstance(results["aspect"], str) else as_cell(results["aspect"])
@@ -186,10 +193,10 @@ class Predictions:
             text,
             start,
             end,
-            topic=as_cell(results.get("topic")) or None,
+            topic=as_words(results.get("topic")) or None,
             is_asked=bool(as_cell(results.get("mentioned"))),
             implicit=as_cell(results.get("implicit")).casefold() in ("true", "1"),
-            opinions=tuple(filter(None, as_cell(results.get("opinion")).split(OPINION_SEPARATOR))),
+            opinions=tuple(filter(None, map(visible_words, as_cell(results.get("opinion")).split(OPINION_SEPARATOR)))),
             score=read_score(results.get("score")),
         )
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from absc.reporting.cells import NO_GROUP
+from absc.reporting.cells import isolated
 from absc.reporting.chance import THIN
 from absc.reporting.findings import (
     NAMED,
@@ -25,6 +25,7 @@ from absc.reporting.findings import (
     list_findings,
     name_complaints,
 )
+from absc.reporting.group_names import NO_GROUP
 from absc.reporting.groups import Ranking, rank_groups
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import common_phrases, phrase_key
@@ -33,7 +34,7 @@ from absc.reporting.topics import Topic, count_spellings
 from absc.reporting.trends import Trends
 
 OTHER_GROUPS = "(other)"
-UNNAMED = (NO_GROUP, OTHER_GROUPS, "n/a", "null", "unknown", "-")
+UNNAMED = (NO_GROUP, OTHER_GROUPS, "unknown")
 NO_ASPECT = "All with no aspect word"
 SCRIPTS = ("parts", "topics", "groups", "trends", "page")
 PAGE_BYTES = 9_000_000
@@ -188,7 +189,7 @@ class Page:
     def fit_views(self) -> tuple[dict[str, Any], list[str]]:
         """Return the views, with notes on what they leave to the table: small groups, and then rare aspects."""
         notes = [
-            f"By {column}: the {GROUPS_PER_PAGE} largest of {len(names):,} groups are shown, "
+            f"By {isolated(column)}: the {GROUPS_PER_PAGE} largest of {len(names):,} groups are shown, "
             f"and the rest as {OTHER_GROUPS}."
             for column, names, _ in self.tally.groupings
             if len(names) > GROUPS_PER_PAGE

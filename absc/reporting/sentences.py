@@ -2,6 +2,8 @@
 
 import re
 
+from absc.reporting.cells import without_invisible
+
 CONTEXT = 200  # the most characters shown on either side of an aspect
 ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e")
 SENTENCE_END = re.compile(
@@ -10,7 +12,10 @@ SENTENCE_END = re.compile(
 
 
 def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
-    """Return the sentence around a span in three parts: before it, the span, and after it."""
+    """Return the sentence around a span in three parts: before it, the span, and after it.
+
+    They are for showing, so they lack the marks with which a text could reverse the words around it.
+    """
     before = text[max(start - CONTEXT, 0) : start]
     after = text[end : end + CONTEXT]
     if ends := [found.end() for found in SENTENCE_END.finditer(before)]:
@@ -21,4 +26,4 @@ def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
         after = after[: found.end()]
     elif end + CONTEXT < len(text):
         after = after.rpartition(" ")[0] + "\u2026"
-    return before.lstrip(), text[start:end], after.rstrip()
+    return without_invisible(before).lstrip(), without_invisible(text[start:end]), without_invisible(after).rstrip()

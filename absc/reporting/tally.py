@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 
 from absc.data.readers.merging import meaning_of
 from absc.reporting.chance import wilson
-from absc.reporting.dates import Timeline
 from absc.reporting.mentions import Mention
+from absc.reporting.timeline import Timeline
 from absc.reporting.topics import Topic
 
 TESTED_TOPICS = 100

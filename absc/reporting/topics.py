@@ -8,6 +8,7 @@ from functools import cache
 from itertools import combinations
 
 from absc.prediction.terms import NO_PLURALS, Terms, plurals, spelling_key
+from absc.reporting.cells import visible_words
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import name_phrases, phrase_key
 
@@ -86,7 +87,7 @@ def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[Topi
     given: dict[str, Topic] = {}
     others = []
     for mention in mentions:
-        if name := name_of(mention):
+        if name := visible_words(name_of(mention) or ""):
             given.setdefault(spelling_key(name), Topic(name, [], is_given=True)).mentions.append(mention)
         else:
             others.append(mention)

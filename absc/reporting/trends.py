@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from absc.reporting.chance import FALSE_ALARMS, THIN, compare
-from absc.reporting.dates import Timeline
 from absc.reporting.tally import Grouping, Tally, cross
+from absc.reporting.timeline import Timeline
 from absc.reporting.topics import Topic
 
 BLOCKS = 24  # the most parts that the timeline is cut into for the tests

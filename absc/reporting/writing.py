@@ -3,22 +3,26 @@
 import html
 import logging
 from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from absc.data.readers.columns import name_key
-from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.writers import write_csv
 from absc.prediction.terms_file import gather_terms
-from absc.reporting.cells import is_missing, name_group, read_rating
-from absc.reporting.dates import ORDERS, PERIODS, Timeline, make_timeline, read_dates
+from absc.reporting.cells import is_missing, without_invisible
+from absc.reporting.dates import ORDERS, PERIODS, read_dates
+from absc.reporting.group_names import name_groups
 from absc.reporting.mentions import Predictions, read_predictions
+from absc.reporting.notes import note_dates, note_labels, note_ratings, note_rows
 from absc.reporting.page import Page, render
 from absc.reporting.phrases import complete_negations
+from absc.reporting.ratings import Ratings, read_ratings
 from absc.reporting.table import Table
 from absc.reporting.tally import Grouping, Tally
+from absc.reporting.timeline import Timeline, make_timeline
 from absc.reporting.topics import gather
 from absc.utils import values
 from absc.utils.files import naming_failure
@@ -78,7 +82,7 @@ def check_outputs(page: Path, overwrite: bool, sources: Sequence[Any]) -> list[O
     return outputs
 
 
-def check_choices(date_column: str | None, period: str | None, date_order: str | None, sort: str) -> None:
+def check_choices(period: str | None, date_order: str | None, sort: str) -> None:
     for flag, value, choices in (
         ("period", period, PERIODS),
         ("date_order", date_order, ORDERS),
@@ -86,58 +90,39 @@ def check_choices(date_column: str | None, period: str | None, date_order: str |
     ):
         if value is not None and value not in choices:
             raise InputError(f"--{flag} {value!r} is not valid. Use one of {', '.join(choices)}.")
-        if value is not None and flag != "sort" and date_column is None:
-            raise InputError(f"--{flag} needs the reviews' dates. Add --date_column.")
 
 
-def read_timeline(predictions: Predictions, column: str, period: str | None, order: str | None) -> Timeline:
+def read_export_date(value: str | date | None) -> date | None:
+    try:
+        return None if value is None else datetime.fromisoformat(str(value)).date()
+    except ValueError:
+        raise InputError(f"--export_date {excerpt(value)} is no day. Write it as 2024-05-31.") from None
+
+
+def read_grouping(predictions: Predictions, column: str, order: str | None) -> Grouping:
+    names = name_groups(predictions.cells(column), predictions.places(column), order)
+    return Grouping.from_cells(without_invisible(column), names)
+
+
+def read_timeline(
+    predictions: Predictions, column: str, period: str | None, order: str | None, export_date: date | None
+) -> tuple[Timeline | None, list[str]]:
+    """Return the timeline, and the cell of each review that cannot be placed on it without an `export_date`."""
+    places = {cell: place for cell, place in predictions.places(column).items() if not is_missing(cell)}
+    dates = read_dates(places, order, export_date)
     cells = predictions.cells(column)
-    places: dict[str, str] = {}
-    for cell, review in zip(cells, predictions.reviews, strict=True):
-        if cell not in places and not is_missing(cell):
-            places[cell] = predictions.file.place(review.line)
-    dates = read_dates(places, order)
+    relative = [cell for cell in cells if cell in dates and dates[cell] is None]
+    if relative and not any(dates.values()):
+        return None, relative
     with located(predictions.file.name):
-        return make_timeline(list(map(dates.get, cells)), period)
+        return make_timeline(list(map(dates.get, cells)), period), relative
 
 
-def read_ratings(predictions: Predictions, column: str | None) -> list[float | None]:
-    if column is None:
-        return [None] * len(predictions.reviews)
-    cells = predictions.cells(column)
-    lines = dict(zip(reversed(cells), (review.line for review in reversed(predictions.reviews)), strict=True))
-    ratings = {}
-    for cell in dict.fromkeys(cells):
-        with located(predictions.file.place(lines[cell])):
-            ratings[cell] = read_rating(cell)
-    if all(rating is None for rating in ratings.values()):
+def read_rating_column(predictions: Predictions, column: str) -> Ratings:
+    ratings = read_ratings(predictions.places(column))
+    if not ratings.of_cell:
         raise InputError(f"{predictions.file.name}: no review has a rating. Give --rating_column the column of stars.")
-    return [ratings[cell] for cell in cells]
-
-
-def list_gaps(predictions: Predictions, tally: Tally, is_rated: bool) -> list[str]:
-    """Notes on the reviews that some of the figures leave out."""
-    gaps = {
-        "Rows left out, as they hold no answered review": predictions.unanswered,
-        "Reviews left out of the trends, as their date is missing, too vague or far from the others": tally.timeline
-        and tally.timeline.of_review.count(-1),
-        "Reviews left out of the stars, as they have no rating": is_rated and tally.ratings.count(None),
-    }
-    return [f"{gap}: {count:,}." for gap, count in gaps.items() if count]
-
-
-def list_doubts(predictions: Predictions, tally: Tally) -> list[str]:
-    """Notes on labels and columns that may not count as the user expects."""
-    notes = []
-    if others := [name for name in tally.classes if meaning_of(name) not in SENTIMENTS]:
-        counted = f"Only {tally.negative!r} counts as a complaint, and only {tally.positive!r} as praise."
-        neither = [name for name in others if name not in (tally.negative, tally.positive)]
-        notes.append(f"{counted} These labels count as neither: {excerpt(neither, 200)}." if neither else counted)
-    for column in sorted(predictions.predicted_columns):
-        notes.append(
-            f"{column!r} is a column of the predictions, so a review counts once for each of its values there."
-        )
-    return notes
+    return ratings
 
 
 def report(
@@ -148,6 +133,7 @@ def report(
     date_column: str | None = None,
     period: str | None = None,
     date_order: str | None = None,
+    export_date: str | date | None = None,
     rating_column: str | None = None,
     terms_file: str | PathLike[str] | None = None,
     sort: str = "mentions",
@@ -159,14 +145,19 @@ def report(
         predictions: What `absc.predict` returned, or the path of what `absc predict` wrote.
         output_file: Where to write the page, with the table beside it. Without it, nothing is written.
         group_by: A column, or a list of them.
+        export_date: The day on which the reviews were exported, from which dates such as `3 weeks ago` count back.
         overwrite: Replace the page and the table even if they were edited, or are not ours.
 
     Example:
         >>> absc.report(table, "report.html", group_by="product", date_column="date")
     """
-    check_choices(date_column, period, date_order, sort)
+    check_choices(period, date_order, sort)
+    export_day = read_export_date(export_date)
     outputs = [] if output_file is None else check_outputs(Path(output_file), overwrite, [predictions, terms_file])
     groups = list({name_key(column): column for column in values.name_list(group_by, "group_by")}.values())
+    for flag, value in (("period", period), ("export_date", export_date), ("date_order", not groups and date_order)):
+        if value and date_column is None:
+            raise InputError(f"--{flag} needs the reviews' dates. Add --date_column.")
     if date_column is not None and name_key(date_column) in map(name_key, groups):
         raise InputError(f"{date_column!r} is both --date_column and --group_by. Drop it from --group_by.")
     terms = None if terms_file is None else gather_terms([], fspath(terms_file))
@@ -174,17 +165,26 @@ def report(
     columns += [(date_column, "--date_column"), (rating_column, "--rating_column")]
     found = read_predictions(predictions, [(column, flag) for column, flag in columns if column is not None])
 
+    ratings = Ratings({}) if rating_column is None else read_rating_column(found, rating_column)
+    rating_cells = [""] * len(found.reviews) if rating_column is None else found.cells(rating_column)
+    timeline: Timeline | None = None
+    relative: list[str] = []
+    if date_column is not None:
+        timeline, relative = read_timeline(found, date_column, period, date_order, export_day)
     tally = Tally(
         gather(list(map(complete_negations, found.mentions)), terms),
         found.classes,
-        read_ratings(found, rating_column),
-        [Grouping.from_cells(column, list(map(name_group, found.cells(column)))) for column in groups],
-        None if date_column is None else read_timeline(found, date_column, period, date_order),
+        list(map(ratings.of_cell.get, rating_cells)),
+        [read_grouping(found, column, date_order) for column in groups],
+        timeline,
     )
     page = Page(tally)
-    data: dict[str, Any] = page.describe() | {"source": Path(found.file.name).name, "sort": sort}
-    data["notes"] += list_gaps(found, tally, rating_column is not None)
-    data["notes"] += list_doubts(found, tally)
+    source = without_invisible(Path(found.file.name).name)
+    data: dict[str, Any] = page.describe() | {"source": source, "sort": sort, "scale": ratings.scale}
+    data["notes"] += note_rows(found)
+    data["notes"] += [] if date_column is None else note_dates(tally, relative)
+    data["notes"] += [] if rating_column is None else note_ratings(tally, ratings)
+    data["notes"] += note_labels(found, tally)
     for note in data["notes"]:
         logger.info("%s", note)
     made = Report(page.findings, render(data), Table(tally, date_column, sort))

@@ -1,9 +1,11 @@
 """Tables of predictions for the tests of the report."""
 
 import csv
+import json
 import random
+import re
 
-from helpers import run_cli
+from helpers import CASES, run_cli, write_jsonl
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!-- $js"
 SAID = [
@@ -29,6 +31,23 @@ def report(source, folder, *flags):
     assert result.code == 0, result.err
     with (folder / "report.table.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def read_page(folder):
+    """The data that the page draws."""
+    return json.loads(re.search('application/json">(.*?)</script>', (folder / "report.html").read_text())[1])
+
+
+def report_case(name, folder, *flags):
+    """The table and the page of a file of reviews in tests/cases, as if each complained of its text's second word."""
+    with (CASES / name).open(encoding="utf-8", newline="") as file:
+        reviews = list(csv.DictReader(file))
+    rows = []
+    for number, cells in enumerate(reviews, 1):
+        word = re.match(r"\S+ (\S+)", [*cells.values()][-1])
+        found = {"aspect": word[1], "start": word.start(1), "end": word.end(1), "label": "negative"}
+        rows.append({**cells, "input_row": number, **found})
+    return report(write_jsonl(folder / "in.jsonl", rows), folder, *flags), read_page(folder)
 
 
 TOPICS = ["battery", "screen", "price", "sound", "camera", "case", "cable", "manual", "delivery", "support"]

@@ -1,13 +1,17 @@
+from datetime import date
+
 import pandas as pd
 import pytest
-from reviews import predicted
+from reviews import predicted, report_case
 
 import absc
-from absc.reporting.dates import make_timeline, read_dates
+from absc.reporting.dates import read_dates
+from absc.reporting.timeline import make_timeline
 
 
-def read(*cells, order=None):
-    return list(read_dates({cell: f"line {line}" for line, cell in enumerate(cells, 1)}, order).values())
+def read(*cells, order=None, export_date=None):
+    places = {cell: f"line {line}" for line, cell in enumerate(cells, 1)}
+    return list(read_dates(places, order, export_date).values())
 
 
 def days(*cells, order=None):
@@ -23,18 +27,90 @@ def days(*cells, order=None):
         *("Thu May 31 10:00:00 +0000 2018", "Reviewed in Canada on May 31, 2018", "05 31, 2018"),
         *("31 05 2018", "31-5-2018:10:00", "2 nights from 31 May 2018"),
         *("43251", "43251.5", "1527760800", "1527760800.0", "1527760800000"),
+        *("1527760800123456", "1527760800123456789", "1.527760800123456e+15", "20180531.0", "20180531101112"),
+        *("2018/05/31 10.11.12", "31.05.2018 10.11.12", "31.05.18 10.11.12", "2018-05-31 at 9.05.21 PM GMT+1"),
+        *("31 mai 2018", "31. Mai 2018", "31 de mayo de 2018", "2018年5月31日", "Thu, 31 May 2018 23:30:00 -0700"),
     ],
 )
 def test_a_date_is_read_as_people_write_it(cell):
     assert days(cell) == ["2018-05-31"]
 
 
-@pytest.mark.parametrize(
-    "cell", ["3 days ago", "May 31", "5 mai 2018", "31/02/2018", "5", "4.5", "10:30", "Monday", "053118"]
-)
+@pytest.mark.parametrize("cell", ["31/02/2018", "31 Feb 2018", "5", "4.5", "10:30", "053118", "May", "in 3 days"])
 def test_what_is_no_date_is_refused(cell):
     with pytest.raises(ValueError, match=r"line 2: .* is no date"):
         days("2018-05-31", cell)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "months"),
+    [
+        ("dotted_time.csv", "Timestamp", ["2024-03", "2024-04", "2024-05"]),
+        ("micro_epoch.csv", "time", ["2024-03", "2024-04"]),
+    ],
+)
+def test_the_trends_cover_the_months_of_the_timestamps(tmp_path, name, column, months):
+    _, page = report_case(name, tmp_path, "--date_column", column, "--period", "month")
+    assert (page["trends"]["periods"], page["notes"]) == (months, [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "day", "precision"),
+    [
+        ("3 days ago", "2024-03-12", "day"),
+        ("Yesterday at 3:05 PM", "2024-03-14", "day"),
+        ("Monday", "2024-03-11", "day"),
+        ("3 weeks ago", "2024-02-23", "week"),
+        ("il y a 2 mois", "2024-01-01", "month"),
+        ("Edited 2 years ago", "2022-03-01", "year"),
+        ("March 2", "2024-03-02", "day"),
+        ("Reviewed May 31", "2023-05-31", "day"),
+        ("31-May", "2023-05-31", "day"),
+        ("31/5", "2023-05-31", "day"),
+        ("5/31", "2023-05-31", "day"),
+    ],
+)
+def test_a_relative_date_or_one_with_no_year_needs_the_day_of_the_export(cell, day, precision):
+    assert read(cell) == [None]
+    [dated] = read(cell, export_date=date(2024, 3, 15))
+    assert (dated.day.isoformat(), dated.precision) == (day, precision)
+
+
+def test_the_day_of_the_export_changes_no_whole_date_and_settles_no_order():
+    assert read("31-May-25", export_date=date(2024, 3, 15))[0].day == date(2025, 5, 31)
+    with pytest.raises(ValueError, match="05 June 2023 or 06 May 2023"):
+        read("5/6", export_date=date(2024, 3, 15))
+
+
+def test_relative_dates_are_counted_and_left_out_unless_the_day_of_the_export_is_given(tmp_path):
+    _, page = report_case("relative_dates.csv", tmp_path, "--date_column", "when")
+    assert (page["reviews"], page["trends"]) == (3, None)
+    [note] = page["notes"]
+    assert "such as '3 weeks ago', depends on the day of the export: 3. Give that day in --export_date" in note
+
+    flags = ["--date_column", "when", "--export_date", "2024-06-15"]
+    _, page = report_case("relative_dates.csv", tmp_path, *flags)
+    assert (page["trends"]["periods"], page["notes"]) == (["2022", "2023", "2024"], [])
+    assert page["trends"]["series"][0]["reviews"] == [1, 0, 2]
+    _, page = report_case("relative_dates.csv", tmp_path, *flags, "--period", "month")
+    assert (page["trends"]["periods"], page["trends"]["series"][0]["reviews"]) == (["2024-05"], [2])
+    assert page["notes"][0].endswith("too vague or far from the others: 1.")
+
+
+def test_a_date_with_no_year_among_whole_ones_is_left_out_alone():
+    cells = ["2024-01-05", "Feb 5", "2024-03-05", None]
+    frame = pd.DataFrame(predicted(n, [("tea", "negative", "cold")], day=day)[0] for n, day in enumerate(cells))
+
+    def count(**options):
+        table = absc.report(frame, date_column="day", period="month", **options).table
+        return dict(zip(table["day"], table["reviews"], strict=True))
+
+    assert count() == {"(all)": 4, "2024-01": 1, "2024-03": 1, "(no date)": 2}
+    assert count(export_date=date(2024, 4, 1))["2024-02"] == 1
+    with pytest.raises(ValueError, match="--export_date '1/4/24' is no day"):
+        count(export_date="1/4/24")
+    with pytest.raises(ValueError, match="--export_date needs the reviews' dates"):
+        absc.report(frame, export_date="2024-04-01")
 
 
 def test_one_row_settles_the_order_for_all_and_else_the_user_is_asked():

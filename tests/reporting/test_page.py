@@ -151,6 +151,28 @@ def test_it_prints_with_its_sentences_and_whole_tables(show, year):
     assert page.evaluate("document.documentElement.scrollWidth") == 718
 
 
+def test_no_texts_direction_reorders_the_figures_beside_it(show, tmp_path):
+    said = [("\u202ebattery", "negative", "weak\u202e"), ("\u05e1\u05d5\u05dc\u05dc\u05d4", "negative", "bad")]
+    rows = [row for n in range(8) for row in predicted(n, said * (n < 3), shop="\u202eNorth", stars="4/5")]
+    absc.report(pd.DataFrame(rows), tmp_path / "report.html", group_by="shop", rating_column="stars")
+    page = show(tmp_path / "report.html")
+    expect(page.locator("#summary")).to_contain_text("with 4.0 of 5 stars on average")
+    assert "\u202e" not in page.locator("body").text_content()
+    lefts = page.locator("#findings li").first.evaluate(
+        """(item) => {
+            const node = item.firstChild, range = document.createRange();
+            item.style.whiteSpace = "nowrap";
+            return [...node.data.matchAll(/[0-9%()\u05e1]/g)].map(({ index }) => {
+                range.setStart(node, index);
+                range.setEnd(node, index + 1);
+                return range.getBoundingClientRect().left;
+            });
+        }"""
+    )
+    assert len(lefts) == len("38%(38%)*(38%)")
+    assert lefts == sorted(lefts)
+
+
 def test_a_notebook_shows_it_in_a_frame_of_its_own(show, tmp_path):
     cell = absc.report(pd.DataFrame(PREDICTIONS))._repr_html_()
     (tmp_path / "notebook.html").write_text(f"<meta charset=utf-8>{cell}", encoding="utf-8")

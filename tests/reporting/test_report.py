@@ -1,18 +1,16 @@
 """`absc report` and `absc.report`: what they read, and their table."""
 
 import json
-import re
 
 import pandas as pd
 import pytest
 from datasets import Dataset
 from helpers import ROOT, TAGGED, assert_refused, run_cli, write_jsonl
-from reviews import MARKUP, PREDICTIONS, SCORES, predicted, report
+from reviews import MARKUP, PREDICTIONS, SCORES, predicted, read_page, report
 
 import absc
 from absc.data.writers import WRITERS
 from absc.prediction.terms import Terms
-from absc.reporting.cells import name_group, read_rating
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import complete_negations, phrase_key
 from absc.reporting.sentences import cut_sentence
@@ -119,10 +117,6 @@ def test_a_spreadsheets_changes_and_a_typed_label_leave_the_report_as_it_is(tmp_
         tables.append(report(tmp_path / "in.csv", tmp_path))
     assert tables[0] == tables[1]
     assert {row["aspect"] for row in tables[0]} == {"battery", "24/7", "007"}
-
-
-def read_page(folder):
-    return json.loads(re.search('application/json">(.*?)</script>', (folder / "report.html").read_text())[1])
 
 
 def test_the_page_has_the_largest_groups_and_fits_its_size(tmp_path, monkeypatch):
@@ -239,15 +233,6 @@ def test_spellings_of_one_aspect_or_opinion_merge():
     ]
     keys = [set(map(phrase_key, phrases)) for phrases in alike]
     assert [len(same) for same in keys] == [1] * len(set().union(*keys))
-
-
-def test_ratings_and_groups_are_read_as_people_write_them():
-    cells = ["4", "4.0", "4,0", "4/5", "4 stars", "4-Star", "4.0 out of 5 stars", "Rated 4 out of 5", "★★★★☆", "⭐️" * 4]
-    assert {read_rating(cell) for cell in cells} == {4}
-    assert (read_rating("N/A"), read_rating("4,5")) == (None, 4.5)
-    assert {name_group(cell) for cell in ("31-May-18", "May 31, 2018", "31 May 2018 10:00")} == {"2018-05"}
-    others = ["1.2.10", "05/06/18", "12 pack 24", "10 May 2018 launch"]
-    assert list(map(name_group, others)) == others
 
 
 def test_a_bare_negation_gets_the_word_that_it_negates():

@@ -45,5 +45,5 @@ function drawGroups({ column, verdict, topics, rows }) {
     rows.some((row) => row.standsOut.includes("talk")) ? ` ${MARKS.talk} is more complaints but also more praise, so the group may only talk of it more.` : "",
     solid.length < rows.length ? ` Hatched groups have under ${data.thin} reviews, too few to rely on.` : "",
   ];
-  return make("section", { className: "groups" }, make("h2", {}, `By ${column}`), make("p", {}, verdict), table, more, quiet(...key));
+  return make("section", { className: "groups" }, make("h2", {}, `By ${isolated(column)}`), make("p", {}, verdict), table, more, quiet(...key));
 }

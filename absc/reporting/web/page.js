@@ -3,8 +3,9 @@
 function describeSource() {
   const periods = data.trends?.periods ?? [];
   const dates = periods.length ? `, ${[...new Set([periods[0], periods.at(-1)])].join(" to ")}` : "";
-  const stars = data.stars === null ? "" : `, with ${data.stars.toFixed(1)} stars on average`;
-  return `${counted(data.reviews, "review")} in ${data.source}${dates}${stars}.`;
+  const scale = data.scale === null ? "" : ` of ${data.scale}`;
+  const stars = data.stars === null ? "" : `, with ${data.stars.toFixed(1)}${scale} stars on average`;
+  return `${counted(data.reviews, "review")} in ${isolated(data.source)}${dates}${stars}.`;
 }
 
 // Paper cannot be opened, so it gets the main sentences and every group.

@@ -5,6 +5,8 @@ const data = JSON.parse(byId("data").textContent);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+// A user's words inside a sentence of ours. Arabic or Hebrew would otherwise reorder the figures beside them.
+const isolated = (text) => (/[^\0-\u058f]/.test(text) ? `\u2068${text}\u2069` : text);
 const isThin = (reviews) => reviews < data.thin;
 
 function percent(share) {

@@ -65,7 +65,7 @@ function drawTopicByGroup(topic, column) {
     const name = [make("bdi", {}, view.name), " ", span("times", `of ${number(view.reviews)}`)];
     return make("div", { className: "line" }, ...drawLine(name, line, view.reviews, full));
   });
-  return [make("h3", {}, `By ${column}` + (lines.length < views.length ? `: ${lines.length} of ${number(views.length)}` : "")), ...lines];
+  return [make("h3", {}, `By ${isolated(column)}` + (lines.length < views.length ? `: ${lines.length} of ${number(views.length)}` : "")), ...lines];
 }
 
 // `samples` are the sentences to offer: all of the line's, or those that the search matched.
@@ -73,11 +73,11 @@ function drawTopic({ line, samples, bySentence }, view, full) {
   const topic = data.topics[line.topic];
   const drawLabel = (sentences, label) => {
     const stars = label === data.negative && line.stars !== null ? `, ${line.stars.toFixed(1)} \u2605` : "";
-    const heading = make("h3", {}, `${data.classes[label]}: ${counted(line.mentions[label], "mention")}${stars}`);
+    const heading = make("h3", {}, `${isolated(data.classes[label])}: ${counted(line.mentions[label], "mention")}${stars}`);
     return sentences.length ? [heading, ...(topic.implicit ? [] : [drawPhrases(line.phrases[label])]), ...drawSentences(sentences)] : [];
   };
   const details = drawDetails("topic", [span("line", ...drawLine([nameOf(topic)], line, view.reviews, full))], () => [
-    quiet(`In ${counted(line.reviews, "review")}.`, topic.spellings.length > 1 ? ` Written as: ${topic.spellings.join(", ")}` : ""),
+    quiet(`In ${counted(line.reviews, "review")}.`, topic.spellings.length > 1 ? ` Written as: ${topic.spellings.map(isolated).join(", ")}` : ""),
     ...samples.flatMap(drawLabel),
     ...(view.column === null && !bySentence ? data.groups.flatMap(({ column }) => drawTopicByGroup(line.topic, column)) : []),
   ]);
@@ -104,7 +104,7 @@ function drawTopics() {
   found.sort((a, b) => a.bySentence - b.bySentence || merit(b.line) - merit(a.line));
   const shown = found.slice(0, limit);
   const full = interval(Math.max(0, ...shown.flatMap(({ line }) => [line.complaints, line.praise])), view.reviews)[1];
-  const whose = view.column === null ? "" : ` where ${view.column} is ${view.name}`;
+  const whose = view.column === null ? "" : ` where ${isolated(view.column)} is ${isolated(view.name)}`;
   byId("view").textContent = `Shares of ${counted(view.reviews, "review")}${whose}${isThin(view.reviews) ? ", too few to rely on" : ""}.`;
   byId("lines").replaceChildren(...shown.map((entry) => drawTopic(entry, view, full)));
   byId("shown").textContent = found.length ? `${number(shown.length)} of ${counted(found.length, "aspect")}` : "Nothing matches.";

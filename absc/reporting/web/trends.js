@@ -26,7 +26,7 @@ function drawSeries({ name, counts, reviews }, style, x, y) {
     const before = reviews[period - 1];
     if (before) (isThin(before) || isThin(total) ? faint : solid).push(`M${x(period - 1)},${y(counts[period - 1] / before)}L${cx},${cy}`);
     if (style === MIX || (reviews.length > MOST_POINTS && (before || reviews[period + 1]))) continue;
-    const title = shape("title", {}, `${name}, ${data.trends.periods[period]}: ${describeShare(counts[period], total)}`);
+    const title = shape("title", {}, `${isolated(name)}, ${data.trends.periods[period]}: ${describeShare(counts[period], total)}`);
     const look = isThin(total) ? { class: "thin-point", fill: "#fff", stroke: style.colour } : { fill: style.colour };
     dots.push(shape("circle", { cx, cy, r: 2.4, ...look }, title));
   }
@@ -101,7 +101,7 @@ function drawCharts() {
 
 function setUpTrends() {
   const { changes, fromMix, tested } = data.trends;
-  const columns = data.groups.map(({ column }) => column);
+  const columns = data.groups.map(({ column }) => isolated(column));
   byId("trends").hidden = false;
   byId("changes").append(...changes.map((text) => make("li", {}, text)), ...fromMix.map((text) => make("li", { className: "mix" }, `Not within the groups: ${text}`)));
   byId("trend-method").textContent =

@@ -1,0 +1,54 @@
+"""Names the group that each cell of a `--group_by` column stands for."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from absc.data.readers.spreadsheets import MONTH
+from absc.reporting.dates import LONGEST_CELL, choose_order, read_date, without_time
+
+NO_GROUP = "(blank)"
+# Fewer than for a date or a rating, because "NA" may be a region and "None" a plan.
+BLANK_GROUP = re.compile(r"(?i:|[-\u2013\u2014]+|#?n/a|null|<na>|\(blank\))|nan|NaN|NaT")
+# A day and nothing else. With dots or hyphens it needs its century, or the version 24.10.15 would be one.
+WHOLE_DAY = re.compile(
+    rf"""\d{{4}} ([-/]) \d\d? \1 \d\d? | \d{{4}} \. \d\d \. \d\d
+      | \d\d? / \d\d? / \d\d (\d\d)? | \d\d? [.-]\ ? \d\d? [.-]\ ? \d{{4}}
+      | ([a-z]{{3,9}},?\ )? ( \d\d? (st|nd|rd|th|\.)? [ -] {MONTH} | {MONTH} \.? \ \d\d? (st|nd|rd|th)? )
+        \.? ,? [ -] \d\d (\d\d)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def name_months(places: Mapping[str, str], order: str | None) -> dict[str, str]:
+    """Return the month of each cell that is a day, unless so few are that the column must hold codes."""
+    days = {
+        cell: place
+        for cell, place in places.items()
+        if len(cell) <= LONGEST_CELL and WHOLE_DAY.fullmatch(without_time(cell))
+    }
+    if 2 * len(days) < len(places):
+        return {}
+    order = order or choose_order(days)
+    months = {cell: f"{dated.day:%Y-%m}" for cell in days if (dated := read_date(cell, order))}
+    return months if 2 * len(months) >= len(places) else {}
+
+
+def name_groups(cells: Sequence[str], places: Mapping[str, str], order: str | None = None) -> list[str]:
+    """Return each cell's group. Spellings that differ in case are one, which has the most common as its name.
+
+    Args:
+        places: Where each distinct cell first stands.
+        order: That of day, month and year, if the column holds dates and its cells leave it open.
+    """
+    filled = {cell: place for cell, place in places.items() if not BLANK_GROUP.fullmatch(cell)}
+    months = name_months(filled, order)
+    spellings = {
+        cell: months.get(cell) or re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell)) for cell in filled
+    }
+    counts = Counter(spellings[cell] for cell in cells if cell in spellings)
+    # Among equally common ones, "Leeds" wins over "leeds" and "LEEDS".
+    ranked = sorted(counts, key=lambda name: (counts[name], not (name.islower() or name.isupper()), name))
+    usual = {name.casefold(): name for name in ranked}
+    return [usual[spellings[cell].casefold()] if cell in spellings else NO_GROUP for cell in cells]

@@ -1,0 +1,53 @@
+"""The notes under the report's findings: what its figures leave out, and what may not count as the user expects."""
+
+from absc.data.readers.merging import SENTIMENTS, meaning_of
+from absc.reporting.findings import list_names
+from absc.reporting.mentions import Predictions
+from absc.reporting.ratings import Ratings
+from absc.reporting.tally import Tally
+from absc_preprocessing.errors_absc import excerpt
+
+
+def note_rows(predictions: Predictions) -> list[str]:
+    gaps = {
+        "Rows left out, as they hold no answered review": predictions.unanswered,
+    }
+    return [f"{gap}: {count:,}." for gap, count in gaps.items() if count]
+
+
+def note_dates(tally: Tally, relative: list[str]) -> list[str]:
+    """`relative` has the date of each review that could not be placed without the day of the export."""
+    notes = []
+    undated = tally.timeline.of_review.count(-1) if tally.timeline else tally.size
+    if others := undated - len(relative):
+        notes.append(
+            f"Reviews left out of the trends, as their date is missing, too vague or far from the others: {others:,}."
+        )
+    if relative:
+        notes.append(
+            f"Reviews left out of the trends, as their date, such as {excerpt(relative[0])}, depends on the day of the "
+            f"export: {len(relative):,}. Give that day in --export_date."
+        )
+    return notes
+
+
+def note_ratings(tally: Tally, ratings: Ratings) -> list[str]:
+    notes = []
+    if unrated := tally.ratings.count(None):
+        notes.append(f"Reviews left out of the stars, as they have no rating: {unrated:,}.")
+    if scales := [f"out of {scale}" for scale in ratings.converted_from]:
+        notes.append(f"The ratings are {list_names(scales)}, so all are converted to a scale of {ratings.scale}.")
+    return notes
+
+
+def note_labels(predictions: Predictions, tally: Tally) -> list[str]:
+    notes = []
+    if others := [name for name in tally.classes if meaning_of(name) not in SENTIMENTS]:
+        counted = f"Only {tally.negative!r} counts as a complaint, and only {tally.positive!r} as praise."
+        neither = [name for name in others if name not in (tally.negative, tally.positive)]
+        notes.append(f"{counted} These labels count as neither: {excerpt(neither, 200)}." if neither else counted)
+    for column in sorted(predictions.predicted_columns):
+        notes.append(
+            f"{column!r} is a column of the predictions, so a review counts once for each of its values there."
+        )
+    return notes
