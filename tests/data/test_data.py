@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 from helpers import ROOT, SAMPLE, rows, run_cli, serve
 
 from absc.data import named_sets, parsers
@@ -100,6 +101,33 @@ def test_the_docs_say_of_each_set_whether_commercial_use_is_allowed():
     listed = dict(re.findall(r"^\| `([\w-]+)` \|.*\| (yes|no|unclear) \|$", page, re.MULTILINE))
     public = {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
     assert listed == {"sample": "yes", "sample_reviews": "yes"} | public
+
+
+def test_a_set_that_labels_semevals_texts_inherits_their_terms():
+    derived = {
+        name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items() if "Pontiki" in entry["credit"]
+    }
+    assert {"rest15", "acos_rest16", "mabsa_de"} <= derived.keys()
+    assert set(derived.values()) == {"no"}
+
+
+@pytest.mark.skipif(not DATA, reason="set ABSC_DATA_DIR to a folder with the benchmarks")
+@pytest.mark.parametrize("name", ["acos_rest16", "mams"])
+def test_a_set_with_texts_of_a_non_commercial_set_names_it_and_is_not_cleared(name):
+    own, semeval = ({text.text for text in named_sets.read_split(n, "train").texts} for n in (name, "rest14"))
+    letters = [{re.sub(r"\W", "", text.lower()) for text in texts} for texts in (own, semeval)]
+    assert len(letters[0] & letters[1]) > 50
+    assert "SemEval" in named_sets.BENCHMARKS[name]["terms"]
+    assert named_sets.BENCHMARKS[name]["commercial"] != "yes"
+
+
+def test_the_docs_name_each_set_of_the_general_mix_that_forbids_commercial_use():
+    mix = yaml.safe_load((ROOT / "absc" / "training" / "recipe_files" / "general.yaml").read_text())["mix"]
+    commercial = {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
+    forbidding = {name for name, weight in mix.items() if weight and commercial.get(name) == "no"}
+    page = (ROOT / "docs" / "general.md").read_text(encoding="utf-8")
+    [row] = re.findall(r"^\| Are reported to forbid it \|.*", page, re.MULTILINE)
+    assert set(re.findall(r"`(\w+)`", row)) == set(re.findall(r"(\w+)=0\b", page.partition(row)[2])) == forbidding
 
 
 def describe_labels(entries):
