@@ -3,21 +3,18 @@
 import json
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
 from absc.data.languages import ANY_LANGUAGE, backbone_languages, recorded_languages
-from absc.data.mixing import MIX_ALONE
-from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
+from absc.hub.terms import UNKNOWN, RunRecord, find_terms, read_base_records, weigh_sets
 from absc.models.families import family_of
 from absc.models.heads import HEADS, heads_of
 from absc.models.onnx_model import MANIFEST, holds_export
-from absc.models.records import read_record
 from absc.models.settings import settings_in_use
 from absc.utils.files import read_json, write_durably
 from absc.utils.markdown import table
@@ -42,16 +39,8 @@ METRICS = {
     "macro_f1": "Macro-F1",
     **{name: title for head in HEADS for name, title in head.metrics.items()},
 }
-SAMPLE_SOURCE = {"credit": "model-written and model-labelled for syntax-absc", "terms": "MIT"}
-UNKNOWN = "not recorded"
-
-RunRecord = Mapping[str, Any]  # as in results.json
-
-
-def credit_and_terms(dataset: str | None) -> tuple[str, str]:
-    """Return who made a named set and how it may be used. Neither is known of a user's own file."""
-    source = SAMPLE_SOURCE if dataset in SAMPLE_FILES else BENCHMARKS.get(dataset or "", {})
-    return source.get("credit", UNKNOWN), source.get("terms", UNKNOWN)
+# What a checkpoint's own code needs, with the bounds of setup.cfg. A bare name would leave transformers 4 in place.
+REQUIREMENTS = ("transformers>=5.17,<6", "torch>=2.13", "spacy>=3.8.7,<4")
 
 
 def describe_data(record: RunRecord) -> dict[str, str]:
@@ -59,7 +48,7 @@ def describe_data(record: RunRecord) -> dict[str, str]:
     if record.get("mix"):
         return {"Training data": "a mix of the sets below"}
     datasets = [record.get("dataset"), *record.get("extra_data", ())]
-    credits, terms = zip(*map(credit_and_terms, datasets), strict=True)
+    credits, terms, _ = zip(*map(find_terms, datasets), strict=True)
     return {
         "Training data": "; ".join(name or UNKNOWN for name in datasets),
         "Its credit": "; ".join(credits),
@@ -69,21 +58,21 @@ def describe_data(record: RunRecord) -> dict[str, str]:
 
 def describe_mix(record: RunRecord) -> str:
     """Return a table of the sets that a mixed run learned from."""
-    own = [name for name in (record["dataset"], *record.get("extra_data", ())) if name != MIX_ALONE]
-    weights = dict.fromkeys(own, 1) | record["mix"]
-    rows = [(name, f"{weight:g}", *credit_and_terms(name)) for name, weight in weights.items() if weight > 0]
+    weights = weigh_sets(record)
+    rows = [(name, f"{weights[name]:g}", find_terms(name).credit, find_terms(name).terms) for name in weights]
     return table(("Set", "Weight", "Credit", "Terms"), rows)
 
 
 def describe_inherited_data(record: RunRecord, base: str) -> Iterator[str]:
     """Yield a sentence and a table for each model that this one learned from."""
-    earlier = read_record(Path(base)) if base else {}
-    sources = {
-        "The teacher learned from this data, whose terms may apply too.": record.get("teacher_data", {}),
-        "The base model learned from this data, whose terms apply too.": earlier,
-        "The base model's teacher learned from this data, whose terms may apply too.": earlier.get("teacher_data", {}),
-    }
-    for sentence, data in sources.items():
+    sources = [("The teacher learned from this data, whose terms may apply too.", record.get("teacher_data", {}))]
+    for depth, earlier in enumerate(read_base_records(base)):
+        model = "An earlier base model" if depth else "The base model"
+        sources += [
+            (f"{model} learned from this data, whose terms apply too.", earlier),
+            (f"{model}'s teacher learned from this data, whose terms may apply too.", earlier.get("teacher_data", {})),
+        ]
+    for sentence, data in sources:
         if data.get("dataset"):
             yield sentence
             yield describe_mix(data) if data.get("mix") else table(("", ""), describe_data(data).items())
@@ -95,15 +84,10 @@ def describe_student(config: PreTrainedConfig, record: RunRecord) -> dict[str, s
     return {"Teacher": f"{record['teacher']}, whose answers are its labels", "Layers": str(config.num_hidden_layers)}
 
 
-def describe_needs(folder: Path, processor: AbscProcessor) -> dict[str, str]:
-    """Return the rows about what it takes to load the folder."""
-    plugins = list_plugins(processor.parser.config or processor.parser.nlp.config.to_str())
+def describe_format(folder: Path) -> dict[str, str]:
     if not holds_export(folder):
-        return {"Needs": " ".join(["pip install transformers torch spacy", *plugins])}
-    return {
-        "Format": "ONNX, in " + ("int8" if read_json(folder / MANIFEST).get("int8") else "float32"),
-        "Needs": ", ".join(["syntax-absc with its onnx extra", *plugins]),
-    }
+        return {}
+    return {"Format": "ONNX, in " + ("int8" if read_json(folder / MANIFEST).get("int8") else "float32")}
 
 
 def describe_parser(processor: AbscProcessor) -> dict[str, str]:
@@ -129,7 +113,7 @@ def describe_checkpoint(
         **describe_data(record),
         **describe_student(config, record),
         **describe_parser(processor),
-        **describe_needs(folder, processor),
+        **describe_format(folder),
         "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
     }
     parts = [table(("", ""), facts.items())]
@@ -170,11 +154,19 @@ def describe_settings(config: PreTrainedConfig, record: RunRecord) -> str:
     return table(("Name", "Value"), [(name, value) for name, value in settings.items() if value is not None])
 
 
+def install_command(folder: Path, processor: AbscProcessor) -> str:
+    """Return the shell command that installs what it takes to load the folder."""
+    plugins = list_plugins(processor.parser.config or processor.parser.nlp.config.to_str())
+    if holds_export(folder):
+        return " ".join(['pip install ".[onnx]"', *plugins]) + "  # in a clone of syntax-absc, for its onnx extra"
+    return " ".join(["pip install", *(f'"{requirement}"' for requirement in REQUIREMENTS), *plugins])
+
+
 def loading_code(folder: Path) -> str:
     """Return the lines of Python that load the checkpoint as `pipe`."""
     checkpoint = f"checkpoint = {json.dumps(str(folder))}"
     if holds_export(folder):
-        return f"import absc  # with the onnx extra\n\n{checkpoint}\npipe = absc.load(checkpoint)"
+        return f"import absc\n\n{checkpoint}\npipe = absc.load(checkpoint)"
     return (
         f"from transformers import pipeline\n\n{checkpoint}\npipe = pipeline(model=checkpoint, trust_remote_code=True)"
     )
@@ -222,12 +214,10 @@ def eval_results(record: RunRecord) -> list[EvalResult]:
 def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord) -> ModelCard:
     """Build the card of the checkpoint in `folder`. A user's words are only ever values, never part of the template."""
     base = record.get("backbone") or processor.tokenizer.name_or_path
-    mixed = (name for name, weight in record.get("mix", {}).items() if weight > 0)
-    trained_on = [record.get("dataset"), *record.get("extra_data", ()), *mixed]
     metadata = ModelCardData(
         library_name="transformers",
         language=find_language(processor, base),
-        datasets=[repo for name in trained_on if name and (repo := hub_dataset(name)[0])] or None,
+        datasets=[repo for name in weigh_sets(record) if (repo := hub_dataset(name)[0])] or None,
         tags=["aspect-based-sentiment-analysis", TAG],
         base_model=hub_name(base),
         inference=False,  # the Hub's widget runs no custom code
@@ -241,6 +231,7 @@ def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, 
         heads=[head.name for head in heads_of(config)],
         has_parser=has_tree(processor),
         config=config,
+        install_command=install_command(folder, processor),
         loading_code=loading_code(folder),
         facts=describe_checkpoint(folder, config, processor, record, base),
         results=describe_results(record),

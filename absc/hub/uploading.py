@@ -1,31 +1,32 @@
 """Uploads a checkpoint: the files that loading needs, and nothing else."""
 
 import json
-import re
+import logging
 import shlex
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RevisionNotFoundError
 from huggingface_hub.utils import validate_repo_id
 from transformers import TrainingArguments
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from absc.hub.cards import CARD, card_for_repo, write_card
+from absc.hub.terms import announce_data_terms, announce_parser_terms, read_training_data
 from absc.models.loading import load
 from absc.models.onnx_model import MANIFEST, holds_export
 from absc.models.records import read_record
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE, Parser
-from absc_preprocessing.plugins_absc import list_plugins
+from absc_preprocessing.parsing_absc import CONFIG_FILE, NOTICE_FILE, WEIGHTS_FILE
 
+logger = logging.getLogger(__name__)
+
+WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json")
 PUBLISHED = (
     "config.json",
-    "model.safetensors",
-    "model.safetensors.index.json",
+    *WEIGHT_FILES,
     "model-*-of-*.safetensors",
     "processor_config.json",
     "tokenizer.json",
@@ -34,12 +35,11 @@ PUBLISHED = (
     WEIGHTS_FILE,
     NOTICE_FILE,
     "LICENSE*",
+    "handler.py",  # a user's own, for Inference Endpoints
+    "requirements.txt",
 )
 # Of these, a repo must hold only the pushed one, or loading would take an earlier model.
-ENTRY_FILES = ("model.safetensors", "model.safetensors.index.json", MANIFEST)
-ENDPOINT_FILES = ("handler.py", "requirements.txt")
-REQUIREMENTS = ("spacy>=3.8,<4", "torch>=2.8", "transformers>=5.17,<6")
-FREE_LICENCE = re.compile(r"MIT|Apache.*|BSD.*|CC0.*|CC[ -]BY[ -][\d.]+", re.IGNORECASE)
+ENTRY_FILES = (*WEIGHT_FILES, MANIFEST)
 ADVICE = {
     400: "The Hub refused what was sent: correct what it names.",
     401: "The Hub did not accept the token: run `hf auth login` with one that may write.",
@@ -58,18 +58,6 @@ def check_access(repo_id: str, token: str | None) -> None:
         ) from None
     if not (token or get_token()):
         raise InputError("Pushing needs a Hugging Face token, and there is none. Run `hf auth login`, or set HF_TOKEN.")
-
-
-def warn_of_licence(parser: Parser) -> None:
-    """A repo holds its parser, and several of spaCy's are under the GPL or for non-commercial use."""
-    meta = parser.nlp.meta
-    if (licence := meta.get("license")) and not FREE_LICENCE.fullmatch(licence):
-        warnings.warn(
-            f"The repo will hold the spaCy pipeline {meta['lang']}_{meta['name']}, whose licence is "
-            f"{excerpt(licence)}. Its terms, in {NOTICE_FILE}, then bind you and the repo's users. To avoid that, "
-            "train with another --parser.",
-            stacklevel=1,
-        )
 
 
 def check_strategy(arguments: TrainingArguments) -> None:
@@ -98,21 +86,59 @@ def talking_to_hub(action: str, way_out: str = "") -> Iterator[None]:
 
 
 def create_repo(name: str, private: bool | None, token: str | None, way_out: str = "") -> str:
-    """Create the repo, or check that an existing one can be written to, and return its full name."""
+    """Create the repo, or check that an existing one can be written to, and return its full name.
+
+    Args:
+        private: With None, a new repo is private and an existing one may be either. True and False refuse an existing
+            repo of the other kind, as a push never changes who can see a repo and its history.
+    """
     check_access(name, token)
     with talking_to_hub(f"Creating {name}", way_out):
-        api = HfApi(token=token)
+        api, create_private = HfApi(token=token), private is not False
         with suppress(HfHubHTTPError):
-            return api.create_repo(name, private=private).repo_id
-        repo_id = api.create_repo(name, private=private, exist_ok=True).repo_id  # which any reader of the repo passes
+            repo_id = api.create_repo(name, private=create_private).repo_id
+            logger.info("Created %s as a %s repo", repo_id, "private" if create_private else "public")
+            return repo_id
+        repo_id = api.create_repo(name, private=create_private, exist_ok=True).repo_id  # any reader gets past this
         try:
             api.auth_check(repo_id, write=True)
         except HfHubHTTPError as error:
             if error.response.status_code in (401, 403):  # a mirror may not have this check
                 raise
-        if private and not api.model_info(repo_id).private:
-            raise InputError(f"{repo_id} exists and is public. Make it private on the Hub, or choose another name.")
+        is_private = bool(api.model_info(repo_id).private)
+    found, other = ("private", "public") if is_private else ("public", "private")
+    if private not in (None, is_private):
+        raise InputError(
+            f"{repo_id} exists and is {found}. Make it {other} in its settings on the Hub, or choose another name."
+        )
+    logger.info("%s exists, and is %s", repo_id, found)
     return repo_id
+
+
+def check_replacement(
+    repo_id: str, revision: str | None, token: str | None, is_export: bool, way_out: str = ""
+) -> None:
+    """Refuse to put an export in the place of a checkpoint's weights, or a checkpoint in that of an export.
+
+    A new branch begins as a copy of main. Its model may be replaced by either kind, since main keeps it.
+    """
+    branch = revision or "main"
+    with talking_to_hub(f"Reading {repo_id}", way_out):
+        api = HfApi(token=token)
+        try:
+            target = api.model_info(repo_id, revision=branch)
+        except RevisionNotFoundError:
+            return
+        names = {file.rfilename for file in target.siblings or ()}
+        has_weights = not names.isdisjoint(WEIGHT_FILES)
+        has_other_kind = has_weights if is_export else MANIFEST in names and not has_weights
+        if not has_other_kind or (branch != "main" and target.sha == api.model_info(repo_id).sha):
+            return
+    held, pushed, example = ("a checkpoint", "export", "onnx") if is_export else ("an export", "checkpoint", "torch")
+    raise InputError(
+        f"The branch {branch} of {repo_id} holds {held}, which this {pushed} would replace. To keep both, push to "
+        f"another repo, or to a new branch, as with `absc push --revision {example}`."
+    )
 
 
 def published_files(folder: Path) -> list[Path]:
@@ -137,20 +163,9 @@ def published_files(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def endpoint_files(folder: Path) -> dict[str, bytes]:
-    """What Inference Endpoints need, or the user's own files. An export needs this package, so it gets none."""
-    generated = {}
-    if not holds_export(folder):
-        parser_config = folder / CONFIG_FILE
-        plugins = list_plugins(parser_config.read_text(encoding="utf-8")) if parser_config.exists() else {}
-        generated["handler.py"] = Path(__file__).with_name("handler.py").read_bytes()
-        generated["requirements.txt"] = "".join(f"{name}\n" for name in (*REQUIREMENTS, *plugins)).encode()
-    return generated | {name: (folder / name).read_bytes() for name in ENDPOINT_FILES if (folder / name).is_file()}
-
-
 def retry_advice(folder: Path, repo_id: str, revision: str | None, private: bool | None = None) -> str:
     """Return the sentence that gives the `absc push` command for a failed upload."""
-    flags = ["--private"] if private else []
+    flags = [] if private is None else ["--private" if private else "--public"]
     if revision:
         flags += ["--revision", revision]
     return f"The checkpoint is whole. To try again, run: {shlex.join(['absc', 'push', str(folder), repo_id, *flags])}"
@@ -161,9 +176,10 @@ def upload(
 ) -> CommitInfo:
     """Upload the checkpoint and its card as one commit, so that the repo never holds half a checkpoint."""
     operations = [CommitOperationAdd(path.name, path) for path in published_files(folder)]
-    operations += [CommitOperationAdd(name, content) for name, content in endpoint_files(folder).items()]
     operations.append(CommitOperationAdd(CARD, card_for_repo(folder, repo_id)))
-    with talking_to_hub(f"The upload to {repo_id}", retry_advice(folder, repo_id, revision)):
+    way_out = retry_advice(folder, repo_id, revision)
+    check_replacement(repo_id, revision, token, holds_export(folder), way_out)
+    with talking_to_hub(f"The upload to {repo_id}", way_out):
         api = HfApi(token=token)
         if revision and not revision.startswith("refs/"):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
@@ -172,16 +188,17 @@ def upload(
         return api.create_commit(repo_id, [*operations, *removals], commit_message=message, revision=revision)
 
 
-def push(folder: Path, name: str, private: bool, revision: str | None) -> str:
+def push(folder: Path, name: str, private: bool | None, revision: str | None) -> str:
     """Check that a checkpoint loads, upload it, and return the repo's full name. This is `absc push`."""
     check_access(name, None)
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder. Give the --output_dir of `absc train` or `absc export`.")
     pipe = load(folder, device="cpu")  # what does not load here would not load from the Hub
-    warn_of_licence(pipe.processor.parser)
     published_files(folder)  # fails on a missing file before the repo is created
     if not (folder / CARD).exists():
         write_card(folder, pipe.model.config, pipe.processor, read_record(folder))
-    repo_id = create_repo(name, private or None, None, retry_advice(folder, name, revision, private))
+    announce_parser_terms(pipe.processor)
+    announce_data_terms(read_training_data(folder))
+    repo_id = create_repo(name, private, None, retry_advice(folder, name, revision, private))
     upload(folder, repo_id, "Upload the model", revision=revision)
     return repo_id

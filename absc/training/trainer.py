@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import has_length
 
 from absc.evaluation.metrics import compute_metrics
-from absc.hub import uploading
+from absc.hub import terms, uploading
 from absc.hub.cards import CARD, write_card
 from absc.models.adapters import describe_base
 from absc.training import checkpoints
 from absc.training.optimization import Loss, Rates
 from absc.training.precision import precision_of
 from absc.training.sampling import EpochSampler, PaddedDataset, derive_seed
+from absc.training.sharding import check_sharding, expecting_weights
 from absc.training.sparse_embeddings import clip_gradients, update_used_rows
 from absc.utils.files import filling
 from absc_preprocessing.batches_absc import holds_several
@@ -63,7 +64,8 @@ class AbscTrainer(Trainer):
     """`transformers.Trainer` with the same arguments, of which `processing_class` must be the model's processor.
 
     The collator, the loss and the metrics have defaults. Predictions keep the data's order, a resumed run ends with the
-    same weights, each save has a card, and a push uploads only what loading needs.
+    same weights, each save has a card, and a push uploads only what loading needs. A new repo is private, unless
+    `hub_private_repo` is False.
 
     Args:
         new_learning_rate: The rate of the layers that the backbone did not bring. By default, `args.learning_rate`.
@@ -83,7 +85,9 @@ class AbscTrainer(Trainer):
         self._rates.check()
         self._record: dict[str, Any] = {}  # what `absc train` knows of the run, for the cards
         self._cards: dict[Path, bytes] = {}  # as they were written, to tell when the user has edited one
+        self._has_announced_terms = False
         super().__init__(*args, **kwargs)
+        check_sharding(self.accelerator.state)
         if not hasattr(self.processing_class, "collate"):
             raise InputError("AbscTrainer needs the model's processor. Pass processing_class=processor.")
         if kwargs.get("data_collator") is None and (len(args) < 3 or args[2] is None):
@@ -148,6 +152,8 @@ class AbscTrainer(Trainer):
         """`resume_from_checkpoint=True` goes on from the last checkpoint that was written whole."""
         if resume_from_checkpoint is True and (whole := checkpoints.last_whole(Path(self.args.output_dir))):
             resume_from_checkpoint = str(whole)
+        if self.args.push_to_hub:
+            self._announce_terms()
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
@@ -166,6 +172,13 @@ class AbscTrainer(Trainer):
                 self._upload(checkpoint, f"Training in progress, step {self.state.global_step}")
             except InputError as error:
                 logger.warning("%s Training goes on.", error)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """As Trainer does, but a save that writes no weights is an error."""
+        with expecting_weights(Path(output_dir or self.args.output_dir)) if self.args.should_save else nullcontext():
+            super().save_model(output_dir, _internal_call=True)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub(commit_message="Model save")
 
     def _save(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         """A model that is in the folder stays whole until all of the new one is written."""
@@ -225,14 +238,26 @@ class AbscTrainer(Trainer):
         if self.args.hub_strategy != "end":  # by which time the adapter may have been merged
             self._refuse_adapter()
         if self.is_world_process_zero():
-            uploading.warn_of_licence(self.processing_class.parser)
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             private = self.args.hub_private_repo if private is None else private
-            self.hub_model_id: str | None = uploading.create_repo(name, private, token or self.args.hub_token)
+            token = token or self.args.hub_token
+            repo_id = uploading.create_repo(name, private, token)
+            if self.args.push_to_hub:  # so that the run is refused before it trains
+                uploading.check_replacement(repo_id, self.args.hub_revision, token, is_export=False)
+            self.hub_model_id: str | None = repo_id
+
+    def _announce_terms(self) -> None:
+        """Name the terms of the parser and the training data, once, before the first upload."""
+        if self.is_world_process_zero() and not self._has_announced_terms:
+            self._has_announced_terms = True
+            terms.announce_parser_terms(self.processing_class)
+            base = self.processing_class.tokenizer.name_or_path
+            terms.announce_data_terms(terms.list_training_data(self._record, base))
 
     def _upload(self, folder: Path, message: str | None, token: str | None = None, revision: str | None = None) -> Any:
         assert self.hub_model_id is not None
         token, revision = token or self.args.hub_token, revision or self.args.hub_revision
+        self._announce_terms()
         return uploading.upload(folder, self.hub_model_id, message or "Upload the model", token, revision)
 
     def push_to_hub(
@@ -249,7 +274,7 @@ class AbscTrainer(Trainer):
         self.save_model(_internal_call=True)
         if not self.is_world_process_zero():
             return None
-        if self.hub_model_id is None or private:
+        if self.hub_model_id is None or private is not None:
             self.init_hf_repo(token, private)
         return self._upload(Path(self.args.output_dir), commit_message, token, revision)
 

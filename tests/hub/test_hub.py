@@ -3,7 +3,6 @@ import io
 import json
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -16,7 +15,7 @@ import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import ROOT, TRAINING_ROWS, assert_refused, rounded, run_cli, write_jsonl
+from helpers import ROOT, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from hub_stand_in import TOKEN, Repo, running_hub
 from huggingface_hub import ModelCard
 from peft import LoraConfig, get_peft_model
@@ -26,6 +25,7 @@ from absc.hub.cards import make_card
 from absc.utils.sources import source_name
 
 TEA = {"text": "Decent tea.", "aspects": ["tea"]}
+EXPORT = ROOT / "tests" / "fixtures" / "format-1" / "onepass-export"
 NEVER_PUBLISHED = re.compile(r".*\.(bin|pt|pth|pkl|jsonl|csv)|.*/.*|train_absc\.py|(results|trainer_state)\.json")
 
 
@@ -232,8 +232,8 @@ def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, na
         assert remote_pipeline(repo)(TEA) == pipe(TEA)
 
 
-def test_a_pushed_export_replaces_the_weights_on_its_branch(hub, trained, tmp_path):
-    export = absc.load(ROOT / "tests" / "fixtures" / "format-1" / "onepass-export")
+def test_an_export_goes_to_a_branch_of_its_own_and_main_keeps_the_checkpoint(hub, trained, tmp_path):
+    export = absc.load(EXPORT)
     export.save_pretrained(tmp_path / "export")
     assert run_cli("push", trained("sir"), "you/model").code == 0
     assert run_cli("push", tmp_path / "export", "you/model", "--revision", "onnx").code == 0
@@ -385,7 +385,7 @@ def test_a_card_keeps_a_data_sets_hub_name_and_names_its_parsers_packages(traine
     result = card.data.eval_results[0]
     assert (card.data.datasets, result.dataset_type) == (["owner/reviews"], "owner/reviews")
     assert result.dataset_config == "laptops"
-    assert "spacy spacy-pkuseg" in html.unescape(card.text)
+    assert re.search("^pip install .* spacy-pkuseg$", card.text, re.MULTILINE)
 
 
 def test_a_card_carries_the_terms_of_its_base_models_data(trained, tmp_path):
@@ -402,17 +402,79 @@ def test_a_card_carries_the_terms_of_its_base_models_teacher(trained, tmp_path):
     assert "non-commercial" in card.text.partition("The base model's teacher learned from")[2]
 
 
-def test_a_repo_has_what_an_endpoint_needs_and_the_users_licence(hub, trained, tmp_path):
+def test_a_repo_has_the_users_licence_and_no_endpoint_files_but_the_users_own(hub, trained, tmp_path):
+    """The default container of Inference Endpoints cannot start under transformers 5, which a checkpoint needs."""
     copy = shutil.copytree(trained("sir"), tmp_path / "copy")
-    (copy / "LICENSE").write_text("Mine.")
+    own = {"LICENSE": b"Mine.", "handler.py": b"# mine", "requirements.txt": b"mine"}
     assert run_cli("push", copy, "model").code == 0
-    files = hub.repos["you/model"].files()
-    assert (files["LICENSE"], b"spacy" in files["requirements.txt"]) == (b"Mine.", True)
-    folder = huggingface_hub.snapshot_download("you/model")
-    handler = runpy.run_path(f"{folder}/handler.py")["EndpointHandler"](folder)
-    good, bad = handler({"inputs": ["Decent tea.", " "], "parameters": {"text_pair": "tea"}})
-    assert (good, list(bad)) == (rounded(absc.load(copy)("Decent tea.", text_pair="tea")[0]), ["error"])
+    assert not own.keys() & hub.repos["you/model"].files().keys()
+    for name, content in own.items():
+        (copy / name).write_bytes(content)
+    assert run_cli("push", copy, "model").code == 0
+    assert own.items() <= hub.repos["you/model"].files().items()
 
-    (copy / "requirements.txt").write_text("mine")
-    assert run_cli("push", copy, "model").code == 0
-    assert hub.repos["you/model"].files()["requirements.txt"] == b"mine"
+
+def test_a_cards_install_command_has_the_packages_bounds(trained):
+    [command] = re.findall(r"```bash\n(.*)\n```", (trained("sir") / "README.md").read_text())
+    _, _, *requirements = shlex.split(command)
+    assert {re.split("[<>]", requirement)[0] for requirement in requirements} == {"transformers", "torch", "spacy"}
+    assert set(requirements) <= set((ROOT / "setup.cfg").read_text().split())
+
+
+@pytest.mark.parametrize(("flags", "is_private"), [([], True), (["--private"], True), (["--public"], False)])
+def test_a_new_repo_is_private_unless_push_is_told_otherwise(hub, trained, flags, is_private):
+    result = run_cli("push", trained("sir"), "you/model", *flags)
+    assert hub.repos["you/model"].private == is_private
+    assert f"as a {'private' if is_private else 'public'} repo" in result.err
+
+
+def test_a_push_never_changes_who_can_see_a_repo(hub, trained):
+    hub.repos |= {"you/secret": Repo(private=True), "you/open": Repo()}
+    assert_refused(run_cli("push", trained("sir"), "you/secret", "--public"), "is private", "settings")
+    assert hub.repos["you/secret"].files() == {}
+    assert "exists, and is public" in run_cli("push", trained("sir"), "you/open").err
+
+
+def test_the_command_to_try_again_keeps_the_choice_to_publish(hub, trained):
+    hub.faults["/api/repos/create"] = 403
+    assert run_cli("push", trained("sir"), "you/model", "--public").err.endswith("you/model --public\n")
+
+
+@pytest.mark.parametrize(("flags", "is_private"), [([], True), (["--hub_private_repo", "false"], False)])
+def test_training_creates_a_private_repo_and_names_the_terms_before_it_uploads(hub, train, flags, is_private):
+    hub.faults["/preupload/"] = 403
+    result = train("--max_steps", 1, "--hub_strategy", "end", "--mix", "sample_reviews=0.01", *flags)
+    assert hub.repos["you/out"].private == is_private
+    before_upload, failure, _ = result.err.partition("The upload to you/out failed")
+    assert failure
+    assert all(fact in before_upload for fact in ("en_core_web_sm. Its licence: MIT", "sample_reviews: MIT"))
+
+
+@pytest.mark.parametrize(
+    ("record", "base_record"),
+    [
+        ({"dataset": "mix", "mix": {"acos_rest16": 1, "twitter": 0}}, {}),
+        ({"dataset": "own.csv", "teacher_data": {"dataset": "acos_rest16"}}, {}),
+        ({"dataset": "own.csv"}, {"dataset": "sample", "extra_data": ["acos_rest16"]}),
+    ],
+)
+def test_the_datas_terms_are_told_before_anything_is_sent(hub, trained, tmp_path, record, base_record):
+    copy = shutil.copytree(trained("sir"), tmp_path / "copy")
+    (tmp_path / "results.json").write_text(json.dumps(base_record))
+    (copy / "results.json").write_text(json.dumps(record | {"backbone": str(tmp_path)}))
+    hub.faults["/api/repos/create"] = 403
+    said = run_cli("push", copy, "you/model", "--public").err
+    assert all(fact in said for fact in ("acos_rest16: ", "not for commercial use"))
+    assert "twitter" not in said
+
+
+def test_an_export_and_a_checkpoint_never_take_each_others_place(hub, trained, train, tmp_path, monkeypatch):
+    checkpoint, export = trained("sir"), tmp_path / "export"
+    absc.load(EXPORT).save_pretrained(export)
+    for first, second, held in [(checkpoint, export, "a checkpoint"), (export, checkpoint, "an export")]:
+        assert run_cli("push", first, f"you/{first.name}").code == 0
+        files = hub.repos[f"you/{first.name}"].files()
+        assert_refused(run_cli("push", second, f"you/{first.name}"), f"holds {held}", "--revision")
+        assert hub.repos[f"you/{first.name}"].files() == files
+    monkeypatch.setattr(transformers.Trainer, "train", None)
+    assert_refused(train("--hub_model_id", "you/export"), "holds an export")
