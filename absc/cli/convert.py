@@ -24,7 +24,7 @@ def add_flags(parser: ArgumentParser) -> None:
         help="a line for each text, with its aspects, opinions and topics (default: a line for each aspect)",
     )
     add_label_flags(parser)
-    add_file_flags(parser)
+    add_file_flags(parser, several_texts=True)
 
 
 def list_aspect_rows(reading: Reading, labeller: Labeller) -> list[dict[str, Any]]:

@@ -1,11 +1,12 @@
 """The flags that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from dataclasses import fields
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from absc.data import named_sets
+from absc.data.flags import text_column_option
 from absc.data.readers import FORMATS, ReadOptions
 from absc.utils import values
 from absc_preprocessing.errors_absc import InputError
@@ -27,26 +28,58 @@ def checked(convert: Callable[[str], T]) -> Callable[[str], T]:
     return flag_type
 
 
+class Once(Action):
+    """Refuses a repeat of a flag that has no default. argparse would keep the last value, and lose the others."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: str | None = None
+    ) -> None:
+        if (earlier := getattr(namespace, self.dest, None)) not in (None, values):
+            raise ArgumentError(
+                self, f"this command takes one, and got {earlier!r} and {values!r}. Run it once for each"
+            )
+        setattr(namespace, self.dest, values)
+
+
 def read_options(options: Namespace) -> ReadOptions:
     """The values of `add_file_flags`."""
-    return ReadOptions(**{option.name: getattr(options, option.name, None) for option in fields(ReadOptions)})
+    flags: dict[str, Any] = {option.name: getattr(options, option.name, None) for option in fields(ReadOptions)}
+    if isinstance(flags["text_column"], list):
+        flags["text_column"] = text_column_option(flags["text_column"])
+    return ReadOptions(**flags)
 
 
-def add_file_flags(parser: ArgumentParser, labelled: bool = True, one_split: bool = True) -> None:
-    add = parser.add_argument_group("reading files").add_argument
-    add("--text_column", help="default: the one with a usual name, such as text, sentence or review")
-    add("--aspect_column", help="default: the one with a usual name. `none` ignores a file's aspects")
-    add("--format", choices=list(FORMATS), help="default: told from the content")
-    add(
+def add_encoding_flag(parser: Any) -> None:
+    parser.add_argument(
         "--encoding",
         type=checked(values.encoding),
-        help="default: UTF-8, UTF-16 or Windows-1252, told from the content",
+        help="of a text file that is not UTF-8 and has no byte-order mark, such as cp1252 for Excel's plain CSV",
     )
-    add("--sheet", help="of a workbook that has texts on several")
+
+
+def add_file_flags(
+    parser: ArgumentParser, labelled: bool = True, one_split: bool = True, several_texts: bool = False
+) -> None:
+    group = parser.add_argument_group("reading files", "A column inside another is named with dots: attributes.body.")
+    add = group.add_argument
+    add(
+        "--text_column",
+        action="append" if several_texts else Once,
+        help="default: the one with a usual name, such as text, sentence or review"
+        + ". Repeat for more" * several_texts,
+    )
+    add("--aspect_column", action=Once, help="default: the one with a usual name. `none` ignores a file's aspects")
+    add("--format", choices=list(FORMATS), help="default: told from the content")
+    add_encoding_flag(group)
+    add("--sheet", action=Once, help="of a workbook that has texts on several")
     if one_split:
-        add("--split", help="of a data set that has several")
+        add("--split", action=Once, help="of a data set that has several")
     if labelled:
-        add("--label_column", help="default: the one with a usual name, such as label, polarity or sentiment")
+        add(
+            "--label_column",
+            action=Once,
+            help="default: the one with a usual name, such as label, polarity or sentiment",
+        )
         add("--skip_bad_rows", action="store_true", default=None, help="list and leave out bad rows, and go on")
 
 

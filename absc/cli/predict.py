@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from absc.cli.flags import add_checkpoint_flags, add_file_flags, add_overwrite_flag, read_options
+from absc.cli.flags import Once, add_checkpoint_flags, add_file_flags, add_overwrite_flag, read_options
 from absc.cli.output import format_results, write_out
 from absc.data.languages import TextSample, warn_before_predicting
 from absc.prediction.answers import ask_about_text
@@ -20,29 +20,31 @@ from absc_preprocessing.errors_absc import InputError
 def add_flags(parser: ArgumentParser) -> None:
     add_checkpoint_flags(parser)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--text")
-    source.add_argument("--input_file", help="a file of texts, or a data set's folder or Hub name")
+    source.add_argument("--text", action=Once)
+    source.add_argument("--input_file", action=Once, help="a file of texts, or a data set's folder or Hub name")
     parser.add_argument("--output_file", help="ending in .csv, .tsv, .xlsx, .parquet, .jsonl or .json")
     add_overwrite_flag(parser)
     parser.add_argument(
         "--aspect", action="append", default=[], help="repeat for more (default: a file's own, or those that are found)"
     )
-    parser.add_argument("--terms_file", help="terms to look for, a topic a line, as in `battery: charger, adapter`")
+    parser.add_argument(
+        "--terms_file", action=Once, help="terms to look for, a topic a line, as in `battery: charger, adapter`"
+    )
     parser.add_argument(
         "--topic",
         action="append",
         default=[],
         help="a name that need not be in the text, such as price. Repeat for more",
     )
-    parser.add_argument("--topics_file", help="topics to ask about, a name a line")
-    add_file_flags(parser, labelled=False)
+    parser.add_argument("--topics_file", action=Once, help="topics to ask about, a name a line")
+    add_file_flags(parser, labelled=False, several_texts=True)
 
 
 def format_counts(counts: dict[str, int], output: Path) -> str:
-    rows, answered, aspects, empty, rejected = (f"{count:,}" for count in counts.values())
-    line = (
-        f"{rows} rows: {answered} with results ({aspects} aspects), {empty} with no aspect found, {rejected} rejected."
-    )
+    kinds = {"no_aspect_found": "with no aspect found", "no_answer": "with no answer", "blank_text": "with no text"}
+    parts = [f"{counts['with_results']:,} with results ({counts['aspects']:,} aspects)"]
+    parts += [f"{counts[key]:,} {words}" for key, words in kinds.items() if counts[key] or key == "no_aspect_found"]
+    line = f"{counts['rows']:,} rows: {', '.join(parts)}, {counts['rejected']:,} rejected."
     return f"{line} Wrote {output}" + (f" and {rejects_path(output)}" if counts["rejected"] else "")
 
 

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import logging
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -11,14 +13,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from absc.data.readers.spreadsheets import FORMULA, defuse
-from absc_preprocessing.errors_absc import InputError
+from absc.data.readers.spreadsheets import FORMULA, defuse, span_as_written
+from absc_preprocessing.errors_absc import InputError, excerpt
+
+logger = logging.getLogger(__name__)
 
 Columns = Mapping[str, Any]  # name -> an Arrow type, or the set of its values' Python types
 Rows = Iterable[Mapping[str, Any]]
 
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
 PARQUET_ROWS = 8192
+QUOTING_FORMATS = (".csv", ".tsv")
 
 
 def jsonable(value: Any) -> Any:
@@ -40,19 +45,47 @@ def as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def write_csv(path: Path, columns: Columns, rows: Rows, delimiter: str = ",") -> None:
-    """With the byte-order mark that makes Excel read UTF-8. All text is quoted, so that it stays in its cell."""
+def write_csv(path: Path, columns: Columns, rows: Rows, delimiter: str = ",") -> Counter[str]:
+    """Write with the byte-order mark that makes Excel read UTF-8. All text is in double quotes, to stay in its cell.
 
-    def cell(value: Any) -> Any:
+    Return, for each column, the number of cells that got a `'` in front so that no spreadsheet runs them.
+    """
+    quoted: Counter[str] = Counter()
+
+    def cell(column: str, value: Any) -> Any:
         if type(value) in (int, float) and value == value:
             return value
-        text = value if type(value) is str else as_text(value)
-        return defuse(text) if text else ""
+        text = (value if type(value) is str else as_text(value)) or ""
+        if (written := defuse(text)) != text:
+            quoted[column] += 1
+        return written
 
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(cell, columns))
-        writer.writerows([cell(row.get(name)) for name in columns] for row in rows)
+        writer.writerow(cell(name, name) for name in columns)
+        writer.writerows([cell(name, row.get(name)) for name in columns] for row in rows)
+    return quoted
+
+
+def offsets_as_written(output: Path, text: str, result: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the result with a `start` and an `end` that index its text as the format of `output` writes it."""
+    if output.suffix.lower() not in QUOTING_FORMATS or result.get("start") is None:
+        return dict(result)
+    start, end = span_as_written(text, result["start"], result["end"])
+    return {**result, "start": start, "end": end}
+
+
+def report_quotes(output: Path, quoted: Counter[str] | None) -> None:
+    """Tell the user of the cells that `write_csv` changed."""
+    if quoted:
+        logger.warning(
+            "%s: %s cells in the columns %s got a ' in front, so that no spreadsheet runs them as formulas. Offsets "
+            "count that quote. To keep every cell as it is, as for a join on ids, write .xlsx, .parquet, .jsonl or "
+            ".json.",
+            output,
+            f"{quoted.total():,}",
+            excerpt(list(quoted), 400),
+        )
 
 
 def write_json(path: Path, columns: Columns, rows: Rows, lines: bool) -> None:
@@ -134,7 +167,7 @@ def write_xlsx(path: Path, columns: Columns, rows: Rows) -> None:
     close_workbook(book)
 
 
-WRITERS: dict[str, Callable[[Path, Columns, Rows], None]] = {
+WRITERS: dict[str, Callable[[Path, Columns, Rows], Counter[str] | None]] = {
     ".csv": write_csv,
     ".tsv": partial(write_csv, delimiter="\t"),
     ".xlsx": write_xlsx,

@@ -5,19 +5,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from absc.data.readers import Input, Row
-from absc.data.readers.records import NO_ASPECT, check_row
+from absc.data.readers.columns import TEXT_COLUMN
+from absc.data.readers.placeholders import is_placeholder
+from absc.data.readers.records import NO_ASPECT, CheckedRow, check_texts
 from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.merging import result_columns
-from absc.prediction.terms import Terms
 from absc.prediction.terms_file import gather_terms
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.spans_absc import check_count, resolve_aspects
+from absc_preprocessing.terms_absc import Terms
 from absc_preprocessing.text_absc import check_text
 from absc_preprocessing.topics_absc import MENTIONED, NO_TOPICS
 
 logger = logging.getLogger(__name__)
 
-Answer = list[dict[str, Any]] | str
+Answer = list[dict[str, Any]] | str  # the results of all of a row's texts, or why the row is bad
 
 
 class Question(NamedTuple):
@@ -59,20 +61,19 @@ class Answerer(NamedTuple):
     topics: Sequence[str] = ()
 
     def __call__(self, rows: Sequence[Row]) -> list[Answer]:
-        answers: dict[int, Answer] = {}
-        questions = {}
+        answers: list[Answer] = [[] for _ in rows]
+        questions: dict[tuple[int, str], Question] = {}
         for index, row in enumerate(rows):
             try:
-                question = self.ask(row)
+                questions |= {(index, column): question for column, question in self.ask_row(row).items()}
             except InputError as error:
                 answers[index] = str(error)
-                continue
-            if question.request["aspects"] == [] and not self.topics:  # so the text needs no parse
-                answers[index] = []
-            else:
-                questions[index] = question
-        answers.update(zip(questions, self.answer(list(questions.values())), strict=True))
-        return [answers[index] for index in range(len(rows))]
+        for (index, column), answer in zip(questions, self.answer(list(questions.values())), strict=True):
+            if isinstance(answer, str):
+                answers[index] = answer
+            elif isinstance(results := answers[index], list):
+                results.extend(result | {TEXT_COLUMN: column} for result in answer)
+        return answers
 
     def columns(self) -> dict[str, type]:
         """Those of the results. Refuses topics that the model cannot be asked."""
@@ -92,8 +93,14 @@ class Answerer(NamedTuple):
         if unseen := [name for name in names if name not in seen]:
             logger.warning("No text mentions %s.", excerpt(unseen, 400))
 
-    def ask(self, row: Row) -> Question:
-        text, aspects, parse = check_row(row, self.file)
+    def ask_row(self, row: Row) -> dict[str, Question]:
+        """Return the question for each text column, but for those that are placeholders or have nothing to ask."""
+        texts = check_texts(row, self.file).items()
+        asked = {name: self.ask(one) for name, one in texts if one.aspects or not is_placeholder(one.text)}
+        return {name: question for name, question in asked.items() if question.request["aspects"] != [] or self.topics}
+
+    def ask(self, record: CheckedRow) -> Question:
+        text, aspects, parse = record
         if self.terms is not None:
             return ask_for_terms(text, self.terms, parse)
         if self.names_aspects and aspects is None:

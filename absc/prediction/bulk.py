@@ -17,18 +17,18 @@ from absc.data.writers import WRITERS
 from absc.prediction.answers import Answerer
 from absc.prediction.merging import merge, rejects_file
 from absc.prediction.survey import Survey, take_survey
-from absc.prediction.terms import Terms
-from absc.prediction.terms_file import gather_terms, gather_topics
+from absc.prediction.terms_file import Names, gather_terms, gather_topics
 from absc.utils.files import naming_failure
 from absc.utils.memory import prepare_for_predicting, return_freed_memory
 from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.terms_absc import Terms
 
 TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of the model. Give one or the other."
 
 
 def gather_names(
-    reading: ReadOptions, aspects: Sequence[str], terms_file: str | None, topics: Sequence[str], topics_file: str | None
+    reading: ReadOptions, aspects: Names, terms_file: str | None, topics: Names, topics_file: str | None
 ) -> tuple[Terms | None, list[str], ReadOptions]:
     """Return the terms to look for, the topics to ask about, and how to read the input for them."""
     topics = gather_topics(topics, topics_file)

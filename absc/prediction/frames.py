@@ -11,16 +11,19 @@ from tqdm.auto import tqdm
 from absc.data.flags import read_options
 from absc.data.languages import TextSample, warn_before_predicting
 from absc.data.readers import Row, read_rows
-from absc.data.readers.columns import BLANK_TEXT, FIRST_COLUMN, REJECTED
+from absc.data.readers.columns import REJECTED, text_columns
 from absc.data.readers.frames import as_input
+from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.records import names_aspect
-from absc.data.readers.tables import is_blank
+from absc.data.readers.result_columns import FIRST_COLUMN
+from absc.data.writers import as_text
 from absc.models.loading import load_for_command
 from absc.prediction.answers import Answer, Answerer
 from absc.prediction.bulk import gather_names
 from absc.prediction.merging import free_names, result_rows
 from absc.prediction.survey import CHUNK_ROWS
-from absc.utils.values import label_map, name_list
+from absc.prediction.terms_file import read_names
+from absc.utils.values import label_map
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.requests_absc import is_table
@@ -30,19 +33,26 @@ ARROW_TYPES = {int: "int64", float: "float64", bool: "bool", str: "string"}
 
 
 def describe_answer(row: Row, answer: Answer) -> list[dict[str, Any]]:
-    if not isinstance(answer, str):
-        return result_rows(row.line, answer)
-    status = BLANK_TEXT if is_blank(row.cells[row.columns["text"]]) else f"{REJECTED}: {answer}"
-    return [{FIRST_COLUMN: row.line, "status": status}]
+    """Return the new cells of the rows that one row of the table gets."""
+    if isinstance(answer, str):
+        return [{FIRST_COLUMN: row.line, "status": f"{REJECTED}: {answer}"}]
+    return result_rows(row.line, row, answer)
 
 
-def join_results(table: Any, results: Sequence[Mapping[str, Any]], columns: Mapping[str, type]) -> Any:
-    """Each of the table's rows as often as it has results, with their columns after its own."""
+def join_results(
+    table: Any, rows: Sequence[Row], results: Sequence[Mapping[str, Any]], columns: Mapping[str, type]
+) -> Any:
+    """Return each of the table's rows as often as it has results, with its nested texts and then their columns."""
     positions = [result[FIRST_COLUMN] - 1 for result in results]
-    taken = map(str, [*table.columns, *table.index.names] if is_table(table) else table.column_names)
+    taken = list(map(str, [*table.columns, *table.index.names] if is_table(table) else table.column_names))
+    nested = [name for row in rows[:1] for name in text_columns(row.columns) if name not in taken]
+    texts = {row.line: row.cells for row in rows}
     names = free_names(columns, taken)
-    cells = {names[key]: [result.get(key) for result in results] for key in columns}
-    kinds = {names[key]: kind for key, kind in columns.items()}
+    cells: dict[str, list[Any]] = {
+        name: [as_text(texts[position + 1].get(name)) for position in positions] for name in nested
+    }
+    cells |= {names[key]: [result.get(key) for result in results] for key in columns}
+    kinds = dict.fromkeys(nested, str) | {names[key]: kind for key, kind in columns.items()}
     if is_table(table):
         ours = {name: pd.Series(cells[name], dtype=PANDAS_TYPES[kind]).array for name, kind in kinds.items()}
         return table.iloc[positions].assign(**ours)
@@ -60,11 +70,11 @@ def predict(
     checkpoint: str | PathLike[str] | AbscPipeline,
     table: Any,
     *,
-    text_column: str | None = None,
+    text_column: str | Iterable[str] | None = None,
     aspect_column: str | None = None,
-    aspects: str | Iterable[str] | None = None,
+    aspects: str | Iterable[str] | Mapping[str, Any] | None = None,
     terms_file: str | PathLike[str] | None = None,
-    topics: str | Iterable[str] | None = None,
+    topics: str | Iterable[str] | Mapping[str, Any] | None = None,
     topics_file: str | PathLike[str] | None = None,
     model_labels: Mapping[Any, str] | str | None = None,
     batch_size: int | None = None,
@@ -76,7 +86,8 @@ def predict(
     Args:
         checkpoint: A folder or a Hub name, also of a stock sentence-pair classifier, or a pipeline from `absc.load`.
         table: A pandas DataFrame, or a `datasets.Dataset`.
-        aspects: Terms to look for, as `--aspect` gives them.
+        text_column: A column's name or dotted path, or a list of them. A row is still one review.
+        aspects: Terms to look for, as `--aspect` gives them, or a dict of topics with their terms, as a terms file has.
         topics: Names to ask the model about, as `--topic` gives them.
 
     Returns:
@@ -87,10 +98,10 @@ def predict(
         >>> table = absc.predict("outputs/general", frame, text_column="review", topics=["price", "service"])
     """
     terms, names, reading = gather_names(
-        read_options({"text_column": text_column, "aspect_column": aspect_column}),
-        name_list(aspects, "aspects"),
+        read_options({"text_column": text_column, "aspect_column": aspect_column}, several_texts=True),
+        read_names(aspects, "aspects"),
         None if terms_file is None else fspath(terms_file),
-        name_list(topics, "topics"),
+        read_names(topics, "topics"),
         None if topics_file is None else fspath(topics_file),
     )
     file = as_input(table, reading)
@@ -105,8 +116,9 @@ def predict(
         pipe = checkpoint
     answer = Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows), names)
     columns = answer.columns()
-    cells = (row.cells[row.columns["text"]] for row in rows)
-    warn_before_predicting(TextSample(cell for cell in cells if isinstance(cell, str) and cell.strip()), pipe.processor)
+    cells = (row.cells.get(name) for row in rows for name in text_columns(row.columns))
+    texts = (cell for cell in cells if isinstance(cell, str) and cell.strip() and not is_placeholder(cell))
+    warn_before_predicting(TextSample(texts), pipe.processor)
 
     answers: list[Answer] = []
     with tqdm(desc="Predicting", total=len(rows), unit=" rows", delay=2) as progress:
@@ -118,4 +130,4 @@ def predict(
     if rejected := [result for result in results if result["status"].startswith(REJECTED)]:
         number, status = rejected[0][FIRST_COLUMN], rejected[0]["status"]
         warnings.warn(f"{len(rejected)} of {len(rows)} rows are bad. Row {number} was {status}", stacklevel=2)
-    return join_results(table, results, columns)
+    return join_results(table, rows, results, columns)

@@ -6,14 +6,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from absc.data.readers.columns import ANSWERED, FIRST_COLUMN, NO_ASPECT_FOUND, PREFIX
-from absc.data.readers.predictions import OPINION_SEPARATOR
-from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, write_csv
+from absc.data.readers import Row
+from absc.data.readers.columns import ANSWERED, BLANK_TEXT, NO_ANSWER, NO_ASPECT_FOUND, TEXT_COLUMN
+from absc.data.readers.placeholders import is_placeholder
+from absc.data.readers.records import split_texts
+from absc.data.readers.result_columns import FIRST_COLUMN, OPINION_SEPARATOR, PREFIX
+from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, offsets_as_written, report_quotes, write_csv
 from absc.prediction.survey import Survey
 from absc.utils.outputs import OutputFile
 
 REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
 QUOTED = 500
+# A row is counted under the first of these statuses that one of its texts has.
+COUNTED = {
+    ANSWERED: "with_results",
+    NO_ASPECT_FOUND: "no_aspect_found",
+    NO_ANSWER: "no_answer",
+    BLANK_TEXT: "blank_text",
+}
 TOO_LONG = f"a cell is longer than the {XLSX_CHARACTERS:,} characters that Excel takes. Write CSV, JSON or Parquet."
 
 
@@ -30,6 +40,7 @@ def result_columns(
 ) -> dict[str, type]:
     return {
         FIRST_COLUMN: int,
+        TEXT_COLUMN: str,
         "status": str,
         **({"topic": str} if with_topics else {}),
         **{"aspect": str, "start": int, "end": int, "label": str, "score": float},
@@ -47,10 +58,15 @@ def flatten(result: Mapping[str, Any]) -> dict[str, Any]:
     return {**result, **scores, "opinion": words or None}
 
 
-def result_rows(number: int, results: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """Our cells of the rows that one row of the input gets."""
-    status = ANSWERED if results else NO_ASPECT_FOUND
-    return [{FIRST_COLUMN: number, "status": status} | flatten(result) for result in results or [{}]]
+def result_rows(number: int, row: Row, results: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Return our cells of the rows that one row of the input gets: one for each result, or for a text that has none."""
+    first = row.columns["text"]
+    found = []
+    for column in (part.columns["text"] for part in split_texts(row)):
+        own = [flatten(result) | {"status": ANSWERED} for result in results if result.get(TEXT_COLUMN, first) == column]
+        own = own or [{"status": NO_ANSWER if is_placeholder(row.cells[column]) else NO_ASPECT_FOUND}]
+        found += [cells | {TEXT_COLUMN: column} for cells in own]
+    return [{FIRST_COLUMN: number} | cells for cells in found or [{TEXT_COLUMN: first, "status": BLANK_TEXT}]]
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
@@ -68,7 +84,7 @@ def merge(
 ) -> dict[str, int]:
     """Write both files, each whole or not at all, and return the counts."""
     names, suffix = free_names(ours, survey.columns), output.path.suffix.lower()
-    counts = Counter(dict.fromkeys(("rows", "with_results", "aspects", "no_aspect_found", "rejected"), 0))
+    counts = Counter(dict.fromkeys(("rows", "aspects", *COUNTED.values(), "rejected"), 0))
 
     def rows(reject: Callable[[str], object]) -> Iterator[dict[str, Any]]:
         for chunk, chunk_rows in enumerate(survey.chunks()):
@@ -78,18 +94,21 @@ def merge(
                     answer = TOO_LONG
                 if isinstance(answer, str):
                     counts["rejected"] += 1
-                    quoted = " | ".join((as_text(v) or "")[:QUOTED] for v in row.cells.values() if is_flat(v))
-                    reject(json.dumps([row.line, counts["rows"], answer, quoted[:QUOTED]]) + "\n")
+                    start = " | ".join((as_text(v) or "")[:QUOTED] for v in row.cells.values() if is_flat(v))
+                    reject(json.dumps([row.line, counts["rows"], answer, start[:QUOTED]]) + "\n")
                     continue
-                counts.update({"with_results" if answer else "no_aspect_found": 1, "aspects": len(answer)})
-                for found in result_rows(counts["rows"], answer):
+                results = result_rows(counts["rows"], row, answer)
+                status = min((result["status"] for result in results), key=list(COUNTED).index)
+                counts.update({COUNTED[status]: 1, "aspects": sum(r["status"] == ANSWERED for r in results)})
+                for result in results:
+                    found = offsets_as_written(output.path, row.cells.get(result[TEXT_COLUMN], ""), result)
                     yield row.cells | {name: found.get(key) for key, name in names.items()}
 
     columns = {name: survey.file.types.get(name, kinds) for name, kinds in survey.columns.items()}
     columns |= {names[key]: {kind} for key, kind in ours.items()}
     draft, rejects = scratch / f"output{suffix}", scratch / "rejects.csv"
     with (scratch / "rejects.jsonl").open("w+", encoding="utf-8") as spool:
-        WRITERS[suffix](draft, columns, rows(spool.write))
+        quoted = WRITERS[suffix](draft, columns, rows(spool.write))
         spool.seek(0)
         write_csv(rejects, REJECT_COLUMNS, (dict(zip(REJECT_COLUMNS, json.loads(x), strict=True)) for x in spool))
     output.check()  # before the rejects change. The chunks stay, so the same job with --overwrite ends at once
@@ -98,6 +117,7 @@ def merge(
     else:
         rejects_file(output).remove()
     output.move_in(draft)
+    report_quotes(output.path, quoted)
     return dict(counts)
 
 

@@ -3,13 +3,15 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from tqdm.auto import tqdm
 
 from absc.data.languages import TextSample
 from absc.data.readers import Input, Row, read_rows
 from absc.data.readers.examples import report_notes
-from absc.data.readers.records import check_row, names_aspect
+from absc.data.readers.placeholders import is_placeholder
+from absc.data.readers.records import check_texts, names_aspect
 from absc_preprocessing.errors_absc import InputError
 
 CHUNK_ROWS = 256
@@ -65,11 +67,13 @@ def take_survey(file: Input, quiet: bool) -> Survey:
                 if row.problem is None:
                     survey.names_aspects = survey.names_aspects or names_aspect(row, file)
                 try:
-                    survey.sample.add(check_row(row, file).text)
+                    texts = [record.text for record in check_texts(row, file).values()]
                 except InputError as error:
                     first_error = first_error or f"{file.place(row.line)}: {error}"
                     continue
-                any_good = True
+                any_good = any_good or bool(texts)
+                for text in filterfalse(is_placeholder, texts):
+                    survey.sample.add(text)
                 for name, value in row.cells.items():
                     large = isinstance(value, int) and abs(value) >= 2**53  # which no column of numbers holds safely
                     survey.columns.setdefault(name, set()).add(str if large else type(value))

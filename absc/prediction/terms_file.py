@@ -2,20 +2,22 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from absc.data.readers import Input
 from absc.data.readers.columns import name_key
 from absc.data.readers.delimited import SUFFIXES, split_records
-from absc.data.readers.inputs import UNDECODED
-from absc.data.readers.records import BAD_BYTES
+from absc.data.readers.inputs import SAVE_AS_UTF8
 from absc.data.readers.tables import SEARCHED, Cells, filled, is_blank
 from absc.data.readers.workbooks import read_all_sheets
-from absc.prediction.terms import Terms, spelling_key
+from absc.utils.values import name_list
 from absc_preprocessing.errors_absc import InputError, excerpt, located
+from absc_preprocessing.requests_absc import is_table
+from absc_preprocessing.terms_absc import Terms, spelling_key
 from absc_preprocessing.topics_absc import check_topics
 
 logger = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ COLON = re.compile(r":(?!\d)")  # after a topic
 QUOTED_LINE = re.compile(r'^"((?:[^"\n]|"")*)"[,;\t ]*$', re.MULTILINE)  # as a spreadsheet saves one with a comma
 
 Group = list[str]  # a topic, and then its other terms
+Names = Sequence[str] | Mapping[str, Any]  # as flags give them, or topics with their terms
 
 
 def split_terms(value: object) -> Group:
@@ -99,13 +102,14 @@ def read_lines(content: str) -> Iterator[Group]:
         yield topic + split_terms(parts)
 
 
+def is_workbook(file: Input) -> bool:
+    return file.start().startswith(b"PK\3\4")
+
+
 def read_groups(file: Input) -> Iterator[Group]:
-    if file.start().startswith(b"PK\3\4"):
+    if is_workbook(file):
         return read_table([cells for _, cells in read_all_sheets(file)])
     content, suffix = file.content(), Path(file.name).suffix.lower()
-    file.warn_of_encoding()
-    if UNDECODED.search(content):
-        raise InputError(BAD_BYTES)
     if suffix in SUFFIXES:
         delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in content.split("\n")))
         return read_table([cells for _, cells in split_records(file.lines(), delimiter) if filled(cells)])
@@ -114,15 +118,34 @@ def read_groups(file: Input) -> Iterator[Group]:
 
 
 def load_groups(path: str, if_empty: str) -> list[Group]:
-    file = Input(path)
-    file.start()  # its error has the place already
+    """Read a file of terms or topics. `--encoding` is the reviews' encoding, so it does not apply here."""
+    file = Input(path, encoding_advice=SAVE_AS_UTF8)
+    if not is_workbook(file):
+        file.content()  # the errors of opening and decoding have their place already
     with located(path):
         if not (groups := [group for group in read_groups(file) if group]):
             raise InputError(if_empty)
     return groups
 
 
-def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
+def read_names(names: object, keyword: str) -> Names:
+    """Check a keyword that takes a name, a list of names, or a dict of topics with their terms."""
+    if is_table(names):
+        raise InputError(f"{keyword} is a DataFrame. Give one of its columns, or a dict of topics with their terms.")
+    return names if isinstance(names, Mapping) else name_list(names, keyword)
+
+
+def list_groups(names: Mapping[str, Any], keyword: str) -> list[Group]:
+    """Read a dict of topics with their terms as the same dict in a YAML file is read."""
+    groups = []
+    for topic, terms in names.items():
+        listed = name_list(list(terms.items()) if isinstance(terms, Mapping) else terms, f"{keyword}[{topic!r}]")
+        with located(keyword):
+            groups.append(split_terms([topic, *listed]))
+    return list(filter(None, groups))
+
+
+def gather_terms(terms: Names, terms_file: str | None) -> Terms:
     """A topic's name is one of its terms, and a term that stands alone is its own topic."""
     pairs = []
     if terms_file is not None:
@@ -130,19 +153,25 @@ def gather_terms(terms: Iterable[str], terms_file: str | None) -> Terms:
         pairs = list(dict.fromkeys((term, group[0]) for group in groups for term in group))
         topics = excerpt(list(dict.fromkeys(topic for _, topic in pairs)), 400)
         logger.info("%s: %d terms under the topics %s", terms_file, len(pairs), topics)
+    if isinstance(terms, Mapping):
+        pairs += [(term, group[0]) for group in list_groups(terms, "aspects") for term in group]
+        terms = []
     listed = {spelling_key(term) for term, _ in pairs}
     with located(terms_file or "--aspect"):
         return Terms([*pairs, *((term, term) for term in terms if spelling_key(term) not in listed)])
 
 
-def gather_topics(names: Sequence[str], topics_file: str | None) -> list[str]:
+def gather_topics(names: Names, topics_file: str | None) -> list[str]:
     """The topics to ask a model about. A file of terms will do, of which only the topics' names are used."""
     groups: list[Group] = []
     if topics_file is not None:
         groups = load_groups(topics_file, "the file holds no topic. Write a name a line.")
         logger.info("%s: the topics %s", topics_file, excerpt(list(dict.fromkeys(group[0] for group in groups)), 400))
-        if terms := [term for group in groups for term in group if term != group[0]]:
-            logger.warning("%s: a line names one topic, so %s are not asked about.", topics_file, excerpt(terms))
+    if isinstance(names, Mapping):
+        groups, names = groups + list_groups(names, "topics"), []
+    if terms := [term for group in groups for term in group if term != group[0]]:
+        place = topics_file or "topics"
+        logger.warning("%s: only a topic's name is asked, so %s are not asked about.", place, excerpt(terms))
     for name in names:
         if "," in name:
             logger.warning("--topic %s is asked as one name. For several, repeat --topic.", excerpt(name))

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from absc.prediction.terms import Terms, spelling_key
 from absc.reporting.mentions import Mention, read_predictions
 from absc.reporting.phrases import JUDGEMENTS, complete_negations
 from absc.reporting.tally import find_class
@@ -15,6 +14,7 @@ from absc.reporting.topics import Topic, count_spellings, gather, make_namer
 from absc.utils.outputs import OutputFile
 from absc_preprocessing.documents_absc import MAX_TOPIC_CHARACTERS
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.terms_absc import Terms, spelling_key
 
 MOST_TERMS = 3_000
 ENOUGH_TERMS = 200

@@ -10,22 +10,13 @@ from typing import Any, NamedTuple
 
 from absc.data.readers import Input, ReadOptions, Row, read_rows
 from absc.data.readers.checked import STRIKE_KEYS
-from absc.data.readers.columns import (
-    BLANK_TEXT,
-    FIRST_COLUMN,
-    REJECTED,
-    RESULT_COLUMNS,
-    ROLES,
-    choose_column,
-    find_result_columns,
-    is_predictions,
-    name_key,
-)
+from absc.data.readers.columns import BLANK_TEXT, REJECTED, ROLES, choose_column, name_key
 from absc.data.readers.frames import as_input
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.readers.predictions import OPINION_SEPARATOR, find_text_column
 from absc.data.readers.records import read_offset
+from absc.data.readers.result_columns import FIRST_COLUMN, RESULT_COLUMNS, find_result_columns, is_predictions
 from absc.data.readers.spreadsheets import is_converted, restore
 from absc.prediction.merging import result_columns
 from absc.reporting.cells import as_cell, as_words, visible_words
@@ -158,7 +149,7 @@ class Predictions:
             raise InputError(f"{self.file.name} holds no predictions. {FIX}") from None
 
     def lay_out(self, names: tuple[str, ...]) -> Layout:
-        results = find_result_columns(names)
+        results = {key: name for key, name in find_result_columns(names).items() if name not in self.file.own_columns}
         if missing := [name for name in RESULT_COLUMNS if name not in results]:
             raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
         if not self.classes:

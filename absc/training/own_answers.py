@@ -12,9 +12,9 @@ from absc.data.mixing import list_topics
 from absc.data.questions import OTHER_NAMES
 from absc.evaluation.heads import span_of
 from absc.models.heads import OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, heads_of
-from absc.prediction.terms import spelling_key
 from absc_preprocessing.documents_absc import OPINIONS, Document, MarkedAspect, Opinion, Topic
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+from absc_preprocessing.terms_absc import spelling_key
 from absc_preprocessing.text_absc import Span
 from absc_preprocessing.topics_absc import MENTIONED
 

@@ -164,7 +164,6 @@ def test_a_named_text_column_may_hold_anything():
     ("command", "fragments"),
     [
         ("quote_pair.csv --aspect_column none", ["lines 2 to 5"]),
-        ("gbk.csv --aspect_column none", ["line 2", "'1,ÆÁÄ»", "--encoding"]),
         ("utf16_offsets.jsonl", ["line 1", "'ttle i'", "emoji"]),
     ],
 )

@@ -43,7 +43,7 @@ def workbook(**sheets):
 
 SAVED = {
     "clean": CLEAN,
-    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")},
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     **{f"by {by!r}": separated(by) for by in (";", "\t", "|", ", ")},
@@ -67,7 +67,9 @@ def test_a_table_reads_alike_however_it_was_saved(convert, name):
 def test_unusual_columns_are_listed_and_then_named_by_flags(convert):
     content = '\ufeffReview,Topic,Mood\n"Good\ntea",tea,POS\nBad cake,,NEG\nOld lift,lift,NEG\n'
     flags = ["--aspect_column", "topic", "--label_column", "Mood"]
-    assert_refused(convert(content), "['Review', 'Topic', 'Mood']", "--aspect_column")
+    assert "['Review', 'Topic', 'Mood'] was taken for the aspects" in convert(content).err
+    labelled = convert(content.replace("Topic", "Thing"), *flags[2:])
+    assert_refused(labelled, "['Review', 'Thing', 'Mood']", "--aspect_column none")
     assert_refused(convert(content, *flags), "line 4", "names no aspect")
     assert [row["aspect"] for row in rows(convert(content, *flags, "--skip_bad_rows"))] == ["tea", "lift"]
     assert rows(convert(content, "--aspect_column", "none"))[1] == {"text": "Bad cake"}

@@ -19,7 +19,7 @@ from openpyxl import load_workbook
 import absc
 from absc.data import writers
 from absc.data.readers import Input
-from absc.prediction import merging, survey
+from absc.prediction import survey
 from absc.prediction.chunks import ChunkStore
 
 TEXTS = [row["text"] for row in TAGGED]
@@ -51,25 +51,26 @@ def predict(tagger, tmp_path):
 def test_every_row_is_accounted_for_in_order_with_its_own_columns(predict, tagger, tmp_path):
     lines = ["id,Review,Score", f"1,{TEA},5", f"2,{TEA},4", f'3,"{BATTERY}",3', "4,,2", f"5,{NOTHING},1", "6,a,b,c"]
     result = predict("\n".join([*lines, f"7,{'tea ' * 30_000},1", f"8,{TEA},007"]), output="out.csv")
-    assert result.out.startswith("8 rows: 4 with results (5 aspects), 1 with no aspect found, 3 rejected.")
+    assert "8 rows: 4 with results (5 aspects), 1 with no aspect found, 1 with no text, 2 rejected." in result.out
     assert "100%" in result.err
     found = read_csv(tmp_path / "out.csv")
     assert list(found[0]) == [
-        *("id", "Review", "Score", "input_row", "status", "aspect", "start", "end", "label", "predicted_score"),
-        *("score_negative", "score_positive", "windowed"),
+        *("id", "Review", "Score", "input_row", "text_column", "status", "aspect", "start", "end", "label"),
+        *("predicted_score", "score_negative", "score_positive", "windowed"),
     ]
     assert [(row["id"], row["Score"], row["aspect"], row["status"]) for row in found] == [
         ("1", "5", "tea", "ok"),
         ("2", "4", "tea", "ok"),
         ("3", "3", "battery life", "ok"),
         ("3", "3", "screen", "ok"),
+        ("4", "2", "", "blank text"),
         ("5", "1", "", "no aspect found"),
         ("8", "007", "tea", "ok"),
     ]
     assert float(found[3]["score_positive"]) == pytest.approx(absc.load(tagger)(BATTERY)[1]["score"], abs=1e-5)
     rejects = read_csv(tmp_path / "out.csv.rejects.csv")
-    assert [row["line"] for row in rejects] == ["5", "7", "8"]
-    assert all(word in row["cause"] for word, row in zip(["text is ''", "4 cells", "100,000"], rejects, strict=True))
+    assert [row["line"] for row in rejects] == ["7", "8"]
+    assert all(word in row["cause"] for word, row in zip(["4 cells", "100,000"], rejects, strict=True))
 
     assert predict(TEA, output="out.csv").code == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out.csv"]
@@ -79,7 +80,8 @@ def test_a_files_own_aspects_are_used_unless_others_are_asked_for(predict, tmp_p
     given = [{"text": PIZZA, "aspect": "long", "label": ["odd"]}, {"text": TEA}, {"text": NOTHING, "aspects": []}]
     given.append({"text": "tea " * 60, "start": 0, "end": 239})  # only the model finds it too long
     counts = json.loads(predict(given, "--json").out)
-    assert counts == {"rows": 4, "with_results": 1, "aspects": 1, "no_aspect_found": 1, "rejected": 2}
+    expected = {"rows": 4, "with_results": 1, "aspects": 1, "no_aspect_found": 1, "rejected": 2}
+    assert counts == expected | {"no_answer": 0, "blank_text": 0}
     assert [row["predicted_aspect"] for row in read_jsonl(tmp_path / "out.jsonl")] == ["long", None]
     causes = [row["cause"] for row in read_csv(tmp_path / "out.jsonl.rejects.csv")]
     assert "names no aspect" in causes[0]
@@ -129,7 +131,8 @@ def test_typed_columns_keep_their_types(predict, tmp_path):
 
 def test_mistakes_are_refused_before_anything_is_written(predict, tmp_path):
     assert_refused(predict(TEA, output="out.doc"), "names no format")
-    assert_refused(predict("text,aspect\nCost a fortune.,price"), "line 2", "--aspect_column none")
+    categories = predict("text,aspect\nCost a fortune.,price", "--aspect_column", "aspect")
+    assert_refused(categories, "line 2", "--aspect_column none")
     assert_refused(predict("text,stars\n"), "holds no text")
     assert_refused(predict(TEA, "--aspect", " "), "term is blank")
     for link in ("link.csv", "other.csv.rejects.csv"):
@@ -181,12 +184,12 @@ def test_a_full_disk_keeps_the_old_output_and_the_work(predict, unbroken, tmp_pa
 
     (tmp_path / "out.jsonl").write_text("old")
     with monkeypatch.context() as patch:
-        patch.setattr(merging, "publish", fill_up)
-        assert_refused(predict(MANY), "No space left", "same command")
+        patch.setattr("absc.utils.outputs.publish", fill_up)
+        assert_refused(predict(MANY, "--overwrite"), "No space left", "same command")
     assert (tmp_path / "out.jsonl").read_text() == "old"
-    assert_refused(predict(MANY, "--aspect", "tea"), "has changed")
+    assert_refused(predict(MANY, "--aspect", "tea", "--overwrite"), "aspects has changed")
     monkeypatch.setattr(ChunkStore, "save", fill_up)
-    assert predict(MANY).code == 0
+    assert predict(MANY, "--overwrite").code == 0
     assert read_jsonl(tmp_path / "out.jsonl") == unbroken[1]
 
 

@@ -17,10 +17,10 @@ from transformers import AutoTokenizer
 import absc
 from absc.data.readers import read_bytes
 from absc.data.readers.spreadsheets import defuse, restore
-from absc.prediction.terms import Terms
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.layouts_absc import IGNORED, Query
 from absc_preprocessing.tags_absc import BEGIN, read_tags, tag_words
+from absc_preprocessing.terms_absc import Terms
 from absc_preprocessing.text_absc import compose
 
 seeded = settings(

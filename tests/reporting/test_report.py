@@ -10,11 +10,11 @@ from reviews import MARKUP, PREDICTIONS, SCORES, predicted, read_page, report
 
 import absc
 from absc.data.writers import WRITERS
-from absc.prediction.terms import Terms
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import complete_negations, phrase_key
 from absc.reporting.sentences import cut_sentence
 from absc.reporting.topics import gather
+from absc_preprocessing.terms_absc import Terms
 
 BANKS = [
     *predicted(1, [("app", "negative", "crashes"), ("app", "negative", "slow")], bank="A", os="iOS", stars="1"),
@@ -82,7 +82,7 @@ def test_mistakes_are_named(tmp_path):
             "report", write_jsonl(tmp_path / "a.table.csv", content), "--output_file", tmp_path / output, *flags
         )
 
-    assert_refused(refused(TAGGED), "no column 'input_row'", "absc predict")
+    assert_refused(refused(TAGGED), "holds no predictions", "absc predict")
     assert_refused(refused(PREDICTIONS, "--group_by", "shop"), "no column 'shop'", "--group_by", "'product'")
     assert_refused(refused([{**PREDICTIONS[0], "Said": "Other words"}]), "line 1", "'battery'")
     assert_refused(refused([{**PREDICTIONS[0], "aspect": None}]), "no row has an aspect")

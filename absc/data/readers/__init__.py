@@ -7,9 +7,9 @@ from pathlib import Path
 
 from absc.data.readers.acos import read_acos
 from absc.data.readers.arrow import read_dataset, read_parquet
+from absc.data.readers.aspect_columns import settle_aspect_columns
 from absc.data.readers.asqp import read_asqp
 from absc.data.readers.aware import read_aware
-from absc.data.readers.columns import is_predictions
 from absc.data.readers.delimited import read_delimited
 from absc.data.readers.detection import detect_format
 from absc.data.readers.dmaste import read_dmaste
@@ -19,11 +19,14 @@ from absc.data.readers.inputs import Input, ReadOptions, Row
 from absc.data.readers.iob import read_e2e, read_iob
 from absc.data.readers.layouts import LAYOUTS
 from absc.data.readers.marked import read_aste, read_marked, read_plain, read_pyabsa
+from absc.data.readers.nested import reach_named_columns
 from absc.data.readers.objects import read_json, read_jsonl
-from absc.data.readers.predictions import choose_columns, unprotect
+from absc.data.readers.predictions import choose_columns, find_own_columns
+from absc.data.readers.result_columns import is_predictions
 from absc.data.readers.semeval import read_semeval
-from absc.data.readers.text_columns import check_text_column
+from absc.data.readers.text_columns import check_text_column, read_absent_texts
 from absc.data.readers.workbooks import read_workbook
+from absc.data.readers.written import assign_columns, unquote, unquote_results
 
 __all__ = [
     "FORMATS",
@@ -96,28 +99,34 @@ def settle_columns(file: Input, rows: Iterator[Row], kind: str) -> Iterator[Row]
     """Check the choice of columns against the first rows' cells."""
     first = list(islice(rows, CHECKED_ROWS))
     good = [row for row in first if row.problem is None]
+    rows = chain(first, rows)
     if not (good and is_predictions(good[0].cells)):
         check_text_column(file, good)
-        return chain(first, rows)
-    unescape = unprotect if kind == "csv" else lambda row: row
-    columns = choose_columns(file, list(map(unescape, good)))
-    return (row if row.problem else unescape(row)._replace(columns=columns) for row in chain(first, rows))
+        return settle_aspect_columns(file, good, read_absent_texts(good, rows))
+    mend = unquote if kind == "csv" else unquote_results
+    good, rows = list(map(mend, good)), map(mend, rows)
+    file.own_columns = find_own_columns(good)
+    columns = choose_columns(file, good)
+    rows = assign_columns(file, rows, columns)
+    if len(file.options.text_columns) < 2:
+        return rows
+    return settle_aspect_columns(file, [row._replace(columns=columns) for row in good], rows)
 
 
 def read_rows(file: Input, announce: bool = True) -> Iterator[Row]:
     """One reading of the file. It tells how the file was understood, unless that goes without saying."""
     file.notes.clear()
+    file.facts.clear()
     if file.records is None:
         kind = file.options.format or detect_format(file)
         rows = FORMATS[kind](file)
     else:
         kind, rows = "records", read_records(file)
-    for row in settle_columns(file, rows, kind):
+    for row in settle_columns(file, reach_named_columns(file, rows), kind):
         if announce and row.problem is None:
             announce = False
             facts = [f"{role} from {name!r}" for role, name in row.columns.items() if role != name]
             facts += ["one review a line"] * (kind == "text")
-            if facts:
-                logger.info("%s: %s", file.name, ", ".join(facts))
-            file.warn_of_encoding()
+            for fact in filter(None, [", ".join(facts), *file.facts]):
+                logger.info("%s: %s", file.name, fact)
         yield row

@@ -14,7 +14,8 @@ from absc.data.readers.records import read_offset
 from absc.data.readers.tables import is_blank
 from absc_preprocessing.documents_absc import Document
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import find_mentions, is_whole_number
+from absc_preprocessing.spans_absc import is_whole_number
+from absc_preprocessing.terms_absc import find_mentions
 from absc_preprocessing.text_absc import Span, check_text
 
 COLUMNS = ("review_id", "review", "sentence", "is_opinion", "category", "term", "from", "to", "sentiment")
@@ -38,7 +39,7 @@ def find_term(file: Input, text: str, fields: Mapping[str, Any]) -> Span:
     start = first - 1 if is_whole_number(first) else 0
     if start >= 0 and text[start : start + len(term)].lower() == term.lower():
         return start, start + len(term)
-    mentions = find_mentions(text, term)
+    mentions = find_mentions(text, term, in_words=True)
     if not mentions:
         raise InputError(f"the term {excerpt(term)} is not in the sentence {excerpt(text)}. Correct it, or write N/A.")
     file.notes["offsets moved to the aspect's nearest match"] += 1

@@ -1,10 +1,11 @@
 """Which column holds what."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from absc.data.readers.inputs import NO_COLUMN, ReadOptions
+from absc.data.readers.result_columns import FIRST_COLUMN, find_result_columns, is_predictions
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 # The first name of a role wins over the others.
@@ -23,10 +24,9 @@ NAMES = {
 ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
 ASPECT_ROLES = ("aspect", "aspects", "start", "end", "occurrence", "spans")
 LAST_RESORT = "rawtext"  # a name for the text, where no other column has one
-PREFIX = "predicted_"  # of a column that `predict` writes, where the input has one of its name
-FIRST_COLUMN = "input_row"
-RESULT_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")  # that every file of predictions has
-ANSWERED, NO_ASPECT_FOUND, BLANK_TEXT, REJECTED = "ok", "no aspect found", "blank text", "rejected"  # its `status`
+TEXT_COLUMN = "text_column"  # which names the input's column that a result's offsets index
+ANSWERED, NO_ASPECT_FOUND, NO_ANSWER = "ok", "no aspect found", "no answer"  # the `status` of a text
+BLANK_TEXT, REJECTED = "blank text", "rejected"  # and that of a row which has no text to answer
 STANDARD = {role: role for role in NAMES}
 
 
@@ -37,16 +37,34 @@ def name_key(name: str) -> str:
 
 
 def list_columns(names: Iterable[str]) -> str:
-    return excerpt(list(names), 400)
+    return excerpt(list(names), 2000)
+
+
+def text_columns(columns: Mapping[str, str]) -> list[str]:
+    """Return the names of a row's text columns, in the order of their flags."""
+    return [name for role, name in columns.items() if role.startswith("text")]
+
+
+def split_path(names: Iterable[str], path: str) -> Iterator[tuple[str, str]]:
+    """Yield each of the names that a dotted path starts with, and the rest of the path. Longer names come first."""
+    for dot in reversed(list(re.finditer(r"\.", path))):
+        key = name_key(path[: dot.start()])
+        yield from ((name, path[dot.end() :]) for name in names if name_key(name) == key)
+
+
+def add_path_names(names: Sequence[str], options: ReadOptions) -> list[str]:
+    """Return the names, and the dotted paths of the flags that lead into those columns."""
+    paths = [path for path in options.named_columns if "." in path and any(split_path(names, path))]
+    return [*names, *(path for path in paths if name_key(path) not in map(name_key, names))]
 
 
 def count_known(names: Iterable[str], options: ReadOptions) -> int:
     """The number of roles that these names would fill as a header, or 0 if the text is not among them."""
     given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
     roles = {name: role for name, role in ROLES.items() if not given.get(role)}
-    roles |= {name_key(name): role for role, name in given.items() if name}
+    roles |= {name_key(name): flag[2:].removesuffix("_column") for name, flag in options.named_columns.items()}
     roles |= {} if given["text"] else {LAST_RESORT: "text"}
-    found = {roles[key] for name in names if (key := name_key(name)) in roles}
+    found = {roles[key] for name in add_path_names(list(names), options) if (key := name_key(name)) in roles}
     return len(found) if "text" in found else 0
 
 
@@ -61,25 +79,9 @@ def choose_column(role: str, names: Sequence[str], given: str | None, flag: str 
         found = [name for name in found if name == role] or [name for name in found if name_key(name) == role] or found
     if len(found) > 1:
         fix = f"Choose one with {flag}" if role in ("text", "aspect", "label") else "Rename one"
+        fix += ", or repeat it to predict several" * (role == "text" and given is None)
         raise InputError(f"the {role} could be in any of the columns {list_columns(found)}. {fix}.")
     return found[0] if found else None
-
-
-@lru_cache(maxsize=256)
-def find_result_columns(names: tuple[str, ...]) -> dict[str, str]:
-    """The columns that `predict` added, under their names without the prefix. Empty for any other file."""
-    plain = [re.sub(f"^({PREFIX})+", "", name.strip().casefold()) for name in names]
-    if FIRST_COLUMN not in plain:
-        return {}
-    first = max(index for index, name in enumerate(plain) if name == FIRST_COLUMN)
-    # They are written after the input's, but may have been moved.
-    earlier = sorted(zip(plain[:first], names[:first], strict=True), key=lambda pair: len(pair[1]))
-    moved = {key: name for key, name in earlier if key in RESULT_COLUMNS}
-    return moved | dict(zip(plain[first:], names[first:], strict=True))
-
-
-def is_predictions(names: Iterable[str]) -> bool:
-    return find_result_columns(tuple(names)).keys() >= set(RESULT_COLUMNS)
 
 
 def choose_text(names: Sequence[str]) -> str | None:
@@ -90,26 +92,35 @@ def choose_text(names: Sequence[str]) -> str | None:
     return choose_column("text", names, None) or next((name for name in names if name_key(name) == LAST_RESORT), None)
 
 
+def describe_missing_text(names: Iterable[str]) -> str:
+    return (
+        f"none of the columns {list_columns(names)} is named like a text. Give --text_column, once for each column of "
+        "texts, and with dots for one inside another, as in attributes.body."
+    )
+
+
 @lru_cache(maxsize=256)
 def find_columns(
     names: tuple[str, ...], options: ReadOptions, wants_labels: bool = True, nested: bool = False
 ) -> dict[str, str]:
     """Role -> name. The entries of a list of aspects are `nested`: they need no text, and may lack a named column."""
-    given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
+    names = tuple(add_path_names(names, options))
+    given = {"aspect": options.aspect_column, "label": options.label_column}
     unused = {role for role, name in given.items() if name is not None and name.casefold() == NO_COLUMN}
     unused |= {*ASPECT_ROLES, "label"} if "aspect" in unused else set()
-    unused |= {"text"} if nested else set()
+    unused |= {"text"} if nested or options.text_columns else set()
     keys = {name_key(name) for name in names}
     if nested or any(ROLES.get(key) == "aspects" for key in keys):  # a flag may name a key of either level
         given |= {role: None for role in ("aspect", "label") if name_key(given[role] or "") not in keys}
     if given["aspect"] and given["label"] and name_key(given["label"]) not in keys:  # it may be in the aspects' cell
         unused.add("label")
     columns: dict[str, str] = {}
+    for number, flagged in enumerate(() if nested else options.text_columns, 1):
+        columns["text" if number == 1 else f"text {number}"] = choose_column("text", names, flagged) or flagged
     for role in sorted(NAMES.keys() - unused, key=lambda role: (given.get(role) is None, list(NAMES).index(role))):
         free = [name for name in names if name not in columns.values()]
         try:
-            is_open = role == "text" and given["text"] is None
-            name = choose_text(free) if is_open else choose_column(role, free, given.get(role))
+            name = choose_text(free) if role == "text" else choose_column(role, free, given.get(role))
         except InputError:
             if role != "label" or wants_labels:
                 raise
@@ -117,7 +128,7 @@ def find_columns(
         if name is not None:
             columns[role] = name
     if "text" not in columns and not nested:
-        raise InputError(f"none of the columns {list_columns(names)} is named like a text. Give --text_column.")
+        raise InputError(describe_missing_text(names))
     names_one = not columns.keys().isdisjoint(("aspect", "start", "spans"))
     if given["aspect"] is not None or (names_one and name_key(columns.get("aspects", "")) != "aspects"):
         columns.pop("aspects", None)

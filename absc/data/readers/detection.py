@@ -12,6 +12,7 @@ from absc.data.readers.dmaste import is_dmaste
 from absc.data.readers.inputs import Input
 from absc.data.readers.iob import TAGGED_TAIL, is_iob, read_line
 from absc.data.readers.marked import ASPECT_TAG, MARK, TRIPLETS
+from absc.data.readers.semeval import DECLARATION
 from absc.data.readers.tables import SEARCHED
 from absc_preprocessing.errors_absc import InputError
 
@@ -41,6 +42,8 @@ def detect_format(file: Input) -> str:
             if signature in UNREAD:
                 raise InputError(f"{file.name}: the file is {kind}.")
             return kind
+    if DECLARATION.match(start):
+        return "xml"
     lines = [line for _, line in islice(file.filled_lines(), SEARCHED)]
     if not lines:
         raise InputError(f"{file.name}: the file is empty. Give a file with at least one example.")

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.marked import TRIPLETS
+from absc.data.readers.nested import read_literal
 from absc.data.readers.quads import Quad, build_document, read_lines
-from absc.data.readers.records import read_literal, token_span
+from absc.data.readers.records import token_span
 from absc_preprocessing.documents_absc import ASPECTS, OPINIONS, Document
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import Span, restore_brackets

@@ -6,7 +6,8 @@ from typing import Any
 from absc.data.readers.columns import name_key
 from absc.data.readers.corenlp import read_keys
 from absc.data.readers.inputs import Input, Row
-from absc.data.readers.records import check_row, read_label, read_literal, read_offset
+from absc.data.readers.nested import read_literal
+from absc.data.readers.records import check_row, read_label, read_offset
 from absc.data.readers.tables import is_blank
 from absc_preprocessing.documents_absc import ASPECTS, COMPLETIONS, OPINIONS, STRUCK, TOPICS, Document, read_document
 from absc_preprocessing.errors_absc import InputError, excerpt

@@ -10,10 +10,12 @@ from absc.data.readers.columns import list_columns
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.layouts import read_layout
 from absc.data.readers.merging import count_disagreements, merge_documents
-from absc.data.readers.records import NO_ASPECT, CheckedRow, check_row
+from absc.data.readers.records import NO_ASPECT, CheckedRow, check_row, names_aspect, split_texts
+from absc.data.readers.written import has_no_text
 from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import describe_aspect, find_mentions
+from absc_preprocessing.spans_absc import describe_aspect
+from absc_preprocessing.terms_absc import find_mentions
 from absc_preprocessing.text_absc import Span, restore_brackets
 
 logger = logging.getLogger(__name__)
@@ -125,7 +127,8 @@ def warn_of_repeated_term(file: Input, earlier: Sequence[Example], row: Row, rec
         return
     last, (spans, label) = earlier[-1], record.aspects[0]
     term = record.text[slice(*spans[0])]
-    if (last.text, last.spans) == (record.text, spans) and last.label != label and find_mentions(last.text, term)[1:]:
+    is_relabelled = (last.text, last.spans) == (record.text, spans) and last.label != label
+    if is_relabelled and find_mentions(last.text, term, in_words=True)[1:]:
         advice = "Tell the mentions apart with a column occurrence, which counts from 0."
         file.warn(row.line, f"this row and the one before both label the same {excerpt(term)}", advice)
 
@@ -140,13 +143,27 @@ def list_examples(documents: Iterable[Document]) -> list[Example]:
     ]
 
 
+def list_text_rows(file: Input, rows: Iterable[Row], needs_aspects: bool) -> list[Row]:
+    """Return a row for each text. A row with no text is left out, unless it may be a labelled one that lost it."""
+    rows = list(rows)
+    is_plain = not needs_aspects and not any(row.marks or names_aspect(row, file) for row in rows)
+    texts = []
+    for row in rows:
+        parts = [row] if row.problem is not None else split_texts(row)
+        if has_no_text(file, row) or (is_plain and not parts):
+            file.notes["rows with no text left out"] += 1
+        else:
+            texts += parts or [row]
+    return texts
+
+
 def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Reading:
     """Without `needs_aspects`, a file of bare texts is read too. One with opinions or topics needs no aspect."""
     reading = Reading(file.name, notes=file.notes, skips=bool(file.options.skip_bad_rows))
     bare: list[Row] = []
     parts: list[Document] = []
     skipped_texts: list[object] = []
-    for row in read_layout(file, list(rows)):
+    for row in read_layout(file, list_text_rows(file, rows, needs_aspects)):
         place = file.place(row.line)
         try:
             record = check_row(row, file)
@@ -180,16 +197,19 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
 
 
 def check_without_aspects(file: Input, reading: Reading, bare: Sequence[Row], needs_aspects: bool) -> None:
-    """Refuse a file that has no aspect, unless it has opinions or topics, or its texts alone will do."""
+    """Refuse a file that has no aspect, unless it has opinions or topics, or its texts will do and no label is lost."""
     reading.notes.pop(WITHOUT_ASPECT, None)
     if reading.has_opinions_or_topics or reading.has_struck_words:
         return
     if bare and len(bare[0].cells) > 1 and (needs_aspects or file.options.aspect_column is None):
-        others = "" if needs_aspects else ", or --aspect_column none for the texts alone"
-        raise InputError(
-            f"{file.name}: none of the columns {list_columns(bare[0].cells)} is named like an aspect. "
-            f"Give --aspect_column, and --label_column if the labels' name is unusual too{others}. "
-            "For a table of topics, name their column topic."
-        )
+        cause = f"none of the columns {list_columns(bare[0].cells)} was taken for the aspects"
+        if needs_aspects or "label" in bare[0].columns:
+            raise InputError(
+                f"{file.name}: {cause}. Give --aspect_column, and --label_column if the labels' name is unusual too. "
+                "For a table of topics, name their column topic."
+                + " For the texts without their labels, pass --aspect_column none."
+                * (not needs_aspects)
+            )
+        reading.tell(f"{cause}, so only the texts are read. --aspect_column names one.")
     if needs_aspects or not reading.texts:
         raise InputError(f"{file.name}: the file holds no aspect. Give a file whose texts have their aspects marked.")

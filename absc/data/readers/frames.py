@@ -1,12 +1,19 @@
 """Tables in memory: a pandas DataFrame, or a Dataset of the `datasets` library."""
 
+import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from absc.data.readers.columns import find_columns, list_columns
 from absc.data.readers.inputs import Input, ReadOptions, Row
+from absc.data.readers.result_columns import is_predictions
+from absc.data.readers.surveys import MOST_FURTHER_ROWS, count_further_rows
+from absc.data.readers.tables import as_texts
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.requests_absc import is_table, list_rows
+
+SURVEY_HEADER = "the row is a survey tool's further header row, not an answer. Drop it."
 
 
 def list_frame(frame: Any) -> list[dict[str, Any]]:
@@ -48,5 +55,8 @@ def read_records(file: Input) -> Iterator[Row]:
         return
     with located(file.name):
         columns = find_columns(tuple(file.records[0]), file.options, file.wants_labels)
+    names = [re.sub(r"^Unnamed: \d+$", "", name) for name in file.records[0]]  # as pandas calls a blank name
+    first = takewhile(bool, (as_texts(list(cells.values())) for cells in file.records[:MOST_FURTHER_ROWS]))
+    header_rows = 0 if is_predictions(names) else count_further_rows(names, list(first))
     for number, cells in enumerate(file.records, 1):
-        yield Row(number, cells, columns)
+        yield Row(number, cells, columns, SURVEY_HEADER if number <= header_rows else None)

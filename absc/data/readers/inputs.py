@@ -1,19 +1,16 @@
 """What every format's reader takes and gives."""
 
-import codecs
 import io
 import json
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from absc_preprocessing.documents_absc import Document
-from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -21,15 +18,16 @@ NO_COLUMN = "none"
 LAYERS_LEFT_OUT = "texts whose opinions or topics are left out (--documents keeps them)"
 BLOCK = 1 << 16
 WARNINGS_OF_A_KIND = 3
-UNDECODED = re.compile("[\ud800-\udfff]")
-BEYOND_ASCII = re.compile("[^\0-\x7f]")
+MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")  # which a byte-order mark names
+SAVE_AS_UTF8 = 'Save the file as UTF-8, which Excel calls "CSV UTF-8"'
+NAME_ENCODING = "or name its encoding: --encoding cp1252 for Excel's plain CSV in Western Europe and the Americas"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """What the user may say about a file. Each is the flag of the same name."""
 
-    text_column: str | None = None
+    text_column: str | tuple[str, ...] | None = None  # a tuple has two or more, for a command that reads several
     aspect_column: str | None = None
     label_column: str | None = None
     format: str | None = None
@@ -37,6 +35,17 @@ class ReadOptions:
     sheet: str | None = None
     split: str | None = None
     skip_bad_rows: bool | None = None
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (self.text_column,) if isinstance(self.text_column, str) else self.text_column or ()
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The name or dotted path of each column that a flag names, with that flag."""
+        others = {self.aspect_column: "--aspect_column", self.label_column: "--label_column"}
+        named = {name: flag for name, flag in others.items() if name is not None and name.casefold() != NO_COLUMN}
+        return dict.fromkeys(self.text_columns, "--text_column") | named
 
     @property
     def ignores_aspects(self) -> bool:
@@ -48,7 +57,7 @@ class Row(NamedTuple):
 
     line: int
     cells: dict[str, Any]
-    columns: Mapping[str, str]  # role, such as "text" -> the name of its cell
+    columns: Mapping[str, str]  # role, such as "text" -> the name of its cell. Further texts are "text 2" and so on
     problem: str | None = None  # the cause and the fix, where the format itself is broken
     unmarked: bool = False  # the format says that the text has no aspect
     marks: Document | None = None  # what the format marks beyond the cells, and which layers it marks completely
@@ -75,6 +84,10 @@ class Input:
     wants_layers: bool = True  # if not, the opinions and topics beside aspects are counted, and need not be read
     warned: dict[str, set[int]] = field(default_factory=dict)  # the lines, under the advice that was given
     records: list[dict[str, Any]] | None = None  # the rows of a table in memory
+    named_columns: Mapping[str, str] = field(default_factory=dict)  # other columns that are read, each with its flag
+    own_columns: set[str] = field(default_factory=set)  # the user's, in predictions, that are named like results
+    facts: list[str] = field(default_factory=list)  # how the file was understood, where that needs saying
+    encoding_advice: str = f"{SAVE_AS_UTF8}, {NAME_ENCODING}"
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.unit} {line}"
@@ -86,14 +99,6 @@ class Input:
             lines.add(line)
             last = " Later ones are not listed." if len(lines) == WARNINGS_OF_A_KIND else ""
             logger.warning("absc: warning: %s: %s. %s%s", self.place(line), doubt, advice, last)
-
-    def warn_of_encoding(self) -> None:
-        """Once the file has been read as text. The user can tell from a line whether Windows-1252 was right."""
-        if vars(self).get("encoding") == "cp1252" and not self.options.encoding:
-            number, line = next((number, line) for number, line in self.filled_lines() if not line.isascii())
-            first = next(index for index, character in enumerate(line) if not character.isascii())
-            doubt = f"not UTF-8, so read as Windows-1252: {excerpt(line[max(first - 40, 0) :])}"
-            self.warn(number, doubt, "If that is garbled, save the file as UTF-8, or give --encoding.")
 
     def open(self) -> IO[bytes]:
         try:
@@ -107,31 +112,24 @@ class Input:
         with self.open() as file:
             return file.read(BLOCK)
 
-    @cached_property
-    def encoding(self) -> str:
-        """Windows-1252 if most bytes beyond ASCII are not UTF-8. A few stray ones spoil only their own rows."""
-        found = self.options.encoding or json.detect_encoding(self.start())
-        if self.options.encoding or found != "utf-8":
-            return found
-        broken = beyond = 0
-        with self.open() as file:
-            for text in codecs.iterdecode(iter(lambda: file.read(BLOCK), b""), found, "surrogateescape"):
-                if not text.isascii():
-                    broken, beyond = broken + len(UNDECODED.findall(text)), beyond + len(BEYOND_ASCII.findall(text))
-        return "cp1252" if 2 * broken > beyond else found
-
     def lines(self) -> Iterator[str]:
-        """Every kind of line end becomes a line feed. Files that were joined have a byte-order mark each."""
+        """Decode strictly: as a byte-order mark says, or else as `--encoding` does, or else as UTF-8.
+
+        Every kind of line end becomes a line feed. Files that were joined have a byte-order mark each.
+        """
+        marked = json.detect_encoding(self.start())
+        encoding = marked if marked in MARKED_ENCODINGS else self.options.encoding or marked
         number = 0
         try:
-            with io.TextIOWrapper(self.open(), self.encoding, "surrogateescape") as file:
+            with io.TextIOWrapper(self.open(), encoding) as file:
                 for line in file:
                     number += 1
                     yield line.removeprefix("\ufeff")
-        except UnicodeError:
-            raise InputError(
-                f"{self.name}: the bytes after line {number} are not {self.encoding} text. Save the file as UTF-8."
-            ) from None
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            place = self.place(number + len((before + b".").splitlines()))
+            name = encoding.removesuffix("-sig").upper()
+            raise InputError(f"{place}: the bytes are not {name} text. {self.encoding_advice}.") from None
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         return ((number, line.removesuffix("\n")) for number, line in enumerate(self.lines(), 1) if line.strip())

@@ -32,7 +32,7 @@ def detect_layout(file: Input, rows: Sequence[Row]) -> Layout | None:
         return None
     if file.options.format in LAYOUTS:
         return LAYOUTS[file.options.format]
-    if any(map(has_heads, rows)):
+    if any(has_heads(file, row) for row in rows):
         return read_prediction
     if any(map(is_document, rows)):
         return read_layers

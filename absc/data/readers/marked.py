@@ -6,7 +6,8 @@ from typing import Any
 
 from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import Input, Row
-from absc.data.readers.records import read_label, read_literal, token_span
+from absc.data.readers.nested import read_literal
+from absc.data.readers.records import read_label, token_span
 from absc_preprocessing.documents_absc import ASPECTS, EXPLICIT_OPINIONS, Document, MarkedAspect, Opinion
 from absc_preprocessing.errors_absc import excerpt
 from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, restore_brackets

@@ -6,12 +6,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from absc.data.readers.cebab import is_cebab, read_cebab
-from absc.data.readers.columns import ROLES, STANDARD, count_known, find_columns, list_columns, name_key
+from absc.data.readers.columns import (
+    ROLES,
+    STANDARD,
+    count_known,
+    describe_missing_text,
+    find_columns,
+    list_columns,
+    name_key,
+)
 from absc.data.readers.corenlp import is_parsed, read_sentence
-from absc.data.readers.envelopes import find_content, find_lists, has_own_text, is_task, unwrap_task
+from absc.data.readers.envelopes import (
+    describe_two_readings,
+    find_content,
+    find_lists,
+    has_own_text,
+    is_task,
+    spread_named_list,
+    unwrap_task,
+)
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.memd import is_memd, read_memd
+from absc.data.readers.nested import add_paths, list_paths
 from absc.data.readers.quads import document_row
+from absc.data.readers.result_columns import is_predictions
 from absc.data.readers.tables import read_table
 from absc_preprocessing.errors_absc import InputError, excerpt
 
@@ -32,35 +50,52 @@ def read_research_row(file: Input, line: int, cells: dict[str, Any]) -> Row:
         return Row(line, cells, {}, str(error))
 
 
+def choose_keys(file: Input, cells: dict[str, Any]) -> dict[str, str]:
+    """Return the key for each role. A text that a flag names may be absent, which is the same as blank."""
+    # A null is no entry, unless a flag names it or it is all there is for a text.
+    named = set(map(name_key, file.options.named_columns))
+    names = [name for name, value in cells.items() if value is not None or name_key(name) in named]
+    # Nor is a key that may stand for the label, if it holds a score or another may too.
+    stand_ins = [n for n in names if ROLES.get(name_key(n)) == "label" and name_key(n) not in {"label", *named}]
+    usable = [name for name in stand_ins if isinstance(cells[name], str) or cells[name] in range(-9, 100)]
+    names = [name for name in names if name not in stand_ins or usable == [name]]
+    names += [name for name in file.options.text_columns if name_key(name) not in map(name_key, names)]
+    if not count_known(names, file.options):
+        names = list(cells)
+    if not (count_known(names, file.options) or is_predictions(names)):
+        raise InputError(describe_missing_text(list_paths(cells)))
+    return find_columns(tuple(names), file.options, file.wants_labels)
+
+
+def read_plain_object(file: Input, line: int, cells: dict[str, Any]) -> Row:
+    try:
+        columns = choose_keys(file, cells)
+    except InputError as error:
+        return Row(line, cells, {}, str(error))
+    if name_key(columns["text"]) == "message" and (key := find_content(file, cells)):
+        path = max(paths := list_paths({key: cells[key]}), key=lambda name: len(str(paths[name]).split()))
+        fix = f"Give --text_column a path such as {path} for the reviews there, or message if that is the review."
+        return Row(line, cells, {}, f"the row is an API's answer, with its content under {excerpt(key)}. {fix}")
+    return Row(line, cells, columns, describe_two_readings(file, cells, is_whole_file=False))
+
+
 def read_object(file: Input, line: int, found: Any) -> Iterator[Row]:
     cells = {"text": found} if isinstance(found, str) else found
     if not isinstance(cells, dict):
         yield Row(line, {}, {}, f"the row is {excerpt(found)}. {SHAPE}")
         return
     cells = unwrap_task(file, cells)
-    if is_parsed(cells) and not count_known(cells, file.options):
+    if (entries := spread_named_list(file, cells)) is not None:
+        for entry in entries:
+            yield from read_object(file, line, entry)
+    elif is_parsed(cells) and not count_known(cells, file.options):
         yield from read_sentence(file, line, cells)
     elif is_research_row(file, cells):
         yield read_research_row(file, line, cells)
     elif isinstance(found, str):
         yield Row(line, cells, STANDARD)
     else:
-        # A null is no entry, unless a flag names it or it is all there is for a text.
-        named = {name_key(name) for name in vars(file.options).values() if isinstance(name, str)}
-        names = [name for name, value in cells.items() if value is not None or name_key(name) in named]
-        # Nor is a key that may stand for the label, if it holds a score or another may too.
-        stand_ins = [n for n in names if ROLES.get(name_key(n)) == "label" and name_key(n) not in {"label", *named}]
-        usable = [name for name in stand_ins if isinstance(cells[name], str) or cells[name] in range(-9, 100)]
-        names = [name for name in names if name not in stand_ins or usable == [name]]
-        try:
-            chosen = names if count_known(names, file.options) else cells
-            row = Row(line, cells, find_columns(tuple(chosen), file.options, file.wants_labels))
-        except InputError as error:
-            row = Row(line, cells, {}, str(error))
-        if name_key(row.columns.get("text", "")) == "message" and (key := find_content(file, cells)):
-            fix = "Save the reviews as a list of their own, or pass --text_column message if that is the review."
-            row = Row(line, cells, {}, f"the row is an API's answer, with its content under {excerpt(key)}. {fix}")
-        yield row
+        yield read_plain_object(file, line, add_paths(cells, file.options.named_columns))
 
 
 def describe_error(error: Exception) -> str:
@@ -101,6 +136,11 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     if not isinstance(whole, dict):
         yield from ((line, item) for line, _, item in members(content, 0))
         return
+    if refusal := describe_two_readings(file, whole, is_whole_file=True):
+        raise InputError(f"{file.name}: {refusal}")
+    if spread_named_list(file, whole) is not None or add_paths(whole, file.options.text_columns) != whole:
+        yield content.count("\n", 0, content.index("{")) + 1, whole
+        return
     parts = list(members(content, 0))
     entries = [
         (line, key, offset, value) for (line, _, key), (_, offset, value) in zip(parts[::2], parts[1::2], strict=True)
@@ -117,8 +157,11 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     is_one_row = has_own_text(file, whole) or is_task(whole) or is_parsed(whole) or is_memd(whole)
     paths = [] if is_columns or is_by_id or is_one_row else find_lists(file, whole)
     if len(paths) > 1:
-        names = list_columns(".".join(path) for path in paths)
-        raise InputError(f"{file.name}: the reviews could be in any of the lists {names}. Save one by itself.")
+        names = [".".join(path) for path in paths]
+        raise InputError(
+            f"{file.name}: the reviews could be in any of the lists {list_columns(names)}. Give --text_column the "
+            f"path of their text, as in {names[0]}.text, or save one list by itself."
+        )
     if paths:
         file.notes["entries beside the list of rows left out"] = len(entries) - 1
         yield from ((line, item) for line, _, item in members(content, follow(content, paths[0])))

@@ -3,16 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from absc.data.readers.columns import ASPECT_ROLES, FIRST_COLUMN, ROLES, find_result_columns, name_key
+from absc.data.readers.columns import ASPECT_ROLES, ROLES, TEXT_COLUMN, name_key
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.records import check_row, read_label, read_offset
-from absc.data.readers.spreadsheets import restore
+from absc.data.readers.result_columns import (
+    FIRST_COLUMN,
+    OPINION_SEPARATOR,
+    confirm_result_columns,
+    find_result_columns,
+    is_true,
+)
 from absc.data.readers.tables import is_blank
 from absc.data.readers.topic_tables import read_topic
 from absc_preprocessing.documents_absc import ASPECTS, OPINIONS, TOPICS, Document, MarkedAspect, Opinion
-from absc_preprocessing.spans_absc import find_mentions, is_whole_number
+from absc_preprocessing.spans_absc import is_whole_number
+from absc_preprocessing.terms_absc import find_mentions
 
-OPINION_SEPARATOR = " | "
 LABELLED_ASPECT = ("aspect", "start", "end", "label")
 
 
@@ -20,10 +26,15 @@ def result_columns(row: Row) -> dict[str, str]:
     return find_result_columns(tuple(row.cells))
 
 
-def unprotect(row: Row) -> Row:
-    """Take off the quote that `write_csv` puts before a cell that would be a formula."""
-    quoted = {name: restore(cell) for name, cell in row.cells.items() if isinstance(cell, str) and cell[:1] == "'"}
-    return row._replace(cells=row.cells | quoted) if quoted else row
+def find_own_columns(rows: Sequence[Row]) -> set[str]:
+    """Return the columns that are named like a result, but whose cells show them to be the user's."""
+    confirmed = confirm_result_columns([row.cells for row in rows])
+    return set(result_columns(rows[0]).values()) - set(confirmed.values())
+
+
+def confirmed_columns(file: Input, row: Row) -> dict[str, str]:
+    """Return the columns of a row that `predict` wrote, under their names without the prefix."""
+    return {key: name for key, name in result_columns(row).items() if name not in file.own_columns}
 
 
 def find_text_column(rows: Sequence[Row]) -> str | None:
@@ -40,7 +51,8 @@ def find_text_column(rows: Sequence[Row]) -> str | None:
         return fitting, ROLES.get(name_key(name)) == "text", length
 
     results = result_columns(rows[0])
-    ours = {results[key] for key in (FIRST_COLUMN, "status", "opinion", "topic", *LABELLED_ASPECT) if key in results}
+    keys = (FIRST_COLUMN, TEXT_COLUMN, "status", "opinion", "topic", *LABELLED_ASPECT)
+    ours = {results[key] for key in keys if key in results}
     return max((name for name in rows[0].cells if name not in ours), key=merit, default=None)
 
 
@@ -57,9 +69,9 @@ def choose_columns(file: Input, rows: Sequence[Row]) -> Mapping[str, str]:
     return columns
 
 
-def has_heads(row: Row) -> bool:
+def has_heads(file: Input, row: Row) -> bool:
     """Whether the row's predictions are the ones to read, and come from a head for opinions or for topics."""
-    results = result_columns(row)
+    results = confirmed_columns(file, row)
     return bool(results.keys() & {"implicit", "mentioned"}) and row.columns.get("start") == results.get("start", "")
 
 
@@ -77,7 +89,7 @@ def list_opinions(file: Input, text: str, aspect: MarkedAspect, cell: Any) -> li
 
 def read_prediction(file: Input, row: Row) -> Document:
     """A topic's `aspect` is only its evidence, and an implicit one is an opinion."""
-    found = {key: row.cells[name] for key, name in result_columns(row).items()}
+    found = {key: row.cells[name] for key, name in confirmed_columns(file, row).items()}
     if "mentioned" in found and ("implicit" not in found or not is_blank(found["mentioned"])):
         text = check_row(row._replace(columns={"text": row.columns["text"]}), file).text
         topics = read_topic(found.get("topic"), read_label(row.cells.get(row.columns.get("label", ""))))
@@ -88,7 +100,7 @@ def read_prediction(file: Input, row: Row) -> Document:
     if not record.aspects:
         return document
     aspect = MarkedAspect(*record.aspects[0])
-    if str(found["implicit"]).strip().casefold() in ("true", "1"):
+    if is_true(found["implicit"]):
         return document._replace(opinions=(Opinion(aspect.spans[0], aspect.label, ()),))
     opinions = list_opinions(file, record.text, aspect, found.get("opinion"))
     return document._replace(aspects=(aspect,), opinions=tuple(opinions))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
-from absc.data.readers.inputs import UNDECODED, Input, Row
-from absc.data.readers.records import BAD_BYTES, read_label
+from absc.data.readers.inputs import Input, Row
+from absc.data.readers.records import read_label
 from absc_preprocessing.documents_absc import EXPLICIT_OPINIONS, OPINIONS, Document, MarkedAspect, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.spans_absc import describe_aspect
@@ -61,8 +61,6 @@ def read_lines(file: Input, read_line: Callable[[Input, str], Document | None]) 
     """A format with a text a line. `read_line` gives None for a line that it leaves out."""
     for number, line in file.filled_lines():
         try:
-            if UNDECODED.search(line):
-                raise InputError(BAD_BYTES)
             document = read_line(file, line)
         except InputError as error:
             yield Row(number, {"text": line}, STANDARD, str(error))

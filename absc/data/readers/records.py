@@ -1,30 +1,30 @@
 """From a row's cells to a checked text with its aspects."""
 
-import ast
 import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from absc.data.readers.columns import ROLES, choose_column, find_columns, name_key
-from absc.data.readers.inputs import NO_COLUMN, UNDECODED, Input, Row
+from absc.data.readers.columns import ROLES, choose_column, find_columns, name_key, text_columns
+from absc.data.readers.inputs import NO_COLUMN, Input, Row
+from absc.data.readers.nested import add_paths, read_literal
 from absc.data.readers.spreadsheets import is_converted
 from absc.data.readers.tables import is_blank
 from absc_preprocessing.conllu_absc import read_conllu
-from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.spans_absc import (
     PART_OF_WORD,
     check_count,
     describe_word_part,
-    find_mentions,
-    is_inside_word,
     is_whole_number,
     resolve_aspect,
 )
-from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, check_text
+from absc_preprocessing.terms_absc import find_mentions, is_inside_word
+from absc_preprocessing.text_absc import Span, check_text
 
-BAD_BYTES = "some bytes do not fit the encoding of the rest. Save the file as UTF-8, or give --encoding."
+HALF_CHARACTER = "a cell has half of a character, such as the \\ud83d that is left of an emoji cut in two. Remove it."
 NO_ASPECT = (
     "the row names no aspect, though others do. Fill it in, or pass --aspect_column none to ignore all given aspects."
 )
@@ -55,16 +55,6 @@ def read_offset(value: object) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def read_literal(text: str) -> Any:
-    """A list that was written into a cell, as JSON or by Python. Any other text is returned as it is."""
-    for parse in (json.loads, ast.literal_eval) if len(text) <= MAX_CHARACTERS else ():
-        try:
-            return parse(text.strip())
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return text
-
-
 def token_span(words: Sequence[str], first: Any, stop: Any) -> Span | None:
     """Where some words stand once all are joined by spaces."""
     if not (is_whole_number(first) and is_whole_number(stop) and 0 <= first < stop <= len(words)):
@@ -75,7 +65,7 @@ def token_span(words: Sequence[str], first: Any, stop: Any) -> Span | None:
 def find_substring(text: str, name: str, ordinal: int) -> Span | None:
     """SetFit counts the matches inside words too. Where that count lands on one, the count of whole words wins."""
     parts = [match.span() for match in re.finditer(re.escape(name), text)]
-    words = find_mentions(text, name)
+    words = find_mentions(text, name, in_words=True)
     if ordinal < len(parts) and (parts[ordinal] in words or ordinal >= len(words)):
         return parts[ordinal]
     return None
@@ -91,7 +81,7 @@ def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[s
     if all(map(is_whole_number, offsets)):
         # These two names have other uses, so beside offsets they count only if they hold words of the text.
         loose = name_key(columns.get("aspect", "")) in ("span", "target") and file.options.aspect_column is None
-        if loose and not (isinstance(name, str) and find_mentions(text, name)):
+        if loose and not (isinstance(name, str) and find_mentions(text, name, in_words=True)):
             name = aspect["aspect"] = None
         elif name is not None and (words := text[slice(*offsets)]) != name and is_converted(name, words):
             file.notes["aspects taken from their offsets, as a spreadsheet has changed their cells"] += 1
@@ -104,9 +94,10 @@ def locate(file: Input, text: str, fields: Mapping[str, Any], columns: Mapping[s
         span = find_substring(text, name, ordinal)
         aspect |= {} if span is None else {"spans": [span]}
     try:
-        return resolve_aspect(text, aspect)
+        return resolve_aspect(text, aspect, in_words=file.wants_labels)
     except InputError:
-        if spans or not (named and is_whole_number(start)) or not (found := find_mentions(text, name, [re.IGNORECASE])):
+        is_movable = not spans and named and is_whole_number(start)
+        if not (is_movable and (found := find_mentions(text, name, any_case=True, in_words=file.wants_labels))):
             raise
         file.notes["offsets moved to the aspect's nearest match"] += 1
         return (min(found, key=lambda span: abs(span[0] - start)),)
@@ -190,7 +181,7 @@ def read_entries(file: Input, line: int, text: str, entries: Sequence[Any], labe
     found = []
     listed: Counter[str] = Counter()
     for entry in entries:
-        cells = entry if isinstance(entry, dict) else {"aspect": entry}
+        cells = add_paths(entry, file.options.named_columns) if isinstance(entry, dict) else {"aspect": entry}
         names = tuple(str(name) for name, value in cells.items() if value is not None)
         columns = find_columns(names, file.options, file.wants_labels, nested=True)
         own = pick(file, cells, columns)
@@ -201,7 +192,7 @@ def read_entries(file: Input, line: int, text: str, entries: Sequence[Any], labe
         if isinstance(name, str) and not has_offsets(own) and "occurrence" not in own:
             earlier = listed[name.strip()]
             listed[name.strip()] += 1
-            if earlier and earlier < len(mentions := find_mentions(text, name)):
+            if earlier and earlier < len(mentions := find_mentions(text, name, in_words=file.wants_labels)):
                 file.notes["repeated terms given to their next mention"] += 1
                 own["spans"] = [mentions[earlier]]
         found.append((locate_with_care(file, line, text, own, columns), read_label(own.get("label", label))))
@@ -223,25 +214,42 @@ def read_aspects(file: Input, row: Row, text: str, fields: dict[str, Any]) -> li
     return [] if row.unmarked or both_blank else None
 
 
-def holds_bad_bytes(value: object) -> bool:
-    if isinstance(value, dict):
-        return holds_bad_bytes([*value, *value.values()])
-    if isinstance(value, list):
-        return any(map(holds_bad_bytes, value))
-    return isinstance(value, str) and UNDECODED.search(value) is not None
+def check_cells(row: Row) -> None:
+    """Refuse a row that is broken, or that no file could hold. JSON and xlsx can spell half of a surrogate pair."""
+    if row.problem is not None:
+        raise InputError(row.problem)
+    try:
+        json.dumps(row.cells, ensure_ascii=False, skipkeys=True, default=str).encode()
+    except UnicodeEncodeError:
+        raise InputError(HALF_CHARACTER) from None
+    except RecursionError:
+        raise InputError("the row is nested too deeply. Flatten it.") from None
 
 
 def check_row(row: Row, file: Input) -> CheckedRow:
     """The error of a bad row gives its cause and fix, and leaves the place to the caller."""
-    if row.problem is not None:
-        raise InputError(row.problem)
-    try:
-        if holds_bad_bytes(row.cells):
-            raise InputError(BAD_BYTES)
-    except RecursionError:
-        raise InputError("the row is nested too deeply. Flatten it.") from None
+    check_cells(row)
     text, fields = check_text(row.cells.get(row.columns["text"])), pick(file, row.cells, row.columns)
     if "parse" in fields:
         read_conllu(text, fields["parse"])
     aspects = None if file.options.ignores_aspects else read_aspects(file, row, text, fields)
     return CheckedRow(text, aspects, fields.get("parse"))
+
+
+def split_texts(row: Row) -> list[Row]:
+    """Return a row for each of the row's texts that is not blank, with that one as its only text."""
+    names = text_columns(row.columns)
+    filled = [name for name in names if not is_blank(row.cells.get(name))]
+    return [row if len(names) == 1 else row._replace(columns={"text": name}) for name in filled]
+
+
+def check_texts(row: Row, file: Input) -> dict[str, CheckedRow]:
+    """Return each text that is not blank, checked, under its column's name. One bad text makes the row bad."""
+    if row.problem is not None or not (parts := split_texts(row)):
+        check_cells(row)
+        return {}
+    checked = {}
+    for part in parts:
+        with nullcontext() if part is row else located(f"in the column {excerpt(part.columns['text'])}"):
+            checked[part.columns["text"]] = check_row(part, file)
+    return checked

@@ -12,14 +12,14 @@ from defusedxml.expatreader import create_parser
 
 from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
-from absc.data.readers.inputs import LAYERS_LEFT_OUT, UNDECODED, Input, Row
-from absc.data.readers.records import BAD_BYTES, NULL_TARGETS, read_offset
+from absc.data.readers.inputs import LAYERS_LEFT_OUT, Input, Row
+from absc.data.readers.records import NULL_TARGETS, read_offset
 from absc_preprocessing.documents_absc import ASPECTS, TOPICS, Document, Topic
 from absc_preprocessing.errors_absc import InputError
 
 NAME_ATTRIBUTE = {"aspectTerm": "term", "Opinion": "target"}
-# One that names neither UTF-8 nor Latin-1, both of which editors leave in place when they save as Windows-1252.
-DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf|iso-8859-1["']|latin-?1["'])""", re.IGNORECASE)
+# One that names an encoding other than Unicode's, which the XML parser then decodes.
+DECLARATION = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf)""", re.IGNORECASE)
 NOT_SEMEVAL = "For other XML or HTML, save the reviews as CSV or JSON. For one review a line, pass --format text."
 
 
@@ -52,16 +52,11 @@ class NumberedTree(ContentHandler):
 
 
 def read_source(file: Input) -> str | bytes:
-    """The bytes themselves, where they are not UTF-8 and say what they are."""
-    if file.encoding == "cp1252" and not file.options.encoding and DECLARATION.match(file.start()):
-        del file.encoding  # which is then not warned of
-        with file.open() as stream:
-            return stream.read()
-    content = file.content()
-    if broken := UNDECODED.search(content):
-        line = content.count("\n", 0, broken.start()) + 1
-        raise InputError(f"{file.place(line)}: {BAD_BYTES}")
-    return content
+    """Return the bytes if they declare their encoding and `--encoding` names none, and else the text."""
+    if file.options.encoding or not DECLARATION.match(file.start()):
+        return file.content()
+    with file.open() as stream:
+        return stream.read()
 
 
 def parse_xml(file: Input) -> tuple[Element, dict[Element, int]]:

@@ -14,6 +14,16 @@ def defuse(text: str) -> str:
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
+def span_as_written(text: str, start: int, end: int) -> tuple[int, int]:
+    """Return a span's offsets in `defuse(text)`.
+
+    A span that opens the text includes the quote if its own cell gets one too, so that the two cells agree.
+    """
+    if defuse(text) == text:
+        return start, end
+    return (0 if start == 0 and defuse(text[:end]) != text[:end] else start + 1), end + 1
+
+
 def restore(text: str) -> str:
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 

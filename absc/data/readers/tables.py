@@ -1,22 +1,23 @@
 """From a grid of cells, as CSV and xlsx give it, to rows under a header."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from absc.data.readers.columns import count_known, find_columns, list_columns, name_key
 from absc.data.readers.inputs import Input, ReadOptions, Row
-from absc_preprocessing.errors_absc import InputError, located
+from absc.data.readers.surveys import MOST_FURTHER_ROWS, count_further_rows, join_names
+from absc_preprocessing.errors_absc import InputError, excerpt, located
 
 SEARCHED = 30  # the header is among the first so many rows that are not empty
 TITLE_ROWS = 6
+REPEATED_HEADER = "repeats of the header left out"
 GAPS = r"[\s_.-]*"
 PROSE = re.compile(r"^ |[.!?]$|^[\d\W]+$")
-# The last header row of Qualtrics, and of SurveyMonkey.
-SURVEY_HEADER = re.compile(r'\{\s*"ImportId"|Open-Ended Response$', re.IGNORECASE)
 
 Cells = Sequence[Any]
+Grid = Iterable[tuple[int, Cells | str]]  # rows with their lines. A string in place of the cells tells what is wrong
 
 
 class Header(NamedTuple):
@@ -33,15 +34,52 @@ def filled(cells: Cells) -> list[str]:
     return [str(cell).strip() for cell in cells if not is_blank(cell)]
 
 
+def as_texts(cells: Cells) -> list[str]:
+    """Return the cells up to the last one that is filled, as stripped text."""
+    texts = ["" if is_blank(cell) else str(cell).strip() for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
+
+
 def looks_like_names(cells: Cells) -> bool:
     """Data has numbers, and prose has sentences, and a space after its commas."""
     names = [cell for cell in cells if not is_blank(cell)]
     return all(isinstance(name, str) and len(name.split()) < 5 and not PROSE.search(name) for name in names)
 
 
+def find_survey_header(rows: Mapping[int, Cells], options: ReadOptions) -> Header | None:
+    """Return the header of a survey tool, which has several rows and comes after nothing but narrower titles."""
+    first = [(line, as_texts(cells)) for line, cells in islice(rows.items(), TITLE_ROWS + MOST_FURTHER_ROWS)]
+    for index, (line, names) in enumerate(first[:TITLE_ROWS]):
+        below = [row for _, row in first[index + 1 :]]
+        is_widest = all(len(above) < len(names) for _, above in first[:index])
+        is_title = len(below) > 1 and len(names) < len(below[0]) and count_further_rows(below[0], below[1:])
+        if is_widest and not is_title and count_further_rows(names, below):
+            joined = filled(join_names(names, below[0], options))
+            return Header(count_known(joined, options), len(joined), line)
+    return None
+
+
+def find_unnamed_header(rows: Mapping[int, Cells], widest: Header) -> Header:
+    """Return the header where no row names a text: the first widest row, or one above it that leaves columns unnamed.
+
+    R and pandas leave the name of the index blank.
+    """
+    for line, cells in rows.items():
+        width = len(filled(cells))
+        is_above_data = width > 1 and looks_like_names(cells) and not looks_like_names(rows[widest.line])
+        spans_table = len(as_texts(cells)) >= widest.width or (is_above_data and line + 1 == widest.line)
+        if line < widest.line and 2 * width >= widest.width and spans_table:
+            return Header(0, widest.width, line)
+    return widest
+
+
 def find_header(first_rows: Iterable[tuple[int, Cells]], options: ReadOptions) -> Header | None:
     """The row that names the text and most else, with only narrower ones above it. Failing that, the first widest."""
     rows = {line: cells for line, cells in first_rows if filled(cells)}
+    if survey := find_survey_header(rows, options):
+        return survey
     named = {
         line: Header(count_known(filled(cells), options), len(filled(cells)), line) for line, cells in rows.items()
     }
@@ -50,8 +88,10 @@ def find_header(first_rows: Iterable[tuple[int, Cells]], options: ReadOptions) -
         headers.append(header if header.known > 1 or header.width > above or above == 1 else header._replace(known=0))
         above = max(above, header.width)
     best = max(headers, key=lambda header: (header.known, header.width, -header.line), default=None)
-    if best is None or best.known != 1:
+    if best is None or best.known > 1:
         return best
+    if not best.known:
+        return find_unnamed_header(rows, best)
     best = next((header for header in headers if header.known and header.width > 1), best)
 
     # A title may read like a header too, as "Reviews" does. Then the real one starts the block of rows beneath it.
@@ -94,37 +134,41 @@ def is_other_header(keys: Sequence[str], header: Sequence[str], text_column: str
     return name_key(text_column) in keys and shared > 1 and 2 * shared > len(keys)
 
 
-def read_table(file: Input, grid: Iterable[tuple[int, Cells | str]], header_line: int) -> Iterator[Row]:
-    """A string in place of a row's cells tells what is wrong with it."""
-    rows = read_under_header(file, grid, header_line)
-    first = list(islice(rows, 2))
-    for count, row in enumerate(first, 1):
-        if SURVEY_HEADER.match(str(row.cells.get(row.columns.get("text", "")))):
-            file.notes["further header rows of a survey tool left out"] = count
-            first = first[count:]
-    yield from first
-    yield from rows
+def join_header_rows(file: Input, grid: Grid, header_line: int) -> Grid:
+    """Return the rows that are not empty, with the header rows of a survey tool joined into one."""
+    rows = ((line, cells) for line, cells in grid if isinstance(cells, str) or not all(map(is_blank, cells)))
+    header_rows: list[list[str]] = []
+    for line, cells in rows:
+        if line == header_line:
+            below = list(islice(rows, MOST_FURTHER_ROWS))
+            names, texts = as_texts(cells), [as_texts([row] if isinstance(row, str) else row) for _, row in below]
+            if count := count_further_rows(names, texts):
+                file.notes[f"further header rows of a survey tool left out, such as {excerpt(texts[0])}"] = count
+                header_rows, cells = [names, *texts[:count]], join_names(names, texts[0], file.options)
+            yield line, cells
+            yield from below[count:]
+        elif header_rows and as_texts(cells) in header_rows:  # of a second export in the same file
+            file.notes[REPEATED_HEADER] += 1
+        else:
+            yield line, cells
 
 
-def read_under_header(file: Input, grid: Iterable[tuple[int, Cells | str]], header_line: int) -> Iterator[Row]:
+def read_table(file: Input, grid: Grid, header_line: int) -> Iterator[Row]:
     names: list[str] = []
     header: list[str] = []
     columns: dict[str, str] = {}
-    for line, cells in grid:
-        if not isinstance(cells, str) and all(map(is_blank, cells)):
-            continue
+    for line, cells in join_header_rows(file, grid, header_line):
         if line < header_line:
             file.notes["rows above the header left out"] += 1
         elif isinstance(cells, str):
             yield Row(line, {}, columns, cells)
         elif not names:
-            last = max(number for number, cell in enumerate(cells, 1) if not is_blank(cell))
-            names, header = name_columns(cells[:last]), list(map(name_key, filled(cells)))
+            names, header = name_columns(as_texts(cells)), list(map(name_key, filled(cells)))
             with located(file.place(line)):
                 columns = find_columns(tuple(names), file.options, file.wants_labels)
             text_name = spell_loosely(columns["text"])
         elif (keys := list_keys(cells, text_name)) == header:
-            file.notes["repeats of the header left out"] += 1
+            file.notes[REPEATED_HEADER] += 1
         elif keys and is_other_header(keys, header, columns["text"]):
             raise InputError(
                 f"{file.place(line)}: a second header, {list_columns(filled(cells))}, differs from the first, "

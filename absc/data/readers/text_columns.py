@@ -1,10 +1,11 @@
-"""Refuses a column that was taken for the text by its name, and holds none."""
+"""Checks the column that was taken for the text by its name against the first rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from absc.data.readers.columns import list_columns
 from absc.data.readers.inputs import Input, Row
+from absc.data.readers.nested import list_paths
 from absc.data.readers.records import names_aspect
 from absc.data.readers.spreadsheets import VALUE
 from absc.data.readers.tables import is_blank
@@ -30,8 +31,28 @@ def count_words(rows: Sequence[Row], name: str) -> int:
     return sum(len(text.split()) for text in texts if isinstance(text, str) and not is_code(text.strip()))
 
 
+def check_nesting(file: Input, rows: Sequence[Row]) -> None:
+    """Refuse a text column that holds objects, and list the paths into them."""
+    cells = [{name: row.cells[name]} for row in rows if row.cells.get(name := row.columns["text"]) is not None]
+    paths = dict.fromkeys(path for cell in cells if not isinstance(*cell.values(), str) for path in list_paths(cell))
+    if paths and all(isinstance(*cell.values(), dict | list) for cell in cells) and paths.keys() != cells[0].keys():
+        raise InputError(
+            f"{file.name}: the column {excerpt(*cells[0])} holds objects, not texts. "
+            f"Give --text_column one of {list_columns(paths)}."
+        )
+
+
+def read_absent_texts(first: Sequence[Row], rows: Iterable[Row]) -> Iterator[Row]:
+    """Read a JSON object that has the other rows' keys but for the text, such as a bare rating, as a blank text."""
+    others = {name for row in first for name in row.cells if name != row.columns["text"]}
+    for row in rows:
+        lacks_text = row.problem and not row.columns and row.cells and row.cells.keys() <= others
+        yield row._replace(columns={"text": first[0].columns["text"]}, problem=None) if lacks_text else row
+
+
 def check_text_column(file: Input, rows: Sequence[Row]) -> None:
     """`rows` are the file's first good ones. A column passes if `--text_column` names it, or its rows name aspects."""
+    check_nesting(file, rows)
     rows = [row for row in rows if len(row.cells) > 1]
     if not rows or file.options.text_column is not None or names_aspect(rows[0], file):
         return

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from absc.data.readers.columns import list_columns
+from absc.data.readers.columns import list_columns, text_columns
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.tables import SEARCHED, Cells, filled, find_header, read_table
 from absc_preprocessing.errors_absc import InputError, excerpt
@@ -79,8 +79,8 @@ def read_workbook(file: Input) -> Iterator[Row]:
     with open_sheets(file) as sheets:
         sheet, header_line = choose_sheet(file, sheets)
         for row in read_table(file, read_grid(sheet, blanks), header_line):
-            for name in filter(None, map(row.columns.get, ("text", "aspect"))):
-                if row.cells[name] is not None:  # Excel makes a number of an aspect such as 747
+            for name in [*text_columns(row.columns), row.columns.get("aspect", "")]:
+                if row.cells.get(name) is not None:  # Excel makes a number of an aspect such as 747
                     row.cells[name] = str(row.cells[name])
             yield row
     if blanks:

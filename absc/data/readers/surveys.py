@@ -1,0 +1,57 @@
+"""The further header rows that survey tools write under the first: the questions, their parts, and internal ids."""
+
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from absc.data.readers.columns import name_key
+from absc.data.readers.inputs import ReadOptions
+from absc.data.readers.spreadsheets import VALUE
+
+MOST_FURTHER_ROWS = 2
+IMPORT_ID = re.compile(r'\{\s*"ImportId"', re.IGNORECASE)  # the third row of Qualtrics's CSV, which its xlsx lacks
+QUALTRICS_FIELDS = {"startdate", "enddate", "recordeddate", "responseid", "finished", "progress", "ipaddress"}
+QUALTRICS_QUESTION = re.compile(r"q(id)?\d+([._#]\w+)*", re.IGNORECASE)
+QUALTRICS_LEGACY_FIELD = re.compile(r"v\d+", re.IGNORECASE)
+SURVEYMONKEY_MARKS = {"response", "openendedresponse"}
+
+Texts = Sequence[str]  # a row's cells, stripped, with "" for a blank one
+
+
+def is_qualtrics_row(names: Texts, row: Texts) -> bool:
+    """Return whether the row has the wording of the questions that `names` only numbers, and of Qualtrics's fields."""
+    pairs = [(name, cell) for name, cell in zip_longest(names, row, fillvalue="") if name]
+    if not all(cell and not VALUE.fullmatch(cell) for _, cell in pairs):
+        return False
+    for name, cell in pairs:
+        is_restated = name_key(name) == name_key(cell) or QUALTRICS_LEGACY_FIELD.fullmatch(name)
+        if is_restated and name_key(cell) in QUALTRICS_FIELDS:
+            return True
+    # The fields may be in another language, or have been deleted.
+    questions = [cell for name, cell in pairs if QUALTRICS_QUESTION.fullmatch(name)]
+    has_fields = any(name_key(name) in QUALTRICS_FIELDS for name in names)
+    return bool(questions) and (has_fields or all("?" in cell for cell in questions))
+
+
+def is_surveymonkey_row(names: Texts, row: Texts) -> bool:
+    """Return whether the row names the parts of the questions in `names`. It is blank under the respondent's id."""
+    keys = list(map(name_key, row))
+    has_parts = any(cell and not name for name, cell in zip_longest(names, row))
+    if keys[0]:
+        return "openendedresponse" in keys and (keys[0] in SURVEYMONKEY_MARKS or has_parts)
+    return not SURVEYMONKEY_MARKS.isdisjoint(keys) or (name_key(names[0]) == "respondentid" and has_parts)
+
+
+def count_further_rows(names: Texts, below: Sequence[Texts]) -> int:
+    """Return how many of the rows `below` belong to the header `names`. No row may be empty."""
+    for count, row in enumerate(below[:MOST_FURTHER_ROWS], 1):
+        if any(map(IMPORT_ID.match, row)):
+            return count
+    return int(bool(below) and (is_qualtrics_row(names, below[0]) or is_surveymonkey_row(names, below[0])))
+
+
+def join_names(names: Texts, labels: Texts, options: ReadOptions) -> list[str]:
+    """Name a column by its cell in the second header row if the first is blank there, or if a flag uses that name."""
+    wanted = set(map(name_key, options.named_columns)) - set(map(name_key, names))
+    pairs = zip_longest(names, labels, fillvalue="")
+    return [label if not name or name_key(label) in wanted else name for name, label in pairs]
