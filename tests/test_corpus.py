@@ -1,0 +1,97 @@
+import os
+import re
+
+import pytest
+from helpers import ROOT
+
+from absc_preprocessing.errors_absc import InputError
+from corpus import labels, sheets
+from corpus.agreement import measure_agreement
+from corpus.labels import LabelledText, attach_text, read_corpus, read_labels, read_stored_labels, write_labels
+from corpus.sheets import read_answers
+
+TEXT = "The room was small. Breakfast was small too, and the room wasn\u2019t clean.\nAdd a kettle!"
+
+
+def label(answers, text=TEXT):
+    [labelled] = read_answers([LabelledText("tsa_md", "0", text)], answers)
+    return labelled
+
+
+def test_an_opinion_follows_the_one_before_and_takes_the_nearest_aspect():
+    lines = ["#1", "- | room | small | room size; room", "- | Breakfast | small |", "- | room | wasn't clean |"]
+    opinions = label("\n".join([*lines, "? | kettle | Add | amenities"])).opinions
+    assert [(opinion.span, opinion.aspects) for opinion in opinions] == [
+        ((13, 18), ((4, 8),)),
+        ((34, 39), ((20, 29),)),
+        ((58, 70), ((53, 57),)),
+        ((72, 75), ((78, 84),)),
+    ]
+    assert opinions[0].topics == ("room size", "room")
+    assert [(opinion.label, opinion.request) for opinion in opinions[2:]] == [("negative", False), ("neutral", True)]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n\n"])
+def test_a_numbered_quote_is_that_occurrence_whatever_ends_the_lines(line_end):
+    assert label(f"#1{line_end}- | _ | small@2 |{line_end}").opinions[0].span == (34, 39)
+
+
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [
+        ("", "missing, repeated or unknown: [1]"),
+        ("#1\n#1\n#2", "missing, repeated or unknown: [1, 2]"),
+        ("Sheet one\n#1", "before the first text's number"),
+        ("#1\nbad | _ | small |", "the kind is one of"),
+        ("#1\n- | _ | mall |", "is not in the text"),
+        ("#1\n? | _ | Add |\n- | _ | small |", "in the order of the text"),
+        ("#1\n- | _ | clean. Add |", "crosses a line break"),
+        ("#1\n? | kettle | Add a kettle |", "overlaps"),
+        ("#1\n- | _ | small | Room Size", "in lower case"),
+    ],
+)
+def test_a_mistake_in_the_answers_is_named(answers, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        label(answers)
+
+
+def test_the_guides_examples_are_valid_answers():
+    [block] = re.findall(r"```text\n(.*?)```", (ROOT / "docs" / "labelling.md").read_text(encoding="utf-8"), re.DOTALL)
+    for example in block.split("\n\n"):
+        text, *lines = example.strip().splitlines()
+        assert len(label("\n".join(["#1", *lines]), text).opinions) == len(lines)
+
+
+def test_labels_are_stored_without_their_text_and_refuse_another(tmp_path, monkeypatch):
+    labelled = label("#1\n- | room | small | size")
+    write_labels(tmp_path / "labels.jsonl", [labelled])
+    assert "small" not in (tmp_path / "labels.jsonl").read_text()
+    [stored] = read_labels(tmp_path / "labels.jsonl")
+    monkeypatch.setattr(labels, "read_texts", lambda source: {"0": TEXT})
+    assert attach_text(stored) == labelled
+    monkeypatch.setattr(labels, "read_texts", lambda source: {"0": TEXT.lower()})
+    with pytest.raises(InputError, match="Row 0 of tsa_md is not the text that was labelled"):
+        attach_text(stored)
+
+
+def test_agreement_counts_only_the_texts_that_both_labelled(tmp_path):
+    write_labels(tmp_path / "a", [label("#1\n- | room | small | size"), label("#1\n+ | _ | Good |", "Good.")])
+    write_labels(tmp_path / "b", [label("#1\n- | room | was small | size; room")])
+    scores = measure_agreement(read_labels(tmp_path / "a"), read_labels(tmp_path / "b"))
+    assert list(scores.values()) == [100, 0, 100, 66.7]
+
+
+def test_no_text_is_stored_twice_and_every_label_follows_the_guide():
+    stored = read_stored_labels()
+    assert len({text.hash for text in stored}) == len(stored) > 0
+    opinions = [opinion for text in stored for opinion in text.opinions]
+    assert {(opinion.label, opinion.request) for opinion in opinions} == set(sheets.KINDS.values())
+
+
+@pytest.mark.skipif("ABSC_DATA_DIR" not in os.environ, reason="needs the sources")
+def test_every_stored_span_lies_on_the_words_of_its_pinned_text():
+    corpus = read_corpus()
+    for labelled in corpus:
+        for start, end in (span for opinion in labelled.opinions for span in (opinion.span, *opinion.aspects)):
+            assert len(labelled.text[start:end].strip()) == end - start > 0
+    assert 0.08 < sum(labelled.split == "validation" for labelled in corpus) / len(corpus) < 0.12
