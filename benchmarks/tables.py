@@ -1,8 +1,8 @@
-"""Rewrites the tables in the README, the docs and benchmarks/README.md from the records: python -m benchmarks.tables
+"""Rewrites the tables of every page, and the plot of the learning curves, from the records: python -m benchmarks.tables
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `FILE_VIEWS`, or for the runs
-outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME`, `brief:NAME` with fewer
-columns, or `accuracy:NAME` with a column for each data set that has no single run.
+outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME`, or `brief:NAME` with fewer
+columns.
 """
 
 import json
@@ -14,9 +14,10 @@ from pathlib import Path
 from absc.studies.comparing import compare
 from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
-from absc.studies.tables import COLUMNS, format_table, mean
+from absc.studies.tables import COLUMNS, format_table
 from absc.training.precision import recorded_precision
-from benchmarks.views import scores, timings
+from absc.utils.figures import render as render_figure
+from benchmarks.views import labelling, papers, scores, timings
 from benchmarks.views.records import ROOT, Record, markdown_table
 
 BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -29,7 +30,10 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "bulk": timings.bulk_table,
     "commits": timings.commits_table,
     "convolution": timings.convolution_table,
+    "corpus": labelling.sources_table,
+    "corpus-agreement": labelling.agreement_table,
     "corrections": scores.corrections_table,
+    "costs": papers.costs_table,
     "dtypes": scores.dtypes_table,
     "edits": scores.edits_table,
     "general": partial(scores.general_table, scores.GENERAL_ROWS),
@@ -37,6 +41,8 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "general-runs": scores.general_runs_table,
     "int8": scores.int8_table,
     "languages": scores.languages_table,
+    "papers-headline": papers.headline_table,
+    "papers-protocol": papers.protocol_table,
     "ratios": timings.ratios_table,
     "speed": timings.speed_table,
     "student": timings.student_table,
@@ -65,26 +71,11 @@ def spans_table(records: Sequence[Record]) -> str:
     return markdown_table(header, rows)
 
 
-def accuracy_table(rows: Sequence[Record]) -> str:
-    """Means alone: a data set with any single run is left out whole, so that no measured rival is hidden."""
-    with_single_runs = {row["dataset"] for row in rows if row["seeds"] == 1}
-    rows = [row for row in rows if row["dataset"] not in with_single_runs]
-    if not rows:
-        return "Not measured over several seeds.\n"
-    datasets = list(dict.fromkeys(row["dataset"] for row in rows))
-    cells = {(row["variant"], row["dataset"]): f"{mean(row, 'accuracy')}, {row['seeds']} seeds" for row in rows}
-    variants = dict.fromkeys(row["variant"] for row in rows)
-    lines = ([variant, *(cells.get((variant, dataset), "") for dataset in datasets)] for variant in variants)
-    return markdown_table(("Model", *datasets), lines)
-
-
 def study_table(kind: str, name: str) -> str:
     study = read_study(str(ROOT / "benchmarks" / "studies" / f"{name}.yaml"))
     rows = [row for row in compare(study, plan_runs(study), ROOT / "benchmarks" / "results") if row["seeds"]]
     if not rows:
         return "Not measured.\n"
-    if kind == "accuracy":
-        return accuracy_table(rows)
     return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS))
 
 
@@ -122,8 +113,8 @@ def current_pages() -> dict[Path, str]:
     """Each page as it should read."""
     records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/results/*.json"))]
     records = [record for record in records if "hits" not in record]
-    pages = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *ROOT.glob("docs/**/*.md")]
-    pages += ROOT.glob("model_cards/*.md")
+    pages = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", ROOT / "corpus" / "README.md"]
+    pages += [ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("model_cards/*.md")]
     return {
         page: BLOCK.sub(lambda block: block[1] + render(block[2], records) + block[3], page.read_text(encoding="utf-8"))
         for page in pages
@@ -133,3 +124,4 @@ def current_pages() -> dict[Path, str]:
 if __name__ == "__main__":
     for page, text in current_pages().items():
         page.write_text(text, encoding="utf-8")
+    (ROOT / "docs" / "curves.png").write_bytes(render_figure(papers.draw_curves, "png"))

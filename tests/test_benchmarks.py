@@ -3,13 +3,16 @@ import os
 import random
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from helpers import ROOT, TAGGED
 
+from absc.studies.definition import read_study
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, commits, contenders, edits, serving, speed, tables
+from benchmarks import bare, bulk, commits, contenders, costs, edits, serving, speed
 from benchmarks.timing import PRECISIONS, plan_epoch
+from benchmarks.views import papers
 
 
 def test_the_bare_mode_needs_neither_spacy_nor_datasets(tmp_path):
@@ -97,19 +100,32 @@ def test_only_edits_that_reverse_a_named_aspect_are_scored():
     assert [edit[:3] for edit in edits.reversing_edits(rows)] == [("Bad food.", ((4, 8),), "negative")]
 
 
-def test_the_accuracy_table_leaves_out_a_data_set_with_a_single_run():
-    keys = ("dataset", "variant", "seeds", "accuracy", "accuracy_deviation")
-    rows = [
-        ("laptops", "plain", 5, 0.8, 0.007),
-        ("laptops", "ours", 2, 0.84, 0.002),
-        ("tweets", "plain", 2, 0.7, 0.01),
-        ("tweets", "ours", 1, 0.75, None),
+def curve_record(seed, accuracies):
+    curve = {"step": [1, 6, 10], "accuracy": accuracies, "macro_f1": [score - 0.1 for score in accuracies]}
+    record = {"seed": seed, "selected_on": "test", "accuracy": max(accuracies), "curve": curve}
+    return record | {"hyperparameters": {"epochs": 10, "steps": 10}}
+
+
+@pytest.fixture
+def recorded_curves(monkeypatch):
+    records = [curve_record(1, [0.9, 0.8, 0.7]), curve_record(2, [0.7, 0.8, 0.7])]
+    cell = papers.Cell("TextGT on word vectors", "rest14_corenlp", records, {"accuracy": 85.17, "macro_f1": 79.7})
+    monkeypatch.setattr(papers, "read_cells", lambda *names: [cell] * ("paper-vectors" in names))
+
+
+def test_the_papers_protocol_is_read_in_three_ways(recorded_curves):
+    assert papers.protocol_table().splitlines()[2:] == [
+        "| TextGT on word vectors | rest14_corenlp | 2 | Accuracy | 85.2 | 85.0 ± 7.1 | 75.0 ± 0.0 | 70.0 ± 0.0 |",
+        "| TextGT on word vectors | rest14_corenlp | 2 | Macro-F1 | 79.7 | 75.0 ± 7.1 | 65.0 ± 0.0 | 60.0 ± 0.0 |",
     ]
-    rows = [dict(zip(keys, row, strict=True)) for row in rows]
-    assert tables.accuracy_table(rows[2:]) == "Not measured over several seeds.\n"
-    assert tables.accuracy_table(rows).splitlines() == [
-        "| Model | laptops |",
-        "| --- | --- |",
-        "| plain | 80.0 ± 0.7, 5 seeds |",
-        "| ours | 84.0 ± 0.2, 2 seeds |",
-    ]
+    [axes] = papers.draw_curves().axes
+    assert [tuple(line.get_xydata()[0]) for line in axes.lines if line.get_marker() == "o"] == [(1, 90), (6, 80)]
+
+
+def test_the_headline_never_shows_our_choice_on_the_test_set(recorded_curves):
+    assert "| TextGT on word vectors |  |  | 70.0 ± 0.0 (2) | 85.2 |" in papers.headline_table().splitlines()
+
+
+def test_a_tables_cost_counts_every_seed_of_every_cell():
+    hour_each = SimpleNamespace(seconds=lambda run, folder: 3600)
+    assert costs.estimate(read_study("sir-table1"), hour_each) == {"runs": 80, "hours": 80}

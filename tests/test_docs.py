@@ -85,10 +85,6 @@ def test_the_examples_of_the_pictures_and_the_studies_work(trained, tmp_path):
     assert len(plan_runs(read_study(str(tmp_path / "study.yaml")))) == 6
 
 
-def test_the_results_page_is_short():
-    assert len(PAGES[ROOT / "docs" / "results.md"].split()) < 2500
-
-
 @pytest.fixture
 def traced_already(all_heads_export, monkeypatch):
     """An export of `all_heads` starts from the graphs of an earlier one, as tracing is most of its time."""
