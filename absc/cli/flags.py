@@ -124,4 +124,5 @@ def add_overwrite_flag(parser: ArgumentParser) -> None:
 def add_predictions(parser: ArgumentParser, output: str) -> None:
     parser.add_argument("predictions", help="the --output_file of `absc predict`")
     parser.add_argument("--output_file", required=True, help=output)
+    add_encoding_flag(parser)
     add_overwrite_flag(parser)

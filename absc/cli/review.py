@@ -18,7 +18,7 @@ def run(options: Namespace) -> None:
     from absc.reporting.checking import write_review
 
     output = Path(options.output_file)
-    rows = write_review(options.predictions, output, options.rows, options.overwrite)
+    rows = write_review(options.predictions, output, options.rows, options.overwrite, options.encoding)
     files = ["--train_file", str(output), "--other_texts", options.predictions]
     write_out(
         f"Wrote {rows} rows to {output}. Choose each row's label, also where the model is right, and then run:\n"

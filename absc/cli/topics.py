@@ -21,5 +21,7 @@ def run(options: Namespace) -> None:
     from absc.reporting.drafting import draft_topics
 
     output = Path(options.output_file)
-    topics, share = draft_topics(options.predictions, output, options.topics, options.encoder, options.overwrite)
+    topics, share = draft_topics(
+        options.predictions, output, options.topics, options.encoder, options.overwrite, options.encoding
+    )
     write_out(f"{topics} topics, which hold {share:.0%} of the mentions. Wrote {output}\n")

@@ -25,10 +25,11 @@ def without_invisible(text: str) -> str:
 
 
 def visible_words(text: str) -> str:
-    """Return the words with single spaces and no invisible marks, so that those that look alike are equal."""
+    """Return the words with single spaces, composed accents and no invisible marks, so that lookalikes are equal."""
     if text.isascii():
         return " ".join(text.split())
-    return " ".join(filter(None, (word.strip(JOINERS) for word in INVISIBLE.sub("", text).split())))
+    words = unicodedata.normalize("NFC", INVISIBLE.sub("", text)).split()
+    return " ".join(filter(None, (word.strip(JOINERS) for word in words)))
 
 
 def as_words(value: object) -> str:

@@ -91,13 +91,13 @@ def add_rows_to_check(book: Any, mentions: Sequence[Mention], predictions: Predi
         sheet.data_validation(*label, *label, make_drop_down(predictions.classes, cells["kind"]))
 
 
-def write_review(source: str, output: Path, rows: int, overwrite: bool) -> int:
+def write_review(source: str, output: Path, rows: int, overwrite: bool, encoding: str | None = None) -> int:
     """Write the workbook, and return the number of its rows. It goes to a labeller, so it holds no other review."""
     if output.suffix.lower() != ".xlsx":
         raise InputError(f"--output_file {output} is no workbook, and only that holds a drop-down. End it in .xlsx.")
     target = OutputFile(output, overwrite)
     target.check([source])
-    predictions = read_predictions(source)
+    predictions = read_predictions(source, encoding=encoding)
     fitting = [mention for mention in predictions.mentions if fits_xlsx(mention.text)]
     if not fitting:
         raise InputError(f"{source}: every text is too long for a workbook's cell. Split them, and predict again.")

@@ -5,6 +5,7 @@ day, month and year, which a parser would guess anew for each cell.
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -53,6 +54,7 @@ def without_time(text: str) -> str:
 
     A time such as `10.11.12` looks like a date, so it is one unless the rest of the cell has a date's two numbers.
     """
+    text = unicodedata.normalize("NFKC", text)  # for digits and signs of full width
     rest, clocks = CLOCK.subn(" ", text)
     if not clocks and (dotted := list(DOTTED_CLOCK.finditer(text))):
         shorter = f"{text[: dotted[-1].start()]} {text[dotted[-1].end() :]}"

@@ -100,13 +100,15 @@ def list_terms(clusters: Sequence[Sequence[Topic]]) -> list[list[str]]:
     return lines
 
 
-def draft_topics(source: str, output: Path, most: int, encoder: str, overwrite: bool) -> tuple[int, float]:
+def draft_topics(
+    source: str, output: Path, most: int, encoder: str, overwrite: bool, encoding: str | None = None
+) -> tuple[int, float]:
     """Write the draft. Returns the number of its topics, and their share of the mentions."""
     if output.suffix.lower() not in (".txt", ""):
         raise InputError(f"--output_file {output} is no plain text file. End it in .txt.")
     target = OutputFile(output, overwrite)
     target.check([source])
-    found = read_predictions(source)
+    found = read_predictions(source, encoding=encoding)
     mentions = [complete_negations(mention)._replace(topic=None) for mention in found.mentions if not mention.is_asked]
     negative = find_class(found.classes, "negative")
     candidates = list_candidates(mentions, negative)

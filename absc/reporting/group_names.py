@@ -35,6 +35,11 @@ def name_months(places: Mapping[str, str], order: str | None) -> dict[str, str]:
     return months if 2 * len(months) >= len(places) else {}
 
 
+def fold(name: str) -> str:
+    """Return a key that ignores case and the width of letters."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def name_groups(cells: Sequence[str], places: Mapping[str, str], order: str | None = None) -> list[str]:
     """Return each cell's group. Spellings that differ in case are one, which has the most common as its name.
 
@@ -44,11 +49,9 @@ def name_groups(cells: Sequence[str], places: Mapping[str, str], order: str | No
     """
     filled = {cell: place for cell, place in places.items() if not BLANK_GROUP.fullmatch(cell)}
     months = name_months(filled, order)
-    spellings = {
-        cell: months.get(cell) or re.sub(r"^(-?\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell)) for cell in filled
-    }
+    spellings = {cell: months.get(cell) or re.sub(r"^(-?\d+)\.0$", r"\1", cell) for cell in filled}
     counts = Counter(spellings[cell] for cell in cells if cell in spellings)
     # Among equally common ones, "Leeds" wins over "leeds" and "LEEDS".
     ranked = sorted(counts, key=lambda name: (counts[name], not (name.islower() or name.isupper()), name))
-    usual = {name.casefold(): name for name in ranked}
-    return [usual[spellings[cell].casefold()] if cell in spellings else NO_GROUP for cell in cells]
+    usual = {fold(name): name for name in ranked}
+    return [usual[fold(spellings[cell])] if cell in spellings else NO_GROUP for cell in cells]

@@ -1,24 +1,36 @@
 """A table of predictions as reviews, and as mentions of aspects."""
 
+import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from absc.data.readers import Input, ReadOptions, Row, read_rows
 from absc.data.readers.checked import STRIKE_KEYS
-from absc.data.readers.columns import BLANK_TEXT, REJECTED, ROLES, choose_column, name_key
+from absc.data.readers.columns import BLANK_TEXT, NO_ANSWER, REJECTED, ROLES, TEXT_COLUMN, choose_column, name_key
 from absc.data.readers.frames import as_input
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.readers.merging import SENTIMENTS, meaning_of
-from absc.data.readers.predictions import OPINION_SEPARATOR, find_text_column
+from absc.data.readers.placeholders import is_placeholder
+from absc.data.readers.predictions import confirmed_columns, find_text_column
 from absc.data.readers.records import read_offset
-from absc.data.readers.result_columns import FIRST_COLUMN, RESULT_COLUMNS, find_result_columns, is_predictions
+from absc.data.readers.result_columns import (
+    CLASS_SCORE,
+    FIRST_COLUMN,
+    OPINION_SEPARATOR,
+    RESULT_COLUMNS,
+    is_predictions,
+    is_true,
+    read_score,
+)
 from absc.data.readers.spreadsheets import is_converted, restore
-from absc.prediction.merging import result_columns
+from absc.data.readers.written import indexed_column
+from absc.prediction.merging import rejects_path
 from absc.reporting.cells import as_cell, as_words, visible_words
 from absc.reporting.sentences import cut_sentence
 from absc_preprocessing.errors_absc import InputError, located
@@ -26,7 +38,6 @@ from absc_preprocessing.spans_absc import find_mentions, is_whole_number
 
 FIX = "Give the --output_file of `absc predict`, with all its columns."
 FIRST_ROWS = 200  # that show which column holds the text
-OUR_COLUMNS = result_columns(classes=(), with_topics=True, with_mentioned=True, with_opinions=True)
 READING = ReadOptions(FIRST_COLUMN, NO_COLUMN)
 
 
@@ -60,12 +71,6 @@ class Mention(NamedTuple):
         return cut_sentence(self.text, self.start, self.end)
 
 
-def read_score(cell: object) -> float | None:
-    with suppress(ValueError):
-        return float(str(cell).replace(",", "."))
-    return None
-
-
 class Layout(NamedTuple):
     """Which column holds what, for the rows that have the same columns."""
 
@@ -74,14 +79,38 @@ class Layout(NamedTuple):
     asked: list[str | None]
 
 
+def list_text_columns(rows: Sequence[Row]) -> list[str]:
+    """Return the columns that were predicted. Rows that do not name theirs show it by their offsets."""
+    named = list(dict.fromkeys(filter(None, map(indexed_column, rows))))
+    return named or list(filter(None, [find_text_column(rows)] if rows else []))
+
+
+def is_review(results: Mapping[str, Any], texts: Sequence[str]) -> bool:
+    """Return whether a row stands for a text that was answered, and not for a bad one or for a spreadsheet's totals."""
+    status = as_cell(results.get("status")).casefold()
+    if status.startswith((BLANK_TEXT, REJECTED)):
+        return False
+    has_text = as_cell(results[TEXT_COLUMN]) if TEXT_COLUMN in results else any(texts)
+    is_numbered = is_whole_number(read_offset(as_cell(results[FIRST_COLUMN])))
+    return bool(as_cell(results["aspect"]) or (is_numbered and (status or has_text)))
+
+
+def count_rejects(predictions: Path) -> int:
+    """Return the number of rows that `absc predict` wrote beside this file, and not into it."""
+    with suppress(OSError, csv.Error), rejects_path(predictions).open(encoding="utf-8", errors="replace") as file:
+        return sum(map(any, islice(csv.reader(file), 1, None)))
+    return 0
+
+
 @dataclass
 class Predictions:
     """The content of a table of predictions.
 
     Args:
         columns: The user's columns whose cells each review keeps, each with the flag that named it.
-        classes: In the model's order, and then any that were typed in.
+        classes: Sentiments from bad to good. Other classes are in the model's order, and then any that were typed in.
         unanswered: The number of rows whose text was blank or bad, or that `predict` did not write.
+        placeholders: The review and the column of each text that only says that there is no answer.
         predicted_columns: Those of `columns` that `predict` wrote, which differ within a review.
     """
 
@@ -91,6 +120,7 @@ class Predictions:
     reviews: list[Review] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     unanswered: int = 0
+    placeholders: set[tuple[int, str]] = field(default_factory=set)
     predicted_columns: set[str] = field(default_factory=set)
     text_column: str | None = None
 
@@ -110,7 +140,7 @@ class Predictions:
         rows = self.rows()
         first = list(islice(rows, FIRST_ROWS))
         good = [row for row in first if row.problem is None and is_predictions(row.cells)]
-        identifying = find_text_column(good) if good else None
+        identifying = list_text_columns(good)
         layouts: dict[tuple[str, ...], Layout] = {}
         numbers: dict[tuple[Any, ...], int] = {}  # files that were joined repeat their `input_row`
         for row in chain(first, rows):
@@ -118,21 +148,18 @@ class Predictions:
                 if row.problem is not None and row.columns:
                     raise InputError(row.problem)
                 names = tuple(row.cells)
-                layout = layouts.get(names) or layouts.setdefault(names, self.lay_out(names))
+                layout = layouts.get(names) or layouts.setdefault(names, self.lay_out(row))
                 results = {key: row.cells[name] for key, name in layout.results.items()}
                 input_row = read_offset(as_cell(results[FIRST_COLUMN]))
-                is_added = not (is_whole_number(input_row) or as_cell(results["aspect"]))  # such as a row of totals
-                if is_added or as_cell(results.get("status")).startswith((BLANK_TEXT, REJECTED)):
+                texts = tuple(as_cell(row.cells.get(name)) for name in identifying)
+                if not is_review(results, texts):
                     self.unanswered += 1
                     continue
                 cells = tuple(as_words(row.cells.get(name)) if name else "" for name in layout.asked)
-                review = Review(input_row, row.line, cells)
-                identity = review.input_row, as_cell(row.cells.get(identifying or "")), cells
-                number = numbers.setdefault(identity, len(self.reviews))
+                number = numbers.setdefault((input_row, texts, cells), len(self.reviews))
                 if number == len(self.reviews):
-                    self.reviews.append(review)
-                if as_words(results["aspect"]) and name_key(as_words(results["label"])) not in STRIKE_KEYS:
-                    self.mentions.append(self.read_mention(number, results, row.cells, layout))
+                    self.reviews.append(Review(input_row, row.line, cells))
+                self.add_result(number, results, row, layout, texts)
             except InputError as error:
                 raise InputError(f"{self.file.place(row.line)}: {error}") from None
         for index, (column, flag) in enumerate(self.columns):
@@ -148,35 +175,50 @@ class Predictions:
                 raise
             raise InputError(f"{self.file.name} holds no predictions. {FIX}") from None
 
-    def lay_out(self, names: tuple[str, ...]) -> Layout:
-        results = {key: name for key, name in find_result_columns(names).items() if name not in self.file.own_columns}
+    def lay_out(self, row: Row) -> Layout:
+        names, results = list(row.cells), confirmed_columns(self.file, row)
         if missing := [name for name in RESULT_COLUMNS if name not in results]:
             raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
         if not self.classes:
-            self.classes = [
-                re.sub(r"(?i)^.*?score_", "", name.strip()) for key, name in results.items() if key.startswith("score_")
-            ]
+            scores = [name.strip() for key, name in results.items() if key.startswith(CLASS_SCORE)]
+            self.classes = [re.sub(f"(?i)^.*?{CLASS_SCORE}", "", name) for name in scores]
 
         def find(column: str) -> str | None:
             fitting = [name for name in names if name_key(restore(name)) == name_key(column)]
             return column if column in fitting else next(iter(fitting), None)
 
-        ours = {name for key, name in results.items() if key in OUR_COLUMNS}  # the user may have moved theirs behind
+        ours = set(results.values())
         asked = [find(column) for column, _ in self.columns]
         self.predicted_columns |= ours.intersection(asked) - {results[FIRST_COLUMN]}
         return Layout(results, [name for name in names if name not in ours], asked)
 
-    def read_mention(
-        self, review: int, results: Mapping[str, Any], cells: Mapping[str, Any], layout: Layout
-    ) -> Mention:
+    def add_result(
+        self, review: int, results: Mapping[str, Any], row: Row, layout: Layout, texts: Sequence[str]
+    ) -> None:
+        """Add the row's mention or its placeholder. A file with no `text_column` has predictions for those too."""
+        mention = None
+        if as_words(results["aspect"]) and name_key(as_words(results["label"])) not in STRIKE_KEYS:
+            mention = self.read_mention(review, results, row, layout)
+        is_no_answer = mention is None and as_cell(results.get("status")).casefold() == NO_ANSWER
+        if TEXT_COLUMN not in results:
+            is_no_answer |= is_placeholder(mention.text if mention else " ".join(texts))
+        if is_no_answer:
+            self.placeholders.add((review, as_cell(results.get(TEXT_COLUMN))))
+        elif mention:
+            self.mentions.append(mention)
+
+    def read_mention(self, review: int, results: Mapping[str, Any], row: Row, layout: Layout) -> Mention:
         start, end = read_offset(results["start"]), read_offset(results["end"])
         label = as_words(results["label"])
         if not (is_whole_number(start) and is_whole_number(end) and label):
             raise InputError(f"the aspect lacks its start, its end or its label. {FIX}")
         aspect = results["aspect"] if isinstance(results["aspect"], str) else as_cell(results["aspect"])
-        text = cells.get(self.text_column or "")
+        column = indexed_column(row) if TEXT_COLUMN in results else None
+        text = row.cells.get(column or self.text_column or "")
         if not (isinstance(text, str) and text[start:end] == aspect):
-            texts = {name: cells[name] for name in layout.own if isinstance(cells[name], str)}
+            texts = {
+                name: cell for name in ([column] if column else layout.own) if isinstance(cell := row.cells[name], str)
+            }
             text, start, end = self.find_aspect(texts, aspect, start, end)
         return Mention(
             review,
@@ -186,7 +228,7 @@ class Predictions:
             end,
             topic=as_words(results.get("topic")) or None,
             is_asked=bool(as_cell(results.get("mentioned"))),
-            implicit=as_cell(results.get("implicit")).casefold() in ("true", "1"),
+            implicit=is_true(results.get("implicit")),
             opinions=tuple(filter(None, map(visible_words, as_cell(results.get("opinion")).split(OPINION_SEPARATOR)))),
             score=read_score(results.get("score")),
         )
@@ -213,16 +255,20 @@ class Predictions:
         raise InputError(f"no column holds a text with the aspect {aspect[:80]!r}. {FIX}")
 
 
-def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = ()) -> Predictions:
+def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = (), encoding: str | None = None) -> Predictions:
     """From a file's path, a DataFrame or a Dataset. Refuses a table in which nothing was found."""
-    is_path = isinstance(source, str | PathLike)
-    file = Input(fspath(source), READING, wants_labels=False) if is_path else as_input(source, READING)
+    is_path, options = isinstance(source, str | PathLike), replace(READING, encoding=encoding)
+    file = Input(fspath(source), options, wants_labels=False) if is_path else as_input(source, options)
+    file.named_columns = dict(columns)
     predictions = Predictions(file, columns)
     predictions.read()
+    predictions.unanswered += count_rejects(Path(source)) if is_path else 0
     if not predictions.mentions:
         raise InputError(f"{file.name}: no row has an aspect. Predict again with other terms or another model.")
     predictions.classes += sorted({mention.label for mention in predictions.mentions} - {*predictions.classes})
     meanings = set(map(meaning_of, predictions.classes))
     if meanings <= {*SENTIMENTS} or len(meanings) == 1:  # or a harmless class would be taken for the worst
         predictions.classes += [name for name in ("negative", "positive") if name not in meanings]
+    if meanings <= {*SENTIMENTS}:  # whatever the order of their columns
+        predictions.classes.sort(key=lambda name: list(SENTIMENTS).index(meaning_of(name)))
     return predictions

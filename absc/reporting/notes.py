@@ -9,10 +9,17 @@ from absc_preprocessing.errors_absc import excerpt
 
 
 def note_rows(predictions: Predictions) -> list[str]:
-    gaps = {
-        "Rows left out, as they hold no answered review": predictions.unanswered,
-    }
-    return [f"{gap}: {count:,}." for gap, count in gaps.items() if count]
+    notes = []
+    if predictions.unanswered:
+        notes.append(
+            f"Rows left out, as their text is blank or they hold no answered review: {predictions.unanswered:,}."
+        )
+    if placeholders := len(predictions.placeholders):
+        notes.append(
+            f"Texts that give no answer, such as \u201cnone\u201d or \u201cN/A\u201d: {placeholders:,}. "
+            "They are neither complaint nor praise, and their reviews count in the total."
+        )
+    return notes
 
 
 def note_dates(tally: Tally, relative: list[str]) -> list[str]:

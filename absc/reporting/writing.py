@@ -137,6 +137,7 @@ def report(
     rating_column: str | None = None,
     terms_file: str | PathLike[str] | None = None,
     sort: str = "mentions",
+    encoding: str | None = None,
     overwrite: bool = False,
 ) -> Report:
     """Sum up predictions, as `absc report` does. The keywords are its flags.
@@ -146,6 +147,7 @@ def report(
         output_file: Where to write the page, with the table beside it. Without it, nothing is written.
         group_by: A column, or a list of them.
         export_date: The day on which the reviews were exported, from which dates such as `3 weeks ago` count back.
+        encoding: That of a text file of predictions which is not UTF-8, such as `cp1252`.
         overwrite: Replace the page and the table even if they were edited, or are not ours.
 
     Example:
@@ -163,7 +165,7 @@ def report(
     terms = None if terms_file is None else gather_terms([], fspath(terms_file))
     columns: list[tuple[str | None, str]] = [(column, "--group_by") for column in groups]
     columns += [(date_column, "--date_column"), (rating_column, "--rating_column")]
-    found = read_predictions(predictions, [(column, flag) for column, flag in columns if column is not None])
+    found = read_predictions(predictions, [(column, flag) for column, flag in columns if column is not None], encoding)
 
     ratings = Ratings({}) if rating_column is None else read_rating_column(found, rating_column)
     rating_cells = [""] * len(found.reviews) if rating_column is None else found.cells(rating_column)

@@ -23,7 +23,7 @@ def groups(*cells, order=None):
     "cell",
     [
         *("4", "4.0", "4,0", "4/5", "4 stars", "4-Star", "4.0 out of 5 stars", "Rated 4 out of 5", "★★★★☆", "⭐️" * 4),
-        *("FOUR", "four stars", "Four out of five", "4 - Satisfied", "4 (Good)", "4. Good", "Good (4)"),
+        *("FOUR", "four stars", "Four out of five", "4 - Satisfied", "4 (Good)", "4. Good", "Good (4)", "4.00E+00"),
     ],
 )
 def test_a_rating_is_read_as_people_write_it(cell):
@@ -70,7 +70,7 @@ def test_spellings_of_a_group_are_one_and_days_are_months(tmp_path, name, column
 
 
 def test_a_group_has_its_most_common_spelling_and_codes_stay_as_they_are():
-    assert groups("ios", "iOS", "ios", "Cafe\u0301", "caf\u00e9") == ["ios"] * 3 + ["Caf\u00e9"] * 2
+    assert groups("ios", "iOS", "ios", "\uff49\uff4f\uff53", "LEEDS", "Leeds") == ["ios"] * 4 + ["Leeds"] * 2
     assert set(groups("31-May-18", "May 31, 2018", "31 May 2018 10:00", "31.05.2018", "2018/5/31")) == {"2018-05"}
     for code in ("1.2.10", "24.10.15", "12 pack 24", "10 May 2018 launch", "NA", "None", "20240305"):
         assert groups(code) == [code]
@@ -87,6 +87,12 @@ def test_words_that_differ_in_invisible_marks_are_one_aspect(tmp_path):
     [battery], page = report_case("invisible_marks.csv", tmp_path)
     assert (battery["aspect"], battery["mentions"], battery["spellings"]) == ("battery", "6", "battery")
     assert json.dumps(page, ensure_ascii=False).isascii()
+
+
+def test_accents_that_are_stored_apart_are_composed():
+    rows = predicted(1, [("cafe\u0301", "negative", "cold")], shop="Zu\u0308rich")
+    table = absc.report(pd.DataFrame(rows), group_by="shop").table
+    assert table.loc[1, ["shop", "aspect"]].tolist() == ["Z\u00fcrich", "caf\u00e9"]
 
 
 def test_invisible_marks_change_no_group_date_rating_or_phrase():
