@@ -3,23 +3,41 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from absc.cli.flags import add_file_flags, checked, read_options
+from absc.data.readers import read_file
+from absc.utils import values
+from absc_preprocessing.errors_absc import InputError
+
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("checkpoint", help="a folder or a Hub name")
     parser.add_argument("--output_dir", required=True, help="a new or empty folder")
-    parser.add_argument("--int8", action="store_true", help="quantise the linear layers: faster, and a little off")
-    parser.add_argument("--test_file", help="texts and aspects to check the export on (default: from the sample)")
+    parser.add_argument("--int8", action="store_true", help="quantise the linear layers: faster, and less exact")
+    parser.add_argument(
+        "--test_file", help="your reviews, to check the export on. They need no labels (default: 50 built-in reviews)"
+    )
+    parser.add_argument(
+        "--max_changed_share",
+        type=checked(values.share),
+        help="of the results, above which an int8 export is refused (default: 0.05 of labels, and 0.15 of found spans)",
+    )
+    add_file_flags(parser, labelled=False)
 
 
 def run(options: Namespace) -> None:
+    if options.max_changed_share is not None and not options.int8:
+        raise InputError("--max_changed_share is the limit of an int8 export. Add --int8, or drop it.")
+    reviews = None
+    if options.test_file is not None:
+        reviews = read_file(options.test_file, read_options(options), needs_aspects=False, wants_layers=False)
+
     from absc.export.exporting import export
 
-    agreement = export(options.checkpoint, Path(options.output_dir), options.int8, options.test_file)
-    print(f"Agreement with the source model on {agreement['num_examples']} examples:")
-    print(f"labels changed                     {agreement['labels_changed']}")
-    print(f"labels changed by batching         {agreement['labels_changed_by_batching']}")
-    print(f"largest difference in probability  {agreement['largest_difference']:.2g}")
-    if "num_texts" in agreement:
-        print(f"Finding aspects in their {agreement['num_texts']} texts:")
-        print(f"texts with other results           {agreement['texts_changed']}")
-        print(f"texts changed by batching          {agreement['texts_changed_by_batching']}")
+    agreements = export(options.checkpoint, Path(options.output_dir), options.int8, reviews, options.max_changed_share)
+    for task, found in agreements.items():
+        print(f"Agreement with the source model on the {task.name} of {found.reviews:,} reviews:")
+        changed = f"{found.results_changed:,} of {found.results:,} ({found.changed_share:.1%})"
+        print(f"results changed                    {changed}")
+        print(f"reviews with a changed result      {found.reviews_changed:,}")
+        print(f"reviews changed by batching        {found.reviews_changed_by_batching:,}")
+        print(f"largest difference in probability  {found.largest_difference:.2g}")

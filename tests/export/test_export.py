@@ -1,14 +1,16 @@
 import json
 import pickle
+import re
 import shutil
 import sys
 from functools import cache
 
 import pytest
-from helpers import ROOT, assert_refused, rounded, run_cli
+from helpers import DOCUMENTS, ROOT, assert_refused, rounded, run_cli
 
 import absc
 from absc.export import onnx_graphs
+from absc.hub.terms import read_training_data
 from absc_preprocessing.errors_absc import InputError
 
 REQUESTS = [
@@ -40,19 +42,19 @@ def test_an_export_gives_its_sources_answers_at_any_size(trained, exported, trai
     folder, report = exported(name)
     for batch_size in (1, 32):
         assert scores(folder, batch_size=batch_size) == pytest.approx(scores(trained(name)), abs=1e-4)
-    assert [float(line.split()[-1]) for line in report.splitlines() if line[-1] != ":"] == pytest.approx(
-        [0] * (5 if name == "onepass" else 3), abs=1e-4
-    )
+    counts = [float(count) for count in re.findall(r"  (\d\S*)", report)]
+    assert counts == pytest.approx([0] * (8 if name == "onepass" else 4), abs=1e-4)
     first, second = (run_cli("evaluate", path, "--test_file", train_file).out for path in (folder, trained(name)))
     assert first == second != ""
     assert run_cli("predict", folder, *TEA).out == run_cli("predict", trained(name), *TEA).out
     card = (folder / "README.md").read_text()
     assert all(fact in card for fact in ("train.jsonl", "absc.load(checkpoint)", "ONNX, in float32", "its onnx extra"))
+    assert read_training_data(folder) == ["train.jsonl"]
     assert not any(str(ROOT).encode() in path.read_bytes() for path in folder.iterdir())
 
 
 def test_int8_is_close_and_says_how_close(trained, exported):
-    folder, report = exported("textgt-bert", "--int8")
+    folder, report = exported("textgt-bert", "--int8", "--max_changed_share", 1)
     assert b"MatMulInteger" in (folder / "model.onnx").read_bytes()
     assert "ONNX, in int8" in (folder / "README.md").read_text()
     assert scores(folder) == pytest.approx(scores(trained("textgt-bert")), abs=0.05)
@@ -89,10 +91,41 @@ def test_an_export_that_disagrees_is_not_kept(trained, exported, tmp_path, monke
     assert not (tmp_path / "out").exists()
 
 
+def test_an_int8_export_that_changes_too_many_results_is_not_kept(all_heads, all_heads_export, tmp_path, monkeypatch):
+    """The graphs are those of a model with another tagging head, and the reviews are the user's, with no labels."""
+    pipe = absc.load(all_heads)
+    for name, weight in pipe.model.named_parameters():
+        if name.startswith("tagger."):
+            weight.data.neg_()
+    pipe.save_pretrained(tmp_path / "source")
+    graphs = list(all_heads_export.glob("*.onnx"))
+    monkeypatch.setattr(
+        onnx_graphs, "write_graphs", lambda _, __, to, ___: [shutil.copy(graph, to) for graph in graphs]
+    )
+    (tmp_path / "own.csv").write_text("id,said\n" + "".join(f'{n},"{d["text"]}"\n' for n, d in enumerate(DOCUMENTS)))
+    flags = ["--output_dir", tmp_path / "out", "--int8", "--test_file", tmp_path / "own.csv", "--text_column", "said"]
+    result = run_cli("export", tmp_path / "source", *flags)
+    assert_refused(result, "found aspects and opinions", "limit is 15.0%", "not kept", "--max_changed_share")
+    assert not (tmp_path / "out").exists()
+    assert f"opinions of {len(DOCUMENTS)} reviews" in run_cli("export", all_heads, *flags).out
+
+
+@pytest.mark.parametrize(
+    "names", [[".lock"], [".notes.draft", ".book.draft/one.txt"], ["a.csv", ".a.csv.1.absc-draft"]]
+)
+def test_a_folder_of_the_users_is_refused_untouched(tmp_path, names):
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("Mine.")
+    assert_refused(run_cli("export", "any", "--output_dir", tmp_path), "not empty")
+    assert [(tmp_path / name).read_text() for name in names] == ["Mine."] * len(names)
+
+
 def test_mistakes_are_refused(trained, exported, tmp_path, monkeypatch):
     folder, _ = exported("sir")
     assert_refused(run_cli("export", trained("sir"), "--output_dir", trained("sir")), "not empty")
     assert_refused(run_cli("export", folder, "--output_dir", tmp_path), "an export already")
+    assert_refused(run_cli("export", trained("sir"), "--output_dir", tmp_path, "--max_changed_share", 1), "--int8")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert_refused(run_cli("export", trained("sir"), "--output_dir", tmp_path), "[onnx]")
     assert_refused(run_cli("predict", folder, *TEA), "[onnx]")
