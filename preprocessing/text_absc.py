@@ -27,7 +27,8 @@ LONG_RUN = re.compile(r"(?:[!-~]|[^\w\s\0-\x7f]){500}(?=\S)")
 UNSPACED = re.compile(r"[\u3001-\u30ff\u3400-\u9fff\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]")
 # Direction marks, soft hyphens, zero-width spaces and their like. The two joiners are part of the spelling in Persian,
 # in Indic scripts and in emoji, so they count as invisible only after Latin, Greek, Cyrillic and their neighbours.
-INVISIBLE = regex.compile(r"(?:(?![\u200c\u200d])\p{Default_Ignorable_Code_Point}|(?<![^\0-\u05ff])[\u200c\u200d]+)+")
+IGNORABLE = r"\p{Default_Ignorable_Code_Point}"
+INVISIBLE = regex.compile(rf"(?:(?![\u200c\u200d]){IGNORABLE}|(?<![^\0-\u05ff{IGNORABLE}])[\u200c\u200d])+")
 # The most characters in a letter with its accents. No language has more, and composing takes time by its square.
 LONGEST_CLUSTER = 32
 

@@ -15,12 +15,16 @@ TWINS = {
     "friendly staff.we liked the garden!all good,really": "friendly staff. we liked the garden! all good, really",
     '<p>The <a href="x">caf&eacute;</a> is &amp;quot;ok&#34;&lt;BR&gt;I think</p>': 'The café is "ok" I think',
     "Nice app ❤️ 👩‍🍳🇫🇷": "Nice app",
+    "[h1]Great music[/h1]The [B]controls[/B] are awful.": "Great music The controls are awful.",
+    "[list][*]awful controls[*]nice graphics[/list]": "awful controls nice graphics",
+    '[quote="a b"]See [url=http://x.example]this[/url][/quote][img]http://x.example/a.png[/img]': "See this",
+    "\ufeffThe \u202ebattery\u200f is\u200b \u2066awful\u2069\u200d.": "The battery is awful.",
 }
 
 
-def read_case(name):
+def read_case(name, column="text"):
     with (CASES / name).open(encoding="utf-8") as file:
-        return [row["text"] for row in csv.DictReader(file)]
+        return [row[column] for row in csv.DictReader(file)]
 
 
 @pytest.mark.parametrize("scraped", TWINS)
@@ -38,6 +42,8 @@ def test_a_scraped_text_has_its_twins_parse(parser, scraped):
         "Mail me@shop.example",
         "e.g. the U.S.A., 3.5mm, 1,000",
         "a <b and c> d &x;",
+        "It [sic] has [1] fault",
+        "\u06a9\u062a\u0627\u0628\u200c\u0647\u0627",  # Persian is spelt with this joiner
     ],
 )
 def test_addresses_numbers_and_signs_stay(parser, text):
@@ -52,6 +58,17 @@ def test_the_aspects_found_are_words_at_their_offsets(trained):
     assert found[:6:2] == found[1:6:2]
     assert found[2] == ["camera", "battery"]
     assert found[6:] == [["staff", "garden"], [], ["app"], [], []]
+
+
+@pytest.mark.filterwarnings("ignore:This checkpoint has no tagging head")
+def test_bbcode_and_invisible_marks_are_no_part_of_an_aspect(trained):
+    def find(name):
+        return [[result["aspect"] for result in results] for results in pipe(read_case(name, "review"))]
+
+    pipe = absc.load(trained("sir"))
+    as_html = [result["aspect"] for result in pipe("<ul><li>awful controls<li>nice graphics</ul>")]
+    assert find("bbcode.csv") == [["soundtrack"], ["controls"], as_html, ["controls"]]
+    assert find("invisible_marks.csv") == [["battery"]] * 6
 
 
 def test_the_heads_give_a_twins_answers(all_heads):
