@@ -1,7 +1,8 @@
 """The error for a mistake that the user can put right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -35,6 +36,11 @@ def located(place: str | int) -> Iterator[None]:
         if isinstance(place, int):
             raise type(error)(str(error), text_index=place) from None
         raise type(error)(f"{place}: {error}") from None
+
+
+def nearest_key(key: object, known: Iterable[str]) -> str | None:
+    """Return the known key that `key` may be a misspelling of."""
+    return next(iter(get_close_matches(str(key)[:80].strip().casefold(), known, n=1, cutoff=0.8)), None)
 
 
 def excerpt(value: object, limit: int = 80) -> str:

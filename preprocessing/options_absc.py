@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 from torch import Tensor
 
 from .batches_absc import padded_length
-from .errors_absc import InputError, excerpt
+from .errors_absc import InputError, excerpt, nearest_key
+from .languages_absc import FOREIGN_LANGUAGE
 from .spans_absc import is_whole_number
 
 Activation = Callable[[Tensor], Tensor]
@@ -28,7 +29,8 @@ TRUNCATIONS = {
     False: False,
     "do_not_truncate": False,
 }
-NAMES = ("top_k", "function_to_apply", "max_length", "truncation", "padding")
+NAMES = ("top_k", "function_to_apply", "max_length", "truncation", "padding", "check_language")
+CALL_KEYWORDS = ("aspects", "topics", "text_pair", "batch_size", "errors")
 TOO_LONG = "the text is longer than the model takes, and truncation is off. Drop that option for a window of the text."
 
 
@@ -71,15 +73,16 @@ class Options(NamedTuple):
     top_k: int | None
     max_length: int | None
     truncates: bool
+    checks_language: bool
 
     def best(self, scores: Mapping[str, float]) -> list[str]:
         return sorted(scores, key=scores.__getitem__, reverse=True)[: self.top_k]
 
     def shape_pair(self, result: Mapping[str, Any]) -> dict[str, Any] | list[dict[str, Any]]:
-        """What a stock classifier gives. A topic also keeps the probability that it is mentioned."""
-        mentioned = {"mentioned": result["mentioned"]} if "mentioned" in result else {}
+        """What a stock classifier gives. It also keeps whether a topic is mentioned, and a foreign language."""
+        kept = {key: result[key] for key in ("mentioned", FOREIGN_LANGUAGE) if key in result}
         scores = result["scores"]
-        ranked = [{"label": label, "score": scores[label], **mentioned} for label in self.best(scores)]
+        ranked = [{"label": label, "score": scores[label], **kept} for label in self.best(scores)]
         return ranked if self.ranks else ranked[0]
 
     def shape_result(self, result: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +95,9 @@ class Options(NamedTuple):
 def read_options(given: Mapping[str, Any], config: Any) -> Options:
     if unknown := [name for name in given if name not in NAMES]:
         fix = "top_k=None gives every label" if unknown[0] == "return_all_scores" else f"It has {', '.join(NAMES)}"
-        raise InputError(f"The pipeline has no option {unknown[0]}. {fix}.")
+        nearest = nearest_key(unknown[0], (*NAMES, *CALL_KEYWORDS))
+        guess = f" Did you mean {nearest}?" if nearest not in (None, unknown[0]) else ""
+        raise InputError(f"The pipeline has no option {unknown[0]}.{guess} {fix}.")
     top_k = given.get("top_k")
     if top_k is not None and not (is_whole_number(top_k) and top_k >= 1):
         raise InputError(f"top_k={excerpt(top_k)} is not valid. Use 1 or more, or None for every label.")
@@ -101,4 +106,5 @@ def read_options(given: Mapping[str, Any], config: Any) -> Options:
     if max_length is not None:
         max_length = min(check_length(max_length), getattr(config, "max_pieces", None) or max_length)
     activate = choose_function(given.get("function_to_apply"), config)
-    return Options(activate, "top_k" in given, top_k, max_length, may_truncate(given.get("truncation")))
+    truncates = may_truncate(given.get("truncation"))
+    return Options(activate, "top_k" in given, top_k, max_length, truncates, bool(given.get("check_language", True)))

@@ -23,6 +23,7 @@ WEIGHTS_FILE = "parser.msgpack"
 NOTICE_FILE = "PARSER_LICENSE.txt"
 # Not spaCy's `memory_zone`: it spans the vocabulary, so one thread leaving it frees words that another still reads.
 MAX_NEW_WORDS = 20_000  # spaCy remembers every word that it has met, so the pipeline is built anew after so many
+LONGEST_LIST = 32  # of conjuncts that each depend on the one before
 
 
 class Parser:
@@ -120,14 +121,32 @@ class Parser:
             relations=[token.dep_ for token in doc],
             tags=[token.tag_ or token.pos_ for token in doc],
             sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
-            phrases=tag_noun_phrases(doc),
+            phrases=tag_noun_phrases(doc),  # last, as it may change the document's heads
         )
+
+
+def shorten_lists(doc: Doc) -> None:
+    """Attach the further items of a very long list to one head, in place.
+
+    spaCy's noun chunks walk from each item back to the first, which takes time by the square of the list's length.
+    """
+    depths: dict[int, int] = {}
+    heads = doc.to_array("HEAD")  # as offsets from each word, in unsigned numbers
+    offsets = heads.view("int64")
+    for word in (doc.to_array("DEP") == doc.vocab.strings["conj"]).nonzero()[0].tolist():
+        head = word + int(offsets[word])
+        depths[word] = depths.get(head, 0) + 1
+        if depths[word] > LONGEST_LIST:
+            offsets[word] += offsets[head]
+    if max(depths.values(), default=0) > LONGEST_LIST:
+        doc.from_array(["HEAD"], heads)
 
 
 def tag_noun_phrases(doc: Doc) -> list[int]:
     """The nouns that end each noun chunk: "battery life" of "its poor battery life"."""
     if doc.vocab.get_noun_chunks is None or not doc.has_annotation("POS"):
         return []
+    shorten_lists(doc)
     tags = [OTHER] * len(doc)
     for chunk in doc.noun_chunks:
         start = chunk.root.i + 1

@@ -14,11 +14,12 @@ from .documents_absc import describe_opinion
 from .errors_absc import InputError, ModelError, excerpt, located
 from .finding_absc import Found, find_noun_phrases
 from .lanes_absc import run_in_lanes
+from .languages_absc import FOREIGN_LANGUAGE, check_languages
 from .layouts_absc import Encoded, Query
 from .options_absc import TOO_LONG, Options, read_options, with_length
 from .parsing_absc import Parser
 from .queries_absc import encode_queries, has_tree, read_texts
-from .reading_absc import Answers, Reader, Task
+from .reading_absc import ASPECTS_AT_ONCE, Answers, Reader, Task, in_parts
 from .requests_absc import (
     PAIR_OR_SEVERAL,
     Defaults,
@@ -28,6 +29,7 @@ from .requests_absc import (
     number_chunks,
     read_defaults,
     read_requests,
+    take_chunks,
     with_pairs,
 )
 from .spans_absc import describe_aspect
@@ -38,6 +40,8 @@ Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
 
 BATCH_SIZE = 32
+CHARACTERS_IN_A_STEP = 25_000  # that are parsed together
+ROWS_AT_ONCE = 1024  # whose features are in memory together
 
 
 class Call(NamedTuple):
@@ -47,6 +51,7 @@ class Call(NamedTuple):
     defaults: Defaults
     options: Options
     processor: Any  # with the call's `max_length`
+    before_step: Callable[[], None]
 
 
 class SizedResults(Iterator[Any]):
@@ -110,6 +115,8 @@ class AbscPipeline(Pipeline):
         check_tokenizer(kwargs.pop("tokenizer", None), model, processor)
         device_map = getattr(model, "hf_device_map", None)
         if device_map is None:
+            if kwargs.get("device") is None and torch.backends.mps.is_available():
+                kwargs["device"] = model.device  # MPS keeps a graph for each shape of batch, so it must be asked for
             move_model(model, kwargs.get("device"))
             super().__init__(model=model.eval(), processor=processor, **kwargs)
             return
@@ -159,6 +166,7 @@ class AbscPipeline(Pipeline):
         text_pair: str | Sequence[str] | None = None,
         errors: str = "raise",
         num_workers: int | None = None,
+        before_step: Callable[[], None] = lambda: None,
         **options: Any,
     ) -> Any:
         """Answer one request, or many.
@@ -171,7 +179,9 @@ class AbscPipeline(Pipeline):
             text_pair: An aspect, or one for each text. The results then have a stock classifier's shape.
             errors: With `"return"`, a bad text gives `{"error": message}` in the place of its results.
             num_workers: More than 0 gets a warning, as the texts are prepared in this process.
-            options: The stock pipeline's `top_k`, `function_to_apply`, `max_length`, `truncation` and `padding`.
+            before_step: Is called before each step of the work, such as a batch, and may raise to stop the call.
+            options: The stock pipeline's `top_k`, `function_to_apply`, `max_length`, `truncation` and `padding`, and
+                `check_language`.
         """
         if batch_size is None:
             batch_size = BATCH_SIZE if self._batch_size is None else self._batch_size
@@ -189,7 +199,7 @@ class AbscPipeline(Pipeline):
         is_single = isinstance(inputs, Mapping | str) or not is_many
         defaults = read_defaults(aspects, topics, is_single)._replace(takes_topics=self._has("topics"))
         chosen = read_options(self._postprocess_params | options, self.model.config)
-        call = Call(batch_size, defaults, chosen, with_length(self.processor, chosen.max_length))
+        call = Call(batch_size, defaults, chosen, with_length(self.processor, chosen.max_length), before_step)
 
         requests: Iterable[Any] = [inputs] if is_single else inputs
         results = self._stream(requests if text_pair is None else with_pairs(requests, text_pair), call, errors)
@@ -222,10 +232,15 @@ class AbscPipeline(Pipeline):
 
     def _predict(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
         answers = self._answer(read_requests(requests, first, call.defaults), first, call)
+        foreign: Sequence[str | None] = [None] * len(requests)
+        if call.options.checks_language:
+            foreign = check_languages([request["text"] for request in requests], self.processor)
         predictions: list[Any] = []
         for number, results in enumerate(self._describe(answers, call), first):
             if not call.options.truncates and any(result["windowed"] for result in results):
                 raise InputError(TOO_LONG, text_index=number)
+            if language := foreign[number - first]:
+                results = [{**result, FOREIGN_LANGUAGE: language} for result in results]
             if is_pair(requests[number - first]):
                 predictions.append(call.options.shape_pair(results[0]))
             else:
@@ -235,16 +250,24 @@ class AbscPipeline(Pipeline):
     def _describe(self, answers: Sequence[Answers], call: Call) -> Iterator[list[Prediction]]:
         """Each request's results, once the aspects that have no scores yet are classified."""
         unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
-        rows = self._encode(unscored, call.processor)
-        scored = zip(rows, self._score(rows, call), strict=True)
+        scored = self._classify(unscored, call)
         for aspects, topics in answers:
             results = []
             for found in aspects:
                 if found.probabilities is None:
-                    row, probabilities = next(scored)
-                    found = found._replace(probabilities=probabilities, windowed=row.windowed)
+                    windowed, probabilities = next(scored)
+                    found = found._replace(probabilities=probabilities, windowed=windowed)
                 results.append(self._describe_aspect(found))
             yield results + [self._describe_topic(topic) for topic in topics]
+
+    def _classify(self, queries: Sequence[Query], call: Call) -> Iterator[tuple[bool, list[float]]]:
+        """Yield for each aspect whether its text was cut to a window, and its class probabilities."""
+        for some in in_parts(queries, ROWS_AT_ONCE):
+            rows: list[Encoded] = []
+            for part in in_parts(some, ASPECTS_AT_ONCE):
+                call.before_step()
+                rows += self._encode(part, call.processor)
+            yield from zip([row.windowed for row in rows], self._score(rows, call), strict=True)
 
     def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
         """Each text with its parse, and the mentions of the aspects that were asked for."""
@@ -268,14 +291,16 @@ class AbscPipeline(Pipeline):
                 return Task(text, mentions, check_topics(topics))
             if request.get("aspects") is not None:
                 return Task(text, mentions)
-            if self._has("topics") and request.get("topic") is not None:
-                raise InputError('the request has a topic. Give a list, as in {"text": ..., "topics": ["price"]}.')
         return Task(text, None)
 
     def _answer(self, requests: Sequence[Any], first: int, call: Call) -> list[Answers]:
         """All that the heads give for each request. Aspects with no probabilities yet are left to `_score`."""
         answers, for_reader, for_parser = {}, {}, {}
-        for number, (text, mentions) in enumerate(self.preprocess(requests, first), first):
+        parsed: list[Any] = []
+        for part in take_chunks(requests, characters=CHARACTERS_IN_A_STEP):
+            call.before_step()
+            parsed += self.preprocess(part, first + len(parsed))
+        for number, (text, mentions) in enumerate(parsed, first):
             task = self._make_task(requests[number - first], number, text, mentions)
             answers[number] = Answers([Found(text._replace(spans=spans)) for spans in mentions])
             if task.aspects is None and not self._has("tagger"):
@@ -283,7 +308,7 @@ class AbscPipeline(Pipeline):
             elif task.aspects is None or task.topics or (task.aspects and self._has("opinions")):
                 for_reader[number] = task
         if for_reader:
-            reader = Reader(self.model, call.processor, self.device, call.options.activate)
+            reader = Reader(self.model, call.processor, self.device, call.options.activate, call.before_step)
             answers |= reader(for_reader, call.batch_size)
         if for_parser:
             supplied = {number for number in for_parser if requests[number - first].get("parse") is not None}
@@ -298,6 +323,7 @@ class AbscPipeline(Pipeline):
         """Each row's class probabilities, in the rows' order."""
         scores: dict[int, list[float]] = {}
         for indices in plan_batches([row.features for row in rows], call.batch_size):
+            call.before_step()
             logits = self.forward(self.processor.collate([rows[index].features for index in indices]))
             scores.update(zip(indices, call.options.activate(check_outputs(logits).float()).tolist(), strict=True))
         return [scores[index] for index in range(len(rows))]
@@ -334,3 +360,21 @@ class AbscPipeline(Pipeline):
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         self.model.save_pretrained(save_directory, **kwargs)
         self.processor.save_pretrained(save_directory)
+
+
+# transformers takes these lines for imports. After a failed download it fetches only the missing files that this module
+# names itself, so without them every later load would fail too.
+INDIRECT_IMPORTS = """
+import .conllu_absc
+import .opinions_absc
+import .pieces_absc
+import .plugins_absc
+import .scraped_absc
+import .tags_absc
+import .targets_absc
+import .terms_absc
+import .text_absc
+import .trees_absc
+import .verdicts_absc
+import .windows_absc
+"""

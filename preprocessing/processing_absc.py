@@ -289,3 +289,24 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
 
 # As remote code this module is not bound on its parent package, and `datasets.map` then fails to hash the processor.
 setattr(importlib.import_module(__package__), __name__.rpartition(".")[2], sys.modules[__name__])
+
+
+# transformers takes these lines for imports. After a failed download it fetches only the missing files that this module
+# names itself, so without them every later load would fail too.
+INDIRECT_IMPORTS = """
+import .conllu_absc
+import .finding_absc
+import .lanes_absc
+import .languages_absc
+import .opinions_absc
+import .plugins_absc
+import .reading_absc
+import .requests_absc
+import .scraped_absc
+import .tags_absc
+import .terms_absc
+import .text_absc
+import .trees_absc
+import .verdicts_absc
+import .windows_absc
+"""

@@ -1,7 +1,8 @@
 """Runs a one-pass model's stages and heads, so that one encoding of a text answers all that is asked of it."""
 
+import math
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -13,21 +14,24 @@ from .batches_absc import check_outputs
 from .errors_absc import located
 from .finding_absc import Found, ask
 from .layouts_absc import DISTANCE_INPUTS, PADDING, Arranger, Query, Tile
-from .opinions_absc import FoundOpinion, Pairings, is_implicit, list_pairs, opinions_about
+from .opinions_absc import MAX_GAP, FoundOpinion, Pairings, is_implicit, list_pairs, opinions_about
 from .options_absc import FUNCTIONS, Activation
 from .queries_absc import make_arranger
-from .tags_absc import OTHER, choose_tag, read_marks
+from .tags_absc import LONGEST_FOUND, OTHER, choose_tag, read_marks
 from .targets_absc import TARGET_PADDING
 from .text_absc import Span
-from .topics_absc import TOPIC_INPUTS, FoundTopic, lay_out_questions, list_passages
+from .topics_absc import TOPIC_INPUTS, FoundTopic, lay_out_questions, list_passages, name_words
 from .verdicts_absc import Verdict
 
 MOST_PADDING = 48  # pieces in a batch on a CPU, where more of them cost as much as another batch
-PIECES_AT_ONCE = 1024  # every layer's states are kept for the second stage
+PIECES_AT_ONCE = 1024  # in a batch on a CPU, which gains nothing from more. On a GPU only `batch_size` limits a batch
 ASPECTS_AT_ONCE = 128
 PAIRS_AT_ONCE = 1024
 PASSAGES_AT_ONCE = 64
 TOPICS_IN_A_ROW = 16
+NAME_PIECES_AT_ONCE = 8192  # with their padding. Only unusually long names reach it
+# The farthest word whose tag bears on a named aspect: past a gap to an opinion, and past another to a rival aspect.
+REACH = 2 * (MAX_GAP + LONGEST_FOUND + 1)
 TAGGING = {"tagger": "tag", "opinions": "tag_opinions"}  # each head that tags, and the model's method for it
 
 Item = TypeVar("Item")
@@ -70,6 +74,14 @@ class Reading:
                     self.owners[word] = window
         if self.task.topics:
             self.passages = list_passages(self.task.text.parse, self.tiles)
+        elif self.task.aspects and len(self.tiles) > 1:
+            self.keep_tiles_near([span for spans in self.task.aspects for span in spans])
+
+    def keep_tiles_near(self, mentions: Sequence[Span]) -> None:
+        """Drop the windows that are too far from every mention to change its answer."""
+        near = [range(w.start - REACH, w.stop + REACH) for w in map(self.task.text.parse.covering, mentions)]
+        kept = [t for t in self.tiles if any(t.window.start < w.stop and w.start < t.window.stop for w in near)]
+        self.tiles = kept or self.tiles[:1]
 
     def owner(self, word: int) -> range:
         return self.owners.get(word, self.tiles[0].window)
@@ -142,13 +154,15 @@ class Reading:
 Batch = Sequence[tuple[Reading, Tile]]
 
 
-def batch_tiles(readings: Sequence[Reading], size: int, most_padding: int) -> Iterator[Batch]:
+def batch_tiles(
+    readings: Sequence[Reading], size: int, most_padding: float, most_pieces: float = PIECES_AT_ONCE
+) -> Iterator[Batch]:
     tiles = [(reading, tile) for reading in readings for tile in reading.tiles]
     batch: list[tuple[Reading, Tile]] = []
     pieces = 0
     for reading, tile in sorted(tiles, key=lambda entry: len(entry[1].input_ids)):
         length = len(tile.input_ids)
-        is_full = len(batch) == size or (len(batch) + 1) * length > PIECES_AT_ONCE
+        is_full = len(batch) == size or (len(batch) + 1) * length > most_pieces
         if batch and (is_full or len(batch) * length - pieces > most_padding):
             yield batch
             batch, pieces = [], 0
@@ -176,6 +190,7 @@ class Reader:
     processor: Any
     device: torch.device
     activate: Activation = FUNCTIONS["softmax"]  # for the scores of the classes
+    before_step: Callable[[], None] = lambda: None  # which may raise to stop the work
     reading_class = Reading
 
     def __call__(self, tasks: Mapping[int, Task], batch_size: int) -> dict[int, Answers]:
@@ -191,8 +206,7 @@ class Reader:
             with located(number):
                 readings.append(self.reading_class(number, task, arrange.tiles(task.text)))
 
-        most_padding = MOST_PADDING if self.device.type == "cpu" else PIECES_AT_ONCE
-        for batch in batch_tiles(readings, batch_size, most_padding):
+        for batch in self.plan(readings, batch_size):
             sentences = self.encode(batch)
             whole = [row for row, (reading, _) in enumerate(batch) if reading.is_whole and reading.wants_aspects]
             if any(reading.wants_aspects for reading, _ in batch):
@@ -202,9 +216,14 @@ class Reader:
             self.ask_topics(sentences, batch, arrange)
         # The spans of a longer text are known only now that all its windows are tagged.
         longer = [r for r in readings if not r.is_whole and r.wants_aspects and r.tags["opinions"]]
-        for batch in batch_tiles(longer, batch_size, most_padding):
+        for batch in self.plan(longer, batch_size):
             self.pair(self.encode(batch), batch, range(len(batch)))
         return readings
+
+    def plan(self, readings: Sequence[Reading], batch_size: int) -> Iterator[Batch]:
+        if self.device.type == "cpu":
+            return batch_tiles(readings, batch_size, MOST_PADDING)
+        return batch_tiles(readings, batch_size, math.inf, math.inf)
 
     def tensor(self, values: Sequence[Any]) -> Tensor:
         return torch.tensor(values, device=self.device)
@@ -214,6 +233,7 @@ class Reader:
         return self.tensor([row + [filler] * (length - len(row)) for row in rows])
 
     def encode(self, batch: Batch) -> Any:
+        self.before_step()
         ids = self.pad([tile.input_ids for _, tile in batch], self.processor.tokenizer.pad_token_id)
         return self.model.encode(ids, self.pad([[1] * len(tile.input_ids) for _, tile in batch], 0))
 
@@ -235,6 +255,7 @@ class Reader:
         asked = [(row, query) for row in rows for query in batch[row][0].queries()]
         length = sentences.mask.shape[1]
         for part in in_parts(asked, ASPECTS_AT_ONCE):
+            self.before_step()
             encoded = [arrange(query).features for _, query in part]
             features = [self.pad([e[name] for e in encoded], PADDING.get(name, 0), length) for name in DISTANCE_INPUTS]
             logits = self.model.classify(sentences, self.tensor([row for row, _ in part]), *features)
@@ -253,6 +274,7 @@ class Reader:
             for opinion in reading.owned_opinions.get(tile.window, ()):
                 asked += [(row, opinion, *pair) for pair in list_pairs(parse, tile, opinion, held).items()]
         for part in in_parts(asked, PAIRS_AT_ONCE):
+            self.before_step()
             sentence_index, _, _, columns = zip(*part, strict=True)
             logits = self.model.score_pairs(sentences, self.tensor(sentence_index), self.tensor(columns))
             for (row, opinion, aspect, _), verdict in zip(part, to_verdicts(logits, self.activate), strict=True):
@@ -265,7 +287,13 @@ class Reader:
             for passage in reading.passages.get(tile.window, ())
             for names in in_parts(list(dict.fromkeys(reading.task.topics)), TOPICS_IN_A_ROW)
         ]
-        for part in in_parts(asked, PASSAGES_AT_ONCE):
+        rows_of_names = {tuple(names) for _, _, names in asked}
+        sizes = (
+            sum(len(arrange.pieces[word]) for name in names for word in name_words(name)) for names in rows_of_names
+        )
+        rows_at_once = min(max(NAME_PIECES_AT_ONCE // max(sizes, default=1), 1), PASSAGES_AT_ONCE)
+        for part in in_parts(asked, rows_at_once):
+            self.before_step()
             laid_out = [
                 lay_out_questions(((name, batch[row][1].locate(passage)) for name in names), arrange.pieces)
                 for row, passage, names in part

@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from functools import lru_cache
 from itertools import repeat
+from numbers import Number
 from typing import Any, NamedTuple
 
-from .errors_absc import InputError, excerpt, located
+from .errors_absc import InputError, excerpt, located, nearest_key
 from .spans_absc import is_whole_number
 from .terms_absc import find_mentions
 from .text_absc import check_text
@@ -15,6 +17,9 @@ TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches ho
 TEXTS_IN_A_LANE = 64  # fewer, so that a short list fills the lanes too
 CHARACTERS_AT_ONCE = 200_000
 ASPECT_KEYS = ("aspect", "text_pair", "span", "term", "target")  # under which other tools give one aspect
+# The keys whose misspelling would change an answer in silence, each under the spellings that a typo is compared with.
+MEANT_KEYS = {key: key for key in ("text", "aspects", "aspect", "topics", "text_pair", "parse", "occurrence")}
+MEANT_KEYS["topic"] = "topics"
 PAIR_OR_SEVERAL = "text_pair asks about one thing, and aspects and topics about several. Give either."
 
 
@@ -25,12 +30,16 @@ def is_table(inputs: object) -> bool:
 
 def list_rows(table: Any) -> list[dict[str, Any]]:
     """With None for a missing value, and a list for an array. A gap has made floats of its column's offsets."""
-    table = table.convert_dtypes()
+    # `convert_dtypes` fails on those of Arrow's types that NumPy lacks, such as a time with its zone.
+    arrow_columns = {name: object for name, dtype in table.dtypes.items() if hasattr(dtype, "pyarrow_dtype")}
+    table = table.astype(arrow_columns).convert_dtypes()
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     return [{name: cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.items()} for row in rows]
 
 
-def take_chunks(requests: Iterable[Any], most: int = TEXTS_AT_ONCE) -> Iterator[list[Any]]:
+def take_chunks(
+    requests: Iterable[Any], most: int = TEXTS_AT_ONCE, characters: int = CHARACTERS_AT_ONCE
+) -> Iterator[list[Any]]:
     """Requests in a row about the same text count its size once, as it is parsed once."""
     chunk, size, last = [], 0, None
     for request in requests:
@@ -38,7 +47,7 @@ def take_chunks(requests: Iterable[Any], most: int = TEXTS_AT_ONCE) -> Iterator[
         text = chunk[-1].get("text") if isinstance(chunk[-1], Mapping) else None
         size += len(text) if isinstance(text, str) and text != last else 0
         last = text if isinstance(text, str) else None
-        if len(chunk) == most or size >= CHARACTERS_AT_ONCE:
+        if len(chunk) == most or size >= characters:
             yield chunk
             chunk, size = [], 0
     if chunk:
@@ -114,8 +123,33 @@ def names_topic(request: Mapping[str, Any]) -> bool:
     return bool(is_bare) and not find_mentions(check_text(request["text"]), name, in_words=False)
 
 
+@lru_cache(maxsize=256)  # every row of a data set has the same keys
+def find_meant_key(key: str) -> str | None:
+    nearest = nearest_key(key, MEANT_KEYS)
+    return None if nearest is None else MEANT_KEYS[nearest]
+
+
+def check_keys(request: Mapping[str, Any]) -> None:
+    """Refuse a key that is nearly one that the request lacks. Any other is taken for a column of the caller's data."""
+    given = {key for key, value in request.items() if value is not None}
+    if given & {"aspect", "aspects"}:
+        given |= {"aspect", "aspects"}
+    for key, value in request.items():
+        meant = find_meant_key(str(key)[:80])
+        if meant in (None, key) or meant in given or value is None:
+            continue
+        if isinstance(value, Number) == (meant == "occurrence"):  # so a topic's number, or `parsed: true`, is no typo
+            raise InputError(
+                f"the request has the unknown key {excerpt(key)}. Did you mean {meant!r}? "
+                f"Give {'a list' if meant in ('aspects', 'topics') else 'it'} under that key or, if it is a column of "
+                "your own, leave it out."
+            )
+
+
 def read_request(request: object) -> Mapping[str, Any]:
     """The request with whatever aspects it names under `aspects`."""
+    if isinstance(request, Mapping):
+        check_keys(request)
     if isinstance(request, Mapping) and "text" in request:
         if request.get("aspects") is not None:
             return request

@@ -12,13 +12,13 @@ from spacy.tokens import Doc
 from spacy.util import compile_infix_regex, compile_prefix_regex
 
 from .errors_absc import ModelError, excerpt
+from .languages_absc import ANY_LANGUAGE
 from .parsing_absc import Parser, read_words
 from .text_absc import UNSPACED, Traced
 from .trees_absc import Parse
 
 # Language -> what loads a parser for the noun phrases that a splitter cannot find. The installed package adds English.
 PHRASE_PARSERS: dict[str, Callable[[], Parser]] = {}
-ANY_LANGUAGE = "xx"
 ELISION = r"(?i:[cdjlmnst]|(?:jus|lors|puis)?qu|[dns]?[aeu]ll)['\u2019](?=\w)"  # as in "l'addition" and "dell'albergo"
 
 

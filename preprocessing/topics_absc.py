@@ -1,5 +1,6 @@
 """Topics as questions to the passages of a text."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -64,8 +65,10 @@ def list_passages(parse: Parse, tiles: Sequence[Tile]) -> dict[range, list[range
     A sentence goes to the window that has it most in the middle. One that no window holds is asked in parts.
     """
     passages: dict[range, list[range]] = {tile.window: [] for tile in tiles}
+    windows = list(passages)
+    starts, stops = [window.start for window in windows], [window.stop for window in windows]  # both ascend
     for start, stop in pairwise(sentence_cuts(parse.sentences)):
-        touched = [window for window in passages if window.start < stop and start < window.stop]
+        touched = windows[bisect_right(stops, start) : bisect_left(starts, stop)]
         margins = {window: min(start - window.start, window.stop - stop) for window in touched}
         if margins and max(margins.values()) >= 0:
             touched = [max(touched, key=margins.__getitem__)]

@@ -9,19 +9,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
 from absc.utils.sources import hub_name
+from absc_preprocessing.languages_absc import (
+    ANY_LANGUAGE,
+    FOREIGN_ADVICE,
+    READ_CHARACTERS,
+    are_many,
+    find_foreign_language,
+    language_chances,
+    model_languages,
+    recorded_languages,  # noqa: F401  (for the cards)
+)
 
 logger = logging.getLogger(__name__)
 
 SAMPLE_SIZE = 200
-READ_CHARACTERS = 300  # of each text
-ODDS = 5  # another language must be so many times as likely, since a few words fit many languages
-MANY = 0.1  # of the texts
 ENGLISH = "en"
-ANY_LANGUAGE = "xx"  # spaCy's code
-ALIASES = {"nb": "no"}  # spaCy's and the Hub's code -> the identifier's
 
 
 class TextSample:
@@ -42,39 +45,19 @@ class TextSample:
             self.texts[place] = text[:READ_CHARACTERS]
 
 
-@cache
-def identifier() -> LanguageIdentifier:
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-
-
-def language_chances(text: str) -> dict[str, float]:
-    chances = dict(identifier().rank(text))
-    del chances["zxx"]  # no language, as in a row of numbers
-    return chances
-
-
 def likeliest_language(text: str) -> str:
     chances = language_chances(text)
     return max(chances, key=chances.__getitem__)
 
 
 def is_foreign(text: str, languages: Collection[str]) -> bool:
-    chances = language_chances(text)
-    return max(chances.values()) > ODDS * max(chances[language] for language in languages)
+    return find_foreign_language(text, languages) is not None
 
 
-def are_many(texts: Sequence[str], sample: TextSample) -> bool:
-    """One text may be a false alarm, so alone it counts only if it is half of them."""
-    return len(texts) >= (MANY if len(texts) > 1 else 0.5) * max(len(sample.texts), 1)
-
-
-def find_foreign(sample: TextSample, languages: Iterable[str]) -> list[str]:
-    """The texts that are in none of the languages, if they are many. A language with no known code admits any text."""
-    codes = {ALIASES.get(language, language) for language in languages}
-    if not codes or not codes <= set(identifier().labels):
-        return []
-    foreign = [text for text in sample.texts if is_foreign(text, codes)]
-    return foreign if are_many(foreign, sample) else []
+def find_foreign(sample: TextSample, languages: Collection[str]) -> list[str]:
+    """Return the texts that are in none of the languages, if they are many."""
+    foreign = [text for text in sample.texts if is_foreign(text, languages)]
+    return foreign if are_many(len(foreign), len(sample.texts)) else []
 
 
 def find_languages(sample: TextSample, expected: str) -> list[str]:
@@ -82,25 +65,13 @@ def find_languages(sample: TextSample, expected: str) -> list[str]:
     if not find_foreign(sample, [expected]):
         return [expected]
     languages, left = [], sample.texts
-    while are_many(left, sample):
+    while are_many(len(left), len(sample.texts)):
         [(language, count)] = Counter(map(likeliest_language, left)).most_common(1)
         if count == 1:  # too little to tell by
             break
         languages.append(language)
         left = [text for text in left if is_foreign(text, languages)]
     return languages or [expected]
-
-
-def recorded_languages(processor: Any) -> list[str]:
-    """An older checkpoint's own code has no such attribute."""
-    return list(getattr(processor, "languages", ()))
-
-
-def model_languages(processor: Any) -> list[str]:
-    """Those on record, or else the parser's. A stock classifier has neither, and supplied parses have no language."""
-    if not hasattr(processor, "parser"):
-        return [ANY_LANGUAGE]
-    return recorded_languages(processor) or [ANY_LANGUAGE if processor.supplied_parses else processor.parser.nlp.lang]
 
 
 def describe_share(foreign: Sequence[str], sample: TextSample) -> str:
@@ -113,10 +84,10 @@ def warn_before_predicting(sample: TextSample, processor: Any) -> None:
     languages = model_languages(processor)
     if foreign := find_foreign(sample, languages):
         logger.warning(
-            "%s to be in another language than the model's (%s), so expect wrong answers. Translate first, or use a "
-            "model for that language, as `absc train general-multilingual` makes.",
+            "%s to be in another language than the model's (%s), %s",
             describe_share(foreign, sample),
             ", ".join(languages),
+            FOREIGN_ADVICE,
         )
 
 

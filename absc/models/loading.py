@@ -121,7 +121,10 @@ def load_for_command(
     batch_size: int | None = None,
     model_labels: Mapping[str, str] | None = None,
 ) -> AbscPipeline:
-    """`load` with the checks of `--device` and `--dtype`, which also takes a stock sentence-pair classifier."""
+    """`load` with the checks of `--device` and `--dtype`, which also takes a stock sentence-pair classifier.
+
+    The pipeline does not check each text's language, as a command checks a sample of its whole input.
+    """
     if device is not None:
         check_device(device)
     options = {"dtype": dtype} if dtype else {}
@@ -132,7 +135,7 @@ def load_for_command(
     elif model_labels:
         raise InputError(f"--model_labels is for a stock classifier, and {checkpoint} is none. Drop it.")
     else:
-        pipe = load(checkpoint, device=device, batch_size=batch_size, **options)
+        pipe = load(checkpoint, device=device, batch_size=batch_size, check_language=False, **options)
     if dtype == "bfloat16" and isinstance(pipe.model, ExportedModel):
         raise InputError(f"{checkpoint} is an export, whose precision is fixed. Drop --dtype.")
     if dtype == "bfloat16" and not has_native_bfloat16(pipe.device):

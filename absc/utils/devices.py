@@ -40,8 +40,11 @@ def check_device(name: str) -> None:
 
 
 def device_of_process(asked: Device | None) -> Device | None:
-    """Return the device to use. Under a launcher that is the GPU of this process's rank, unless another is named."""
-    gpus = list_devices()[1:]
+    """Return the device to use. Under a launcher that is the GPU of this process's rank, unless another is named.
+
+    Apple's MPS is never the default.
+    """
+    gpus = [name for name in list_devices()[1:] if not name.startswith("mps")]
     if not (gpus and torch.distributed.is_available() and torch.distributed.is_initialized()):
         return asked
     own = gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(gpus)]

@@ -1,5 +1,7 @@
 import json
 import shutil
+import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from helpers import ROOT, SAMPLE, run_cli, write_jsonl
 
 import absc
 from absc.data.languages import SAMPLE_SIZE, TextSample, choose_languages, find_foreign, model_languages
+from absc_preprocessing import languages_absc
 
 ENGLISH = list(dict.fromkeys(example.text for example in SAMPLE))
 GERMAN = [
@@ -106,6 +109,24 @@ def test_predict_warns_of_a_text_a_file_and_a_table(trained, tmp_path, caplog):
     caplog.clear()
     absc.predict(checkpoint, pd.DataFrame(GERMAN))
     assert WARNING in caplog.text
+
+
+def test_the_pipeline_marks_the_results_of_a_foreign_text(trained):
+    pipe, english = absc.load(trained("sir")), {"text": "The tea was too cold.", "aspect": "tea"}
+    with pytest.warns(UserWarning, match=WARNING):
+        [[german], [own]] = pipe([GERMAN[0], english])
+        pair = pipe({"text": GERMAN[0]["text"], "text_pair": "Kellner"})
+    assert (german["foreign_language"], pair["foreign_language"], "foreign_language" in own) == ("de", "de", False)
+    with warnings.catch_warnings(action="error"):
+        assert "foreign_language" not in pipe(GERMAN[0], check_language=False)[0]
+        pipe.processor.languages = ["de"]
+        assert "foreign_language" not in pipe(GERMAN[0])[0]
+
+
+def test_a_checkpoints_code_runs_without_the_identifier(monkeypatch):
+    monkeypatch.setitem(sys.modules, "py3langid.langid", None)
+    monkeypatch.setattr(languages_absc, "load_identifier", languages_absc.load_identifier.__wrapped__)
+    assert languages_absc.find_foreign_language(GERMAN[0]["text"], ["en"]) is None
 
 
 def test_train_warns_of_the_parser_and_of_the_backbone(backbone, tmp_path):

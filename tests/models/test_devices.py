@@ -93,6 +93,19 @@ def test_under_a_launcher_each_process_takes_its_own_gpu(trained, launched, pipe
     assert pipes[-1][0] == expected
 
 
+def test_a_mac_predicts_on_its_cpu_unless_told_otherwise(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr("transformers.pipelines.base.is_torch_mps_available", lambda: True)
+    checkpoint = ROOT / "tests" / "fixtures" / "format-2" / "onepass-heads"
+    assert absc.load(checkpoint).device.type == "cpu"
+    assert absc.load(checkpoint, device="meta").device.type == "meta"
+
+
+def test_a_launcher_on_a_mac_does_not_choose_mps(launched, monkeypatch):
+    monkeypatch.setattr(devices, "list_devices", lambda: ["cpu", "mps:0"])
+    assert [devices.device_of_process(asked) for asked in (None, "mps")] == [None, "mps"]
+
+
 def test_a_device_map_of_one_device_is_kept(trained, pipes):
     absc.load(trained("sir"), device_map="cpu")
     assert pipes[-1][0] == torch.device("cpu")

@@ -7,12 +7,14 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
 from helpers import MODELS, ROOT
 from torch.testing import assert_close
+from transformers.dynamic_module_utils import get_relative_import_files, get_relative_imports
 
 import absc
 
@@ -171,6 +173,17 @@ def test_shipped_files_import_only_siblings_and_what_a_user_has(path):
         elif isinstance(node, ast.Import | ast.ImportFrom):
             modules = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
             assert {module.partition(".")[0] for module in modules} <= allowed
+
+
+def test_a_module_that_a_config_names_lists_every_file_that_it_needs():
+    """A module is named with one of its classes, as in `processing_absc.AbscProcessor`."""
+    sources = [*SHIPPED, *ROOT.glob("tests/fixtures/format-*/*/*config.json")]
+    names = set(re.findall(r'"(\w+)\.[A-Z]', "".join(path.read_text(encoding="utf-8") for path in sources)))
+    named = [path for path in SHIPPED if path.stem in names]
+    assert {"processing_absc", "pipeline_absc", "onepass_sir_absc", "modeling_textgt"} <= {path.stem for path in named}
+    for path in named:
+        needed = {Path(file).stem for file in get_relative_import_files(path)}
+        assert needed - set(get_relative_imports(path)) == set(), f"add these to INDIRECT_IMPORTS in {path.name}"
 
 
 def test_a_pickled_pipeline_opens_in_a_fresh_process_as_the_docs_say(trained, tmp_path):

@@ -5,9 +5,10 @@ import shutil
 import sys
 
 import pandas
+import pyarrow
 import pytest
 import spacy
-from helpers import assert_refused, random_forest, run_cli, write_jsonl
+from helpers import CASES, assert_refused, random_forest, run_cli, write_jsonl
 
 import absc
 from absc_preprocessing.errors_absc import InputError
@@ -36,6 +37,41 @@ def test_a_key_that_names_no_aspect_is_not_passed_over(pipe):
         pipe({"text": TEXT, "term": "tea", "span": "cake"})
     with pytest.warns(UserWarning, match="'positive' is not in its text"):
         assert pipe({"text": TEXT, "target": "positive"}) == pipe({"text": TEXT, "target": 2}) == pipe(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("extra", "nearest"),
+    [
+        ({"topic": ["price"]}, "topics"),
+        ({"aspects": ["tea"], "Topics": ["price"]}, "topics"),
+        ({"aspcts": ["tea"]}, "aspects"),
+        ({"text-pair": "tea"}, "text_pair"),
+        ({"aspect": "cake", "occurence": 1}, "occurrence"),
+    ],
+)
+def test_a_misspelt_key_is_refused_with_the_nearest(pipe, extra, nearest):
+    with pytest.raises(InputError, match=f"unknown key '{[*extra][-1]}'. Did you mean '{nearest}'"):
+        pipe({"text": TEXT, **extra})
+
+
+def test_a_misspelt_keyword_is_refused_with_the_nearest(pipe):
+    with pytest.raises(InputError, match="Did you mean topics"):
+        pipe(TEXT, topic=["price"])
+
+
+def test_a_rows_other_columns_are_no_misspellings(pipe):
+    row = {"text": TEXT, "aspects": ["tea"]}
+    others = {"stars": 2, "topic": 7, "aspect_id": "a1", "text_id": "t1", "phrase": "x", "parsed": True, 0: "x"}
+    assert pipe(row | others) == pipe(row)
+
+
+def test_a_data_frame_of_arrow_columns_is_its_rows(pipe):
+    frame = pandas.read_csv(CASES / "arrow_frame.csv", dtype_backend="pyarrow", engine="pyarrow")
+    assert pipe(frame.rename(columns={"review": "text"})) == pipe(list(frame["review"]))
+    requests = [{"text": TEXT, "aspect": "cake", "occurrence": 0}, {"text": TEXT, "aspects": ["tea"]}]
+    assert pipe(
+        pyarrow.Table.from_struct_array(pyarrow.array(requests)).to_pandas(types_mapper=pandas.ArrowDtype)
+    ) == pipe(requests)
 
 
 def test_a_data_frame_is_its_rows(pipe):
@@ -93,7 +129,7 @@ def test_a_damaged_parser_is_blamed_on_no_row(tagger, tmp_path):
         "--output_file",
         tmp_path / "out.csv",
     ]
-    assert_refused(run_cli("predict", copy, *files), "parser.msgpack", "Copy the checkpoint again")
+    assert_refused(run_cli("predict", copy, *files, "--overwrite"), "parser.msgpack", "Copy the checkpoint again")
     assert [path.read_text() for path in tmp_path.glob("*.csv")] == ["old"]
 
 
