@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +23,7 @@ WEIGHTS_FILE = "parser.msgpack"
 NOTICE_FILE = "PARSER_LICENSE.txt"
 # Not spaCy's `memory_zone`: it spans the vocabulary, so one thread leaving it frees words that another still reads.
 MAX_NEW_WORDS = 20_000  # spaCy remembers every word that it has met, so the pipeline is built anew after so many
+MOST_WORDS = 25_000  # that are parsed together, at about 15 KB each. The longest text has fewer if it is prose
 LONGEST_LIST = 32  # of conjuncts that each depend on the one before
 
 
@@ -104,7 +105,7 @@ class Parser:
         tidied = {text: self.prepare(text) for text in dict.fromkeys(texts)}
         nlp = self.nlp
         known = len(nlp.vocab)
-        docs = nlp.pipe(traced.text for traced in tidied.values())
+        docs = parse_texts(nlp, (traced.text for traced in tidied.values()))
         parses = {text: self.read(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
         self.new_words += len(nlp.vocab) - known
         if self.new_words > MAX_NEW_WORDS:
@@ -123,6 +124,18 @@ class Parser:
             sentences=[number for number, sentence in enumerate(doc.sents) for _ in sentence],
             phrases=tag_noun_phrases(doc),  # last, as it may change the document's heads
         )
+
+
+def parse_texts(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
+    """As `nlp.pipe`, but a text of very many words, such as a run of signs, is parsed in parts to bound the memory."""
+    docs = [nlp.make_doc(text) for text in texts]
+    whole = nlp.pipe(doc for doc in docs if len(doc) <= MOST_WORDS)
+    for doc in docs:
+        if len(doc) <= MOST_WORDS:
+            yield next(whole)
+        else:
+            parts = [nlp(doc[start : start + MOST_WORDS].as_doc()) for start in range(0, len(doc), MOST_WORDS)]
+            yield Doc.from_docs(parts, ensure_whitespace=False, exclude=["tensor"])
 
 
 def shorten_lists(doc: Doc) -> None:

@@ -128,3 +128,13 @@ def test_the_windows_that_are_left_out_change_no_answer(all_heads):
     [near], [whole, _] = pipe([request, {**request, "topics": ["price"]}])
     assert near["opinions"]
     assert near == rounded(whole)
+
+
+def test_a_text_of_very_many_words_is_parsed_in_parts(parser, monkeypatch):
+    texts = ["Good tea.", "The tea was good. The cake was bad. The staff were kind.", "Bad cake."]
+    at_once = parser(texts)
+    monkeypatch.setattr(parsing_absc, "MOST_WORDS", 5)
+    assert parser(texts) == at_once
+    [signs] = parser(["Why" + "?" * 19])
+    assert signs.starts == [0, *range(3, 22)]
+    assert all(head // 5 == word // 5 for word, head in enumerate(signs.heads) if head >= 0)
