@@ -44,6 +44,7 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "papers-headline": papers.headline_table,
     "papers-protocol": papers.protocol_table,
     "ratios": timings.ratios_table,
+    "serving": timings.serving_table,
     "speed": timings.speed_table,
     "student": timings.student_table,
     "students": scores.students_table,

@@ -8,7 +8,11 @@ from types import SimpleNamespace
 import pytest
 from helpers import ROOT, TAGGED
 
+from absc.server.app import make_job
+from absc.server.limits import MOST_BYTES, MOST_WORK, TooLarge, check_work
+from absc.server.schema import Body
 from absc.studies.definition import read_study
+from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import walk_tree
 from benchmarks import bare, bulk, commits, contenders, costs, edits, serving, speed
 from benchmarks.timing import PRECISIONS, plan_epoch
@@ -88,6 +92,16 @@ def test_the_load_test_asks_about_every_text(all_heads_export, monkeypatch):
     listed = []
     record = serving.measure_server(str(all_heads_export), listed.extend, [f"Tea {n}." for n in range(40)], rounds=2)
     assert (record["requests"], len(record["resident_gb"]), len(listed)) == (40, 2, 10)
+
+
+def test_the_servers_benchmark_asks_on_both_sides_of_the_limits():
+    prose = "Good tea. " * 100_000
+    for inputs in serving.largest_requests(prose).values():
+        assert len(json.dumps({"inputs": inputs})) <= MOST_BYTES
+        assert check_work(inputs if isinstance(inputs, list) else [inputs], {}) >= 0.9 * MOST_WORK
+    for inputs in serving.oversized_requests(prose).values():
+        with pytest.raises((TooLarge, InputError)):
+            make_job(Body(inputs=inputs), 0)
 
 
 def test_only_edits_that_reverse_a_named_aspect_are_scored():

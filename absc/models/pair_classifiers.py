@@ -52,8 +52,12 @@ class PairProcessor:
     def encode(self, query: Query) -> Encoded:
         aspect = query.spans[0]
         text = self.window(query.text, aspect)
-        features = self.tokenizer(text, query.text[slice(*aspect)], truncation="only_first", max_length=self.max_length)
-        return Encoded(dict(features), text != query.text, range(0))
+        pair = self.tokenizer(text, query.text[slice(*aspect)], verbose=False)
+        # A window may split into more subwords by itself. `truncation` would change the tokenizer for every thread.
+        end = max((column + 1 for column, side in enumerate(pair.sequence_ids()) if side == 0), default=0)
+        kept = end - max(len(pair["input_ids"]) - self.max_length, 0)
+        features = {name: values[:kept] + values[end:] for name, values in pair.items()}
+        return Encoded(features, text != query.text, range(0))
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         return dict(self.tokenizer.pad(list(rows), return_tensors="pt"))

@@ -21,17 +21,16 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from absc import __version__
-from absc.server.batching import Batcher, Job, QueueFull
+from absc.server.batching import Job, QueueFull, Queues
+from absc.server.limits import MOST_BYTES, MOST_INPUTS, TOO_MANY_BYTES, TooLarge, check_work, encode_answer
 from absc.server.schema import RESPONSES, Body, Parameters
-from absc_preprocessing.errors_absc import InputError, OutputError
-from absc_preprocessing.requests_absc import PAIR_OR_SEVERAL, is_pair, read_request, with_pairs
+from absc_preprocessing.errors_absc import InputError, OutputError, nearest_key
+from absc_preprocessing.requests_absc import PAIR_OR_SEVERAL, is_pair, with_pairs
+from absc_preprocessing.text_absc import check_text
 
 logger = logging.getLogger(__name__)
 
-MOST_BYTES = 1_000_000
-MOST_INPUTS = 256
 UPLOAD_SECONDS = 30  # a stalled upload would hold up a shutdown for ever
-TOO_LARGE = f"The body has over {MOST_BYTES:,} bytes. Send fewer texts at a time."
 OPEN_PATHS = ("/health",)
 
 
@@ -97,37 +96,45 @@ class Gate:
         if not self.admits(scope):
             app = refuse(401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
         elif int(Headers(scope=scope).get("content-length", 0)) > MOST_BYTES:
-            app = refuse(413, TOO_LARGE)
+            app = refuse(413, TOO_MANY_BYTES)
         await app(scope, receive_in_time, count)
 
 
 def make_job(body: Body, size: int) -> Job:
-    """What differs from client to client goes into the requests, so that they can share a batch."""
+    """Check a request against the limits. This runs on the event loop, so it never searches a text.
+
+    What differs from client to client goes into the requests, so that they can share a batch.
+    """
     inputs: Any = body.inputs
     options = (
         {name: getattr(body.parameters, name) for name in body.parameters.model_fields_set} if body.parameters else {}
     )
     requests = inputs if isinstance(inputs, list) else [inputs]
+    if len(requests) > MOST_INPUTS:
+        raise TooLarge(f"There are {len(requests):,} inputs. Send up to {MOST_INPUTS} at a time.")
+    if isinstance(inputs, str) or (isinstance(inputs, dict) and "text" in inputs):
+        check_text(inputs if isinstance(inputs, str) else inputs["text"])  # so that its refusal waits in no queue
+    work = check_work(requests, options)
     named = {name: value for name in ("aspects", "topics") if (value := options.get(name)) is not None}
     if (text_pair := options.pop("text_pair", None)) is not None:
         if named:
             raise InputError(PAIR_OR_SEVERAL)
         requests = list(with_pairs(requests, text_pair))
     elif isinstance(inputs, str | dict) and not is_pair(inputs):  # a text alone must have each aspect
-        own = read_request({"text": inputs} if isinstance(inputs, str) else inputs)
-        requests = [{**own, **{name: value for name, value in named.items() if own.get(name) is None}}]
-        options = {name: value for name, value in options.items() if name not in named}
-    return Job(requests, options, size)
+        return Job(requests, {name: value for name, value in options.items() if name not in named}, size, work, named)
+    return Job(requests, options, size, work)
 
 
 def shape_answers(body: Body, answers: list[Any]) -> Response:
     """As the pipeline answers such inputs."""
     if isinstance(body.inputs, list):
-        return AsciiResponse(answers)
+        return Response(encode_answer(answers), media_type="application/json")
     [answer] = answers
     if "error" in answer:
         return refuse(400, answer["error"])
-    return AsciiResponse([answer] if isinstance(body.inputs, str) and isinstance(answer, dict) else answer)
+    if isinstance(answer, dict):
+        return AsciiResponse([answer] if isinstance(body.inputs, str) else answer)
+    return Response(encode_answer(answer), media_type="application/json")
 
 
 async def explain_invalid(_: Request, error: Any) -> Response:
@@ -137,17 +144,21 @@ async def explain_invalid(_: Request, error: Any) -> Response:
     fix = 'Send {"inputs": ...} with Content-Type: application/json'
     if "parameters" in fault["loc"]:
         fix = f"The parameters are {', '.join(Parameters.model_fields)}"
+    if fault["type"] == "extra_forbidden":
+        known = (Parameters if len(fault["loc"]) > 2 else Body).model_fields
+        if nearest := nearest_key(fault["loc"][-1], known):
+            fix = f"Did you mean {nearest!r}? {fix}"
     return refuse(422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}. {fix}.")
 
 
 async def explain_http_error(_: Request, error: Any) -> Response:
     if error.status_code == 400:  # which FastAPI gives only for a body that it cannot decode
         return refuse(422, "The body is no JSON in UTF-8.")
-    return refuse(error.status_code, TOO_LARGE if error.status_code == 413 else error.detail, error.headers)
+    return refuse(error.status_code, TOO_MANY_BYTES if error.status_code == 413 else error.detail, error.headers)
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, list[Any]]) -> list[Any]:
-    """Cancels the work if its client leaves, so that one which tries again does not fill the queue."""
+    """Cancels the work if its client leaves, so that nobody waits for an answer that is not wanted."""
     working = asyncio.create_task(work)
     leaving = asyncio.ensure_future(request.receive())
     try:
@@ -162,8 +173,8 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, list[Any]]
 
 def create_app(pipe: Any, token: str | None = None) -> FastAPI:
     metrics = Metrics()
-    batcher = Batcher(pipe, pipe._lanes, metrics.batches.observe)
-    metrics.waiting.set_function(lambda: batcher.texts)
+    queues = Queues(pipe, pipe._lanes, metrics.batches.observe)
+    metrics.waiting.set_function(lambda: queues.texts)
     # No pages of documentation: they would load their scripts from another host.
     app = FastAPI(title="syntax-absc", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)  # for a body that names no size
@@ -176,10 +187,13 @@ def create_app(pipe: Any, token: str | None = None) -> FastAPI:
     @app.post("/predict", responses=RESPONSES, dependencies=security)
     async def predict(body: Body, request: Request) -> Response:
         """The sentiment of the aspects and topics of one text, or of each in a list."""
-        if isinstance(body.inputs, list) and len(body.inputs) > MOST_INPUTS:
-            return refuse(413, f"There are {len(body.inputs):,} inputs. Send up to {MOST_INPUTS} at a time.")
         try:
-            answers = await while_connected(request, batcher.answer(make_job(body, len(await request.body()))))
+            answers = await while_connected(request, queues.answer(make_job(body, len(await request.body()))))
+            for answer in answers:
+                metrics.texts.labels("rejected" if "error" in answer else "answered").inc()
+            return shape_answers(body, answers)
+        except TooLarge as error:
+            return refuse(413, str(error))
         except ClientDisconnect:
             return refuse(499, "The client has left.")
         except QueueFull:
@@ -191,9 +205,6 @@ def create_app(pipe: Any, token: str | None = None) -> FastAPI:
         except Exception as error:
             logger.error("A request failed with %s", type(error).__name__)
             return refuse(500, f"The model failed with {type(error).__name__}.")
-        for answer in answers:
-            metrics.texts.labels("rejected" if "error" in answer else "answered").inc()
-        return shape_answers(body, answers)
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -1,23 +1,33 @@
-"""Gathers the texts of many clients into the pipeline's batches."""
+"""Gathers the texts of many clients into the pipeline's batches, and keeps large requests out of small ones' way."""
 
 import asyncio
 import json
 import math
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+from absc.server.limits import MOST_WORK
 from absc_preprocessing.errors_absc import ModelError, OutputError
-from absc_preprocessing.requests_absc import TEXTS_AT_ONCE
+from absc_preprocessing.requests_absc import TEXTS_AT_ONCE, read_request
 
+# These three hold for each queue.
 MOST_WAITING_TEXTS = 1_024
 MOST_WAITING_BYTES = 8_000_000
+MOST_WAITING_WORK = 4 * MOST_WORK
+SMALL_WORK = 25_000  # such as a long review, or an ordinary one with 50 topics
+MEDIUM_WORK = 400_000  # such as 256 ordinary reviews. No batch of several jobs has more
 
 
 class QueueFull(Exception):
     """The server has accepted as much as it can answer soon."""
+
+
+class Abandoned(Exception):
+    """Every client of a batch has left."""
 
 
 @dataclass(eq=False)
@@ -27,12 +37,23 @@ class Job:
     requests: list[Any]
     options: Mapping[str, Any]
     size: int  # in bytes
+    work: int = 0
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # the aspects and topics for a text that is sent alone
+    abandoned: threading.Event = field(default_factory=threading.Event)
     answers: asyncio.Future[list[Any]] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """Jobs with the same options can share a call."""
         return json.dumps(self.options, sort_keys=True)
+
+    def read(self) -> list[Any]:
+        """Return the requests with the defaults filled in. It may search a text, so it is not for the event loop."""
+        if not self.defaults:
+            return self.requests
+        [request] = self.requests
+        own = read_request({"text": request} if isinstance(request, str) else request)
+        return [{**own, **{name: value for name, value in self.defaults.items() if own.get(name) is None}}]
 
 
 def ask(pipe: Callable[..., Any], requests: list[Any], options: Mapping[str, Any]) -> list[Any]:
@@ -50,8 +71,15 @@ def ask(pipe: Callable[..., Any], requests: list[Any], options: Mapping[str, Any
 
 def answer_jobs(pipe: Callable[..., Any], jobs: Sequence[Job]) -> list[list[Any] | Exception]:
     """Each job's answers, or its exception. A failed call is made again for each job, so no client fails another."""
+
+    def stop_if_abandoned() -> None:
+        if all(job.abandoned.is_set() for job in jobs):
+            raise Abandoned
+
     try:
-        answers = iter(ask(pipe, [request for job in jobs for request in job.requests], jobs[0].options))
+        stop_if_abandoned()
+        options = {**jobs[0].options, "check_language": True, "before_step": stop_if_abandoned}
+        answers = iter(ask(pipe, [request for job in jobs for request in job.read()], options))
         return [[next(answers) for _ in job.requests] for job in jobs]
     except Exception as error:
         return [error] if len(jobs) == 1 else [answer_jobs(pipe, [job])[0] for job in jobs]
@@ -73,19 +101,26 @@ class Batcher:
         self.lanes = lanes
         self.free_lanes = lanes
         self.waiting: list[Job] = []
-        self.texts = 0  # these two count what is accepted and not yet answered
+        self.texts = 0  # these three count what is accepted and not yet answered
         self.bytes = 0
+        self.work = 0
 
     async def answer(self, job: Job) -> list[Any]:
-        if self.texts + len(job.requests) > MOST_WAITING_TEXTS or self.bytes + job.size > MOST_WAITING_BYTES:
+        if (
+            self.texts + len(job.requests) > MOST_WAITING_TEXTS
+            or self.bytes + job.size > MOST_WAITING_BYTES
+            or self.work + job.work > MOST_WAITING_WORK
+        ):
             raise QueueFull
         self.texts += len(job.requests)
         self.bytes += job.size
+        self.work += job.work
         self.waiting.append(job)
         self.start_batches()
         try:
             return await job.answers
         finally:
+            job.abandoned.set()  # which stops its work, if that is still under way
             if job in self.waiting:  # it was cancelled before its turn
                 self.waiting.remove(job)
                 self.release(job)
@@ -93,6 +128,7 @@ class Batcher:
     def release(self, job: Job) -> None:
         self.texts -= len(job.requests)
         self.bytes -= job.size
+        self.work -= job.work
 
     def take_batch(self) -> list[Job]:
         """The oldest job, and as many of its kind as fit in one lane's share of the accepted texts.
@@ -102,12 +138,13 @@ class Batcher:
         most = min(math.ceil(self.texts / self.lanes), TEXTS_AT_ONCE)
         first, *later = self.waiting
         batch = [first]
-        count = len(first.requests)
+        count, work = len(first.requests), first.work
         self.waiting = []
         for job in later:
-            if job.kind == first.kind and count + len(job.requests) <= most:
+            if job.kind == first.kind and count + len(job.requests) <= most and work + job.work <= MEDIUM_WORK:
                 batch.append(job)
                 count += len(job.requests)
+                work += job.work
             else:
                 self.waiting.append(job)
         self.on_batch(count)
@@ -131,3 +168,22 @@ class Batcher:
                 job.answers.set_exception(outcome)
             else:
                 job.answers.set_result(outcome)
+
+
+class Queues:
+    """A `Batcher` each for small, medium and large jobs. They run side by side, so none waits for a far larger one."""
+
+    def __init__(self, pipe: Callable[..., Any], lanes: int, on_batch: Callable[[int], None]) -> None:
+        self.batchers = {  # under the most work of a job
+            SMALL_WORK: Batcher(pipe, lanes, on_batch),
+            MEDIUM_WORK: Batcher(pipe, lanes, on_batch),
+            math.inf: Batcher(pipe, 1, on_batch),
+        }
+
+    @property
+    def texts(self) -> int:
+        return sum(batcher.texts for batcher in self.batchers.values())
+
+    async def answer(self, job: Job) -> list[Any]:
+        cost = max(job.work, job.size)  # a supplied parse and a row's other keys take time too
+        return await next(batcher for most, batcher in self.batchers.items() if cost <= most).answer(job)

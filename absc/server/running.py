@@ -39,9 +39,8 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(load: Callable[[], Any], host: str, port: int, announce: Callable[[str], None]) -> None:
     """Serve until a signal comes, and then answer what has been accepted. `announce` gets the server's address."""
     require("serve", "fastapi", "uvicorn", "prometheus_client")
-    import uvicorn
-
     from absc.server.app import create_app
+    from absc.server.connections import make_server
 
     token = read_token()
     with listen(host, port) as listener:  # before the model is loaded, so that a port in use shows at once
@@ -49,10 +48,10 @@ def serve(load: Callable[[], Any], host: str, port: int, announce: Callable[[str
         if token is None and not ipaddress.ip_address(address).is_loopback:
             logger.warning("Anyone who reaches %s can use the model. Set %s to ask for a token.", host, TOKEN_VARIABLE)
         pipe = load()
-        pipe("Good tea.", text_pair="tea")  # builds the parser, which the first client would wait for
+        pipe("Good tea.", text_pair="tea", check_language=True)  # loads what the first client would wait for
         if pipe.device.type == "cpu":
             prepare_for_predicting()
-        config = uvicorn.Config(create_app(pipe, token), log_level="warning", access_log=False, ws="none")
+        server = make_server(create_app(pipe, token))
         announce(f"http://{f'[{address}]' if ':' in address else address}:{port}")
         with warnings.catch_warnings(action="ignore"):  # the pipeline's quote the texts
-            uvicorn.Server(config).run([listener])
+            server.run([listener])

@@ -1,9 +1,11 @@
 """The bodies of `POST /predict`, for the OpenAPI schema. The pipeline checks each text, so a bad one fails alone."""
 
-from typing import Any, NotRequired
+from typing import Annotated, Any, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from typing_extensions import TypedDict  # pydantic takes typing's own only from Python 3.12
+
+Names = Annotated[list[str], Field(fail_fast=True)]  # or a long list of numbers would get an error for each
 
 
 class Place(TypedDict, total=False):
@@ -32,8 +34,8 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     aspects: SkipValidation[str | list[str | Place] | None] = None
-    topics: str | list[str] | None = None
-    text_pair: str | list[str] | None = None
+    topics: str | Names | None = None
+    text_pair: str | Names | None = None
     top_k: int | None = None
     function_to_apply: str | None = None
     max_length: int | None = None
@@ -71,6 +73,7 @@ class Result(TypedDict):
     opinions: NotRequired[list[Opinion]]
     topic: NotRequired[str]
     mentioned: NotRequired[float]
+    foreign_language: NotRequired[str]
 
 
 class Label(TypedDict):
@@ -79,6 +82,7 @@ class Label(TypedDict):
     label: str
     score: float
     mentioned: NotRequired[float]
+    foreign_language: NotRequired[str]
 
 
 class Error(TypedDict):
@@ -94,7 +98,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     400: {"model": Error, "description": "The only text is bad, or a parameter is"},
     401: {"model": Error, "description": "The bearer token is missing or wrong"},
     408: {"model": Error, "description": "The body took too long to arrive"},
-    413: {"model": Error, "description": "The body has too many bytes or inputs"},
+    413: {"model": Error, "description": "The request is past a limit on its bytes, inputs, work or answer"},
     422: {"model": Error, "description": "The body does not fit the schema"},
     500: {"model": Error, "description": "The model failed"},
     503: {"model": Error, "description": "The queue is full"},

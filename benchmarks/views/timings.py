@@ -127,3 +127,33 @@ def student_table() -> str:
         f"and at {large['peak_gb']:.2f} GB on one of {large['rows']:,}.\n"
         f"- {record['hardware']}; commit {record['commit']}.\n"
     )
+
+
+def serving_table() -> str:
+    if not (ROOT / "benchmarks" / "serving.json").exists():
+        return "Not measured.\n"
+    return format_serving(read_json("serving"))
+
+
+def format_serving(record: Record) -> str:
+    refusals = ((row["request"], row["status"], f"{row['seconds']:.3f}") for row in record["refusals"])
+    largest = (
+        (
+            row["request"],
+            f"{row['median_seconds']:.2f}",
+            f"{row['slowest_seconds']:.2f}",
+            "It had ended" if row["seconds_to_stop"] is None else f"{row['seconds_to_stop']:.1f}",
+            f"{row['peak_gb']:.2f}",
+        )
+        for row in record["largest"]
+    )
+    header = ("Under way", "A small request, median seconds", "Slowest", "Seconds to stop", "Peak GB so far")
+    return (
+        f"{markdown_table(('Past a limit', 'Status', 'Seconds to refuse'), refusals)}\n"
+        f"{markdown_table(header, largest)}\n"
+        f"- The refusals ran with the server's memory capped at {record['spare_mb']} MB more than it held when idle.\n"
+        f"- Alone, the small request takes {record['alone_seconds']:.2f} seconds, and the server holds "
+        f"{record['idle_gb']:.2f} GB. A large request's client leaves after {record['seconds_beside']:.0f} seconds.\n"
+        f"- With a client that does not read its answer, a shutdown takes {record['shutdown_seconds']:.0f} seconds.\n"
+        f"- {record['hardware']}; commit {record['commit']}.\n"
+    )

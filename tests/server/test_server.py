@@ -12,11 +12,14 @@ from http.client import HTTPConnection
 import pytest
 from fastapi.testclient import TestClient
 from helpers import assert_refused, rounded, run_cli
+from posting import post_directly
 
 import absc
+from absc.models.loading import load_for_command
 from absc.server import batching
-from absc.server.app import MOST_BYTES, MOST_INPUTS, create_app
+from absc.server.app import create_app
 from absc.server.batching import Batcher, Job, QueueFull
+from absc.server.limits import MOST_BYTES, MOST_INPUTS
 from absc.server.running import listen
 
 TEXT = "The pizza was great but the wait was long."
@@ -64,6 +67,9 @@ def test_it_answers_as_the_pipeline_does(client, pipe, inputs, parameters):
         ({"inputs": [TEXT], "parameters": {"top_k": 0}}, 400, "1 or more"),
         ({"inputs": [TEXT], "parameters": {"text_pair": []}}, 400, "one for each text"),
         ({"inputs": TEXT, "parameters": {"stride": 2}}, 422, "The parameters are aspects"),
+        ({"inputs": {"text": TEXT, "topic": ["price"]}}, 400, "Did you mean 'topics'"),
+        ({"inputs": {"text": TEXT, "topic": ["price"]}, "parameters": {"aspects": "wait"}}, 400, "mean 'topics'"),
+        ({"inputs": TEXT, "parameters": {"topic": ["price"]}}, 422, "Did you mean 'topics'"),
         ({"text": TEXT}, 422, "inputs"),
         ({"inputs": TEXT, "parameter": {}}, 422, "body.parameter"),
         ({"inputs": ["a"] * (MOST_INPUTS + 1)}, 413, "at a time"),
@@ -89,6 +95,13 @@ def test_a_rows_other_columns_are_passed_over(client, pipe):
     assert response.json() == rounded(pipe(TEXT))
 
 
+def test_a_text_in_another_language_is_marked(all_heads):
+    german = "Der Kellner war sehr freundlich, aber das Essen war leider kalt."
+    with TestClient(create_app(load_for_command(str(all_heads), None))) as client, pytest.warns(match="language"):
+        answers = client.post("/predict", json={"inputs": [german, TEXT], "parameters": {"topics": "price"}}).json()
+    assert [result.get("foreign_language") for [result] in answers] == ["de", None]
+
+
 def test_a_missing_head_fails_one_text_and_a_broken_model_the_server(tagger):
     pipe = absc.load(tagger)
     with TestClient(create_app(pipe)) as client:
@@ -96,24 +109,6 @@ def test_a_missing_head_fails_one_text_and_a_broken_model_the_server(tagger):
         assert (good, "no topics head" in bad["error"]) == (rounded(pipe(TEXT)), True)
         pipe.model.classifier.bias.data[0] = float("nan")
         assert client.post("/predict", json={"inputs": [TEXT]}).status_code == 500
-
-
-def post_directly(app, *messages):
-    """The status for a client that sends these messages and then nothing."""
-    sent, waiting = [], list(messages)
-    scope = {"type": "http", "method": "POST", "path": "/predict", "query_string": b""}
-
-    async def receive():
-        return waiting.pop(0) if waiting else await asyncio.Future()
-
-    async def send(message):
-        sent.append(message)
-
-    async def post():
-        await app({**scope, "headers": [(b"content-type", b"application/json")]}, receive, send)
-        return sent[0]["status"]
-
-    return post()
 
 
 def test_a_stalled_upload_is_given_up(pipe, monkeypatch):
@@ -126,7 +121,7 @@ def test_a_stalled_upload_is_given_up(pipe, monkeypatch):
 def test_a_client_that_has_left_loses_its_turn():
     asked, may_go_on = [], threading.Event()
 
-    def pipe(requests, errors):
+    def pipe(requests, **_):
         asked.extend(requests)
         may_go_on.wait()
         return [[]] * len(requests)
@@ -206,7 +201,7 @@ def test_each_lane_takes_its_share_of_the_waiting_texts(monkeypatch, most, expec
     monkeypatch.setattr(batching, "TEXTS_AT_ONCE", most)
     sizes, may_go_on = [], threading.Event()
 
-    def pipe(requests, errors):
+    def pipe(requests, **_):
         may_go_on.wait()
         return requests
 
