@@ -93,7 +93,9 @@ def add_label_flags(parser: ArgumentParser, classes_are_open: bool = True) -> No
 
 
 def add_device_flag(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", help="such as cpu, cuda, cuda:1 or mps (default: a GPU where there is one)")
+    parser.add_argument(
+        "--device", help="such as cpu, cuda, cuda:1 or mps (default: a GPU if any, but the CPU on a Mac)"
+    )
 
 
 def add_checkpoint_flags(parser: ArgumentParser, prints_results: bool = True) -> None:

@@ -40,7 +40,7 @@ METRICS = {
     **{name: title for head in HEADS for name, title in head.metrics.items()},
 }
 # What a checkpoint's own code needs, with the bounds of setup.cfg. A bare name would leave transformers 4 in place.
-REQUIREMENTS = ("transformers>=5.17,<6", "torch>=2.13", "spacy>=3.8.7,<4")
+REQUIREMENTS = ("transformers>=5.17,<6", "torch>=2.13", "spacy>=3.8.7,<4", "py3langid>=0.4")
 
 
 def describe_data(record: RunRecord) -> dict[str, str]:
