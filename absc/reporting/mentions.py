@@ -270,5 +270,5 @@ def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = (), encod
     if meanings <= {*SENTIMENTS} or len(meanings) == 1:  # or a harmless class would be taken for the worst
         predictions.classes += [name for name in ("negative", "positive") if name not in meanings]
     if meanings <= {*SENTIMENTS}:  # whatever the order of their columns
-        predictions.classes.sort(key=lambda name: list(SENTIMENTS).index(meaning_of(name)))
+        predictions.classes.sort(key=lambda name: SENTIMENTS.index(meaning_of(name)))
     return predictions
