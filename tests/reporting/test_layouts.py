@@ -172,3 +172,17 @@ def test_predictions_in_another_encoding_need_its_name(tmp_path):
 def test_a_second_date_column_is_refused(tmp_path):
     flags = ["--output_file", tmp_path / "a.html", "--date_column", "a", "--date_column", "b"]
     assert_refused(run_cli("report", CASES / "topic_added_after.csv", *flags), "--date_column", "takes one")
+
+
+def test_a_frame_of_arrow_types_gives_a_report():
+    frame = pd.read_csv(CASES / "arrow_frame.csv", dtype_backend="pyarrow", engine="pyarrow")
+    found = {"aspect": ["battery", "screen"], "start": 4, "end": [11, 10], "label": ["negative", "positive"]}
+    made = absc.report(
+        frame.assign(input_row=[1, 2], **found), date_column="date", rating_column="stars", period="month"
+    )
+    assert made.table[["date", "aspect", "reviews"]].to_numpy().tolist() == [
+        ["(all)", "battery", 2],
+        ["(all)", "screen", 2],
+        ["2024-01", "battery", 1],
+        ["2024-02", "screen", 1],
+    ]
