@@ -135,7 +135,7 @@ def parse_texts(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
             yield next(whole)
         else:
             parts = [nlp(doc[start : start + MOST_WORDS].as_doc()) for start in range(0, len(doc), MOST_WORDS)]
-            yield Doc.from_docs(parts, ensure_whitespace=False, exclude=["tensor"])
+            yield Doc.from_docs(parts, ensure_whitespace=False, exclude=["tensor"])  # type: ignore[call-arg]
 
 
 def shorten_lists(doc: Doc) -> None:
@@ -144,7 +144,7 @@ def shorten_lists(doc: Doc) -> None:
     spaCy's noun chunks walk from each item back to the first, which takes time by the square of the list's length.
     """
     depths: dict[int, int] = {}
-    heads = doc.to_array("HEAD")  # as offsets from each word, in unsigned numbers
+    heads: Any = doc.to_array("HEAD")  # as offsets from each word, in unsigned numbers
     offsets = heads.view("int64")
     for word in (doc.to_array("DEP") == doc.vocab.strings["conj"]).nonzero()[0].tolist():
         head = word + int(offsets[word])
