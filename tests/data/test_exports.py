@@ -101,6 +101,20 @@ def test_every_column_flag_takes_a_dotted_path(convert):
     assert_refused(convert(json.dumps([row]), *flags[:-1], "marks.label"), "'marks.label'", "marks.mood.name")
 
 
+def test_a_feeds_own_title_is_no_review(convert):
+    entries = [{"title": {"label": "Ugh"}, "content": {"label": body}} for body in BODIES]
+    feed = json.dumps({"feed": {"title": {"label": "Customer reviews"}, "entry": entries}})
+    flags = ["--text_column", "title.label", "--text_column", "content.label"]
+    assert texts(convert(feed, *flags)) == ["Ugh", BODIES[0], "Ugh", BODIES[1]]
+    assert texts(convert(feed, *flags[:2])) == ["Ugh", "Ugh"]
+
+
+def test_a_bare_rating_in_a_list_is_a_review_and_a_reply_is_none():
+    comments = [{"user": {"text": "Slow", "stars": 1}}, {"developer": {"text": "Sorry"}}, {"user": {"stars": 5}}]
+    file = Input("in", ReadOptions("comments.user.text"), json.dumps([{"comments": comments}]).encode())
+    assert [row.cells.get("comments.user.text") for row in read_rows(file)] == ["Slow", None]
+
+
 def test_a_caller_may_name_further_nested_columns():
     options, named = ReadOptions("attributes.body"), {"attributes.rating": "--rating_column"}
     file = Input(str(CASES / "nested_attributes.json"), options, named_columns=named)
@@ -117,9 +131,20 @@ def test_the_questions_of_qualtrics_are_no_review():
     assert [row.cells[name] for row in from_frame if row.problem is None] == answers
 
 
-def test_a_first_answer_that_is_a_question_is_kept(convert):
-    content = "id,Q1\n1,Why is the lift so slow?\n2,Kind staff."
+@pytest.mark.parametrize(("column", "cell"), [("id", "1"), ("name", "Ann"), ("ResponseId", "R_abcDEF")])
+def test_a_first_answer_that_is_a_question_is_kept(convert, column, cell):
+    content = f"{column},Q1\n{cell},Why is the lift so slow?\n{cell},Kind staff."
     assert texts(convert(content, "--text_column", "Q1")) == ["Why is the lift so slow?", "Kind staff."]
+
+
+def test_a_column_that_was_added_to_qualtrics_has_no_question(convert):
+    content = "StartDate,Q1,Notes\nStart Date,Tell us more.,\n2024-01-05,Kind staff.,call back"
+    assert texts(convert(content, "--text_column", "Q1")) == ["Kind staff."]
+
+
+def test_a_row_of_totals_is_no_rating_without_a_text():
+    file = Input("in.csv", data=b"shop,stars,review\nTotal,4,Cheap fuel\nLeeds,5,\nTotal,9,\n")
+    assert [row.cells["stars"] for row in read_rows(file)] == ["4", "5"]
 
 
 def test_a_box_that_only_the_second_header_row_names_can_be_chosen():

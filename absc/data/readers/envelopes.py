@@ -79,6 +79,22 @@ def holds_rows(value: Any, depth: int = DEEPEST) -> bool:
     return isinstance(value, list) and any(isinstance(entry, dict) for entry in value)
 
 
+def list_alike(entries: list[dict[str, Any]], path: str) -> list[dict[str, Any]]:
+    """Return the entries that share a key with one that the path leads into.
+
+    So a rating with no text stays, and an entry of another kind, such as the developer's reply, is no review.
+    """
+    leading = (entry for entry in entries if name_key(path) in map(name_key, entry) or any(split_path(entry, path)))
+    keys = {key for entry in leading for key in entry}
+    return [entry for entry in entries if not keys or not keys.isdisjoint(entry)]
+
+
+def is_feed(file: Input, cells: dict[str, Any]) -> bool:
+    """Return whether the object only wraps a list that has the nested texts, though it may have their keys itself."""
+    is_wrapper = len(cells) == 1 and any("." in path for path in file.options.text_columns)
+    return is_wrapper and any(name_key(keys[-1]) not in PARTS_OF_A_REVIEW for keys in find_lists(file, cells))
+
+
 def spread_list(cells: dict[str, Any], path: str) -> list[dict[str, Any]] | None:
     """Return a row for each object of the list that a path such as `items.text` goes through, or None if it has none.
 
@@ -93,7 +109,8 @@ def spread_list(cells: dict[str, Any], path: str) -> list[dict[str, Any]] | None
             return spread_list(around | {f"{name}.{key}": member for key, member in value.items()}, path)
         is_numbered = rest.partition(".")[0].isdecimal()
         if isinstance(value, list) and not is_numbered and all(isinstance(entry, dict) for entry in value):
-            return [around | {f"{name}.{key}": member for key, member in entry.items()} for entry in value]
+            entries = list_alike(value, rest)
+            return [around | {f"{name}.{key}": member for key, member in entry.items()} for entry in entries]
     return None
 
 

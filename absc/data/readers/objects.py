@@ -21,6 +21,7 @@ from absc.data.readers.envelopes import (
     find_content,
     find_lists,
     has_own_text,
+    is_feed,
     is_task,
     spread_named_list,
     unwrap_task,
@@ -155,6 +156,7 @@ def find_rows(file: Input, content: str, whole: Any) -> Iterator[tuple[int, Any]
     is_columns = named and kinds in ({list}, {dict}) and len(whole) > 1 and not is_parsed(whole)
     is_by_id = kinds == {dict} and (named or any(count_known(row, file.options) for row in whole.values()))
     is_one_row = has_own_text(file, whole) or is_task(whole) or is_parsed(whole) or is_memd(whole)
+    is_by_id = is_by_id and not is_feed(file, whole)
     paths = [] if is_columns or is_by_id or is_one_row else find_lists(file, whole)
     if len(paths) > 1:
         names = [".".join(path) for path in paths]

@@ -6,7 +6,7 @@ import unicodedata
 LONGEST = 80  # characters
 # What a form asks for. "No parking" is a complaint, so only these nouns may follow "no".
 ASKED_FOR = (
-    r"(?: comment | answer | response | reply | review | text | opinion | idea | remark | suggestion | advice"
+    r"(?: comment | answer | response | review | text | opinion | idea | remark | suggestion | advice"
     r"  | negative | positive | con | pro | downside | drawback | disadvantage | dislike | complaint | issue | problem"
     r"  | concern ) s?"
 )

@@ -11,8 +11,10 @@ from absc.data.readers.spreadsheets import VALUE
 MOST_FURTHER_ROWS = 2
 IMPORT_ID = re.compile(r'\{\s*"ImportId"', re.IGNORECASE)  # the third row of Qualtrics's CSV, which its xlsx lacks
 QUALTRICS_FIELDS = {"startdate", "enddate", "recordeddate", "responseid", "finished", "progress", "ipaddress"}
+STATES = {"finished"}  # a field whose name may be its value too
 QUALTRICS_QUESTION = re.compile(r"q(id)?\d+([._#]\w+)*", re.IGNORECASE)
 QUALTRICS_LEGACY_FIELD = re.compile(r"v\d+", re.IGNORECASE)
+FIELD_VALUE = re.compile(r"^R_|\d|^(yes|no)$", re.IGNORECASE)  # a response's id, a date or a flag
 SURVEYMONKEY_MARKS = {"response", "openendedresponse"}
 
 Texts = Sequence[str]  # a row's cells, stripped, with "" for a blank one
@@ -21,16 +23,17 @@ Texts = Sequence[str]  # a row's cells, stripped, with "" for a blank one
 def is_qualtrics_row(names: Texts, row: Texts) -> bool:
     """Return whether the row has the wording of the questions that `names` only numbers, and of Qualtrics's fields."""
     pairs = [(name, cell) for name, cell in zip_longest(names, row, fillvalue="") if name]
+    if any(name_key(name) == name_key(cell) and name_key(name) in QUALTRICS_FIELDS - STATES for name, cell in pairs):
+        return True
     if not all(cell and not VALUE.fullmatch(cell) for _, cell in pairs):
         return False
-    for name, cell in pairs:
-        is_restated = name_key(name) == name_key(cell) or QUALTRICS_LEGACY_FIELD.fullmatch(name)
-        if is_restated and name_key(cell) in QUALTRICS_FIELDS:
-            return True
+    if any(QUALTRICS_LEGACY_FIELD.fullmatch(name) and name_key(cell) in QUALTRICS_FIELDS for name, cell in pairs):
+        return True
     # The fields may be in another language, or have been deleted.
     questions = [cell for name, cell in pairs if QUALTRICS_QUESTION.fullmatch(name)]
-    has_fields = any(name_key(name) in QUALTRICS_FIELDS for name in names)
-    return bool(questions) and (has_fields or all("?" in cell for cell in questions))
+    if fields := [cell for name, cell in pairs if name_key(name) in QUALTRICS_FIELDS]:
+        return bool(questions) and not any(FIELD_VALUE.search(cell) for cell in fields)
+    return len(questions) > 1 and all("?" in cell for cell in questions)  # one answer may be a question
 
 
 def is_surveymonkey_row(names: Texts, row: Texts) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from absc.data.readers.columns import count_known, find_columns, list_columns, name_key
+from absc.data.readers.columns import count_known, find_columns, list_columns, name_key, text_columns
 from absc.data.readers.inputs import Input, ReadOptions, Row
 from absc.data.readers.surveys import MOST_FURTHER_ROWS, count_further_rows, join_names
 from absc_preprocessing.errors_absc import InputError, excerpt, located
@@ -15,6 +15,7 @@ TITLE_ROWS = 6
 REPEATED_HEADER = "repeats of the header left out"
 GAPS = r"[\s_.-]*"
 PROSE = re.compile(r"^ |[.!?]$|^[\d\W]+$")
+TOTALS = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 Cells = Sequence[Any]
 Grid = Iterable[tuple[int, Cells | str]]  # rows with their lines. A string in place of the cells tells what is wrong
@@ -134,6 +135,12 @@ def is_other_header(keys: Sequence[str], header: Sequence[str], text_column: str
     return name_key(text_column) in keys and shared > 1 and 2 * shared > len(keys)
 
 
+def is_totals(row: Row) -> bool:
+    """Return whether the row sums up the others, as a spreadsheet's last row may. It has no text."""
+    has_text = any(not is_blank(row.cells.get(name)) for name in text_columns(row.columns))
+    return not has_text and any(map(TOTALS.fullmatch, filled(list(row.cells.values()))[:1]))
+
+
 def join_header_rows(file: Input, grid: Grid, header_line: int) -> Grid:
     """Return the rows that are not empty, with the header rows of a survey tool joined into one."""
     rows = ((line, cells) for line, cells in grid if isinstance(cells, str) or not all(map(is_blank, cells)))
@@ -181,4 +188,8 @@ def read_table(file: Input, grid: Grid, header_line: int) -> Iterator[Row]:
                     f"the row has {len(cells)} cells, and the header {len(names)}. "
                     "Put a text that holds the separator in double quotes, or name the other columns."
                 )
-            yield Row(line, dict(zip(names, [*cells, *[None] * len(names)], strict=False)), columns, problem)
+            row = Row(line, dict(zip(names, [*cells, *[None] * len(names)], strict=False)), columns, problem)
+            if is_totals(row):
+                file.notes["rows of totals left out"] += 1
+            else:
+                yield row
