@@ -118,6 +118,13 @@ def test_a_dict_of_aspects_is_read_as_a_terms_file_is(pipe, tmp_path, terms):
     pd.testing.assert_frame_equal(found, absc.predict(pipe, frame, terms_file=tmp_path / "terms.json"))
 
 
+def test_a_frame_may_have_arrows_types(pipe):
+    frame = pd.read_csv(CASES / "arrow_frame.csv", dtype_backend="pyarrow", engine="pyarrow")
+    found = absc.predict(pipe, frame, aspects=["battery", "screen"])
+    assert list_mentions(found) == [(1, "review", "battery"), (2, "review", "screen")]
+    pd.testing.assert_frame_equal(found[frame.columns], frame)
+
+
 SIGNED = [("- slow delivery", "- slow"), ("- the -ve side", "-ve"), ("Too -ve", "-ve"), ("'=x is shown", "shown")]
 
 
