@@ -17,7 +17,7 @@ from absc.data.named_sets import BENCHMARKS, fetch
 from absc.data.readers import Example
 from absc.evaluation.scoring import classify
 from absc.models.records import read_record
-from absc_preprocessing.spans_absc import find_mentions
+from absc_preprocessing.terms_absc import find_mentions
 
 ASPECTS = ("food", "service")
 VERDICTS = {"Positive", "Negative"}

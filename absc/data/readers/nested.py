@@ -55,7 +55,7 @@ def add_paths(cells: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
 
 def list_paths(cells: Mapping[str, Any], depth: int = LISTED_DEPTH) -> dict[str, Any]:
     """Return each plain value under its path. The first object of a list stands for all of them."""
-    paths = {}
+    paths: dict[str, Any] = {}
     for name, value in cells.items():
         members = list_members(value) if depth else {}
         if "0" in members:

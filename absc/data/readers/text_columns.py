@@ -33,11 +33,13 @@ def count_words(rows: Sequence[Row], name: str) -> int:
 
 def check_nesting(file: Input, rows: Sequence[Row]) -> None:
     """Refuse a text column that holds objects, and list the paths into them."""
-    cells = [{name: row.cells[name]} for row in rows if row.cells.get(name := row.columns["text"]) is not None]
-    paths = dict.fromkeys(path for cell in cells if not isinstance(*cell.values(), str) for path in list_paths(cell))
-    if paths and all(isinstance(*cell.values(), dict | list) for cell in cells) and paths.keys() != cells[0].keys():
+    name = rows[0].columns["text"] if rows else ""
+    cells = [cell for row in rows if (cell := row.cells.get(row.columns["text"])) is not None]
+    if not all(isinstance(cell, dict | list) for cell in cells):
+        return
+    if paths := dict.fromkeys(path for cell in cells for path in list_paths({name: cell}) if path != name):
         raise InputError(
-            f"{file.name}: the column {excerpt(*cells[0])} holds objects, not texts. "
+            f"{file.name}: the column {excerpt(name)} holds objects, not texts. "
             f"Give --text_column one of {list_columns(paths)}."
         )
 
