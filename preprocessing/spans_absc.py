@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from .errors_absc import InputError, excerpt
-from .terms_absc import find_mentions, is_inside_word  # noqa: F401
+from .terms_absc import find_mentions
 from .text_absc import Span, compose
 
 Aspect = str | Mapping[str, Any]
