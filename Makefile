@@ -23,10 +23,10 @@ test: .venv/installed .venv/oldest/installed
 test-gpu: .venv/installed
 	ABSC_TEST_DEVICE=$(or $(DEVICE),cuda) $(BIN)/pytest tests/models/test_accelerators.py
 
-# The tests under the oldest supported transformers, but for the one that needs both versions. The newer
+# The tests under the lower bounds of setup.cfg, but for the one that needs two versions of transformers. The newer
 # huggingface_hub registers a pytest plugin that the older one lacks.
-test-oldest: .venv/installed .venv/oldest/installed
-	PYTHONPATH=$(CURDIR)/.venv/oldest $(PYTEST) -p no:huggingface_hub -k "not between_the_oldest"
+test-oldest: .venv/installed .venv/oldest/installed .venv/lower_bounds/installed
+	PYTHONPATH=$(CURDIR)/.venv/oldest:$(CURDIR)/.venv/lower_bounds $(PYTEST) -p no:huggingface_hub -k "not between_the_oldest"
 
 check-install: .venv/installed
 	PYTHON=$(PYTHON) tests/check_install.sh
@@ -52,8 +52,8 @@ else
 endif
 	touch $@
 
-# The oldest supported transformers, apart from the rest: the tests pass checkpoints between the two.
-.venv/oldest/installed: tests/oldest.txt | .venv/installed
-	rm -rf .venv/oldest
-	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --no-deps --target .venv/oldest --requirement tests/oldest.txt
+# Older versions, apart from the rest. transformers has a folder to itself, as `make test` passes checkpoints between two.
+.venv/oldest/installed .venv/lower_bounds/installed: .venv/%/installed: tests/%.txt | .venv/installed
+	rm -rf $(@D)
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --no-deps --target $(@D) --requirement $<
 	touch $@

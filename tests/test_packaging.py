@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -5,6 +6,9 @@ import zipfile
 
 import pytest
 from helpers import ROOT
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from transformers.integrations.peft import MIN_PEFT_VERSION
 
 HOMES = {"absc": "absc", "model_cards": "absc/model_cards", "preprocessing": "absc_preprocessing"}
 HOMES |= {name: name for name in ("modeling_sir_absc", "modeling_textgt")}
@@ -27,6 +31,24 @@ def test_the_wheel_that_the_sdist_builds_has_every_module_and_data_file(tmp_path
     assert done.returncode == 0, done.stderr
     [wheel] = tmp_path.glob("*.whl")
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == {*files, "run_absc.py"}
+
+
+def read_versions(file, operator):
+    found = re.findall(rf"^ *([\w.-]+){operator}([\d.]*\d)", (ROOT / file).read_text(), re.MULTILINE)
+    return {canonicalize_name(name): Version(version) for name, version in found}
+
+
+def test_each_lower_bound_is_a_version_that_the_tests_run():
+    pins = {}
+    for file in ("constraints.txt", "tests/lower_bounds.txt", "tests/oldest.txt"):
+        pins |= read_versions(file, "==")
+    bounds = read_versions("setup.cfg", ">=")
+    assert {"torch", "pandas", "peft"} <= bounds.keys()
+    assert bounds == {name: pins.get(name) for name in bounds}
+
+
+def test_the_lower_bound_of_peft_is_one_that_transformers_accepts():
+    assert read_versions("setup.cfg", ">=")["peft"] >= Version(MIN_PEFT_VERSION)
 
 
 def write_python(path, is_recent, log):
