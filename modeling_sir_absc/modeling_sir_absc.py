@@ -222,6 +222,10 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
             with torch.no_grad():
                 embeddings.g_embedding.copy_(embeddings.word_embeddings.weight[self.config.cls_token_id])
 
+    def push_to_hub(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
+        """Upload as transformers does, but a new repo is private unless `private` is False."""
+        return super().push_to_hub(*args, private=private, **kwargs)
+
 
 class SirAbscEncoder(SirAbscPreTrainedModel):
     """What the paper's model and the one-pass model share."""

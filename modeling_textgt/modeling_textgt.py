@@ -227,6 +227,10 @@ class TextGtPreTrainedModel(PreTrainedModel):
         if (pooler := getattr(source, "pooler", None)) is not None:
             encoder.pooler.load_state_dict(getattr(pooler, "dense", pooler).state_dict())  # ALBERT's is a bare layer
 
+    def push_to_hub(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
+        """Upload as transformers does, but a new repo is private unless `private` is False."""
+        return super().push_to_hub(*args, private=private, **kwargs)
+
 
 class TextGtModel(TextGtPreTrainedModel):
     """The encoder, the blocks and the pooling. Its inputs come from `AbscProcessor`."""

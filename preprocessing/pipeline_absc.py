@@ -357,6 +357,10 @@ class AbscPipeline(Pipeline):
         result = self.postprocess(topic.passage, topic.windowed, topic.verdict.probabilities)
         return {"topic": topic.name, "mentioned": topic.verdict.presence, **result}
 
+    def push_to_hub(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
+        """Upload as transformers does, but a new repo is private unless `private` is False."""
+        return super().push_to_hub(*args, private=private, **kwargs)
+
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         self.model.save_pretrained(save_directory, **kwargs)
         self.processor.save_pretrained(save_directory)

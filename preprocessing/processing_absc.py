@@ -252,6 +252,10 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
             **options,
         }
 
+    def push_to_hub(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
+        """Upload as transformers does, but a new repo is private unless `private` is False."""
+        return super().push_to_hub(*args, private=private, **kwargs)
+
     def save_pretrained(self, save_directory: str | os.PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> Any:
         if push_to_hub:  # the base class would upload only the files that it wrote itself
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)

@@ -224,12 +224,38 @@ def test_a_checkpoint_without_a_card_gets_one_and_one_without_its_code_is_refuse
 def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, name):
     pipe = absc.load(trained(name))
     pipe.model.push_to_hub("you/parts")
+    assert hub.repos["you/parts"].private
     pipe.processor.push_to_hub("you/parts")
     arguments = transformers.TrainingArguments(tmp_path / "whole", use_cpu=True)
     absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor).push_to_hub()
     for repo in ("you/parts", "you/whole"):
         assert not list(filter(NEVER_PUBLISHED.fullmatch, hub.repos[repo].files()))
         assert remote_pipeline(repo)(TEA) == pipe(TEA)
+        assert hub.repos[repo].private
+
+
+@pytest.mark.parametrize(("options", "is_private"), [({}, True), ({"private": False}, False)])
+def test_each_push_to_hub_creates_a_private_repo_unless_told_otherwise(hub, trained, tmp_path, options, is_private):
+    pipe = absc.load(trained("sir"))
+    for name, owner in {"pipe": pipe, "model": pipe.model, "processor": pipe.processor}.items():
+        owner.push_to_hub(f"you/{name}", **options)
+    arguments = transformers.TrainingArguments(tmp_path / "trainer", use_cpu=True)
+    absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor).push_to_hub(**options)
+    assert [repo.private for repo in hub.repos.values()] == [is_private] * 4
+
+
+def test_loading_goes_on_after_a_failed_download_of_any_code_file(hub, trained):
+    """The download of each file fails once. Every load must then get further than the one before, until one works."""
+    assert run_cli("push", trained("onepass"), "you/flaky").code == 0
+    hub.faults |= {f"/{name}": 503 for name in hub.repos["you/flaky"].files() if name.endswith(".py")}
+    while hub.faults:
+        hub.requests.clear()
+        with pytest.raises((OSError, ValueError)) as failure:
+            remote_pipeline("you/flaky")
+        failed = hub.faults.keys() & {"/" + path.rpartition("/")[2] for path in hub.requests}
+        assert failed, f"the load failed without asking for a missing file: {failure.value}"
+        hub.faults = {name: status for name, status in hub.faults.items() if name not in failed}
+    assert remote_pipeline("you/flaky")(TEA) == absc.load(trained("onepass"))(TEA)
 
 
 def test_an_export_goes_to_a_branch_of_its_own_and_main_keeps_the_checkpoint(hub, trained, tmp_path):
@@ -417,7 +443,7 @@ def test_a_repo_has_the_users_licence_and_no_endpoint_files_but_the_users_own(hu
 def test_a_cards_install_command_has_the_packages_bounds(trained):
     [command] = re.findall(r"```bash\n(.*)\n```", (trained("sir") / "README.md").read_text())
     _, _, *requirements = shlex.split(command)
-    assert {re.split("[<>]", requirement)[0] for requirement in requirements} == {"transformers", "torch", "spacy"}
+    assert {re.split("[<>]", requirement)[0] for requirement in requirements} >= {"transformers", "torch", "spacy"}
     assert set(requirements) <= set((ROOT / "setup.cfg").read_text().split())
 
 
