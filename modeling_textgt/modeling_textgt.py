@@ -60,7 +60,7 @@ def run_bilstm(lstm: nn.LSTM, states: Tensor, mask: Tensor) -> Tensor:
     inputs = torch.cat([states, shifted(states, (columns - padding).clamp(min=0))])
     # Under bfloat16 autocast, cuDNN may run an LSTM in float16, where gradients underflow without a gradient scaler.
     with without_autocast(inputs.device.type):
-        outputs = lstm(inputs.to(lstm.weight_ih_l0.dtype))[0]
+        outputs = lstm(inputs.to(next(lstm.parameters()).dtype))[0]
     forward, backward = outputs.unflatten(0, (2, -1)).unflatten(3, (2, -1)).unbind()
     return torch.cat([forward[:, :, 0], shifted(backward[:, :, 1], (columns + padding) * mask)], 2)
 
