@@ -51,7 +51,7 @@ def correct(checkpoint: Path, file: Path, **flags: Any) -> Path:
 
 def compare(checkpoint: Path, file: Path, others: Path, score: Any) -> dict[str, Scores]:
     return {
-        "default": score(correct(checkpoint, file)),
+        "default": score(correct(checkpoint, file, other_texts="sample")),
         "own_texts": score(correct(checkpoint, file, other_texts=others)),
         "plain": score(correct(checkpoint, file, corrections=False)),
     }

@@ -89,7 +89,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add(
         "--other_texts",
         metavar="FILE",
-        help="your reviews or their predictions, on which a corrected model keeps its answers (default: the sample's)",
+        help="your reviews or their predictions, on which a corrected model keeps its answers, or `sample`",
     )
     add("--new_learning_rate", type=checked(values.rate), help="for the layers that the backbone does not bring")
     add("--new_weight_decay", type=checked(values.rate), help="for the same layers")

@@ -32,6 +32,7 @@ REPEATS = 4  # of each correction in an epoch
 OTHER_TEXTS = 1_000
 WATCHED_SHARE = 0.25  # of the other texts, which are not trained on
 FEWEST_OTHER_TEXTS = 20
+SAMPLE = "sample"  # the named set, which --other_texts may name in place of a file
 ONE_SIDED = 0.8  # the share of one label
 MOST_CHANGE = 0.1  # in the number of aspects found, and in a label's share of them
 ADVICE = "Check more rows, with those that the model gets right, or give your own reviews in --other_texts."
@@ -56,30 +57,31 @@ def choose_other_texts(config: TrainConfig, data: RunData) -> tuple[list[Documen
         free = [document for document in documents if loose_key(document.text) not in labelled]
         return random.Random(ORDER_SEED).sample(free, min(len(free), OTHER_TEXTS))
 
-    own = draw(read_own_texts(config))
-    if len(own) < FEWEST_OTHER_TEXTS:
+    is_sample_asked = config.other_texts == SAMPLE
+    own = [] if is_sample_asked else draw(read_own_texts(config))
+    if len(own) < FEWEST_OTHER_TEXTS and not is_sample_asked:
         if config.other_texts is not None:
             raise InputError(
                 f"{config.other_texts} has {len(own)} texts beside the labelled ones. "
                 f"Give --other_texts a file with at least {FEWEST_OTHER_TEXTS}, or drop the flag."
             )
         own = []
-        warn_if_one_sided(data)
-    texts = (own + draw(named_sets.read_split("sample", "train").documents))[:OTHER_TEXTS]
+        refuse_one_sided(data)
+    texts = (own + draw(named_sets.read_split(SAMPLE, "train").documents))[:OTHER_TEXTS]
     logger.info("Other texts: %d of your own, and %d of the sample", len(own), len(texts) - len(own))
     cut = round(WATCHED_SHARE * len(own or texts))
     return texts[:cut], texts[cut:]
 
 
-def warn_if_one_sided(data: RunData) -> None:
+def refuse_one_sided(data: RunData) -> None:
     """The sample neither stops nor shows a drift in texts like the user's, as the model can tell the two apart."""
     labels = Counter(example.label for example in data.splits["train"])
     for label, count in labels.most_common(1):
         if count > ONE_SIDED * labels.total():
-            warnings.warn(
-                f"{count / labels.total():.0%} of the corrections are {label}, so the model may learn to call such "
-                f"texts {label} throughout, which the sample cannot show. Give your own reviews in --other_texts.",
-                stacklevel=1,
+            raise InputError(
+                f"{count / labels.total():.0%} of the corrections are {label}, so the model may learn to call all such "
+                f"texts {label}. Give a file of your own reviews in --other_texts, on which it keeps its answers. "
+                f"If you have none, --other_texts {SAMPLE} takes the package's sample, which holds it less well."
             )
 
 

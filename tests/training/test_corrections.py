@@ -16,6 +16,7 @@ from absc.training.correcting import list_harms
 from absc.training.own_answers import fill_in, without_struck
 from absc.training.run import complete_config
 from absc_preprocessing.documents_absc import describe_document, read_document
+from absc_preprocessing.errors_absc import InputError
 
 CRASHES, PIZZA = (row["text"] for row in DOCUMENTS[:2])
 
@@ -84,11 +85,13 @@ def test_each_kind_of_harm_is_named():
     assert list_harms(before, before | {"aspects": 109}, True) == []
 
 
-def test_a_model_without_heads_is_held_by_the_sample_with_no_flag(trained, tmp_path, monkeypatch):
+def test_one_sided_corrections_are_held_by_the_sample_only_on_request(trained, tmp_path, monkeypatch):
     monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 40)
     file = write_jsonl(tmp_path / "rows", about_pizza(aspect="pizza", label="negative"))
-    with pytest.warns(UserWarning, match="100% of the corrections are negative"):
-        record = absc.train(backbone=trained("sir"), train_file=file, output_dir=tmp_path / "out")
+    settings = {"backbone": trained("sir"), "train_file": file, "output_dir": tmp_path / "out"}
+    with pytest.raises(InputError, match="100% of the corrections are negative"):
+        absc.train(**settings)
+    record = absc.train(**settings, other_texts="sample")
     assert (record["hyperparameters"]["epochs"], record["corrections"]["other_texts"]) == (1, 10)
     assert record["hyperparameters"]["learning_rate"] < 1.5e-4
     assert record["corrections"]["before"]["aspects"] >= 10
