@@ -96,7 +96,7 @@ class Answerer(NamedTuple):
     def ask_row(self, row: Row) -> dict[str, Question]:
         """Return the question for each text column, but for those that are placeholders or have nothing to ask."""
         texts = check_texts(row, self.file).items()
-        asked = {name: self.ask(one) for name, one in texts if one.aspects or not is_placeholder(one.text)}
+        asked = {name: self.ask(one) for name, one in texts if one.aspects or not is_placeholder(one.text, name)}
         return {name: question for name, question in asked.items() if question.request["aspects"] != [] or self.topics}
 
     def ask(self, record: CheckedRow) -> Question:

@@ -116,8 +116,8 @@ def predict(
         pipe = checkpoint
     answer = Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows), names)
     columns = answer.columns()
-    cells = (row.cells.get(name) for row in rows for name in text_columns(row.columns))
-    texts = (cell for cell in cells if isinstance(cell, str) and cell.strip() and not is_placeholder(cell))
+    cells = ((row.cells.get(name), name) for row in rows for name in text_columns(row.columns))
+    texts = (cell for cell, name in cells if isinstance(cell, str) and cell.strip() and not is_placeholder(cell, name))
     warn_before_predicting(TextSample(texts), pipe.processor)
 
     answers: list[Answer] = []

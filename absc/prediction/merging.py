@@ -64,7 +64,7 @@ def result_rows(number: int, row: Row, results: Sequence[Mapping[str, Any]]) -> 
     found = []
     for column in (part.columns["text"] for part in split_texts(row)):
         own = [flatten(result) | {"status": ANSWERED} for result in results if result.get(TEXT_COLUMN, first) == column]
-        own = own or [{"status": NO_ANSWER if is_placeholder(row.cells[column]) else NO_ASPECT_FOUND}]
+        own = own or [{"status": NO_ANSWER if is_placeholder(row.cells[column], column) else NO_ASPECT_FOUND}]
         found += [cells | {TEXT_COLUMN: column} for cells in own]
     return [{FIRST_COLUMN: number} | cells for cells in found or [{TEXT_COLUMN: first, "status": BLANK_TEXT}]]
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import filterfalse
 
 from tqdm.auto import tqdm
 
@@ -67,13 +66,14 @@ def take_survey(file: Input, quiet: bool) -> Survey:
                 if row.problem is None:
                     survey.names_aspects = survey.names_aspects or names_aspect(row, file)
                 try:
-                    texts = [record.text for record in check_texts(row, file).values()]
+                    texts = check_texts(row, file)
                 except InputError as error:
                     first_error = first_error or f"{file.place(row.line)}: {error}"
                     continue
                 any_good = any_good or bool(texts)
-                for text in filterfalse(is_placeholder, texts):
-                    survey.sample.add(text)
+                for column, record in texts.items():
+                    if not is_placeholder(record.text, column):
+                        survey.sample.add(record.text)
                 for name, value in row.cells.items():
                     large = isinstance(value, int) and abs(value) >= 2**53  # which no column of numbers holds safely
                     survey.columns.setdefault(name, set()).add(str if large else type(value))

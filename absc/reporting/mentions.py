@@ -160,7 +160,7 @@ class Predictions:
                 number = numbers.setdefault((input_row, texts, cells), len(self.reviews))
                 if number == len(self.reviews):
                     self.reviews.append(Review(input_row, row.line, cells))
-                self.add_result(number, results, row, layout, texts)
+                self.add_result(number, results, row, layout, identifying)
             except InputError as error:
                 raise InputError(f"{self.file.place(row.line)}: {error}") from None
         for index, (column, flag) in enumerate(self.columns):
@@ -194,7 +194,7 @@ class Predictions:
         return Layout(results, [name for name in names if name not in ours], asked)
 
     def add_result(
-        self, review: int, results: Mapping[str, Any], row: Row, layout: Layout, texts: Sequence[str]
+        self, review: int, results: Mapping[str, Any], row: Row, layout: Layout, text_columns: Sequence[str]
     ) -> None:
         """Add the row's mention or its placeholder. A file with no `text_column` has predictions for those too."""
         mention = None
@@ -202,7 +202,8 @@ class Predictions:
             mention = self.read_mention(review, results, row, layout)
         is_no_answer = mention is None and as_cell(results.get("status")).casefold() == NO_ANSWER
         if TEXT_COLUMN not in results:
-            is_no_answer |= is_placeholder(mention.text if mention else " ".join(texts))
+            column = self.text_column or next(iter(text_columns), "")
+            is_no_answer |= is_placeholder(mention.text if mention else row.cells.get(column), column)
         if is_no_answer:
             self.placeholders.add((review, as_cell(results.get(TEXT_COLUMN))))
         elif mention:

@@ -163,15 +163,28 @@ def test_a_header_may_leave_its_first_column_unnamed():
     [
         *("None", " n/a ", "N.A.", "No", "-", "...", "No Negative", "no comments!", "Nothing at all.", "[deleted]"),
         *("None that I can think of", "Can\u2019t think of anything", "No, nothing really", "nada"),
+        *("(No response)", "[No answer]", "No cons to speak of.", "None that I am aware of", "No Positive"),
     ],
 )
-def test_a_placeholder_is_no_answer(text):
-    assert is_placeholder(text)
+@pytest.mark.parametrize("column", ["review", "cons"])
+def test_a_placeholder_is_no_answer(text, column):
+    assert is_placeholder(text, column)
 
 
-@pytest.mark.parametrize("text", ["No parking", "Nothing works", "None of the lifts ran", "No wifi.", ":(", "👎", "ok"])
-def test_a_short_answer_is_no_placeholder(text):
-    assert not is_placeholder(text)
+@pytest.mark.parametrize(
+    "text", ["No parking", "Nothing works", "None of the lifts ran", "No wifi.", ":(", "👎", "ok", "No response at all"]
+)
+@pytest.mark.parametrize("column", ["review", "cons"])
+def test_a_short_answer_is_no_placeholder(text, column):
+    assert not is_placeholder(text, column)
+
+
+@pytest.mark.parametrize(
+    "text", ["No problems at all.", "No complaints", "Nothing to complain about", "No response", "Nothing special"]
+)
+def test_a_verdict_is_a_whole_review_but_no_answer_to_a_question(text):
+    reviews, boxes = ["content", "Review Text", "attributes.body"], ["cons", "Comments", "What could we improve?"]
+    assert [column for column in reviews + boxes if is_placeholder(text, column)] == boxes
 
 
 LEGACY = {

@@ -77,6 +77,12 @@ def test_a_placeholder_is_counted_as_no_answer(predict):
     assert pd.read_csv(output)["aspect"].dropna().tolist() == ["parking", "staff"]
 
 
+def test_a_review_that_reads_like_a_placeholder_is_answered(pipe):
+    frame = pd.DataFrame({"review": ["No problems", "No response", "N/A"], "cons": ["No problems", None, None]})
+    found = absc.predict(pipe, frame, text_column=["review", "cons"], aspects=["problem", "response"])
+    assert found["status"].tolist() == ["ok", "no answer", "ok", "no answer"]
+
+
 def test_a_nested_text_gets_a_column_that_the_offsets_index(predict, pipe):
     expected = [(1, "attributes.body", "login"), (2, "attributes.body", "widget")]
     _, output = predict(CASES / "nested_attributes.json", "--text_column", "attributes.body", terms=["login", "widget"])

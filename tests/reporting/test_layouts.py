@@ -114,6 +114,14 @@ def test_an_earlier_releases_predictions_for_placeholders_are_no_complaints(tmp_
     assert [row.aspect for row in sheet_rows(source, tmp_path)] == ["parking"]
 
 
+@pytest.mark.parametrize(("column", "aspects"), [("review", {"parking", "no response"}), ("cons", {"parking"})])
+def test_an_earlier_releases_verdicts_count_in_a_column_of_reviews(tmp_path, column, aspects):
+    rows = [*predicted(1, [("parking", "negative", "terrible")]), *predicted(2, [("No response", "negative", None)])]
+    rows[1]["text"] = "No response"
+    source = write_jsonl(tmp_path / "in", [{column: row.pop("text"), **row} for row in rows])
+    assert {row["aspect"] for row in report(source, tmp_path)} == aspects
+
+
 def test_rows_with_no_text_are_counted_from_the_command_as_from_python(tagger, tmp_path):
     report(predict(tagger, CASES / "rating_only_rows.csv", tmp_path, *terms("login")), tmp_path)
     page = read_page(tmp_path)
