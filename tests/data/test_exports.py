@@ -137,6 +137,23 @@ def test_a_first_answer_that_is_a_question_is_kept(convert, column, cell):
     assert texts(convert(content, "--text_column", "Q1")) == ["Why is the lift so slow?", "Kind staff."]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,Progress,Q1\nAnn,Good,Kind tutor\nBob,Slow,Cold room",
+        "ResponseId,Q1\nabc,Kind tutor\nxyz,Cold room",
+        "id,type,Q1\n,Response,Kind tutor\n2,Review,Cold room",
+    ],
+)
+def test_a_first_answer_is_kept_beside_a_word_that_survey_tools_use(convert, content):
+    assert texts(convert(content, "--text_column", "Q1")) == ["Kind tutor", "Cold room"]
+
+
+def test_the_second_header_of_qualtrics_may_be_in_another_language(convert):
+    content = "StartDate,ResponseId,Q1\nDate de début,ID de réponse,Votre avis\n2024-01-05,R_abcDEF,Kind staff."
+    assert texts(convert(content, "--text_column", "Q1")) == ["Kind staff."]
+
+
 def test_a_column_that_was_added_to_qualtrics_has_no_question(convert):
     content = "StartDate,Q1,Notes\nStart Date,Tell us more.,\n2024-01-05,Kind staff.,call back"
     assert texts(convert(content, "--text_column", "Q1")) == ["Kind staff."]
@@ -145,6 +162,16 @@ def test_a_column_that_was_added_to_qualtrics_has_no_question(convert):
 def test_a_row_of_totals_is_no_rating_without_a_text():
     file = Input("in.csv", data=b"shop,stars,review\nTotal,4,Cheap fuel\nLeeds,5,\nTotal,9,\n")
     assert [row.cells["stars"] for row in read_rows(file)] == ["4", "5"]
+
+
+def test_a_row_with_a_nested_text_is_no_row_of_totals(convert):
+    content = "shop\tpost\nTotal\t{'body': 'Cheap fuel'}\nEsso\t{'body': 'Dear fuel'}"
+    assert texts(convert(content, "--text_column", "post.body")) == ["Cheap fuel", "Dear fuel"]
+
+
+def test_a_broken_line_of_json_is_no_rating_without_a_text(convert):
+    content = '{"line": "Red", "text": "Late bus"}\n{"line": "Blue", "text": "The seat\n{"line": "Red", "text": "Fine"}'
+    assert_refused(convert(content), "line 2", "not JSON")
 
 
 def test_a_box_that_only_the_second_header_row_names_can_be_chosen():

@@ -35,6 +35,7 @@ from absc.data.readers.tables import read_table
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 SHAPE = 'Write one object a line, such as {"text": "Great tea.", "aspect": "tea", "label": "positive"}.'
+BROKEN_LINE = "(not JSON)"  # its only cell. With a key of the other rows, it would pass for a rating with no text
 SEPARATOR = re.compile(r"\s*[\[{,:]\s*")
 
 
@@ -110,7 +111,7 @@ def read_jsonl(file: Input) -> Iterator[Row]:
         try:
             found = json.loads(line)
         except (ValueError, RecursionError) as error:
-            yield Row(number, {"line": line}, {}, f"{describe_error(error)} {SHAPE}")
+            yield Row(number, {BROKEN_LINE: line}, {}, f"{describe_error(error)} {SHAPE}")
         else:
             yield from read_object(file, number, found)
 

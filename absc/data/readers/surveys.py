@@ -14,13 +14,19 @@ QUALTRICS_FIELDS = {"startdate", "enddate", "recordeddate", "responseid", "finis
 STATES = {"finished"}  # a field whose name may be its value too
 QUALTRICS_QUESTION = re.compile(r"q(id)?\d+([._#]\w+)*", re.IGNORECASE)
 QUALTRICS_LEGACY_FIELD = re.compile(r"v\d+", re.IGNORECASE)
-FIELD_VALUE = re.compile(r"^R_|\d|^(yes|no)$", re.IGNORECASE)  # a response's id, a date or a flag
+FIELD_VALUE = re.compile(r"^R_|\d|^(yes|no|true|false)$", re.IGNORECASE)  # a response's id, a date or a flag
 SURVEYMONKEY_MARKS = {"response", "openendedresponse"}
 
 Texts = Sequence[str]  # a row's cells, stripped, with "" for a blank one
 
 
-def is_qualtrics_row(names: Texts, row: Texts) -> bool:
+def has_field_values(names: Texts, row: Texts) -> bool:
+    """Return whether the row has an id, a date or a flag under one of Qualtrics's fields, as each response does."""
+    cells = (cell for name, cell in zip(names, row, strict=False) if name_key(name) in QUALTRICS_FIELDS)
+    return any(FIELD_VALUE.search(cell) for cell in cells)
+
+
+def is_qualtrics_row(names: Texts, row: Texts, next_row: Texts) -> bool:
     """Return whether the row has the wording of the questions that `names` only numbers, and of Qualtrics's fields."""
     pairs = [(name, cell) for name, cell in zip_longest(names, row, fillvalue="") if name]
     if any(name_key(name) == name_key(cell) and name_key(name) in QUALTRICS_FIELDS - STATES for name, cell in pairs):
@@ -31,8 +37,8 @@ def is_qualtrics_row(names: Texts, row: Texts) -> bool:
         return True
     # The fields may be in another language, or have been deleted.
     questions = [cell for name, cell in pairs if QUALTRICS_QUESTION.fullmatch(name)]
-    if fields := [cell for name, cell in pairs if name_key(name) in QUALTRICS_FIELDS]:
-        return bool(questions) and not any(FIELD_VALUE.search(cell) for cell in fields)
+    if not QUALTRICS_FIELDS.isdisjoint(map(name_key, names)):
+        return bool(questions) and not has_field_values(names, row) and has_field_values(names, next_row)
     return len(questions) > 1 and all("?" in cell for cell in questions)  # one answer may be a question
 
 
@@ -42,7 +48,8 @@ def is_surveymonkey_row(names: Texts, row: Texts) -> bool:
     has_parts = any(cell and not name for name, cell in zip_longest(names, row))
     if keys[0]:
         return "openendedresponse" in keys and (keys[0] in SURVEYMONKEY_MARKS or has_parts)
-    return not SURVEYMONKEY_MARKS.isdisjoint(keys) or (name_key(names[0]) == "respondentid" and has_parts)
+    has_id = name_key(names[0]) == "respondentid"
+    return "openendedresponse" in keys or ("response" in keys) + has_id + has_parts > 1  # each alone may be chance
 
 
 def count_further_rows(names: Texts, below: Sequence[Texts]) -> int:
@@ -50,7 +57,10 @@ def count_further_rows(names: Texts, below: Sequence[Texts]) -> int:
     for count, row in enumerate(below[:MOST_FURTHER_ROWS], 1):
         if any(map(IMPORT_ID.match, row)):
             return count
-    return int(bool(below) and (is_qualtrics_row(names, below[0]) or is_surveymonkey_row(names, below[0])))
+    if not below:
+        return 0
+    next_row = below[1] if len(below) > 1 else []
+    return int(is_qualtrics_row(names, below[0], next_row) or is_surveymonkey_row(names, below[0]))
 
 
 def join_names(names: Texts, labels: Texts, options: ReadOptions) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from absc.data.readers.columns import count_known, find_columns, list_columns, name_key, text_columns
 from absc.data.readers.inputs import Input, ReadOptions, Row
+from absc.data.readers.nested import add_paths
 from absc.data.readers.surveys import MOST_FURTHER_ROWS, count_further_rows, join_names
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 
@@ -137,8 +138,11 @@ def is_other_header(keys: Sequence[str], header: Sequence[str], text_column: str
 
 def is_totals(row: Row) -> bool:
     """Return whether the row sums up the others, as a spreadsheet's last row may. It has no text."""
-    has_text = any(not is_blank(row.cells.get(name)) for name in text_columns(row.columns))
-    return not has_text and any(map(TOTALS.fullmatch, filled(list(row.cells.values()))[:1]))
+    if not any(map(TOTALS.fullmatch, filled(list(row.cells.values()))[:1])):
+        return False
+    names = text_columns(row.columns)
+    cells = add_paths(row.cells, names)
+    return all(is_blank(cells.get(name)) for name in names)
 
 
 def join_header_rows(file: Input, grid: Grid, header_line: int) -> Grid:
