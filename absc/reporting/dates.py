@@ -127,6 +127,8 @@ def read_words(text: str, order: str, export_date: date) -> Dated | None:
 @lru_cache(maxsize=1 << 14)
 def read_day(text: str, order: str, export_date: date) -> Dated | None:
     """Read a cell that has no time of day. Other words may stand around its date."""
+    if re.fullmatch(r"(19|20)\d{6}", text):
+        return read_format(text, COMPACT_FORMATS[8])
     if digits := YEAR_FIRST.search(text):
         return read_format("/".join(digits.group(1, 3, 4)), "%Y/%m/%d")
     if digits := YEAR_LAST_OR_SHORT.search(text):

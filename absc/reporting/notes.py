@@ -11,9 +11,7 @@ from absc_preprocessing.errors_absc import excerpt
 def note_rows(predictions: Predictions) -> list[str]:
     notes = []
     if predictions.unanswered:
-        notes.append(
-            f"Rows left out, as their text is blank or they hold no answered review: {predictions.unanswered:,}."
-        )
+        notes.append(f"Rows left out, as they have no text or were rejected: {predictions.unanswered:,}.")
     if placeholders := len(predictions.placeholders):
         notes.append(
             f"Texts that give no answer, such as \u201cnone\u201d or \u201cN/A\u201d: {placeholders:,}. "

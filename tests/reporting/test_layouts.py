@@ -126,7 +126,7 @@ def test_rows_with_no_text_are_counted_from_the_command_as_from_python(tagger, t
     report(predict(tagger, CASES / "rating_only_rows.csv", tmp_path, *terms("login")), tmp_path)
     page = read_page(tmp_path)
     assert page["reviews"] == 2
-    assert page["notes"] == ["Rows left out, as their text is blank or they hold no answered review: 3."]
+    assert page["notes"] == ["Rows left out, as they have no text or were rejected: 3."]
     table = absc.predict(tagger, pd.read_csv(CASES / "rating_only_rows.csv"), aspects=["login"])
     absc.report(table, tmp_path / "report.html")
     assert read_page(tmp_path)["notes"] == page["notes"]
@@ -135,7 +135,7 @@ def test_rows_with_no_text_are_counted_from_the_command_as_from_python(tagger, t
 def test_the_rejected_rows_beside_the_predictions_are_counted(tagger, tmp_path):
     (tmp_path / "in.csv").write_text("id,text\n1,Great tea.\n2,Weak, cold tea.\n3,More tea.\n")
     report(predict(tagger, tmp_path / "in.csv", tmp_path, *terms("tea")), tmp_path)
-    assert read_page(tmp_path)["notes"][0].endswith("no answered review: 1.")
+    assert read_page(tmp_path)["notes"][0].endswith("or were rejected: 1.")
 
 
 def test_quoted_cells_read_the_same_from_the_file_and_back_from_pandas(tagger, tmp_path):

@@ -197,7 +197,7 @@ def test_python_takes_a_table_and_leaves_out_its_bad_rows(tmp_path, kind):
     assert (tmp_path / "python.table.csv").read_bytes() == (tmp_path / "report.table.csv").read_bytes()
     assert made.table["complaint_share"].tolist()[:3] == [0.4, 0.4, 0]
     assert made.findings[0].startswith("80% of the reviews have a complaint. The most common: app (40%: “crashes”)")
-    assert "no answered review: 2." in (tmp_path / "python.html").read_text()
+    assert "or were rejected: 2." in (tmp_path / "python.html").read_text()
 
 
 def test_mistakes_in_the_columns_are_named(tmp_path):
