@@ -109,7 +109,8 @@ class Answerer(NamedTuple):
         return Question({"text": text, "aspects": given, "topics": self.topics or None, "parse": parse})
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        answers = self.pipe([question.request for question in questions], errors="return")
+        """The callers check the language on a sample of the whole input, so the pipeline does not check each text."""
+        answers = self.pipe([question.request for question in questions], errors="return", check_language=False)
         return [
             answer["error"] if isinstance(answer, dict) else question.label(only_mentioned(answer))
             for question, answer in zip(questions, answers, strict=True)

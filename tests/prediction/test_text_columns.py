@@ -124,6 +124,13 @@ def test_a_dict_of_aspects_is_read_as_a_terms_file_is(pipe, tmp_path, terms):
     pd.testing.assert_frame_equal(found, absc.predict(pipe, frame, terms_file=tmp_path / "terms.json"))
 
 
+def test_a_foreign_text_gets_one_warning_with_a_pipeline_of_the_users(pipe, caplog, recwarn):
+    frame = pd.DataFrame({"text": ["Das Essen war sehr schlecht und der Kellner war unfreundlich."]})
+    absc.predict(pipe, frame, aspects="Essen")
+    messages = [*caplog.messages, *(str(warning.message) for warning in recwarn)]
+    assert sum("another language" in message for message in messages) == 1
+
+
 def test_a_frame_may_have_arrows_types(pipe):
     frame = pd.read_csv(CASES / "arrow_frame.csv", dtype_backend="pyarrow", engine="pyarrow")
     found = absc.predict(pipe, frame, aspects=["battery", "screen"])
