@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from absc.data.readers.columns import NO_ASPECT_FOUND
+from absc.data.readers.result_columns import NO_ASPECT_FOUND
 from absc_preprocessing.topics_absc import MENTIONED
 
 

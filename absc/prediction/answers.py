@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from absc.data.readers import Input, Row
-from absc.data.readers.columns import TEXT_COLUMN
 from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.records import NO_ASPECT, CheckedRow, check_texts
+from absc.data.readers.result_columns import TEXT_COLUMN
 from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
-from absc.prediction.merging import result_columns
+from absc.prediction.merging import result_types
 from absc.prediction.terms_file import gather_terms
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.spans_absc import check_count, resolve_aspects
@@ -83,7 +83,7 @@ class Answerer(NamedTuple):
             raise InputError(NO_TOPICS)
         has_opinions = OPINIONS_HEAD in heads and (self.names_aspects or not self.topics)
         with_topics = bool(self.terms or self.topics)
-        return result_columns(list(config.id2label.values()), with_topics, bool(self.topics), has_opinions)
+        return result_types(list(config.id2label.values()), with_topics, bool(self.topics), has_opinions)
 
     def report_unmatched(self, chunks: Iterable[list[Answer]]) -> None:
         if not (names := dict.fromkeys(self.terms.topics.values() if self.terms else self.topics)):

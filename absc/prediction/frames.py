@@ -11,11 +11,11 @@ from tqdm.auto import tqdm
 from absc.data.flags import read_options
 from absc.data.languages import TextSample, warn_before_predicting
 from absc.data.readers import Row, read_rows
-from absc.data.readers.columns import REJECTED, text_columns
+from absc.data.readers.columns import text_columns
 from absc.data.readers.frames import as_input
 from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.records import names_aspect
-from absc.data.readers.result_columns import FIRST_COLUMN
+from absc.data.readers.result_columns import FIRST_COLUMN, REJECTED
 from absc.data.writers import as_text
 from absc.models.loading import load_for_command
 from absc.prediction.answers import Answer, Answerer

@@ -7,10 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from absc.data.readers import Row
-from absc.data.readers.columns import ANSWERED, BLANK_TEXT, NO_ANSWER, NO_ASPECT_FOUND, TEXT_COLUMN
 from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.records import split_texts
-from absc.data.readers.result_columns import FIRST_COLUMN, OPINION_SEPARATOR, PREFIX
+from absc.data.readers.result_columns import (
+    ANSWERED,
+    BLANK_TEXT,
+    FIRST_COLUMN,
+    NO_ANSWER,
+    NO_ASPECT_FOUND,
+    OPINION_SEPARATOR,
+    PREFIX,
+    TEXT_COLUMN,
+)
 from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, offsets_as_written, report_quotes, write_csv
 from absc.prediction.survey import Survey
 from absc.utils.outputs import OutputFile
@@ -35,9 +43,10 @@ def rejects_file(output: OutputFile) -> OutputFile:
     return OutputFile(rejects_path(output.path), output.overwrite, "The rejected rows beside --output_file")
 
 
-def result_columns(
+def result_types(
     classes: Sequence[str], with_topics: bool, with_mentioned: bool, with_opinions: bool
 ) -> dict[str, type]:
+    """Return the columns that `predict` writes, in their order, each with the type of its values."""
     return {
         FIRST_COLUMN: int,
         TEXT_COLUMN: str,

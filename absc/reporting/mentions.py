@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from absc.data.readers import Input, ReadOptions, Row, read_rows
 from absc.data.readers.checked import STRIKE_KEYS
-from absc.data.readers.columns import BLANK_TEXT, NO_ANSWER, REJECTED, ROLES, TEXT_COLUMN, choose_column, name_key
+from absc.data.readers.columns import ROLES, choose_column, name_key
 from absc.data.readers.frames import as_input
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.readers.merging import SENTIMENTS, meaning_of
@@ -20,10 +20,14 @@ from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.predictions import confirmed_columns, find_text_column
 from absc.data.readers.records import read_offset
 from absc.data.readers.result_columns import (
+    BLANK_TEXT,
     CLASS_SCORE,
     FIRST_COLUMN,
+    NO_ANSWER,
     OPINION_SEPARATOR,
+    REJECTED,
     RESULT_COLUMNS,
+    TEXT_COLUMN,
     is_predictions,
     is_true,
     read_score,

@@ -24,9 +24,6 @@ NAMES = {
 ROLES = {name: role for role, names in NAMES.items() for name in names.split()}
 ASPECT_ROLES = ("aspect", "aspects", "start", "end", "occurrence", "spans")
 LAST_RESORT = "rawtext"  # a name for the text, where no other column has one
-TEXT_COLUMN = "text_column"  # which names the input's column that a result's offsets index
-ANSWERED, NO_ASPECT_FOUND, NO_ANSWER = "ok", "no aspect found", "no answer"  # the `status` of a text
-BLANK_TEXT, REJECTED = "blank text", "rejected"  # and that of a row which has no text to answer
 STANDARD = {role: role for role in NAMES}
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from absc.data.readers.columns import ASPECT_ROLES, ROLES, TEXT_COLUMN, name_key
+from absc.data.readers.columns import ASPECT_ROLES, ROLES, name_key
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.records import check_row, read_label, read_offset
 from absc.data.readers.result_columns import (
     FIRST_COLUMN,
     OPINION_SEPARATOR,
+    TEXT_COLUMN,
     confirm_result_columns,
     find_result_columns,
     is_true,

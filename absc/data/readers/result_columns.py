@@ -8,14 +8,17 @@ from typing import Any
 
 PREFIX = "predicted_"  # of a column that `predict` writes, where the input has one of its name
 FIRST_COLUMN = "input_row"
+TEXT_COLUMN = "text_column"  # which names the input's column that a result's offsets index
 RESULT_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")  # that every file of predictions has
 CLASS_SCORE = "score_"  # followed by the name of a class
 WRITTEN_ORDER = (
-    *(FIRST_COLUMN, "text_column", "status", "topic", "aspect", "start", "end", "label", "score", CLASS_SCORE),
+    *(FIRST_COLUMN, TEXT_COLUMN, "status", "topic", "aspect", "start", "end", "label", "score", CLASS_SCORE),
     *("windowed", "mentioned", "implicit", "opinion"),
 )
 OPINION_SEPARATOR = " | "
-STATUS = re.compile(r"ok|no aspect found|no answer|blank text|rejected: .*", re.IGNORECASE | re.DOTALL)
+ANSWERED, NO_ASPECT_FOUND, NO_ANSWER = "ok", "no aspect found", "no answer"  # the `status` of a text
+BLANK_TEXT, REJECTED = "blank text", "rejected"  # and that of a row which has no text to answer
+STATUS = re.compile(f"{ANSWERED}|{NO_ASPECT_FOUND}|{NO_ANSWER}|{BLANK_TEXT}|{REJECTED}: .*", re.IGNORECASE | re.DOTALL)
 # A spreadsheet saves a boolean in its own language.
 TRUE = {"true", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
 FALSE = {"false", "0", "0.0", "falsch", "faux", "falso", "onwaar"}
@@ -97,7 +100,7 @@ def is_opinion(cell: str, row: Cells) -> bool:
 
 
 CELL_CHECKS: dict[str, Callable[[str, Cells], bool]] = {
-    "text_column": lambda cell, row: cell.casefold() in map(str.casefold, row),
+    TEXT_COLUMN: lambda cell, row: cell.casefold() in map(str.casefold, row),
     "status": lambda cell, row: STATUS.fullmatch(cell) is not None,
     "windowed": lambda cell, row: cell.casefold() in TRUE | FALSE,
     "implicit": lambda cell, row: cell.casefold() in TRUE | FALSE,

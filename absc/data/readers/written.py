@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from absc.data.readers.columns import BLANK_TEXT, REJECTED, TEXT_COLUMN, name_key
+from absc.data.readers.columns import name_key
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.predictions import confirmed_columns, result_columns
 from absc.data.readers.records import read_offset
-from absc.data.readers.result_columns import OPINION_SEPARATOR, is_predictions
+from absc.data.readers.result_columns import BLANK_TEXT, OPINION_SEPARATOR, REJECTED, TEXT_COLUMN, is_predictions
 from absc.data.readers.spreadsheets import restore
 from absc_preprocessing.spans_absc import is_whole_number
 
