@@ -133,12 +133,20 @@ def test_columns_of_dates_are_no_offsets_and_rows_of_formulas_are_counted(conver
     assert "1 rows of formulas" in result.err
 
 
-def test_a_folder_keeps_its_cells_and_names_the_files_that_it_leaves_out(tmp_path, caplog):
-    for name, content in {"a.txt": "Lost", "b.csv": "id,text\n007,Tea", "c.csv": "id,text\n010,NA"}.items():
+def test_a_folder_keeps_its_cells(tmp_path):
+    for name, content in {"LICENSE.txt": "MIT", "b.csv": "id,text\n007,Tea", "c.csv": "id,text\n010,NA"}.items():
         (tmp_path / name).write_text(content)
     assert [tuple(row.cells.values()) for row in read_rows(Input(str(tmp_path)))] == [("007", "Tea"), ("010", "NA")]
-    assert "['a.txt']" in caplog.text
     assert_refused(run_cli("evaluate", "model", "--dataset", tmp_path), "no test split", "--split")
+
+
+@pytest.mark.parametrize(("read", "lost"), [(["a.csv", "b.csv"], "c.txt"), (["train.csv"], "march.csv")])
+def test_a_folder_loses_no_file_unless_its_card_chooses(tmp_path, read, lost):
+    for name in (*read, lost):
+        (tmp_path / name).write_text(f"text\nFrom {name}")
+    assert_refused(run_cli("convert", tmp_path), f"would leave out ['{lost}']", "Move them")
+    (tmp_path / "README.md").write_text(f"---\nconfigs:\n- config_name: default\n  data_files: {read[0]}\n---\n")
+    assert rows(run_cli("convert", tmp_path)) == [{"text": f"From {read[0]}"}]
 
 
 def test_one_column_keeps_its_commas(convert):

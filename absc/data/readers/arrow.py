@@ -1,7 +1,6 @@
 """Parquet files, and the folders and Hub names of the `datasets` library."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -14,11 +13,10 @@ from absc.data.readers.tables import is_blank
 from absc.utils.sources import PRIVATE_REPO, is_closed_repo
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 
-logger = logging.getLogger(__name__)
-
 ROWS_AT_ONCE = 1024
 HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
 FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|jsonl?|ndjson|xml|raw|seg|gz|zip)$", re.IGNORECASE)
+NO_DATA = re.compile(r"(^|/)(\.|__|(readme|licen[cs]e|requirements|dataset_infos?)\.)", re.IGNORECASE)
 SPLIT_NAMES = {"validation": ("validation", "valid", "val", "dev")}
 
 
@@ -62,17 +60,28 @@ def read_parquet(file: Input) -> Iterator[Row]:
             ) from None
 
 
+def check_all_are_read(folder: Path, used: Iterable[str]) -> None:
+    """Refuse a folder with data files that the library leaves out, unless its card says which files to read."""
+    from huggingface_hub import metadata_load
+
+    card = folder / "README.md"
+    if card.is_file() and "configs" in (metadata_load(card) or {}):
+        return
+    read = {Path(file).resolve() for file in used}
+    others = (file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*")) if file.resolve() not in read)
+    if left := [name for name in others if FILE_SUFFIX.search(name) and not NO_DATA.search(name)]:
+        raise InputError(
+            f"{folder}: the datasets library would leave out {list_columns(left)}, as it reads files of one format "
+            "and, if some are named after splits, only those. Move them out of the folder, or give a file by itself."
+        )
+
+
 def load_files(name: str, path: str, config: str | None) -> Any:
     import datasets
 
     builder = datasets.load_dataset_builder(path, config)
     if Path(name).is_dir():
-        used = {Path(file).resolve() for files in builder.config.data_files.values() for file in files}
-        others = [file for file in sorted(Path(name).rglob("*")) if FILE_SUFFIX.search(file.name)]
-        if left := [str(file.relative_to(name)) for file in others if file.resolve() not in used]:
-            logger.warning(
-                "%s: the datasets library leaves out %s. Give such a file by itself.", name, list_columns(left)
-            )
+        check_all_are_read(Path(name), [file for files in builder.config.data_files.values() for file in files])
     if builder.name != "csv":
         return datasets.load_dataset(path, config)
     # pandas would take a review that reads "NA" for a missing one, and the id 007 for 7.
@@ -91,6 +100,8 @@ def load_splits(name: str, changed: object) -> dict[str, Any]:
             found = datasets.load_from_disk(name)
         else:
             found = load_files(name, path, config or None)
+    except InputError:
+        raise
     except Exception as error:  # the library's errors have no common class
         if is_closed_repo(error):
             raise InputError(
