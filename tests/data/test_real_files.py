@@ -160,17 +160,24 @@ def test_a_named_text_column_may_hold_anything():
     assert texts(case("feedback_flag.tsv", "--text_column", "feedback", *TEXTS_ALONE)) == ["1", "0", "1"]
 
 
-@pytest.mark.parametrize(
-    ("command", "fragments"),
-    [
-        ("quote_pair.csv --aspect_column none", ["lines 2 to 5"]),
-        ("utf16_offsets.jsonl", ["line 1", "'ttle i'", "emoji"]),
-    ],
-)
-def test_a_doubtful_reading_gets_a_warning(command, fragments):
-    result = case(*command.split())
+def test_offsets_that_cut_words_get_a_warning():
+    result = case("utf16_offsets.jsonl")
     [warning] = [line for line in result.err.splitlines() if "warning" in line]
-    assert (result.code, [fragment for fragment in fragments if fragment not in warning]) == (0, [])
+    assert (result.code, [part for part in ("line 1", "'ttle i'", "emoji") if part not in warning]) == (0, [])
+
+
+def test_two_stray_quotes_join_no_rows():
+    texts = ['"Best laptop ever', "The battery died", "Keys are mushy", 'I love the 15"', "Fine speakers"]
+    assert [row["text"] for row in rows(case("quote_pair.csv"))] == texts
+
+
+def test_a_cell_with_line_breaks_stays_whole(convert):
+    assert rows(convert('id,text,stars\n1,"Cheap,fast\n2, maybe 3 days",5\n')) == [
+        {"text": "Cheap,fast\n2, maybe 3 days"}
+    ]
+    in_last_column = convert('id,text\n1,"It costs\n2,50 euros"\n')
+    assert rows(in_last_column) == [{"text": "It costs\n2,50 euros"}]
+    assert "lines 2 to 3 are read as one row" in in_last_column.err
 
 
 def test_an_ordinary_review_of_several_lines_gets_no_warning(convert):

@@ -57,6 +57,18 @@ def look_like_rows(lines: Sequence[str], delimiter: str, padded: bool, width: in
     return width > 1 and min(counts) >= width and len({line[:1].isdigit() for line in lines}) == 1
 
 
+def are_joined_rows(lines: Sequence[str], delimiter: str, padded: bool, width: int) -> bool:
+    """Return whether the lines of one record can only be whole rows, which two stray double quotes have joined.
+
+    A real cell with line breaks leaves its first line short of the columns after it, and its last of those before.
+    """
+    if len(lines) < 2 or not all(line.count(delimiter) + 1 == width > 1 for line in lines):
+        return False
+    column = lines[0].partition('"')[0].count(delimiter)
+    is_inner = lines[0].count('"') == 1 and 0 < column < width - 1
+    return delimiter == "\t" or (is_inner and look_like_rows(lines, delimiter, padded, width))
+
+
 def split_records(
     lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0, file: Input | None = None
 ) -> Iterator[tuple[int, Sequence[str] | str]]:
@@ -81,8 +93,10 @@ def split_records(
             cells, used = recover_lines(taken, delimiter, padded, width)
             records, in_pieces = split_strictly(feed(), delimiter, padded), isinstance(cells, str)
         else:
-            if delimiter == "\t" and used > 1 and all(line.count("\t") + 1 == width > 1 for line in taken):
-                cells, used = taken[0].removesuffix("\n").split("\t"), 1  # two rows' stray quotes have paired up
+            if are_joined_rows(taken, delimiter, padded, width):
+                cells, used = taken[0].removesuffix("\n").split(delimiter), 1
+                if file is not None:
+                    file.notes["stray double quotes read as a part of their text"] += 1
             elif in_pieces and filled(cells):  # what follows may be the rest of the broken cell
                 closes = taken[0].count('"') % 2 == 1 and any(cell.endswith('"') for cell in cells)
                 in_pieces = len(cells) != width or closes
