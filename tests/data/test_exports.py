@@ -26,6 +26,11 @@ def test_plain_reviews_give_a_line_for_each_text():
     assert rows(case("plain_reviews.csv")) == [{"text": t} for t in pd.read_csv(CASES / "plain_reviews.csv")["review"]]
 
 
+@pytest.mark.parametrize("content", ["stars,review\n", "stars,review\n5,\n4,\n"])
+def test_a_table_with_no_text_is_refused_for_that(convert, content):
+    assert_refused(convert(content), "holds no text")
+
+
 def test_several_text_columns_give_a_line_for_each_text_that_is_not_blank():
     assert texts(case("pros_cons.csv", "--text_column", "pros", "--text_column", "cons")) == [
         *("The colleagues are friendly.", "The pay is low.", "The canteen is great.", "The managers are rude."),

@@ -197,7 +197,7 @@ def test_other_labels_are_kept_or_mapped_on_request(convert):
         (XML_14.replace('term="tea"', 'term="pie"'), ["line 5", "'pie'"]),
         ('<!DOCTYPE s [<!ENTITY a "aaa">]><sentences>&a;</sentences>', ["line 1", "entity 'a'"]),
         ("// exported\n" + json.dumps([TEA], indent=1), ["line 1", "not JSON"]),
-        ("<html></html>", ["holds no aspect"]),
+        ("<html></html>", ["holds no text"]),
         (JSONL + '{"text": "Tea",\n', ["line 2", "not JSON"]),
         (JSONL + '{"said": "Tea", "topic": "Tea"}', ["line 2", "['said', 'topic']"]),
         (JSONL + '{"review": "Tea", "topic": "Tea"}', ["line 2", "names no aspect"]),

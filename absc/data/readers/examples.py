@@ -211,5 +211,7 @@ def check_without_aspects(file: Input, reading: Reading, bare: Sequence[Row], ne
                 * (not needs_aspects)
             )
         reading.tell(f"{cause}, so only the texts are read. --aspect_column names one.")
-    if needs_aspects or not reading.texts:
+    if needs_aspects:
         raise InputError(f"{file.name}: the file holds no aspect. Give a file whose texts have their aspects marked.")
+    if not reading.texts:
+        raise InputError(f"{file.name}: the file holds no text. Give a file with at least one.")
