@@ -10,7 +10,9 @@ from importlib import import_module
 from typing import Any
 
 READ_CHARACTERS = 300  # of each text
-ODDS = 5  # another language must be so many times as likely, since a few words fit many languages
+ODDS = 5  # another language must be so many times as likely as the model's
+FEW_WORDS = 3  # fit many languages: "Superb" is six times as likely in Latin as in English
+ODDS_FOR_FEW_WORDS = 100
 MANY = 0.1  # of the texts
 ANY_LANGUAGE = "xx"  # spaCy's code
 ALIASES = {"nb": "no"}  # spaCy's and the Hub's code -> the identifier's
@@ -44,7 +46,8 @@ def identify_other(start: str, languages: tuple[str, ...]) -> str | None:
     if not all(code in chances for code in codes):
         return None
     likeliest = max(chances, key=chances.__getitem__)
-    return likeliest if chances[likeliest] > ODDS * max(chances[code] for code in codes) else None
+    odds = ODDS if len(set(start.casefold().split())) > FEW_WORDS else ODDS_FOR_FEW_WORDS
+    return likeliest if chances[likeliest] > odds * max(chances[code] for code in codes) else None
 
 
 def find_foreign_language(text: str, languages: Iterable[str]) -> str | None:

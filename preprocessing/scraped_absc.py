@@ -20,6 +20,8 @@ BBCODE = re.compile(
        | \[ /? (?: {INLINE_CODES} | (?P<block> {BLOCK_CODES} ) ) (?: (?: \s\w+ )? = [^\[\]]{{0,2000}} )? \]""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Brackets also occur in prose, as in "size [S]" and "[I]t broke". Only one of these shows that a text is in BBCode.
+SURE_BBCODE = re.compile(rf"\[(?:/(?:{INLINE_CODES}|{BLOCK_CODES})\]|(?:\*|br|hr|h[1-6])\]|url=)", re.IGNORECASE)
 EMOJI = regex.compile(
     r"(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\ufe0f\u20e3\u2605\u2606]"
     r"[\u200d\U000e0020-\U000e007f]*)+"
@@ -46,7 +48,8 @@ def unescape(entity: re.Match[str]) -> str:
 def clean(composed: Traced) -> Traced:
     """A text with no word left keeps its first character, as a model needs something to read."""
     plain = composed.replace(ENTITY, unescape).replace(TAG, lambda tag: " " if tag["block"] else "")
-    plain = plain.replace(BBCODE, lambda tag: " " if tag["block"] or tag["image"] else "")
+    if SURE_BBCODE.search(plain.text):
+        plain = plain.replace(BBCODE, lambda tag: " " if tag["block"] or tag["image"] else "")
     plain = plain.replace(EMOJI, lambda _: " ").replace(INVISIBLE, lambda _: "")
     if not plain.text.strip():
         first = len(composed.text) - len(composed.text.lstrip())

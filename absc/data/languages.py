@@ -18,7 +18,6 @@ from absc_preprocessing.languages_absc import (
     find_foreign_language,
     language_chances,
     model_languages,
-    recorded_languages,  # noqa: F401  (for the cards)
 )
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from pathlib import Path
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
-from absc.data.languages import ANY_LANGUAGE, backbone_languages, recorded_languages
+from absc.data.languages import backbone_languages
 from absc.hub.terms import UNKNOWN, RunRecord, find_terms, read_base_records, weigh_sets
 from absc.models.families import family_of
 from absc.models.heads import HEADS, heads_of
@@ -19,6 +19,7 @@ from absc.models.settings import settings_in_use
 from absc.utils.files import read_json, write_durably
 from absc.utils.markdown import table
 from absc.utils.sources import hub_name
+from absc_preprocessing.languages_absc import ANY_LANGUAGE, recorded_languages
 from absc_preprocessing.plugins_absc import list_plugins
 from absc_preprocessing.processing_absc import AbscProcessor
 from absc_preprocessing.queries_absc import has_tree

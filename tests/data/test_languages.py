@@ -33,6 +33,14 @@ def test_a_text_that_says_little_of_its_language_passes(text):
     assert find_foreign(TextSample([text]), ["en"]) == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["Superb", "Fantastic", "Super app", "None.", "no zoom", "no version control", "Great crème brûlée", "cheap " * 5],
+)
+def test_a_few_english_words_are_not_foreign(text):
+    assert languages_absc.find_foreign_language(text, ["en"]) is None
+
+
 def test_a_few_foreign_texts_pass_and_many_at_the_end_of_a_file_do_not():
     german = [GERMAN[0]["text"]]
     assert find_foreign(TextSample(ENGLISH + german * 10), ["en"]) == []

@@ -43,6 +43,8 @@ def test_a_scraped_text_has_its_twins_parse(parser, scraped):
         "e.g. the U.S.A., 3.5mm, 1,000",
         "a <b and c> d &x;",
         "It [sic] has [1] fault",
+        "[I]t is tight in size [S], and the [code] on the item[s] fails",
+        "[Size] runs small [Color] is nice",
         "\u06a9\u062a\u0627\u0628\u200c\u0647\u0627",  # Persian is spelt with this joiner
     ],
 )
