@@ -19,7 +19,8 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max_changed_share",
         type=checked(values.share),
-        help="of the results, above which an int8 export is refused (default: 0.05 of labels, and 0.15 of found spans)",
+        help="of the results, above which an int8 export is refused (default: significantly over 0.05 of labels, or "
+        "0.15 of found spans)",
     )
     add_file_flags(parser, labelled=False)
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scipy.stats import binom
+
 from absc.data.readers import Reading
 from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc_preprocessing.topics_absc import MENTIONED
@@ -12,6 +14,7 @@ from absc_preprocessing.topics_absc import MENTIONED
 # Model-written reviews that no recipe trains on. A model is so sure of its training texts that rounding changes few.
 CHECK_REVIEWS = Path(__file__).with_name("check_reviews.jsonl")
 MOST_REVIEWS = 1000
+ALPHA = 0.01  # of the test that more results change than a task allows
 EXAMPLE_TOPICS = ["price", "ease of use"]
 
 Request = dict[str, Any]
@@ -70,6 +73,10 @@ class Agreement(NamedTuple):
     @property
     def changed_share(self) -> float:
         return self.results_changed / max(self.results, 1)
+
+    def clearly_exceeds(self, share: float) -> bool:
+        """Return whether a one-sided binomial test puts the changes above the share. Few reviews pass it by chance."""
+        return bool(binom.sf(self.results_changed - 1, max(self.results, 1), share) < ALPHA)
 
 
 def list_probabilities(predictions: Predictions) -> dict[object, float]:

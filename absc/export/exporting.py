@@ -24,6 +24,7 @@ EXAMPLE_TEXTS = ["The old soup was hot, but the cake and tea were not.", "Very s
 EXAMPLE_ASPECTS = [["old soup", "cake", "tea"], ["slow lift"], ["bike"]]
 INHERITED_FACTS = ("backbone", *DATA_FACTS, "teacher", "teacher_data", "selected_on", "hyperparameters")
 TOLERANCE = 1e-3  # of a probability, in float32
+FLOAT32_CHANGED_SHARE = 0.01  # of the results, since rounding may break a tie the other way
 
 
 def check_empty(folder: Path) -> None:
@@ -32,20 +33,21 @@ def check_empty(folder: Path) -> None:
 
 
 def check_float32(agreements: Mapping[Task, Agreement]) -> None:
-    """Refuse a float32 export whose probabilities are not its source's."""
+    """Refuse a float32 export whose probabilities or results are not its source's."""
+    outcome = "so it was not kept. Try the versions of torch, onnxscript and onnxruntime in constraints.txt."
     difference = max(agreement.largest_difference for agreement in agreements.values())
     if difference > TOLERANCE:
-        raise InputError(
-            f"The export's probabilities differ from its source's by {difference:.2g}, so it was not kept. Try the "
-            "versions of torch, onnxscript and onnxruntime in constraints.txt."
-        )
+        raise InputError(f"The export's probabilities differ from its source's by {difference:.2g}, {outcome}")
+    for task, agreement in agreements.items():  # a span that only one side finds has no probability to compare
+        if agreement.clearly_exceeds(FLOAT32_CHANGED_SHARE):
+            raise InputError(f"The export changes {agreement.changed_share:.1%} of the {task.name}, {outcome}")
 
 
 def check_int8(agreements: Mapping[Task, Agreement], max_changed_share: float | None) -> None:
-    """Refuse an int8 export that changes too many of its source's results."""
+    """Refuse an int8 export that changes too many of its source's results. A share that the user gives is exact."""
     for task, agreement in agreements.items():
         limit = task.max_changed_share if max_changed_share is None else max_changed_share
-        if agreement.changed_share > limit:
+        if agreement.clearly_exceeds(limit) if max_changed_share is None else agreement.changed_share > limit:
             raise InputError(
                 f"In int8, {agreement.results_changed:,} of the {agreement.results:,} results for {task.name} change "
                 f"({agreement.changed_share:.1%}). The limit is {limit:.1%}, so the export was not kept. Export "

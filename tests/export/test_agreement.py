@@ -5,7 +5,7 @@ from helpers import SAMPLE
 
 from absc.data.readers import Example, Reading, read_file
 from absc.export.agreement import CHECK_REVIEWS, CLASSIFYING, FINDING, Agreement, make_requests, measure_agreement
-from absc.export.exporting import check_int8
+from absc.export.exporting import check_float32, check_int8
 from absc_preprocessing.errors_absc import InputError
 
 ALL_HEADS = SimpleNamespace(tagger=True, opinions=True, topics=True)
@@ -32,14 +32,32 @@ def test_a_topics_label_counts_only_where_it_is_mentioned():
     assert measure_agreement(CLASSIFYING, expected, actual, actual) == Agreement(3, 2, 0, 3, 2, pytest.approx(0.2))
 
 
-@pytest.mark.parametrize(("task", "percent"), [(CLASSIFYING, 5), (FINDING, 15)])
-def test_int8_is_refused_past_the_stated_share_unless_the_user_accepts_more(task, percent):
-    at_limit, past_limit = ({task: Agreement(50, 1, 0, 100, changed, 0.1)} for changed in (percent, percent + 1))
-    check_int8(at_limit, None)
-    check_int8(past_limit, 0.2)
-    for agreements, limit in [(past_limit, None), (at_limit, 0)]:
-        with pytest.raises(InputError, match="not kept"):
-            check_int8(agreements, limit)
+def changing(task, changed, results):
+    return {task: Agreement(50, 1, 0, results, changed, 0.0)}
+
+
+@pytest.mark.parametrize(
+    ("task", "results", "most_kept"),
+    [(CLASSIFYING, 10, 3), (CLASSIFYING, 300, 24), (FINDING, 700, 127), (FINDING, 10_000, 1584), (FINDING, 0, 1)],
+)
+def test_int8_is_refused_only_if_chance_does_not_explain_its_changes(task, results, most_kept):
+    check_int8(changing(task, most_kept, results), None)
+    with pytest.raises(InputError, match="not kept"):
+        check_int8(changing(task, most_kept + 1, results), None)
+
+
+@pytest.mark.parametrize("percent", [0, 40])
+def test_a_share_that_the_user_gives_is_exact(percent):
+    check_int8(changing(FINDING, percent, 100), percent / 100)
+    with pytest.raises(InputError, match="not kept"):
+        check_int8(changing(FINDING, percent + 1, 100), percent / 100)
+
+
+def test_a_float32_export_that_finds_other_spans_is_refused():
+    expected, actual = [[result(0)]] * 10, [[result(5)]] * 10
+    check_float32(changing(FINDING, 1, 100))
+    with pytest.raises(InputError, match=r"changes 100\.0% of the found aspects"):
+        check_float32({FINDING: measure_agreement(FINDING, expected, actual, actual)})
 
 
 def test_the_default_check_is_on_whole_reviews_that_the_sample_lacks():
