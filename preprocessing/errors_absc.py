@@ -40,7 +40,7 @@ def located(place: str | int) -> Iterator[None]:
 
 def nearest_key(key: object, known: Iterable[str]) -> str | None:
     """Return the known key that `key` may be a misspelling of."""
-    return next(iter(get_close_matches(str(key)[:80].strip().casefold(), known, n=1, cutoff=0.8)), None)
+    return next(iter(get_close_matches(str(key)[:80].strip().casefold(), known, n=1, cutoff=0.82)), None)
 
 
 def excerpt(value: object, limit: int = 80) -> str:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from functools import lru_cache
 from itertools import repeat
-from numbers import Number
 from typing import Any, NamedTuple
 
 from .errors_absc import InputError, excerpt, located, nearest_key
@@ -17,9 +16,8 @@ TEXTS_AT_ONCE = 256  # parsed together, then sorted by length so that batches ho
 TEXTS_IN_A_LANE = 64  # fewer, so that a short list fills the lanes too
 CHARACTERS_AT_ONCE = 200_000
 ASPECT_KEYS = ("aspect", "text_pair", "span", "term", "target")  # under which other tools give one aspect
-# The keys whose misspelling would change an answer in silence, each under the spellings that a typo is compared with.
-MEANT_KEYS = {key: key for key in ("text", "aspects", "aspect", "topics", "text_pair", "parse", "occurrence")}
-MEANT_KEYS["topic"] = "topics"
+# The keys whose misspelling would change an answer in silence.
+CHECKED_KEYS = ("text", "aspects", "aspect", "topics", "text_pair", "parse", "occurrence")
 PAIR_OR_SEVERAL = "text_pair asks about one thing, and aspects and topics about several. Give either."
 
 
@@ -125,20 +123,35 @@ def names_topic(request: Mapping[str, Any]) -> bool:
 
 @lru_cache(maxsize=256)  # every row of a data set has the same keys
 def find_meant_key(key: str) -> str | None:
-    nearest = nearest_key(key, MEANT_KEYS)
-    return None if nearest is None else MEANT_KEYS[nearest]
+    """A typo seldom changes the first letter, and other words do, such as `specs` and `optics`."""
+    return nearest_key(key, [known for known in CHECKED_KEYS if known[0] == key.strip().casefold()[:1]])
 
 
-def check_keys(request: Mapping[str, Any]) -> None:
+def could_serve_as(meant: str, value: object, request: Mapping[str, Any], asks: bool) -> bool:
+    """Return whether the request would make sense with the value under the key `meant`.
+
+    Args:
+        asks: The request or its call names aspects or topics. One more name beside those is a column, such as a
+            review's `topic`.
+    """
+    if meant == "occurrence":
+        return is_whole_number(value) and any(request.get(key) is not None for key in ASPECT_KEYS)
+    if meant == "parse":
+        return isinstance(value, str) and "\t" in value
+    if isinstance(value, str):
+        return meant == "text" or not asks
+    return isinstance(value, list | tuple) and meant != "text_pair"
+
+
+def check_keys(request: Mapping[str, Any], call_asks: bool = False) -> None:
     """Refuse a key that is nearly one that the request lacks. Any other is taken for a column of the caller's data."""
     given = {key for key, value in request.items() if value is not None}
     if given & {"aspect", "aspects"}:
         given |= {"aspect", "aspects"}
+    asks = call_asks or not given.isdisjoint(("aspects", "topics", *ASPECT_KEYS))
     for key, value in request.items():
         meant = find_meant_key(str(key)[:80])
-        if meant in (None, key) or meant in given or value is None:
-            continue
-        if isinstance(value, Number) == (meant == "occurrence"):  # so a topic's number, or `parsed: true`, is no typo
+        if meant is not None and meant != key and meant not in given and could_serve_as(meant, value, request, asks):
             raise InputError(
                 f"the request has the unknown key {excerpt(key)}. Did you mean {meant!r}? "
                 f"Give {'a list' if meant in ('aspects', 'topics') else 'it'} under that key or, if it is a column of "
@@ -146,10 +159,10 @@ def check_keys(request: Mapping[str, Any]) -> None:
             )
 
 
-def read_request(request: object) -> Mapping[str, Any]:
-    """The request with whatever aspects it names under `aspects`."""
+def read_request(request: object, call_asks: bool = False) -> Mapping[str, Any]:
+    """The request with whatever aspects it names under `aspects`. With `call_asks`, its call names some, or topics."""
     if isinstance(request, Mapping):
-        check_keys(request)
+        check_keys(request, call_asks)
     if isinstance(request, Mapping) and "text" in request:
         if request.get("aspects") is not None:
             return request
@@ -172,11 +185,11 @@ class Defaults(NamedTuple):
     takes_topics: bool = False  # the model has that head, which is asked about a `text_pair` that is not in the text
 
     def read(self, given: Any) -> Mapping[str, Any]:
-        request = dict(read_request(given))
+        request = dict(read_request(given, self.aspects is not None or self.topics is not None))
         text_pair = request.pop("text_pair", None)
         if not is_pair(given):
             if text_pair is not None and given.get("aspects") is not None:
-                warnings.warn("A request has aspects and a text_pair, which is passed over. Give either.", stacklevel=1)
+                raise InputError(PAIR_OR_SEVERAL)
             return self.fill(request)
         if self.aspects is not None or self.topics is not None:
             raise InputError(PAIR_OR_SEVERAL)

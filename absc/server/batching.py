@@ -52,8 +52,9 @@ class Job:
         if not self.defaults:
             return self.requests
         [request] = self.requests
-        own = read_request({"text": request} if isinstance(request, str) else request)
-        return [{**own, **{name: value for name, value in self.defaults.items() if own.get(name) is None}}]
+        given = {"text": request} if isinstance(request, str) else request
+        own = read_request(given, call_asks=True)
+        return [{**given, **{name: value for name, value in self.defaults.items() if own.get(name) is None}}]
 
 
 def ask(pipe: Callable[..., Any], requests: list[Any], options: Mapping[str, Any]) -> list[Any]:
@@ -78,7 +79,7 @@ def answer_jobs(pipe: Callable[..., Any], jobs: Sequence[Job]) -> list[list[Any]
 
     try:
         stop_if_abandoned()
-        options = {**jobs[0].options, "check_language": True, "before_step": stop_if_abandoned}
+        options = {"check_language": True, **jobs[0].options, "before_step": stop_if_abandoned}
         answers = iter(ask(pipe, [request for job in jobs for request in job.read()], options))
         return [[next(answers) for _ in job.requests] for job in jobs]
     except Exception as error:

@@ -41,6 +41,7 @@ class Parameters(BaseModel):
     max_length: int | None = None
     truncation: bool | str | None = None
     padding: bool | str | None = None
+    check_language: bool = True
 
 
 class Body(BaseModel):

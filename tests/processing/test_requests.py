@@ -13,6 +13,7 @@ from helpers import CASES, assert_refused, random_forest, run_cli, write_jsonl
 import absc
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.requests_absc import read_requests
 from absc_preprocessing.trees_absc import Parse, named_paths, walk_part, walk_tree
 from absc_preprocessing.windows_absc import choose_window, grow_window
 
@@ -43,6 +44,9 @@ def test_a_key_that_names_no_aspect_is_not_passed_over(pipe):
     ("extra", "nearest"),
     [
         ({"topic": ["price"]}, "topics"),
+        ({"topic": "price"}, "topics"),
+        ({"topcis": ["price"]}, "topics"),
+        ({"parses": "1\ttea"}, "parse"),
         ({"aspects": ["tea"], "Topics": ["price"]}, "topics"),
         ({"aspcts": ["tea"]}, "aspects"),
         ({"text-pair": "tea"}, "text_pair"),
@@ -63,6 +67,26 @@ def test_a_rows_other_columns_are_no_misspellings(pipe):
     row = {"text": TEXT, "aspects": ["tea"]}
     others = {"stars": 2, "topic": 7, "aspect_id": "a1", "text_id": "t1", "phrase": "x", "parsed": True, 0: "x"}
     assert pipe(row | others) == pipe(row)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"texts": ["a"], "topic_id": "t1", "next": "page 2", "text_a": "a"},
+        {"toxic": "no", "optics": "good", "specs": ["8 GB"]},
+        {"parser": "v2", "parsed": "2024-03-05", "sparse": "yes"},
+        {"occurrences": 3, "recurrence": 1},
+    ],
+)
+def test_a_column_that_only_resembles_a_key_is_ignored(column):
+    row = {"text": TEXT, **column}
+    assert read_requests([row], 0) == [row]
+
+
+def test_a_rows_own_topic_is_ignored_where_something_else_is_asked(pipe):
+    row = {"text": TEXT, "topic": "billing"}
+    assert pipe(row | {"aspects": ["tea"]}) == pipe(row, aspects="tea") == pipe(TEXT, aspects="tea")
+    assert pipe([row], text_pair="tea") == pipe([TEXT], text_pair="tea")
 
 
 def test_a_data_frame_of_arrow_columns_is_its_rows(pipe):

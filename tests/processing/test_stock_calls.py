@@ -75,8 +75,9 @@ def test_the_function_is_applied_to_the_logits(pipe):
 def test_released_requests_keep_their_shape_and_take_the_options(all_heads):
     pipe = absc.load(all_heads)
     request = {"text": "Crashes a lot, but the camera is superb.", "topics": ["price"], "aspects": ["camera"]}
-    with pytest.warns(UserWarning, match="passed over"):
-        assert pipe({**request, "text_pair": "lot"}) == pipe(request, top_k=None) == pipe(request)
+    assert pipe(request, top_k=None) == pipe(request)
+    with pytest.raises(ValueError, match="Give either"):
+        pipe({**request, "text_pair": "lot"})
     for plain, raw in zip(pipe(request), pipe(request, function_to_apply="none"), strict=True):
         assert torch.tensor([*raw["scores"].values()]).softmax(-1).tolist() == rounded([*plain["scores"].values()])
     assert [result["scores"] for result in pipe(request, top_k=1)] == [{r["label"]: r["score"]} for r in pipe(request)]

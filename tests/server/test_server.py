@@ -93,13 +93,17 @@ def test_a_body_that_cannot_be_read_says_why(client, content, status, hint):
 def test_a_rows_other_columns_are_passed_over(client, pipe):
     response = client.post("/predict", json={"inputs": {"text": TEXT, "stars": 2}})
     assert response.json() == rounded(pipe(TEXT))
+    body = {"inputs": {"text": TEXT, "topic": "billing"}, "parameters": {"topics": "price"}}
+    assert client.post("/predict", json=body).json() == rounded(pipe(TEXT, topics="price"))
 
 
 def test_a_text_in_another_language_is_marked(all_heads):
     german = "Der Kellner war sehr freundlich, aber das Essen war leider kalt."
     with TestClient(create_app(load_for_command(str(all_heads), None))) as client, pytest.warns(match="language"):
         answers = client.post("/predict", json={"inputs": [german, TEXT], "parameters": {"topics": "price"}}).json()
-    assert [result.get("foreign_language") for [result] in answers] == ["de", None]
+        unchecked = {"inputs": german, "parameters": {"topics": "price", "check_language": False}}
+        answers.append(client.post("/predict", json=unchecked).json())
+    assert [result.get("foreign_language") for [result] in answers] == ["de", None, None]
 
 
 def test_a_missing_head_fails_one_text_and_a_broken_model_the_server(tagger):
