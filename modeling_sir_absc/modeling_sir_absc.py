@@ -226,6 +226,10 @@ class SirAbscPreTrainedModel(RobertaPreTrainedModel):
         """Upload as transformers does, but a new repo is private unless `private` is False."""
         return super().push_to_hub(*args, private=private, **kwargs)
 
+    def save_pretrained(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
+        """Save as transformers does. With `push_to_hub=True`, a new repo is private unless `private` is False."""
+        return super().save_pretrained(*args, private=private, **kwargs)
+
 
 class SirAbscEncoder(SirAbscPreTrainedModel):
     """What the paper's model and the one-pass model share."""

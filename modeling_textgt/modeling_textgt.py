@@ -231,6 +231,10 @@ class TextGtPreTrainedModel(PreTrainedModel):
         """Upload as transformers does, but a new repo is private unless `private` is False."""
         return super().push_to_hub(*args, private=private, **kwargs)
 
+    def save_pretrained(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
+        """Save as transformers does. With `push_to_hub=True`, a new repo is private unless `private` is False."""
+        return super().save_pretrained(*args, private=private, **kwargs)
+
 
 class TextGtModel(TextGtPreTrainedModel):
     """The encoder, the blocks and the pooling. Its inputs come from `AbscProcessor`."""

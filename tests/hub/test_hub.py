@@ -239,9 +239,11 @@ def test_each_push_to_hub_creates_a_private_repo_unless_told_otherwise(hub, trai
     pipe = absc.load(trained("sir"))
     for name, owner in {"pipe": pipe, "model": pipe.model, "processor": pipe.processor}.items():
         owner.push_to_hub(f"you/{name}", **options)
+    for name, owner in {"saved-model": pipe.model, "saved-processor": pipe.processor}.items():
+        owner.save_pretrained(tmp_path / name, push_to_hub=True, **options)
     arguments = transformers.TrainingArguments(tmp_path / "trainer", use_cpu=True)
     absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor).push_to_hub(**options)
-    assert [repo.private for repo in hub.repos.values()] == [is_private] * 4
+    assert [repo.private for repo in hub.repos.values()] == [is_private] * 6
 
 
 def test_loading_goes_on_after_a_failed_download_of_any_code_file(hub, trained):
