@@ -252,7 +252,10 @@ def run_training(
     `prepare_together` replaces the usual preparation, and runs in all processes at once so that they can share it.
     """
     origin, arguments = complete_config(config)
-    with owning(Path(config.output_dir)) if arguments.process_index == 0 else nullcontext():
+    folder = Path(config.output_dir)
+    # Before `owning` removes the drafts in it, one of which another command may be writing.
+    resuming.check_output_folder(folder, config.overwrite_output_dir, arguments.resume_from_checkpoint)
+    with owning(folder) if arguments.process_index == 0 else nullcontext():
         return train_and_score(config, origin, arguments, command, variant, for_study, prepare_together)
 
 

@@ -104,6 +104,15 @@ def test_a_recipe_gives_flags_that_the_command_line_can_replace(backbone, train_
     assert record["validation_accuracy"] is None
 
 
+def test_a_refused_folder_keeps_the_draft_that_another_command_is_writing(train, tmp_path):
+    files = [tmp_path / "out" / name for name in ("reviews.csv", ".predictions.csv.1.absc-draft")]
+    files[0].parent.mkdir()
+    for file in files:
+        file.touch()
+    assert_refused(train(), "not empty")
+    assert all(file.exists() for file in files)
+
+
 def test_a_finished_folder_is_overwritten_only_on_request(train, tmp_path):
     weights = tmp_path / "out" / "model.safetensors"
     train()
