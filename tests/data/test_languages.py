@@ -35,7 +35,7 @@ def test_a_text_that_says_little_of_its_language_passes(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["Superb", "Fantastic", "Super app", "None.", "no zoom", "no version control", "Great crème brûlée", "cheap " * 5],
+    ["Superb", "Ugh", "Yay", "Super app", "None.", "no zoom", "no version control", "Great crème brûlée", "cheap " * 5],
 )
 def test_a_few_english_words_are_not_foreign(text):
     assert languages_absc.find_foreign_language(text, ["en"]) is None
