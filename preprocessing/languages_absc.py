@@ -3,6 +3,8 @@
 The identifier is py3langid, which syntax-absc installs. Without it, a checkpoint's own code checks nothing.
 """
 
+import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -13,6 +15,7 @@ READ_CHARACTERS = 300  # of each text
 ODDS = 5  # another language must be so many times as likely as the model's
 FEW_WORDS = 3  # fit many languages: "Superb" is six times as likely in Latin as in English
 ODDS_FOR_FEW_WORDS = 100
+LATIN_ACCENTS = re.compile(r"(?<=[A-Za-z])[\u0300-\u036f]+")  # in decomposed text
 MANY = 0.1  # of the texts
 ANY_LANGUAGE = "xx"  # spaCy's code
 ALIASES = {"nb": "no"}  # spaCy's and the Hub's code -> the identifier's
@@ -55,7 +58,11 @@ def find_foreign_language(text: str, languages: Iterable[str]) -> str | None:
     languages = tuple(languages)
     if not languages or ANY_LANGUAGE in languages or load_identifier() is None:
         return None
-    return identify_other(text[:READ_CHARACTERS], languages)
+    start = text[:READ_CHARACTERS]
+    language = identify_other(start, languages)
+    # One accented loanword outweighs several plain words, so a text must seem foreign without its accents too.
+    unaccented = LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", start))
+    return language if language and identify_other(unaccented, languages) else None
 
 
 def are_many(count: int, total: int) -> bool:

@@ -1,6 +1,7 @@
 """Give the sentiment of the aspects in a text, or in every row of a file."""
 
 import json
+import warnings
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from functools import partial
@@ -63,7 +64,9 @@ def run_on_text(options: Namespace) -> None:
         raise InputError(TERMS_AND_TOPICS)
     question = ask_about_text(options.text, options.aspect, options.terms_file, topics)  # before the slow imports
     pipe = load_pipeline(options)
-    results = question.label(pipe(question.request))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A text seems to be in another language")  # the command has its own warning
+        results = question.label(pipe(question.request, check_language=True))
     warn_before_predicting(TextSample([options.text]), pipe.processor)
     write_out((json.dumps(results, ensure_ascii=False) if options.json else format_results(results)) + "\n")
 

@@ -41,6 +41,16 @@ def test_a_few_english_words_are_not_foreign(text):
     assert languages_absc.find_foreign_language(text, ["en"]) is None
 
 
+@pytest.mark.parametrize("text", ["Sharp screen, dull décor.", "Nice décor, bland entrée"])
+def test_an_accented_loanword_makes_no_text_foreign(text):
+    assert languages_absc.find_foreign_language(text, ["en"]) is None
+
+
+def test_predict_marks_a_foreign_text_in_its_json_and_warns_once(trained):
+    result = run_cli("predict", trained("sir"), "--text", GERMAN[0]["text"], "--aspect", "Kellner", "--json")
+    assert (json.loads(result.out)[0]["foreign_language"], result.err.count(WARNING)) == ("de", 1)
+
+
 def test_a_few_foreign_texts_pass_and_many_at_the_end_of_a_file_do_not():
     german = [GERMAN[0]["text"]]
     assert find_foreign(TextSample(ENGLISH + german * 10), ["en"]) == []
