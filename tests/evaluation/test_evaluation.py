@@ -66,6 +66,7 @@ def test_texts_that_training_used_get_a_warning(backbone, train_file, tmp_path):
     assert warning in first.err
     assert warning in run_cli("evaluate", tmp_path / "a", "--test_file", mixed).err
     assert "training used" not in run_cli("evaluate", tmp_path / "a", "--test_file", clean).err
+    flags += ["--other_texts", "sample"]  # a single correction is one-sided
     second = run_cli(
         "train", "--backbone", tmp_path / "a", "--train_file", clean, *flags, "--output_dir", tmp_path / "b"
     )
