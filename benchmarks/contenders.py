@@ -8,21 +8,22 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import absc
-from absc.data.features import parse_examples
+from absc.data.features import with_parses
 from absc.data.named_sets import read_split
-from absc.data.readers import Example
+from absc.data.readers.examples import label_of
 from absc.data.readers.labels import Labeller
 from absc.data.splits import read_labelled
 from absc.models.building import collect_relations
 from absc.utils.memory import keep_freed_memory
-from absc_preprocessing.layouts_absc import LAYOUTS
+from absc_preprocessing.document_absc import Document
+from absc_preprocessing.features_absc import LAYOUTS
 from benchmarks.timing import BATCH, Contender, plan_epoch, training_step
 from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
 
 CLASSES = ["negative", "neutral", "positive"]
 MODELS = {"sir": SirAbscForSequenceClassification, "sir-onepass": SirOnePassForSequenceClassification}
 
-Text = list[Example]  # all aspects of one
+Text = list[Document]  # all aspects of one
 
 
 class Setting(NamedTuple):
@@ -38,12 +39,12 @@ class Setting(NamedTuple):
         return list(texts.values())[: self.texts]
 
 
-def flat(texts: Sequence[Text]) -> list[Example]:
+def flat(texts: Sequence[Text]) -> list[Document]:
     return [example for text in texts for example in text]
 
 
-def labels_of(examples: Sequence[Example]) -> torch.Tensor:
-    return torch.tensor([CLASSES.index(str(example.label)) for example in examples])
+def labels_of(examples: Sequence[Document]) -> torch.Tensor:
+    return torch.tensor([CLASSES.index(str(label_of(example))) for example in examples])
 
 
 def deal(items: Sequence[Any], rounds: int) -> list[Sequence[Any]]:
@@ -57,11 +58,11 @@ class Stock:
         self.tokenizer = AutoTokenizer.from_pretrained(backbone)
         self.model = AutoModelForSequenceClassification.from_pretrained(backbone, num_labels=len(CLASSES), dtype=dtype)
 
-    def encode(self, examples: Sequence[Example]) -> Any:
-        aspects = [example.text[slice(*example.spans[0])] for example in examples]
+    def encode(self, examples: Sequence[Document]) -> Any:
+        aspects = [example.text[slice(*example.aspects[0].spans[0])] for example in examples]
         return self.tokenizer([example.text for example in examples], aspects, padding=True, return_tensors="pt")
 
-    def lengths(self, examples: Sequence[Example]) -> list[int]:
+    def lengths(self, examples: Sequence[Document]) -> list[int]:
         return self.encode(examples)["attention_mask"].sum(1).tolist()
 
 
@@ -85,7 +86,7 @@ def stock_prediction(setting: Setting, precision: str) -> Contender:
     examples.sort(key=lengths.__getitem__)
 
     @torch.inference_mode()
-    def run(batches: Sequence[Sequence[Example]]) -> int:
+    def run(batches: Sequence[Sequence[Document]]) -> int:
         return sum(len(stock.model(**stock.encode(batch)).logits.softmax(-1).tolist()) for batch in batches)
 
     batches = [examples[first : first + BATCH] for first in range(0, len(examples), BATCH)]
@@ -104,7 +105,7 @@ def setfit_prediction(setting: Setting) -> Contender:
     def run(part: Sequence[Text]) -> int:
         docs = list(nlp.pipe(text[0].text for text in part))
         spans = (
-            [doc.char_span(*example.spans[0], alignment_mode="expand") for example in text]
+            [doc.char_span(*example.aspects[0].spans[0], alignment_mode="expand") for example in text]
             for doc, text in zip(docs, part, strict=True)
         )
         return sum(map(len, model(docs, [[slice(span.start, span.end) for span in found if span] for found in spans])))
@@ -115,7 +116,7 @@ def setfit_prediction(setting: Setting) -> Contender:
 def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
     """The full model as `absc train` would start it. Its speed does not depend on its weights."""
     parser, examples = absc.load_parser("en_core_web_sm"), flat(setting.read("train"))
-    relations = collect_relations("g", examples, parse_examples(examples, parser))
+    relations = collect_relations("g", with_parses(examples, parser))
     model = MODELS[kind].from_backbone(setting.backbone, relations=relations)
     tokenizer = AutoTokenizer.from_pretrained(setting.backbone)
     processor = absc.AbscProcessor(tokenizer, parser, model.config.layout, model.config.max_pieces, relations)
@@ -127,13 +128,15 @@ def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contende
     keep_freed_memory()
     pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
     units = texts if LAYOUTS[pipe.processor.layout].is_staged else [[example] for example in flat(texts)]
-    rows = pipe.processor([unit[0].text for unit in units], [{"spans": unit[0].spans} for unit in units])
+    rows = pipe.processor([unit[0].text for unit in units], [{"spans": unit[0].aspects[0].spans} for unit in units])
     lengths = [len(ids) for ids in rows["input_ids"]]
     step = training_step(pipe.model, precision, sparse=True)
 
     def run(indices: Sequence[int]) -> int:
         batch = flat([units[index] for index in indices])
-        inputs = pipe.processor([e.text for e in batch], [{"spans": e.spans} for e in batch], return_tensors="pt")
+        inputs = pipe.processor(
+            [e.text for e in batch], [{"spans": e.aspects[0].spans} for e in batch], return_tensors="pt"
+        )
         return step({**inputs, "labels": labels_of(batch)})
 
     size = round(BATCH * len(units) / len(flat(texts)))
@@ -141,7 +144,9 @@ def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contende
 
 
 def requests_of(texts: Sequence[Text]) -> list[dict[str, Any]]:
-    return [{"text": text[0].text, "aspects": [{"spans": example.spans} for example in text]} for text in texts]
+    return [
+        {"text": text[0].text, "aspects": [{"spans": example.aspects[0].spans} for example in text]} for text in texts
+    ]
 
 
 def our_prediction(setting: Setting, checkpoint: Path, precision: str) -> Contender:

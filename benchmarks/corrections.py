@@ -17,12 +17,12 @@ from openpyxl import load_workbook
 
 import absc
 from absc.data.readers.checked import ASPECT, STRIKES
-from absc.data.readers.examples import list_examples
+from absc.data.readers.examples import describe_example, list_examples
 from absc.evaluation.heads import score_finding
 from absc.reporting.checking import write_review
 from absc.training.own_answers import overlaps
 from absc.training.provenance import current_commit
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Document
 from benchmarks.general import read_documents, score_given
 
 POOL = 1_000  # the texts that the corrections come from
@@ -101,7 +101,7 @@ def run_hotels(checkpoint: Path, folder: Path, tuning: bool) -> dict[str, Scores
     write_review(str(others), sheet, GOLD_ROWS, overwrite=True)
     answer_from_gold(sheet, documents[:POOL])
     examples = random.Random(0).sample(list_examples(documents[:POOL]), GOLD_ROWS)
-    plain.write_text("".join(json.dumps(example.to_row()) + "\n" for example in examples), encoding="utf-8")
+    plain.write_text("".join(json.dumps(describe_example(example)) + "\n" for example in examples), encoding="utf-8")
 
     def score(model: Path) -> Scores:
         pipe = absc.load(model)

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import absc
+from absc.data.readers.examples import label_of
 from absc.evaluation.scoring import classify
 from absc.models.records import read_record
 from benchmarks.contenders import Setting, flat
@@ -21,8 +22,8 @@ def measure(checkpoint: Path) -> Row:
     row = {name: record[name] for name in ("model", "backbone", "dataset", "seed", "commit")}
     answers = []
     for dtype in PRECISIONS:
-        labels = [result["label"] for result in classify(absc.load(checkpoint, dtype=dtype), examples)]
-        row[f"{dtype}_accuracy"] = fmean(label == e.label for label, e in zip(labels, examples, strict=True))
+        labels = [result.label for result in classify(absc.load(checkpoint, dtype=dtype), examples)]
+        row[f"{dtype}_accuracy"] = fmean(label == label_of(e) for label, e in zip(labels, examples, strict=True))
         answers.append(labels)
     return row | {"examples": len(examples), "labels_changed": sum(a != b for a, b in zip(*answers, strict=True))}
 

@@ -14,16 +14,17 @@ from typing import Any
 
 import absc
 from absc.data.named_sets import BENCHMARKS, fetch
-from absc.data.readers import Example
+from absc.data.readers.examples import label_of
 from absc.evaluation.scoring import classify
 from absc.models.records import read_record
-from absc_preprocessing.terms_absc import find_mentions
+from absc_preprocessing.document_absc import Aspect, Document
+from absc_preprocessing.text_absc import find_mentions
 
 ASPECTS = ("food", "service")
 VERDICTS = {"Positive", "Negative"}
 
 
-def reversing_edits(rows: Sequence[Mapping[str, Any]]) -> list[Example]:
+def reversing_edits(rows: Sequence[Mapping[str, Any]]) -> list[Document]:
     originals = {row["original_id"]: row for row in rows if row["is_original"]}
     edits = []
     for row in rows:
@@ -32,23 +33,23 @@ def reversing_edits(rows: Sequence[Mapping[str, Any]]) -> list[Example]:
             continue
         before, after = (version[f"{aspect}_aspect_majority"] for version in (originals[row["original_id"]], row))
         if {before, after} == VERDICTS and (mentions := find_mentions(text, aspect)):
-            edits.append(Example(text, (mentions[0],), after.lower(), row["id"]))
+            edits.append(Document(text, (Aspect((mentions[0],), after.lower()),), place=row["id"]))
     return edits
 
 
-def read_edits() -> list[Example]:
+def read_edits() -> list[Document]:
     with zipfile.ZipFile(io.BytesIO(fetch(**BENCHMARKS["cebab"]["splits"]["test"]))) as archive:
         return reversing_edits(json.loads(archive.read("CEBaB-v1.1/test.json")))
 
 
-def measure(checkpoint: Path, edits: Sequence[Example]) -> dict[str, Any]:
+def measure(checkpoint: Path, edits: Sequence[Document]) -> dict[str, Any]:
     record = read_record(checkpoint)
     results = classify(absc.load(checkpoint), edits)
     return {
         "run": checkpoint.name,
         "negate": record["hyperparameters"].get("negate", 0),
         "edits": len(edits),
-        "accuracy": fmean(result["label"] == edit.label for result, edit in zip(results, edits, strict=True)),
+        "accuracy": fmean(result.label == label_of(edit) for result, edit in zip(results, edits, strict=True)),
     }
 
 

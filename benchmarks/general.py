@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 import absc
 from absc.data.mixing import with_all_topics
 from absc.data.named_sets import read_split
-from absc.data.readers.examples import list_examples
+from absc.data.readers.examples import label_of, list_examples
 from absc.data.readers.labels import Labeller
 from absc.evaluation.heads import score_asking, score_finding
 from absc.evaluation.scoring import classify
 from absc.models.records import read_record
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.pipeline_absc import AbscPipeline
 
 HOTEL_TOPICS = ("rooms", "location", "service", "facilities", "food drinks", "price", "cleanliness", "comfort")
@@ -35,7 +35,7 @@ Scores = dict[str, float]
 def score_given(pipe: AbscPipeline, documents: Sequence[Document]) -> Scores:
     examples = list_examples(documents)
     results = classify(pipe, examples)
-    return {"accuracy": fmean(result["label"] == e.label for result, e in zip(results, examples, strict=True))}
+    return {"accuracy": fmean(result.label == label_of(e) for result, e in zip(results, examples, strict=True))}
 
 
 def score_topics(pipe: AbscPipeline, documents: Sequence[Document]) -> Scores:

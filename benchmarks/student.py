@@ -17,7 +17,7 @@ import absc
 from absc.data.named_sets import read_split
 from absc.training.provenance import current_commit, describe_hardware
 from absc.utils.memory import prepare_for_predicting
-from absc_preprocessing.lanes_absc import run_in_lanes
+from absc_preprocessing.pipeline_absc import run_in_threads
 from benchmarks import contenders
 from benchmarks.serving import measure_server
 from benchmarks.timing import Contender, race
@@ -61,7 +61,7 @@ def encoder_alone(export: str) -> Contender:
 
     def run(some: Sequence[Any]) -> int:
         calls = ((batch.input_ids, batch.attention_mask) for batch in some)
-        return sum(len(encoded.mask) for encoded in run_in_lanes(pipe.model.encode, calls, pipe.model.lanes))
+        return sum(len(encoded.mask) for encoded in run_in_threads(pipe.model.encode, calls, pipe.model.threads))
 
     return Contender(run, [batches[-2:]], contenders.deal(batches, ROUNDS))
 

@@ -90,7 +90,7 @@ class SirAbscConfig(RobertaConfig):
     model_type = "sir-absc"
     _auto_class = "AutoConfig"
     _model_prefix = "modeling_sir_absc.SirAbsc"
-    keys_to_ignore_at_inference = ["hidden_states", "attentions", "g_attentions", "vdc_weights"]
+    keys_to_ignore_at_inference = ["hidden_states", "attentions", "g_attentions", "vdc_weights", "losses"]
     settings_depend_on_backbone = False
 
     format_version: int = 1

@@ -1,41 +1,58 @@
-"""The one-pass model's optional heads, each with its loss. They read the states that the first stage left.
+"""The one-pass model's optional heads, and their losses. They read the states that the first stage left.
 
-A pair of an opinion and an aspect, and a topic, are both *findings*. Their first logit says whether they are there at
-all, and the others give their label.
+For an opinion-aspect pair and for a topic, the first logit detects it, and the others give its label.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from .configuration_sir_absc import SirOnePassConfig
-from .loss_sir_absc import IGNORED
+from .loss_sir_absc import IGNORED, cross_entropy
 from .packing_sir_absc import compact, masked_mean, take
 
 TAGS = 3  # a word is in no span, continues one, or begins one
-ABSENT, FIRST_CLASS = 0, 2  # a finding's target. Between the two stands "there, with no known label"
-GAP_EDGES = (1, 2, 3, 4, 6, 9, 13, 19, 28, 42)  # in pieces between an opinion and an aspect
-
-
-def tagging_loss(logits: Tensor, tags: Tensor) -> Tensor:
-    """Summed over (N, 3) logits and (N,) tags, or (N, 3) probabilities that are zero where nothing is known."""
-    return nn.functional.cross_entropy(logits.float(), tags, reduction="sum")
+ABSENT, FIRST_CLASS = 0, 2  # targets of a detection. The one between them is "present, with no known label"
+GAP_EDGES = (1, 2, 3, 4, 6, 9, 13, 19, 28, 42)  # in subwords between an opinion and an aspect
 
 
 def is_known(targets: Tensor) -> Tensor:
-    """Of findings' targets, which are whole numbers or else have a last dimension of probabilities."""
+    """Return which targets count. They are whole numbers, or else have a last dimension of probabilities."""
     return (targets[..., 0] if targets.is_floating_point() else targets) != IGNORED
 
 
-def finding_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Summed over (N, 1 + classes) logits and (N,) targets, or probabilities of the logits' shape."""
+def detection_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Return the (N,) losses of (N, 1 + classes) logits, as `cross_entropy` does for plain classes."""
     logits = logits.float()
     if targets.is_floating_point():
-        is_there, labels = targets[:, 0].clamp(min=0), targets[:, 1:]
+        is_there, labels, entries = targets[:, 0].clamp(min=0), targets[:, 1:].clamp(min=0), targets.shape[1]
     else:
-        is_there = (targets > ABSENT).float()
+        is_there, entries = (targets > ABSENT).float(), 1
         labels = torch.where(targets >= FIRST_CLASS, targets - FIRST_CLASS, IGNORED)
     presence = nn.functional.binary_cross_entropy_with_logits(logits[:, 0], is_there, reduction="none")
-    return (presence * is_known(targets)).sum() + nn.functional.cross_entropy(logits[:, 1:], labels, reduction="sum")
+    return (
+        (presence + nn.functional.cross_entropy(logits[:, 1:], labels, reduction="none")) * is_known(targets) * entries
+    )
+
+
+class LossTerm(NamedTuple):
+    """One term of the one-pass model's loss, beside the classifier's."""
+
+    head: str  # the config's field that adds it
+    targets: str  # the input that holds them
+    logits: str  # the output's field
+    function: Callable[[Tensor, Tensor], Tensor]
+    weight: float  # beside the classifier's 1. Most of a tagger's targets are easy, so its mean loss is small
+
+
+LOSS_TERMS = {
+    "tagger": LossTerm("tagger", "span_tags", "tag_logits", cross_entropy, 8),
+    "opinion_tagger": LossTerm("opinions", "opinion_tags", "opinion_tag_logits", cross_entropy, 8),
+    "pairs": LossTerm("opinions", "pair_targets", "pair_logits", detection_loss, 2),
+    "topics": LossTerm("topics", "topic_targets", "topic_logits", detection_loss, 4),
+}
 
 
 def span_means(states: Tensor, rows: Tensor, starts: Tensor, ends: Tensor) -> Tensor:

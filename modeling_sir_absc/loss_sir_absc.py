@@ -3,8 +3,8 @@
 Each model package has its own copy of this file, because packages that ship in a checkpoint cannot import each other.
 """
 
-import warnings
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 from torch import Tensor, nn
 
@@ -14,22 +14,27 @@ MULTI_LABEL = "multi_label_classification"
 REGRESSION = "regression"
 
 
-def is_multi_hot(labels: Tensor) -> bool:
-    """Any other matrix holds soft labels for a single class."""
-    return labels.dim() == 2 and bool(((labels == 0) | (labels == 1)).all() and (labels.sum(1) != 1).any())
+class LossOptions(TypedDict, total=False):
+    """What a trainer may tell a model about its loss.
+
+    Args:
+        counts: What to divide each head's summed loss by, in place of the batch's own number of targets. Given the
+            mean number over a step's batches and processes, the step is the same however it is split.
+        smoothing: The classifier's label smoothing.
+        class_weights: The weight of each of its classes.
+    """
+
+    counts: Mapping[str, float]
+    smoothing: float
+    class_weights: Sequence[float]
 
 
 def settle_problem_type(config: Any, labels: Tensor) -> str:
-    """A config that names none gets the one that the labels show, so that its pipeline scores as it was trained."""
+    """If the config names none, let the first labels settle it for good, so that the pipeline scores as trained."""
     if config.problem_type is None and config.num_labels == 1:
         config.problem_type = REGRESSION
-    elif config.problem_type is None and is_multi_hot(labels):
-        config.problem_type = MULTI_LABEL
-        warnings.warn(
-            f"An aspect has no label or several, so problem_type is {MULTI_LABEL} from this batch on. Set it in the "
-            "config, so that every batch gets the same loss.",
-            stacklevel=1,
-        )
+    elif config.problem_type is None and labels.dim() == 2 and (known := labels[labels != IGNORED]).numel():
+        config.problem_type = MULTI_LABEL if ((known == 0) | (known == 1)).all() else SINGLE_LABEL
     return check_problem_type(config.problem_type or SINGLE_LABEL)
 
 
@@ -52,23 +57,45 @@ def check_labels(logits: Tensor, labels: Tensor, problem_type: str) -> None:
             f"The labels are {labels.dtype} of shape {tuple(labels.shape)}, and {problem_type} takes {wanted} for "
             f"each of the {len(logits)} aspects. Change the labels, or the config's problem_type and num_labels."
         )
+    if problem_type == SINGLE_LABEL and labels.dim() == 2 and (labels.sum(1) > 1.5).any():
+        raise ValueError(
+            f"An aspect has several labels, and the model learns {SINGLE_LABEL}. Set the config's problem_type to "
+            f"{MULTI_LABEL}, or give probabilities that sum to 1."
+        )
 
 
-def summed_loss(logits: Tensor, labels: Tensor, config: Any) -> tuple[Tensor, Tensor]:
-    """The loss of (A, classes) logits as a sum, and what to divide it by: the labels' entries, as Trainer counts."""
+def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+    """Return the (N,) losses of (N, classes) logits, against class ids or probabilities. Ignored targets give 0.
+
+    A row of probabilities counts once for each entry, as it does in `mean_over_targets` and in Trainer.
+    """
+    if targets.dim() == 1:
+        return nn.functional.cross_entropy(logits.float(), targets, reduction="none", label_smoothing=smoothing)
+    losses = nn.functional.cross_entropy(
+        logits.float(), targets.float().clamp(min=0), reduction="none", label_smoothing=smoothing
+    )
+    return losses * (targets != IGNORED).sum(1)
+
+
+def mean_over_targets(total: Tensor, targets: Tensor, head: str, options: LossOptions | None) -> Tensor:
+    """Divide a head's summed loss by its number of targets. With none, the loss is 0."""
+    count = (options or {}).get("counts", {}).get(head)
+    return total / ((targets != IGNORED).sum().clamp(min=1) if count is None else count or 1)
+
+
+def classifier_loss(logits: Tensor, labels: Tensor, config: Any, options: LossOptions | None = None) -> Tensor:
+    """Return the mean loss of (A, classes) logits."""
+    options = options or {}
     problem_type = settle_problem_type(config, labels)
     check_labels(logits, labels, problem_type)
-    logits = logits.float()
-    if problem_type == SINGLE_LABEL and labels.dim() == 1:
-        return nn.functional.cross_entropy(logits, labels, reduction="sum"), (labels != IGNORED).sum()
-    targets = labels.float().reshape_as(logits)
-    is_known = targets != IGNORED
     if problem_type == SINGLE_LABEL:
-        return nn.functional.cross_entropy(logits, targets, reduction="sum") * logits.shape[1], is_known.sum()
-    function = nn.functional.mse_loss if problem_type == REGRESSION else nn.functional.binary_cross_entropy_with_logits
-    return (function(logits, targets, reduction="none") * is_known).sum(), is_known.sum()
-
-
-def mean_loss(logits: Tensor, labels: Tensor, config: Any) -> Tensor:
-    total, count = summed_loss(logits, labels, config)
-    return total / count.clamp(min=1)
+        losses = cross_entropy(logits, labels, options.get("smoothing", 0.0))
+        if weights := options.get("class_weights"):
+            losses = losses * losses.new_tensor(weights)[labels.clamp(min=0)]
+    elif options.get("smoothing"):
+        raise ValueError(f"label_smoothing_factor does not apply to {problem_type}. Drop it.")
+    else:
+        targets = labels.float().reshape_as(logits)
+        loss = nn.functional.mse_loss if problem_type == REGRESSION else nn.functional.binary_cross_entropy_with_logits
+        losses = loss(logits.float(), targets, reduction="none") * (targets != IGNORED)
+    return mean_over_targets(losses.sum(), labels, "classifier", options)

@@ -25,7 +25,7 @@ from .configuration_sir_absc import ENCODER_DROPOUTS, SirAbscConfig, describe_ot
 from .dropout_sir_absc import CheapDropout
 from .families_sir_absc import ROBERTA_FAMILIES, roberta_fields, roberta_weights
 from .layers_sir_absc import SirAbscLayer
-from .loss_sir_absc import mean_loss
+from .loss_sir_absc import LossOptions, classifier_loss
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean
 from .products_sir_absc import with_fastest_products
 from .scope_sir_absc import Aggregators, Neighbours, Scope
@@ -456,6 +456,7 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
 
     _auto_class = "AutoModelForSequenceClassification"
     accepts_loss_kwargs = False  # the loss is a mean, which Trainer must scale for accumulation itself
+    loss_targets = {"classifier": "labels"}  # each term of the loss, and the input that holds its targets
 
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)
@@ -476,6 +477,7 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
         aspect_mask: Tensor | None = None,
         g_mask: Tensor | None = None,
         labels: Tensor | None = None,
+        loss_options: LossOptions | None = None,
         **options: Any,
     ) -> SirAbscClassifierOutput:
         """Takes the arguments of `SirAbscModel`, and `labels`. Trainer keeps only the columns named here."""
@@ -484,7 +486,7 @@ class SirAbscForSequenceClassification(SirAbscPreTrainedModel):
         outputs = self.sir(input_ids, attention_mask, token_type_ids, *features, **options)
         logits = self.classifier(self.dropout(outputs.pooler_output))
         return SirAbscClassifierOutput(
-            loss=None if labels is None else mean_loss(logits, labels, self.config),
+            loss=None if labels is None else classifier_loss(logits, labels, self.config, loss_options),
             logits=logits,
             hidden_states=outputs.hidden_states,
             attentions=outputs.attentions,

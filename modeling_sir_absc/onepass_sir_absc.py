@@ -8,7 +8,7 @@ through each layer together, so that every weight is read, and gets its gradient
 Shapes are as in `attention_sir_absc.py`, with S sentences for the A aspects.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,9 +18,9 @@ from transformers.utils import can_return_tuple
 
 from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
-from .heads_sir_absc import TAGS, OpinionHead, TopicHead, finding_loss, is_known, tagging_loss
+from .heads_sir_absc import LOSS_TERMS, TAGS, OpinionHead, TopicHead, is_known
 from .layers_sir_absc import SirAbscLayer, autocast_once
-from .loss_sir_absc import summed_loss
+from .loss_sir_absc import LossOptions, classifier_loss, mean_over_targets
 from .modeling_sir_absc import (
     SirAbscClassifierOutput,
     SirAbscEmbeddings,
@@ -50,6 +50,25 @@ class SirOnePassOutput(SirAbscModelOutput):
     """The fields of `SirAbscModelOutput` and, on request, the first stage's result."""
 
     sentences: Sentences | None = None
+
+
+@dataclass
+class SirOnePassClassifierOutput(SirAbscClassifierOutput):
+    """The fields of `SirAbscClassifierOutput`, and the logits of each head whose targets were given.
+
+    Args:
+        tag_logits: (S, L, 3), for the BIO tags of aspects.
+        opinion_tag_logits: The same for opinions.
+        pair_logits: (S, P, 1 + classes), for the `opinion_pairs`.
+        topic_logits: (S, Q, 1 + classes), which count at the first subword of each topic's name.
+        losses: Each term of `loss` under its name, before it is weighted.
+    """
+
+    tag_logits: Tensor | None = None
+    opinion_tag_logits: Tensor | None = None
+    pair_logits: Tensor | None = None
+    topic_logits: Tensor | None = None
+    losses: dict[str, Tensor] | None = None
 
 
 class Aspects(NamedTuple):
@@ -240,27 +259,30 @@ class SirOnePassModel(SirAbscEncoder):
         output_sentences: bool = False,
         **others: Tensor | None,
     ) -> SirOnePassOutput:
-        """Inputs and outputs have a row for each aspect. Neighbouring rows with the same tokens are encoded once.
+        """Take a row for each sentence, with (S, most aspects, L) features, or a row for each aspect, with (A, L).
 
-        With `pooled_only`, there is no `last_hidden_state`, and the last layer updates only the aspects' pieces
-        unless `output_sentences` asks for what `encode` gives.
-        `g_attentions` has one more column than there are tokens, for [g] itself.
+        `pooler_output` has the features' first dimensions, and `g_attentions` a row for each aspect, with one more
+        column than there are tokens, for [g] itself. With `pooled_only`, there is no `last_hidden_state`, and the last
+        layer updates only the aspects' subwords, unless `output_sentences` asks for what `encode` gives.
         """
         self.check_layout(distances=distances, surface_distances=surface_distances, relation_ids=relation_ids, **others)
         assert distances is not None and surface_distances is not None and relation_ids is not None
         keep_states, keep_attentions = self.wanted_outputs(output_hidden_states, output_attentions)
-        mask = torch.ones_like(distances) if attention_mask is None else attention_mask
-        if input_ids is None or (not self.training and not output_sentences and is_hooked(self)):
-            index = torch.arange(distances.shape[0], device=distances.device)
-        else:
+        features, mask, slots = [distances, surface_distances, relation_ids], attention_mask, None
+        index = rows = torch.arange(distances.shape[0], device=distances.device)  # the sentence of each aspect, and row
+        if distances.dim() == 3:
+            slots = find_packing(with_first((distances == 0).any(2)))
+            features, index = list(map(slots.pack, features)), slots.places // distances.shape[1]
+        elif input_ids is not None and not output_sentences and (self.training or not is_hooked(self)):
+            mask = torch.ones_like(input_ids) if mask is None else mask
             firsts, index = merge_repeats(input_ids, mask)
-            input_ids, mask = input_ids.index_select(0, firsts), mask.index_select(0, firsts)
+            input_ids, mask, rows = input_ids.index_select(0, firsts), mask.index_select(0, firsts), index
         states, scope = self.begin(input_ids, inputs_embeds, mask)
-        aspects = self.find_aspects(scope.tokens, index, distances, surface_distances, relation_ids)
+        aspects = self.find_aspects(scope.tokens, index, *features)
         last_scope, pooled_only = scope, pooled_only and not (keep_states or keep_attentions)
         if pooled_only and not output_sentences:
-            pieces = (distances == 0).int()  # MPS cannot add int64 by index
-            uses = pieces.new_zeros(mask.shape).index_add(0, index, pieces)
+            in_aspect = (features[0] == 0).int()  # MPS cannot add int64 by index
+            uses = in_aspect.new_zeros(scope.tokens.mask.shape).index_add(0, index, in_aspect)
             last_scope = scope._replace(updated=find_packing(uses > 0))
 
         g, history, reports, layers = aspects.g, [states], [], self.layers
@@ -269,16 +291,17 @@ class SirOnePassModel(SirAbscEncoder):
             states, g, *weights = layer(states, aspects.paths, chosen, g, aspects.neighbours)
             history += [states] if keep_states or output_sentences else []
             if keep_attentions or output_g_attentions:
-                reports.append(report_weights(Weights(*weights), aspects.neighbours, index, mask.shape[1]))
+                reports.append(report_weights(Weights(*weights), aspects.neighbours, rows, distances.shape[-1]))
 
-        def by_aspect(packed: Tensor) -> Tensor:
-            return scope.tokens.unpack(packed)[index]
+        def by_row(packed: Tensor) -> Tensor:
+            return scope.tokens.unpack(packed)[rows]
 
+        pooled = aspects.pool(states, g)
         return SirOnePassOutput(
             sentences=Sentences(history, scope.tokens.mask) if output_sentences else None,
-            last_hidden_state=None if pooled_only else by_aspect(states),
-            pooler_output=aspects.pool(states, g),
-            hidden_states=tuple(map(by_aspect, history)) if keep_states else None,
+            last_hidden_state=None if pooled_only else by_row(states),
+            pooler_output=pooled if slots is None else slots.unpack(pooled),
+            hidden_states=tuple(map(by_row, history)) if keep_states else None,
             **weight_outputs(reports, keep_attentions, output_g_attentions),
         )
 
@@ -300,7 +323,6 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
     config_class = SirOnePassConfig
     _auto_class = "AutoModelForSequenceClassification"
     _no_split_modules = SirOnePassModel._no_split_modules
-    accepts_loss_kwargs = True  # batches of whole sentences differ in their number of aspects
 
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__(config)
@@ -311,7 +333,17 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         self.tagger = nn.Linear(config.hidden_size, TAGS) if config.tagger else None
         self.opinions = OpinionHead(config) if config.opinions else None
         self.topics = TopicHead(config) if config.topics else None
+        terms = {name: term for name, term in LOSS_TERMS.items() if getattr(config, term.head)}
+        self.loss_targets = {"classifier": "labels"} | {name: term.targets for name, term in terms.items()}
+        self.loss_weights = {"classifier": 1.0} | {name: term.weight for name, term in terms.items()}
+        # The stock Trainer counts only a step's labels, which is no measure for the other heads.
+        self.accepts_loss_kwargs = not terms
         self.post_init()
+
+    @property
+    def label_names(self) -> list[str]:
+        """The inputs that hold the targets, in the order of the output's logits, for `TrainingArguments`."""
+        return list(self.loss_targets.values())
 
     def head(self, name: str) -> Any:
         if getattr(self, name) is None:
@@ -364,30 +396,18 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         pooled = self.sir.aggregate(sentences, sentence_index, distances, surface_distances, relation_ids)
         return self.classifier(self.dropout(pooled))
 
-    def tagger_loss(self, sentences: Sentences, span_tags: Tensor) -> Tensor:
-        return tagging_loss(self.tag(sentences).flatten(0, 1), span_tags.flatten(0, 1))
-
-    def opinions_loss(
-        self, sentences: Sentences, opinion_tags: Tensor, opinion_pairs: Tensor, pair_targets: Tensor
-    ) -> Tensor:
+    def read_pairs(self, sentences: Sentences, opinion_pairs: Tensor, pair_targets: Tensor) -> Tensor:
         pairs = find_packing(with_first(is_known(pair_targets)))
-        logits = self.score_pairs(sentences, pairs.places // pair_targets.shape[1], pairs.pack(opinion_pairs))
-        tags = tagging_loss(self.tag_opinions(sentences).flatten(0, 1), opinion_tags.flatten(0, 1))
-        return tags + finding_loss(logits, pairs.pack(pair_targets))
+        return pairs.unpack(
+            self.score_pairs(sentences, pairs.places // pair_targets.shape[1], pairs.pack(opinion_pairs))
+        )
 
-    def topics_loss(
-        self,
-        sentences: Sentences,
-        topic_ids: Tensor,
-        topic_index: Tensor,
-        topic_passages: Tensor,
-        topic_targets: Tensor,
-    ) -> Tensor:
-        is_piece = with_first(topic_index >= 0)
-        asked = is_piece.any(1).nonzero()[:, 0]
-        topic_index = torch.where(is_piece, topic_index.clamp(min=0), topic_index)
-        logits = self.ask_topics(sentences, asked, topic_ids[asked], topic_index[asked], topic_passages[asked])
-        return finding_loss(logits.flatten(0, 1), topic_targets[asked].flatten(0, 1))
+    def read_topics(self, sentences: Sentences, topic_ids: Tensor, topic_index: Tensor, passages: Tensor) -> Tensor:
+        is_subword = with_first(topic_index >= 0)
+        asked = is_subword.any(1).nonzero()[:, 0]
+        topic_index = torch.where(is_subword, topic_index.clamp(min=0), topic_index)
+        logits = self.ask_topics(sentences, asked, topic_ids[asked], topic_index[asked], passages[asked])
+        return logits.new_zeros(len(topic_ids), *logits.shape[1:]).index_copy(0, asked, logits)
 
     @can_return_tuple
     def forward(
@@ -407,50 +427,60 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         topic_index: Tensor | None = None,
         topic_passages: Tensor | None = None,
         topic_targets: Tensor | None = None,
+        loss_options: LossOptions | None = None,
         **options: Any,
-    ) -> SirAbscClassifierOutput:
-        """Takes the arguments of `SirOnePassModel`, (A,) `labels`, and the heads' targets, which the processor makes.
+    ) -> SirOnePassClassifierOutput:
+        """Take the arguments of `SirOnePassModel`, a label for each aspect, and the targets that the processor makes.
 
-        The loss is the sum over all that is given, divided by the number of aspects. Trainer keeps only the columns
-        named here, and passes that number for the whole step, over accumulation and processes.
+        The loss is the weighted sum of each head's mean loss. Trainer keeps only the columns named here.
         """
-        heads: list[tuple[Callable[..., Tensor], list[Any]]] = [
-            (self.tagger_loss, [span_tags]),
-            (self.opinions_loss, [opinion_tags, opinion_pairs, pair_targets]),
-            (self.topics_loss, [topic_ids, topic_index, topic_passages, topic_targets]),
-        ]
-        heads = [(head_loss, targets) for head_loss, targets in heads if targets[0] is not None]
-        options |= {"return_dict": True, "pooled_only": True, "output_sentences": bool(heads)}
+        given = {"tagger": span_tags, "opinion_tagger": opinion_tags, "pairs": pair_targets, "topics": topic_targets}
+        targets = {name: tensor for name, tensor in given.items() if tensor is not None}
+        if targets and labels is None and self.training:
+            raise ValueError(
+                "The batch has the heads' targets, but no labels. Trainer withholds them under label_smoothing_factor "
+                "and compute_loss_func, and then drops this model's loss, so the heads would learn nothing. Smooth "
+                "labels with absc.AbscTrainer, and override compute_loss for a loss of your own. An aspect without a "
+                "label takes -100."
+            )
+        options |= {"return_dict": True, "pooled_only": True, "output_sentences": bool(targets)}
         outputs = self.sir(input_ids, attention_mask, distances, surface_distances, relation_ids, **options)
         logits = self.classifier(self.dropout(outputs.pooler_output))
 
-        losses = []
-        count: Tensor | int = logits.shape[0]
+        sentences, head_logits = outputs.sentences, {}
+        if span_tags is not None:
+            head_logits["tagger"] = self.tag(sentences)
+        if opinion_tags is not None:
+            head_logits["opinion_tagger"] = self.tag_opinions(sentences)
+        if pair_targets is not None and opinion_pairs is not None:
+            head_logits["pairs"] = self.read_pairs(sentences, opinion_pairs, pair_targets)
+        if topic_ids is not None and topic_index is not None and topic_passages is not None:
+            head_logits["topics"] = self.read_topics(sentences, topic_ids, topic_index, topic_passages)
+
+        losses = {}
+        if num_items_in_batch is not None:
+            loss_options = {**(loss_options or {}), "counts": {"classifier": float(num_items_in_batch)}}
         if labels is not None:
-            total, count = summed_loss(logits, labels, self.config)
-            losses.append(total)
-        if heads:
-            firsts: Tensor | slice = slice(None)
-            if input_ids is not None:  # a sentence counts once, however many aspects it has
-                mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-                firsts = merge_repeats(input_ids, mask)[0]
-            losses += [head_loss(outputs.sentences, *(t[firsts] for t in targets)) for head_loss, targets in heads]
-        loss = None
-        if losses:
-            count = count if num_items_in_batch is None else num_items_in_batch
-            loss = sum(losses) / torch.as_tensor(count).clamp(min=1)
-        return SirAbscClassifierOutput(
-            loss=loss,
+            labels = labels.flatten(0, logits.dim() - 2)
+            losses["classifier"] = classifier_loss(logits.flatten(0, -2), labels, self.config, loss_options)
+        for name, target in targets.items():
+            total = LOSS_TERMS[name].function(head_logits[name].flatten(0, 1), target.flatten(0, 1)).sum()
+            losses[name] = mean_over_targets(total, target, name, loss_options)
+        weighted = [self.loss_weights[name] * loss for name, loss in losses.items()]
+        return SirOnePassClassifierOutput(
+            loss=torch.stack(weighted).sum() if weighted else None,
             logits=logits,
             hidden_states=outputs.hidden_states,
             attentions=outputs.attentions,
             g_attentions=outputs.g_attentions,
             vdc_weights=outputs.vdc_weights,
+            losses=losses if targets else None,
+            **{LOSS_TERMS[name].logits: value for name, value in head_logits.items()},
         )
 
 
 def with_first(mask: Tensor) -> Tensor:
-    """The mask with its first cell chosen. A head then runs on every batch, as training in several processes needs."""
+    """Return the mask with its first cell chosen. A head then runs on every batch, as several processes need."""
     chosen = mask.clone()
     chosen[0, 0] = True
     return chosen

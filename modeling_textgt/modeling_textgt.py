@@ -19,7 +19,7 @@ from .backbone_textgt import build_encoder, encoder_fields, load_encoder, read_f
 from .blocks_textgt import build_blocks
 from .configuration_textgt import TextGtConfig
 from .graph_textgt import Graph, build_graph
-from .loss_textgt import mean_loss
+from .loss_textgt import LossOptions, classifier_loss
 from .products_textgt import with_fastest_products
 
 
@@ -347,6 +347,7 @@ class TextGtForSequenceClassification(TextGtPreTrainedModel):
 
     _auto_class = "AutoModelForSequenceClassification"
     accepts_loss_kwargs = False  # the loss is a mean, which Trainer must scale for accumulation itself
+    loss_targets = {"classifier": "labels"}  # each term of the loss, and the input that holds its targets
 
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__(config)
@@ -366,6 +367,7 @@ class TextGtForSequenceClassification(TextGtPreTrainedModel):
         tag_ids: Tensor | None = None,
         aspect_offsets: Tensor | None = None,
         labels: Tensor | None = None,
+        loss_options: LossOptions | None = None,
         **options: Any,
     ) -> SequenceClassifierOutput:
         """Takes the arguments of `TextGtModel`, and `labels`. Trainer keeps only the columns named here."""
@@ -373,7 +375,7 @@ class TextGtForSequenceClassification(TextGtPreTrainedModel):
         outputs = self.textgt(input_ids, attention_mask, token_type_ids, *features, return_dict=True, **options)
         logits = self.classifier(outputs.pooler_output)
         return SequenceClassifierOutput(
-            loss=None if labels is None else mean_loss(logits, labels, self.config),
+            loss=None if labels is None else classifier_loss(logits, labels, self.config, loss_options),
             logits=logits,
             hidden_states=outputs.hidden_states,
             attentions=outputs.attentions,

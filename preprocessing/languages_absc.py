@@ -70,16 +70,9 @@ def are_many(count: int, total: int) -> bool:
     return count >= (MANY if count > 1 else 0.5) * max(total, 1)
 
 
-def recorded_languages(processor: Any) -> list[str]:
-    """An older checkpoint's own code has no such attribute."""
-    return list(getattr(processor, "languages", ()))
-
-
 def model_languages(processor: Any) -> list[str]:
-    """Those on record, or else the parser's. A stock classifier has neither, and supplied parses have no language."""
-    if not hasattr(processor, "parser"):
-        return [ANY_LANGUAGE]
-    return recorded_languages(processor) or [ANY_LANGUAGE if processor.supplied_parses else processor.parser.nlp.lang]
+    """Those on record, or else the parser's. Supplied parses have no language."""
+    return list(processor.languages) or [ANY_LANGUAGE if processor.supplied_parses else processor.parser.nlp.lang]
 
 
 def check_languages(texts: Sequence[str], processor: Any) -> list[str | None]:

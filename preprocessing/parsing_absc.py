@@ -1,22 +1,48 @@
-"""A spaCy pipeline that travels inside a checkpoint as flat files."""
+"""From texts to parses, with a spaCy pipeline that travels inside a checkpoint as flat files."""
 
 import gc
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import compile_infix_regex, compile_prefix_regex
 
 from .errors_absc import InputError, ModelError, excerpt
-from .plugins_absc import check_plugins
-from .scraped_absc import clean
-from .tags_absc import BEGIN, INSIDE, OTHER
-from .text_absc import Traced, compose, tidy
-from .trees_absc import Parse
+from .languages_absc import ANY_LANGUAGE
+from .text_absc import UNSPACED, Traced, clean, compose, tidy
+from .trees_absc import BEGIN, INSIDE, OTHER, Parse
+
+# What a pipeline's config holds -> the packages that it then needs, each with its module.
+PLUGINS = {
+    'segmenter = "pkuseg"': {"spacy-pkuseg": "spacy_pkuseg"},
+    'segmenter = "jieba"': {"jieba": "jieba"},
+    "spacy.ja.JapaneseTokenizer": {"sudachipy": "sudachipy", "sudachidict-core": "sudachidict_core"},
+    "spacy.ko.KoreanTokenizer": {"natto-py": "natto"},
+    "spacy.th.ThaiTokenizer": {"pythainlp": "pythainlp"},
+    "use_pyvi = true": {"pyvi": "pyvi"},
+    '"spacy-curated-transformers.': {"spacy-curated-transformers": "spacy_curated_transformers"},
+    '"spacy-transformers.': {"spacy-transformers": "spacy_transformers"},
+}
+
+
+def list_plugins(config: str) -> dict[str, str]:
+    """Package -> module, for the text of a pipeline's config."""
+    return {name: module for sign, needed in PLUGINS.items() if sign in config for name, module in needed.items()}
+
+
+def check_plugins(config: str, pipeline: str) -> None:
+    if missing := [name for name, module in list_plugins(config).items() if find_spec(module) is None]:
+        raise ModelError(f"{pipeline} needs {' and '.join(missing)}. Run: pip install {' '.join(missing)}")
+
+
+# A spaCy pipeline that travels inside a checkpoint as flat files.
 
 CONFIG_FILE = "parser.cfg"
 WEIGHTS_FILE = "parser.msgpack"
@@ -34,8 +60,8 @@ class Parser:
     """
 
     has_tree = True
+    language: str | None = None  # of a `Splitter`
     new_words = 0
-    cleans = False  # for a parser that was pickled without it
 
     def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True) -> None:
         self.config, self.weights, self.notice, self.cleans = config, weights, notice, cleans
@@ -176,3 +202,55 @@ def read_words(doc: Doc, traced: Traced) -> tuple[list[str], list[int], list[int
     words = [traced.text[start : start + length] for start, length in places]
     starts = [traced.starts[start] for start, _ in places]
     return words, starts, [traced.ends[start + length - 1] for start, length in places]
+
+
+# Words and sentences without a parser, for a model that uses no tree.
+
+# Language -> what loads a parser for the noun phrases that a splitter cannot find. The installed package adds English.
+PHRASE_PARSERS: dict[str, Callable[[], Parser]] = {}
+ELISION = r"(?i:[cdjlmnst]|(?:jus|lors|puis)?qu|[dns]?[aeu]ll)['\u2019](?=\w)"  # as in "l'addition" and "dell'albergo"
+
+
+class Splitter(Parser):
+    """spaCy's rules for a language, which have no weights. A sentence ends at a full stop or its like."""
+
+    has_tree = False
+    language: str
+
+    def __init__(self, language: str) -> None:
+        super().__init__("", b"", "")
+        self.language = language
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "language": self.language}
+
+    def save(self, folder: Path) -> None:
+        """The processor's config holds the language, which is all that there is."""
+
+    @cached_property
+    def nlp(self) -> Language:
+        try:
+            nlp = spacy.blank(self.language)
+        except ImportError as error:
+            raise ModelError(
+                f"spaCy has no rules for the language {excerpt(self.language)}, or lacks a package for them "
+                f"({excerpt(str(error), 200)}). Install that, or train with --parser blank:xx, which is for any."
+            ) from None
+        if self.language == ANY_LANGUAGE:
+            rules: Any = nlp.Defaults
+            tokenizer: Any = nlp.tokenizer
+            tokenizer.prefix_search = compile_prefix_regex([*rules.prefixes, ELISION]).search
+            tokenizer.infix_finditer = compile_infix_regex([UNSPACED.pattern, *rules.infixes]).finditer
+        nlp.add_pipe("sentencizer")
+        return nlp
+
+    @property
+    def relations(self) -> list[str]:
+        return []
+
+    def read(self, doc: Doc, traced: Traced) -> Parse:
+        """Every word is a tree of its own, with no relation and no part of speech."""
+        words, starts, ends = read_words(doc, traced)
+        begins = (doc.to_array("SENT_START") == 1).tolist()
+        blank = [""] * len(words)
+        return Parse(words, starts, ends, [-1] * len(words), blank, blank, list(accumulate(begins[1:], initial=0)))

@@ -2,56 +2,60 @@
 
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import chain, islice, starmap
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from transformers import Pipeline
 
-from .batches_absc import check_outputs, plan_batches
-from .documents_absc import describe_opinion
+from .decoding_absc import Decoder, OnePassDecoder
+from .document_absc import ASPECTS, NO_TOPICS, Document, check_count, describe_aspect, describe_opinion
 from .errors_absc import InputError, ModelError, excerpt, located
-from .finding_absc import Found, find_noun_phrases
-from .lanes_absc import run_in_lanes
+from .features_absc import LAYOUTS
 from .languages_absc import FOREIGN_LANGUAGE, check_languages
-from .layouts_absc import Encoded, Query
-from .options_absc import TOO_LONG, Options, read_options, with_length
-from .parsing_absc import Parser
-from .queries_absc import encode_queries, has_tree, read_texts
-from .reading_absc import ASPECTS_AT_ONCE, Answers, Reader, Task, in_parts
+from .parsing_absc import PHRASE_PARSERS, Parser
 from .requests_absc import (
     PAIR_OR_SEVERAL,
+    TOO_LONG,
     Defaults,
+    Options,
     is_pair,
     is_table,
     list_rows,
     number_chunks,
     read_defaults,
-    read_requests,
+    read_options,
     take_chunks,
+    to_document,
+    with_length,
     with_pairs,
 )
-from .spans_absc import describe_aspect
-from .splitting_absc import PHRASE_PARSERS
-from .topics_absc import NO_TOPICS, FoundTopic, check_topics
+from .targets_absc import list_heads
+from .text_absc import Span
+from .trees_absc import noun_phrases
 
 Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
+T = TypeVar("T")
 
 BATCH_SIZE = 32
 CHARACTERS_IN_A_STEP = 25_000  # that are parsed together
-ROWS_AT_ONCE = 1024  # whose features are in memory together
+NO_TAGGER = (
+    "This checkpoint has no tagging head, so spaCy's noun phrases stand in for the aspects, and many of them are none. "
+    "Name the aspects, or train a one-pass model with --config_overrides tagger=true."
+)
 
 
 class Call(NamedTuple):
     """What holds for every request of one call."""
 
-    batch_size: int
-    defaults: Defaults
+    decoder: Decoder
     options: Options
-    processor: Any  # with the call's `max_length`
-    before_step: Callable[[], None]
+    defaults: Defaults = Defaults()
 
 
 class SizedResults(Iterator[Any]):
@@ -66,6 +70,40 @@ class SizedResults(Iterator[Any]):
 
     def __len__(self) -> int:
         return self.length
+
+
+def run_in_threads(function: Callable[..., T], calls: Iterator[tuple[Any, ...]], count: int) -> Iterator[T]:
+    """Yield the results of the calls in order. Unlike an executor's `map`, this reads only a little ahead."""
+    first = list(islice(calls, count))
+    if len(first) == 1:
+        yield from starmap(function, chain(first, calls))
+        return
+    threads = ThreadPoolExecutor(count)
+    try:
+        running: deque[Future[T]] = deque()
+        for arguments in chain(first, calls):
+            running.append(threads.submit(function, *arguments))
+            if len(running) > count:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def isolate_errors(
+    answer: Callable[[Sequence[Any], int], list[Any]], on_error: Callable[[str], Any], items: Sequence[Any], first: int
+) -> list[Any]:
+    """Answer the items. Halve the list until one that is refused stands alone, and put `on_error` in its place."""
+    try:
+        return answer(items, first)
+    except ValueError as error:
+        if type(error).__name__ != InputError.__name__:  # by name, as a processor of remote code has its own class
+            raise
+        if len(items) == 1:
+            return [on_error(vars(error)["cause"])]
+    half = len(items) // 2
+    before = isolate_errors(answer, on_error, items[:half], first)
+    return before + isolate_errors(answer, on_error, items[half:], first + half)
 
 
 def check_tokenizer(tokenizer: Any, model: Any, processor: Any) -> None:
@@ -130,21 +168,35 @@ class AbscPipeline(Pipeline):
         self.device = torch.device(device)
 
     @property
-    def _lanes(self) -> int:
+    def _threads(self) -> int:
         """The chunks of texts that run at once. An export asks for more, so that its encoder never waits for Python."""
-        return getattr(self.model, "lanes", 1)
+        return getattr(self.model, "threads", 1)
 
     @property
     def _phrase_parser(self) -> Callable[[], Parser] | None:
-        return PHRASE_PARSERS.get(getattr(self.processor.parser, "language", ""))
+        return PHRASE_PARSERS.get(self.processor.parser.language or "")
+
+    @property
+    def _decoder_class(self) -> type[Decoder]:
+        return OnePassDecoder if LAYOUTS[self.processor.layout].is_staged else Decoder
 
     def _check_processor(self, config: Any, processor: Any) -> None:
+        if not hasattr(processor, "feature_builders"):
+            raise InputError(
+                "The processor runs an earlier release's code, or is no AbscProcessor. Load it with "
+                "absc.AbscProcessor.from_pretrained, or load the whole pipeline with trust_remote_code=True."
+            )
+        if type(processor).__call__.__qualname__ != "AbscProcessor.__call__":
+            raise InputError(
+                f"{type(processor).__name__} overrides __call__, which the pipeline does not go through, so the model "
+                "would get other features than it learned from. Call the model on the processor's output yourself."
+            )
         if processor.layout != config.layout or config.relations not in (None, processor.relations):
             raise InputError(
                 f"The processor ({processor.layout!r} layout) was not made for this model ({config.layout!r} layout): "
                 "their layouts or relations differ. Load both from the same checkpoint."
             )
-        if getattr(config, "uses_tree", False) and not has_tree(processor):
+        if getattr(config, "uses_tree", False) and not processor.parser.has_tree:  # only SIR-ABSC's configs say
             raise InputError("The model reads the dependency tree, and the processor has no parser. Give it one.")
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
@@ -152,7 +204,7 @@ class AbscPipeline(Pipeline):
         for name in ("local_files_only", "framework", "trust_remote_code"):  # which concern only the loading
             options.pop(name, None)
         if options.pop("cache_dir", None):
-            warnings.warn("transformers has passed over cache_dir. Give it in model_kwargs.", stacklevel=1)
+            warnings.warn("transformers has ignored cache_dir. Give it in model_kwargs.", stacklevel=1)
         read_options(options, self.model.config)
         return {}, {}, options
 
@@ -173,7 +225,7 @@ class AbscPipeline(Pipeline):
 
         Args:
             inputs: Texts, or requests such as `{"text": ..., "aspects": [...]}`.
-            batch_size: The aspects in a batch, or the texts while finding them.
+            batch_size: The aspects in a batch or, for the one-pass model, the windows.
             aspects: For the requests that name none. Each text of a list is asked about those that it has.
             topics: For the requests that name none.
             text_pair: An aspect, or one for each text. The results then have a stock classifier's shape.
@@ -183,10 +235,7 @@ class AbscPipeline(Pipeline):
             options: The stock pipeline's `top_k`, `function_to_apply`, `max_length`, `truncation` and `padding`, and
                 `check_language`.
         """
-        if batch_size is None:
-            batch_size = BATCH_SIZE if self._batch_size is None else self._batch_size
-        if batch_size < 1:
-            raise InputError(f"batch_size={batch_size} is not valid. Use 1 or more.")
+        call = self._make_call(batch_size, before_step, options)
         if errors not in ("raise", "return"):
             raise InputError(f"errors={excerpt(errors)} is not valid. Use 'raise' or 'return'.")
         if text_pair is not None and (aspects is not None or topics is not None):
@@ -197,12 +246,14 @@ class AbscPipeline(Pipeline):
             inputs = list_rows(inputs)
         is_many = isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")
         is_single = isinstance(inputs, Mapping | str) or not is_many
-        defaults = read_defaults(aspects, topics, is_single)._replace(takes_topics=self._has("topics"))
-        chosen = read_options(self._postprocess_params | options, self.model.config)
-        call = Call(batch_size, defaults, chosen, with_length(self.processor, chosen.max_length), before_step)
+        takes_topics = "topics" in list_heads(self.model.config)
+        call = call._replace(defaults=read_defaults(aspects, topics, is_single)._replace(takes_topics=takes_topics))
 
         requests: Iterable[Any] = [inputs] if is_single else inputs
-        results = self._stream(requests if text_pair is None else with_pairs(requests, text_pair), call, errors)
+        answer = partial(self._answer, call=call)
+        if errors == "return":
+            answer = partial(isolate_errors, answer, lambda cause: {"error": cause})
+        results = self._stream(answer, requests if text_pair is None else with_pairs(requests, text_pair))
         if isinstance(inputs, list | tuple):
             return list(results)
         if not is_single:
@@ -212,150 +263,120 @@ class AbscPipeline(Pipeline):
         is_wrapped = isinstance(inputs, str) and text_pair is not None and "top_k" not in options
         return [result] if is_wrapped and "error" not in result else result
 
-    def _stream(self, requests: Iterable[Any], call: Call, errors: str) -> Iterator[Any]:
-        predict = self._predict_or_blame if errors == "return" else self._predict
-        for results in run_in_lanes(partial(predict, call=call), number_chunks(requests, self._lanes), self._lanes):
+    def predict_documents(self, documents: Iterable[Document], skip_errors: bool = False) -> Iterator[Document]:
+        """Yield a predicted document for each, with the aspects and topics that it lists.
+
+        The aspects are found, unless they are `complete`. With `skip_errors`, a text that is refused gives a document
+        with no words.
+        """
+        predict = partial(self._predict, call=self._make_call(None, lambda: None, {}))
+        if skip_errors:
+            predict = partial(isolate_errors, predict, lambda cause: Document("", place=cause))
+        return self._stream(predict, documents)
+
+    def _make_call(self, batch_size: int | None, before_step: Callable[[], None], given: Mapping[str, Any]) -> Call:
+        if batch_size is None:
+            batch_size = BATCH_SIZE if self._batch_size is None else self._batch_size
+        if batch_size < 1:
+            raise InputError(f"batch_size={batch_size} is not valid. Use 1 or more.")
+        options = read_options(self._postprocess_params | given, self.model.config)
+        processor = with_length(self.processor, options.max_length)
+        decoder = self._decoder_class(self.model, processor, self.device, batch_size, options.activate, before_step)
+        return Call(decoder, options)
+
+    def _stream(self, answer: Callable[..., list[Any]], items: Iterable[Any]) -> Iterator[Any]:
+        for results in run_in_threads(answer, number_chunks(items, self._threads), self._threads):
             yield from results
 
-    def _predict_or_blame(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
-        """Halves the list until a text that is refused stands alone."""
-        try:
-            return self._predict(requests, first, call)
-        except ModelError:
-            raise
-        except InputError as error:
-            if len(requests) == 1:
-                return [{"error": error.cause}]
-        half = len(requests) // 2
-        before = self._predict_or_blame(requests[:half], first, call)
-        return before + self._predict_or_blame(requests[half:], first + half, call)
-
-    def _predict(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
-        answers = self._answer(read_requests(requests, first, call.defaults), first, call)
+    def _answer(self, requests: Sequence[Any], first: int, call: Call) -> list[Any]:
+        """Turn requests into documents, and the predicted documents into results."""
+        documents = []
+        for number, request in enumerate(requests, first):
+            with located(number):
+                documents.append(to_document(request, call.defaults))
+        documents = self._predict(documents, first, call)
         foreign: Sequence[str | None] = [None] * len(requests)
         if call.options.checks_language:
-            foreign = check_languages([request["text"] for request in requests], self.processor)
-        predictions: list[Any] = []
-        for number, results in enumerate(self._describe(answers, call), first):
+            foreign = check_languages([document.text for document in documents], self.processor)
+        answers: list[Any] = []
+        for index, (request, document, language) in enumerate(zip(requests, documents, foreign, strict=True)):
+            results = self.postprocess(document)
             if not call.options.truncates and any(result["windowed"] for result in results):
-                raise InputError(TOO_LONG, text_index=number)
-            if language := foreign[number - first]:
+                raise InputError(TOO_LONG, text_index=first + index)
+            if language:
                 results = [{**result, FOREIGN_LANGUAGE: language} for result in results]
-            if is_pair(requests[number - first]):
-                predictions.append(call.options.shape_pair(results[0]))
+            if is_pair(request):
+                answers.append(call.options.shape_pair(results[0]))
             else:
-                predictions.append([call.options.shape_result(result) for result in results])
-        return predictions
+                answers.append([call.options.shape_result(result) for result in results])
+        return answers
 
-    def _describe(self, answers: Sequence[Answers], call: Call) -> Iterator[list[Prediction]]:
-        """Each request's results, once the aspects that have no scores yet are classified."""
-        unscored = [found.query for some in answers for found in some.aspects if found.probabilities is None]
-        scored = self._classify(unscored, call)
-        for aspects, topics in answers:
-            results = []
-            for found in aspects:
-                if found.probabilities is None:
-                    windowed, probabilities = next(scored)
-                    found = found._replace(probabilities=probabilities, windowed=windowed)
-                results.append(self._describe_aspect(found))
-            yield results + [self._describe_topic(topic) for topic in topics]
+    def _predict(self, documents: Sequence[Document], first: int, call: Call) -> list[Document]:
+        return self._forward(self.preprocess(documents, first, call.decoder.before_step), first, call.decoder)
 
-    def _classify(self, queries: Sequence[Query], call: Call) -> Iterator[tuple[bool, list[float]]]:
-        """Yield for each aspect whether its text was cut to a window, and its class probabilities."""
-        for some in in_parts(queries, ROWS_AT_ONCE):
-            rows: list[Encoded] = []
-            for part in in_parts(some, ASPECTS_AT_ONCE):
-                call.before_step()
-                rows += self._encode(part, call.processor)
-            yield from zip([row.windowed for row in rows], self._score(rows, call), strict=True)
-
-    def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
-        """Each text with its parse, and the mentions of the aspects that were asked for."""
-        requests = read_requests(requests, first)
-        texts, aspects, parses = ([request.get(key) for request in requests] for key in ("text", "aspects", "parse"))
-        return read_texts(self.processor, texts, [[] if given is None else given for given in aspects], parses, first)
-
-    def _encode(self, queries: Sequence[Query], processor: Any) -> list[Encoded]:
-        return encode_queries(processor, queries)
-
-    def _has(self, head: str) -> bool:
-        return getattr(self.model.config, head, False)
-
-    def _make_task(self, request: Mapping[str, Any], number: int, text: Query, mentions: list[Any]) -> Task:
-        """A request that names neither aspects nor topics asks for its aspects to be found."""
-        topics = request.get("topics")
-        if topics is not None and not self._has("topics"):
+    def preprocess(
+        self, documents: Sequence[Document], first: int = 0, before_step: Callable[[], None] = lambda: None
+    ) -> list[Document]:
+        """Parse the documents. For a model with no tagging head, noun phrases stand in for the aspects to find."""
+        heads = list_heads(self.model.config)
+        if "topics" not in heads and any(document.topics for document in documents):
             raise ModelError(NO_TOPICS)
-        with located(number):
-            if topics is not None:
-                return Task(text, mentions, check_topics(topics))
-            if request.get("aspects") is not None:
-                return Task(text, mentions)
-        return Task(text, None)
+        parsed: list[Document] = []
+        for part in take_chunks(documents, characters=CHARACTERS_IN_A_STEP):
+            before_step()
+            parsed += self.processor.parse_documents(part, first + len(parsed))
+        return parsed if "tagger" in heads else self._ask_about_noun_phrases(parsed, first)
 
-    def _answer(self, requests: Sequence[Any], first: int, call: Call) -> list[Answers]:
-        """All that the heads give for each request. Aspects with no probabilities yet are left to `_score`."""
-        answers, for_reader, for_parser = {}, {}, {}
-        parsed: list[Any] = []
-        for part in take_chunks(requests, characters=CHARACTERS_IN_A_STEP):
-            call.before_step()
-            parsed += self.preprocess(part, first + len(parsed))
-        for number, (text, mentions) in enumerate(parsed, first):
-            task = self._make_task(requests[number - first], number, text, mentions)
-            answers[number] = Answers([Found(text._replace(spans=spans)) for spans in mentions])
-            if task.aspects is None and not self._has("tagger"):
-                for_parser[number] = text
-            elif task.aspects is None or task.topics or (task.aspects and self._has("opinions")):
-                for_reader[number] = task
-        if for_reader:
-            reader = Reader(self.model, call.processor, self.device, call.options.activate, call.before_step)
-            answers |= reader(for_reader, call.batch_size)
-        if for_parser:
-            supplied = {number for number in for_parser if requests[number - first].get("parse") is not None}
-            parses = [text.parse for text in for_parser.values()]
-            if self._phrase_parser is not None:
-                parses = self._phrase_parser()(text.text for text in for_parser.values())
-            phrases = find_noun_phrases(for_parser, supplied, parses)
-            answers |= {number: Answers(found) for number, found in phrases.items()}
-        return list(answers.values())
+    def _ask_about_noun_phrases(self, documents: list[Document], first: int) -> list[Document]:
+        bare = {index: document for index, document in enumerate(documents) if ASPECTS not in document.complete}
+        if not bare:
+            return documents
+        parses = [document.parse for document in bare.values()]
+        if self._phrase_parser is not None:
+            parses = self._phrase_parser()(document.text for document in bare.values())
+        for (index, document), parse in zip(bare.items(), parses, strict=True):
+            with located(first + index):
+                cause = "no aspects are given, the checkpoint has no tagging head, and"
+                if not parse.phrases and document.conllu is not None:
+                    raise InputError(f"{cause} a supplied parse has no noun phrases. Name the aspects.")
+                if not parse.phrases:
+                    raise ModelError(f"{cause} its spaCy pipeline finds no noun phrases in any text. Name the aspects.")
+                check_count(len(phrases := noun_phrases(parse)))
+            documents[index] = document.asking([(span,) for span in phrases], [topic.name for topic in document.topics])
+        warnings.warn(NO_TAGGER, stacklevel=1)
+        return documents
 
-    def _score(self, rows: Sequence[Encoded], call: Call) -> list[list[float]]:
-        """Each row's class probabilities, in the rows' order."""
-        scores: dict[int, list[float]] = {}
-        for indices in plan_batches([row.features for row in rows], call.batch_size):
-            call.before_step()
-            logits = self.forward(self.processor.collate([rows[index].features for index in indices]))
-            scores.update(zip(indices, call.options.activate(check_outputs(logits).float()).tolist(), strict=True))
-        return [scores[index] for index in range(len(rows))]
+    def _forward(self, documents: Sequence[Document], first: int, decoder: Decoder) -> list[Document]:
+        with self.device_placement():
+            return decoder(documents, first)
 
-    def _forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.model(**batch, return_dict=True).logits
+    def postprocess(self, document: Document) -> list[Prediction]:
+        """Describe a predicted document: its aspects, its opinions that have none, and then its topics."""
+        text, names = document.text, self.model.config.id2label
+        has_opinions = "opinions" in list_heads(self.model.config)
 
-    def _describe_label(self, probabilities: Sequence[float]) -> Prediction:
-        names = self.model.config.id2label
-        scores = {names[index]: value for index, value in enumerate(probabilities)}
-        label = max(scores, key=scores.__getitem__)
-        return {"label": label, "score": scores[label], "scores": scores}
+        def describe(spans: Sequence[Span], label: str | None, scores: Sequence[float], windowed: bool) -> Prediction:
+            by_name = {names[index]: score for index, score in enumerate(scores)}
+            prediction = {"label": label, "score": max(scores), "scores": by_name, "windowed": windowed}
+            return describe_aspect(text, spans) | prediction
 
-    def postprocess(self, query: Query, windowed: bool, probabilities: list[float]) -> Prediction:
-        return {**describe_aspect(query.text, query.spans), **self._describe_label(probabilities), "windowed": windowed}
-
-    def _describe_aspect(self, found: Found) -> Prediction:
-        assert found.probabilities is not None
-        result = self.postprocess(found.query, found.windowed, found.probabilities)
-        if not self._has("opinions"):
-            return result
-        opinions = []
-        for span, probabilities in found.opinions:
-            verdict = self._describe_label(probabilities)
-            opinions.append(
-                {**describe_opinion(found.query.text, span), "label": verdict["label"], "score": verdict["score"]}
-            )
-        return {**result, "implicit": found.implicit, "opinions": opinions}
-
-    def _describe_topic(self, topic: FoundTopic) -> Prediction:
-        result = self.postprocess(topic.passage, topic.windowed, topic.verdict.probabilities)
-        return {"topic": topic.name, "mentioned": topic.verdict.presence, **result}
+        results = [describe(*aspect) for aspect in document.aspects]
+        if has_opinions:
+            results = [{**result, "implicit": False, "opinions": []} for result in results]
+        for opinion in document.opinions:
+            entry = {**describe_opinion(text, opinion.span), "label": opinion.label, "score": max(opinion.scores)}
+            for number in opinion.aspects:
+                results[number]["opinions"].append(entry)
+            if not opinion.aspects:
+                result = describe([opinion.span], opinion.label, opinion.scores, document.windowed)
+                results.append({**result, "implicit": True, "opinions": [entry]})
+        if ASPECTS not in document.complete:
+            results.sort(key=lambda result: (result["start"], result["end"]))
+        for topic in document.topics:
+            assert topic.passage is not None
+            result = describe([topic.passage], topic.label, topic.scores, document.windowed)
+            results.append({"topic": topic.name, "mentioned": topic.probability, **result})
+        return results
 
     def push_to_hub(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
         """Upload as transformers does, but a new repo is private unless `private` is False."""
@@ -364,21 +385,3 @@ class AbscPipeline(Pipeline):
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         self.model.save_pretrained(save_directory, **kwargs)
         self.processor.save_pretrained(save_directory)
-
-
-# transformers takes these lines for imports. After a failed download it fetches only the missing files that this module
-# names itself, so without them every later load would fail too.
-INDIRECT_IMPORTS = """
-import .conllu_absc
-import .opinions_absc
-import .pieces_absc
-import .plugins_absc
-import .scraped_absc
-import .tags_absc
-import .targets_absc
-import .terms_absc
-import .text_absc
-import .trees_absc
-import .verdicts_absc
-import .windows_absc
-"""

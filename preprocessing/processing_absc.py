@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -18,21 +19,31 @@ from transformers import (
     ProcessorMixin,
     SequenceFeatureExtractor,
 )
+from transformers.dynamic_module_utils import custom_object_save
 from transformers.utils import PROCESSOR_NAME, cached_file
 
-from .batches_absc import collate, padded_length
-from .documents_absc import ASPECTS, Document, MarkedAspect, read_document, with_absent_topics
+from .document_absc import AspectName, Document, check_topics, read_document, resolve_aspects, with_absent_topics
 from .errors_absc import InputError, excerpt, located
-from .layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
-from .options_absc import TOO_LONG, check_length, may_truncate, with_length
-from .parsing_absc import Parser
-from .pieces_absc import read_frame, split_new_words
+from .features_absc import (
+    LAYOUTS,
+    FeatureBuilder,
+    LayoutName,
+    aspect_words,
+    name_vocabulary,
+    name_words,
+    read_special_tokens,
+    relation_vocabulary,
+    sentence_words,
+    split_new_words,
+    split_words,
+    without_spaces,
+)
+from .parsing_absc import Parser, Splitter
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
-from .queries_absc import encode_parsed_documents, encode_queries, make_arranger, read_texts
-from .spans_absc import Aspect
-from .splitting_absc import Splitter
-from .targets_absc import HEAD_TARGETS, SPAN_TAGS, Lesson, aspect_targets
-from .topics_absc import check_topics
+from .requests_absc import TOO_LONG, check_length, may_truncate, padded_length, with_length
+from .targets_absc import LabelledWindow, aspect_targets, collate, document_rows, list_heads
+from .text_absc import Span, check_text
+from .trees_absc import read_conllu
 
 FORMAT_VERSION = 3  # which may have no parser. A processor with one is still saved in format 2
 PARSER_VERSION = 2
@@ -58,6 +69,20 @@ def file_fetcher(source: str, options: Mapping[str, Any]) -> Callable[[str], Pat
     return fetch
 
 
+def warn_of_unread(document: Document) -> None:
+    parse = document.parse
+
+    def has_words(span: Span) -> bool:
+        return any(parse.starts[word] < span[1] and span[0] < parse.ends[word] for word in parse.covering(span))
+
+    if unread := next((aspect.spans[0] for aspect in document.aspects if not has_words(aspect.spans[0])), None):
+        warnings.warn(
+            f"The aspect {excerpt(document.text[slice(*unread)])} is markup or emoji, which this model does not read, "
+            "so the word beside it stands in. Name words of the text.",
+            stacklevel=1,
+        )
+
+
 # Trainer's default collator calls `pad` only for a tokenizer or a `SequenceFeatureExtractor`.
 class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     """Carries a tokenizer and a spaCy pipeline, and turns texts and their aspects into per-token features.
@@ -67,7 +92,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         parser: A spaCy pipeline with a dependency parser. It is saved with the processor. For a model that uses no
             tree, `absc.load_parser("blank:en")` will do.
         layout: The model's `config.layout`.
-        max_length: The most pieces in an input. A longer text is cut to a window around the aspect.
+        max_length: The most subwords in an input. A longer text is cut to a window around the aspect.
         relations: The dependency relations, or paths, that have ids. By default, the parser's single relations.
         tags: The parts of speech that have ids, in a graph layout. By default, the parser's.
         supplied_parses: The model learned from another parser's trees, so raw text gets a warning.
@@ -101,10 +126,12 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if tags is None:
             tags = name_vocabulary(self.parser.tags) if LAYOUTS[layout].is_graph else []
         self.tags = list(tags)
+        self.relation_ids = {name: index for index, name in enumerate(self.relations)}
+        self.tag_ids = {name: index for index, name in enumerate(self.tags)}
         self.supplied_parses = supplied_parses
         self.languages = [languages] if isinstance(languages, str) else list(languages)
         # A tokenizer's first call changes its state. Making it here keeps the hash that `datasets.map` takes steady.
-        self._frame = read_frame(tokenizer)
+        self.special_tokens = read_special_tokens(tokenizer)
         split_new_words(tokenizer, ["a"])
 
     @property
@@ -114,7 +141,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     def __call__(
         self,
         text: str | Sequence[str],
-        aspect: Aspect | Sequence[Aspect | Sequence[Aspect]] | None = None,
+        aspect: AspectName | Sequence[AspectName | Sequence[AspectName]] | None = None,
         return_tensors: str | None = None,
         *,
         parse: str | Sequence[str | None] | None = None,
@@ -156,21 +183,21 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                 raise InputError(
                     f"There are {len(texts)} texts, and {name} is {excerpt(entries)}. Give one entry a text."
                 )
-        queries, marked = [], []
-        for number, (whole, mentions) in enumerate(read_texts(self, texts, aspects, parses)):
-            asked = [whole._replace(spans=spans) for spans in mentions] or [whole] * span_tags
-            queries += asked
-            document = Document(whole.text, tuple(map(MarkedAspect, mentions)), complete=frozenset([ASPECTS]))
-            marked += [(number, document)] * len(asked)
-        arrange = make_arranger(limited, queries)
+        documents = []
+        for number, (string, named, conllu) in enumerate(zip(texts, aspects, parses, strict=True)):
+            with located(number):
+                documents.append(Document(check_text(string), conllu=conllu).asking(resolve_aspects(string, named)))
+        documents = self.parse_documents(documents)
         rows = []
-        for query, (number, document) in zip(queries, marked, strict=True):
-            features, windowed, window = arrange(query)
-            if windowed and not truncates:
-                raise InputError(TOO_LONG, text_index=number)
-            if span_tags:
-                features |= aspect_targets(Lesson(document, query.parse, arrange.tile(query, window)))
-            rows.append(features)
+        for number, (document, builder) in enumerate(zip(documents, limited.feature_builders(documents), strict=True)):
+            with located(number):
+                for spans in [aspect.spans for aspect in document.aspects] or [()] * span_tags:
+                    features, windowed, words = builder.aspect_row(spans)
+                    if windowed and not truncates:
+                        raise InputError(TOO_LONG)
+                    if span_tags:
+                        features |= aspect_targets(LabelledWindow(document, builder, builder.window(words)))
+                    rows.append(features)
         if return_tensors is not None:
             return self.pad(rows, padding, limited.max_length, return_tensors=return_tensors)
         if least is not None and rows:
@@ -178,47 +205,90 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
             rows = [{name: padded[name][index] for name in padded} for index in range(len(rows))]
         if single and not isinstance(aspect, list | tuple):
             return BatchFeature(rows[0])
-        names = self.model_input_names + [SPAN_TAGS] * span_tags
+        names = self.model_input_names + ["span_tags"] * span_tags
         return BatchFeature({name: [row[name] for row in rows] for name in names})
 
     def encode_documents(
         self, documents: Sequence[Mapping[str, Any]], config: PreTrainedConfig, topics: Sequence[str] = ()
     ) -> BatchFeature:
-        """Make the training rows of a one-pass model: one for each text, or for each window of a long one.
+        """Make a model's training rows: one for each labelled aspect or, for the one-pass model, for each window.
 
         Args:
             documents: Texts with their aspects, opinions and topics, as `absc convert --documents` writes them.
             config: The model's. It gives the classes, and the heads whose targets are made.
             topics: Names to teach as not mentioned, in each document whose topics are complete and do not list them.
         """
-        if not LAYOUTS[self.layout].is_staged:
-            raise InputError(
-                "Only the one-pass model learns from documents. Call the processor with texts and aspects."
-            )
         read = []
         for index, row in enumerate(documents):
             with located(index):
                 if not isinstance(row, Mapping):
                     raise InputError(f"the document is {excerpt(row)}. Give an object with a text and its layers.")
-                read.append(
-                    with_absent_topics(read_document(row), check_topics(topics))._replace(place=f"Text {index}")
-                )
-        texts = read_texts(self, [d.text for d in read], [[]] * len(read), [d.parse for d in read])
-        heads = [name for name in HEAD_TARGETS if getattr(config, name, False)]
+                document = with_absent_topics(read_document(row), check_topics(topics))
+                read.append(document._replace(place=f"Text {index}"))
         classes = [name for _, name in sorted(config.id2label.items())]
-        return BatchFeature(encode_parsed_documents(self, read, [text.parse for text, _ in texts], heads, classes))
+        return BatchFeature(self.training_columns(self.parse_documents(read), list_heads(config), classes))
 
-    # The pipelines in stored checkpoints call these three.
-    _read = read_texts
-    _encode = encode_queries
-    _arranger = make_arranger
+    def training_columns(
+        self, documents: Sequence[Document], heads: Sequence[str], classes: Sequence[str]
+    ) -> dict[str, list[Any]]:
+        """Return the rows of parsed documents as columns, with the targets of these heads."""
+        columns: dict[str, list[Any]] = {name: [] for name in (*self.model_input_names, "label")}
+        for document, builder in zip(documents, self.feature_builders(documents), strict=True):
+            with located(document.place):
+                for row in document_rows(document, builder, heads, classes):
+                    for name, values in row.items():
+                        columns.setdefault(name, []).append(values)
+        return columns
+
+    def parse_documents(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
+        """Give each document its parse: the one that it brings, or the parser's. Errors number them from `first`."""
+        parses = {}
+        for number, document in enumerate(documents, first):
+            if document.conllu is not None:
+                with located(number):
+                    parses[number] = read_conllu(document.text, document.conllu)
+        self.warn_of_other_parser(documents)
+        if raw := {number: doc.text for number, doc in enumerate(documents, first) if number not in parses}:
+            parses |= zip(raw, self.parser(raw.values()), strict=True)
+        parsed = [document._replace(parse=parses[number]) for number, document in enumerate(documents, first)]
+        for document in parsed:
+            warn_of_unread(document)
+        return parsed
+
+    def warn_of_other_parser(self, documents: Sequence[Document]) -> None:
+        is_as_trained = all((document.conllu is not None) == self.supplied_parses for document in documents)
+        if is_as_trained or not LAYOUTS[self.layout].needs_parse or not self.parser.has_tree:
+            return
+        if self.supplied_parses:
+            cause = (
+                "was trained on supplied parses, and is given raw text. spaCy parses it, but spaCy's relations differ"
+            )
+            fix = "Pass each text's parse as CoNLL-U"
+        else:
+            cause = "was trained on spaCy's parses, and is given supplied ones, whose relations may differ"
+            fix = "Leave the parses out"
+        warnings.warn(f"This model {cause}, which costs accuracy. {fix}.", stacklevel=1)
+
+    def feature_builders(self, documents: Sequence[Document]) -> list[FeatureBuilder]:
+        """Split parsed documents into subwords. Those with the same parse share their builder."""
+        distinct = {id(document.parse): document for document in documents}
+        words = [word for document in distinct.values() for word in sentence_words(document.parse)]
+        if not LAYOUTS[self.layout].is_staged:
+            mentions = ((document, aspect.spans[0]) for document in documents for aspect in document.aspects)
+            words += [word for document, span in mentions for word in aspect_words(document.text, document.parse, span)]
+        names = {topic.name for document in documents for topic in document.topics}
+        subwords = split_words(self.tokenizer, [*words, *(word for name in names for word in name_words(name))])
+        if not self.parser.has_tree:
+            subwords = without_spaces(self.tokenizer, subwords)
+        builders = {key: FeatureBuilder(self, document, subwords) for key, document in distinct.items()}
+        return [builders[id(document.parse)] for document in documents]
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, torch.Tensor]:
-        """Pad rows of features into a batch. A `label` or `labels` entry becomes `labels`.
+        """Pad rows of features into a batch. `label` becomes `labels`, and a column of your own is passed on.
 
-        A row may hold all aspects of a text, with a list of vectors in a feature and a list of labels.
+        A row of the one-pass model may hold all aspects of a window. The batch then has a dimension for the aspects.
         """
-        return collate(rows, self.model_input_names, self.tokenizer.pad_token_id)
+        return collate(rows, LAYOUTS[self.layout], self.tokenizer.pad_token_id)
 
     def pad(
         self,
@@ -233,7 +303,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if isinstance(rows, Mapping):
             rows = [dict(zip(rows, values, strict=True)) for values in zip(*rows.values(), strict=True)]
         least = padded_length(padding, max_length or self.max_length) or 1
-        batch = collate(rows, self.model_input_names, self.tokenizer.pad_token_id, least, pad_to_multiple_of or 1)
+        batch = collate(rows, LAYOUTS[self.layout], self.tokenizer.pad_token_id, least, pad_to_multiple_of or 1)
         if return_tensors is None:
             return BatchFeature({name: values.tolist() for name, values in batch.items()})
         return BatchFeature(batch, tensor_type=return_tensors)
@@ -260,6 +330,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if push_to_hub:  # the base class would upload only the files that it wrote itself
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
         files = super().save_pretrained(os.fspath(save_directory))
+        if type(self) is not AbscProcessor:  # transformers has copied only the subclass's own file
+            custom_object_save(AbscProcessor.__new__(AbscProcessor), save_directory)
         self.parser.save(Path(save_directory))
         return files
 
@@ -281,6 +353,12 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                 f"{source} has a processor of format version {saved['format_version']}, and this code reads up to "
                 f"{FORMAT_VERSION}. Upgrade syntax-absc, or load it through AutoProcessor with trust_remote_code=True."
             )
+        saved_by = saved.get("processor_class", AbscProcessor.__name__)
+        if saved_by not in (base.__name__ for base in cls.__mro__):
+            raise InputError(
+                f"{source} has a processor that was saved by the class {saved_by}, and {cls.__name__} may make other "
+                f"features. Load it with {saved_by}.from_pretrained(folder), and pass that to absc.AbscPipeline."
+            )
         for name in ("tokenizer.json", "tokenizer_config.json"):  # transformers would make do without either
             read_json(name)
         # The blank config keeps AutoTokenizer from reading the model's, and asking on stdin whether to run its code.
@@ -298,19 +376,6 @@ setattr(importlib.import_module(__package__), __name__.rpartition(".")[2], sys.m
 # transformers takes these lines for imports. After a failed download it fetches only the missing files that this module
 # names itself, so without them every later load would fail too.
 INDIRECT_IMPORTS = """
-import .conllu_absc
-import .finding_absc
-import .lanes_absc
+import .decoding_absc
 import .languages_absc
-import .opinions_absc
-import .plugins_absc
-import .reading_absc
-import .requests_absc
-import .scraped_absc
-import .tags_absc
-import .terms_absc
-import .text_absc
-import .trees_absc
-import .verdicts_absc
-import .windows_absc
 """

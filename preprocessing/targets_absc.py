@@ -1,127 +1,317 @@
-"""What each optional head of the one-pass model learns from a document."""
+"""From labelled documents to training rows with each head's targets, and from rows to padded batches.
 
-from collections.abc import Callable, Mapping, Sequence
+The papers' models have a row for each aspect. The one-pass model has one for each window of a text, in which a feature
+of the aspects, such as `distances`, is a list with a vector for each aspect.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .documents_absc import ASPECTS, OPINIONS, Document
-from .errors_absc import located
-from .layouts_absc import DISTANCE_INPUTS, IGNORED, OUTSIDE, Arranger, Query, Tile
-from .opinions_absc import list_pairs
-from .tags_absc import tag_words
+import torch
+from torch import Tensor
+
+from .document_absc import ASPECTS, CLASSIFIER, NAMING_KEYS, OPINIONS, Document, is_whole_number
+from .errors_absc import InputError, excerpt
+from .features_absc import DISTANCE_INPUTS, IGNORED, OUTSIDE, PADDING, FeatureBuilder, Layout, Window
 from .text_absc import Span
-from .topics_absc import lay_out_questions
-from .trees_absc import Parse
-from .verdicts_absc import ABSENT, class_id, target_of
+from .trees_absc import Parse, tag_words
 
-SPAN_TAGS = "span_tags"
+Row = Mapping[str, Any]
+
+LABEL_KEYS = ("labels", "label")
+SOURCE_KEYS = ("text", "parse", "aspects", *NAMING_KEYS)  # what the features were made from, which no batch needs
+# The target of an opinion-aspect pair or a topic: absent, present with no known label, or FIRST_CLASS plus a class id.
+ABSENT, UNLABELLED, FIRST_CLASS = 0, 1, 2
+MAX_GAP = 40  # the most words between an opinion and its aspect, which keeps the cost linear
+NO_ASPECT = (0, 0)  # its columns in a pair
 
 
-class Lesson(NamedTuple):
+class LabelledWindow(NamedTuple):
     """One window of a document, with what its targets depend on."""
 
     document: Document
-    parse: Parse
-    tile: Tile
+    builder: FeatureBuilder
+    window: Window
     classes: Sequence[str] = ()
-    pieces: Mapping[str, list[int]] = {}  # of the words in its topics' names
 
 
-def known_tags(lesson: Lesson, spans: Sequence[Span], struck: Sequence[Span], is_complete: bool) -> list[int]:
-    """In a layer that is not complete, only the struck and the marked words are known, and those where a mark ends."""
-    tags = tag_words(lesson.parse, spans)
-    if not is_complete:
-        marked = lesson.parse.covering_all(spans)
-        known = {word + step for word in marked for step in (-1, 0, 1)}
-        known.update(word for span in struck for word in lesson.parse.covering(span))
-        tags = [tag if word in known else IGNORED for word, tag in enumerate(tags)]
-    return lesson.tile.spread(tags)
+def class_id(label: str, classes: Sequence[str]) -> int:
+    if label not in classes:
+        raise InputError(f"the label {excerpt(label)} is not one of the model's. Use one of {', '.join(classes)}.")
+    return classes.index(label)
 
 
-def aspect_targets(lesson: Lesson) -> dict[str, list]:
-    document = lesson.document
+def target_id(label: str | None, classes: Sequence[str]) -> int:
+    """Return the target of a gold pair or topic."""
+    return UNLABELLED if label is None else FIRST_CLASS + class_id(label, classes)
+
+
+def supervised_tags(parse: Parse, spans: Sequence[Span], rejected: Sequence[Span], is_complete: bool) -> list[int]:
+    """Return a BIO tag for each word.
+
+    With partial annotation, supervise the annotated spans, one word on each side, and rejected spans. Ignore the rest.
+    """
+    tags = tag_words(parse, spans)
+    if is_complete:
+        return tags
+    known = {word + step for word in parse.covering_all(spans) for step in (-1, 0, 1)}
+    known.update(parse.covering_all(rejected))
+    return [tag if word in known else IGNORED for word, tag in enumerate(tags)]
+
+
+def list_pairs(parse: Parse, window: Window, opinion: Span, aspects: Iterable[Span]) -> dict[Span | None, list[int]]:
+    """Return the four columns of an opinion with no aspect, and with each of the window's aspects that is near it."""
+    words = parse.covering(opinion)
+    columns = window.locate(words)
+    pairs: dict[Span | None, list[int]] = {None: [*columns, *NO_ASPECT]}
+    for aspect in aspects:
+        other = parse.covering(aspect)
+        if window.holds(other) and max(other.start - words.stop, words.start - other.stop) <= MAX_GAP:
+            pairs[aspect] = [*columns, *window.locate(other)]
+    return pairs
+
+
+def aspect_targets(labelled: LabelledWindow) -> dict[str, list]:
+    document = labelled.document
     spans = [span for aspect in document.aspects for span in aspect.spans]
-    return {SPAN_TAGS: known_tags(lesson, spans, document.not_aspects, ASPECTS in document.complete)}
+    tags = supervised_tags(document.parse, spans, document.not_aspects, ASPECTS in document.complete)
+    return {"span_tags": labelled.window.align(tags)}
 
 
-def opinion_targets(lesson: Lesson) -> dict[str, list]:
-    document, parse, tile = lesson.document, lesson.parse, lesson.tile
-    true_pairs: dict[Span, dict[Span | None, int]] = {}
+def opinion_targets(labelled: LabelledWindow) -> dict[str, list]:
+    document, parse, window = labelled.document, labelled.document.parse, labelled.window
+    gold_pairs: dict[Span, dict[Span | None, int]] = {}
     for opinion in document.opinions:
         own: list[Span | None] = [span for number in opinion.aspects for span in document.aspects[number].spans]
-        target = target_of(opinion.label, lesson.classes)
-        true_pairs.setdefault(opinion.span, {}).update(dict.fromkeys(own or [None], target))
+        target = target_id(opinion.label, labelled.classes)
+        gold_pairs.setdefault(opinion.span, {}).update(dict.fromkeys(own or [None], target))
 
     aspects = [span for aspect in document.aspects for span in aspect.spans]
     pairs: list[list[int]] = []
     targets: list[int] = []
-    for span, true in true_pairs.items():
-        if tile.holds(parse.covering(span)):
-            candidates = list_pairs(parse, tile, span, aspects)
-            if true.keys().isdisjoint(candidates):  # its aspect is out of reach, which leaves it with none
-                true = {None: max(true.values())}
+    for span, gold in gold_pairs.items():
+        if window.holds(parse.covering(span)):
+            candidates = list_pairs(parse, window, span, aspects)
+            if gold.keys().isdisjoint(candidates):  # its aspect is out of reach, which leaves it with none
+                gold = {None: max(gold.values())}
             pairs += candidates.values()
-            targets += [true.get(aspect, ABSENT) for aspect in candidates]
-    tags = known_tags(lesson, list(true_pairs), document.not_opinions, OPINIONS in document.complete)
-    return {"opinion_tags": tags, "opinion_pairs": pairs, "pair_targets": targets}
+            targets += [gold.get(aspect, ABSENT) for aspect in candidates]
+    tags = supervised_tags(parse, list(gold_pairs), document.not_opinions, OPINIONS in document.complete)
+    return {"opinion_tags": window.align(tags), "opinion_pairs": pairs, "pair_targets": targets}
 
 
-def topic_targets(lesson: Lesson) -> dict[str, list]:
-    """Each of the document's topics is asked of as much of its passage as the window has."""
-    window = lesson.tile.window
-    questions, answers = [], []
-    for topic in lesson.document.topics:
-        words = window if topic.passage is None else lesson.parse.covering(topic.passage)
-        if words.start < window.stop and window.start < words.stop:
-            questions.append((topic.name, lesson.tile.locate(words)))
-            answers.append(target_of(topic.label, lesson.classes) if topic.mentioned else ABSENT)
-    inputs = lay_out_questions(questions, lesson.pieces)
-    index = inputs["topic_index"]
-    targets = [IGNORED if place and index[place - 1] == n else answers[n] for place, n in enumerate(index)]
-    return {**inputs, "topic_targets": targets}
+def at_first_subwords(topic_index: Sequence[int], targets: Sequence[Any], ignored: Any = IGNORED) -> list[Any]:
+    """Put each question's target at the first subword of its name."""
+    return [ignored if place and topic_index[place - 1] == n else targets[n] for place, n in enumerate(topic_index)]
 
 
-class HeadTargets(NamedTuple):
-    make: Callable[[Lesson], dict[str, list]]
-    padding: Mapping[str, int | list[int]]  # of each feature that it makes. `IGNORED` marks those that the loss counts
+def topic_targets(labelled: LabelledWindow) -> dict[str, list]:
+    """Ask each of the document's topics of as much of its passage as the window has."""
+    document, window = labelled.document, labelled.window
+    questions, targets = [], []
+    for topic in document.topics:
+        words = window.words if topic.passage is None else document.parse.covering(topic.passage)
+        if words.start < window.words.stop and window.words.start < words.stop:
+            questions.append((topic.name, window.locate(words)))
+            targets.append(target_id(topic.label, labelled.classes) if topic.mentioned else ABSENT)
+    inputs = labelled.builder.topic_inputs(questions)
+    return {**inputs, "topic_targets": at_first_subwords(inputs["topic_index"], targets)}
 
 
-HEAD_TARGETS = {
-    "tagger": HeadTargets(aspect_targets, {SPAN_TAGS: IGNORED}),
-    "opinions": HeadTargets(
-        opinion_targets, {"opinion_tags": IGNORED, "opinion_pairs": [0, 0, 0, 0], "pair_targets": IGNORED}
+class Column(NamedTuple):
+    """How a column of the rows is padded. The loss counts those whose filler is `IGNORED`."""
+
+    filler: int = 0
+    per_token: bool = False
+    width: int | None = None  # of an entry that is a list
+
+
+class HeadColumns(NamedTuple):
+    """An optional head of the one-pass model, under the name of the config's field that adds it."""
+
+    make: Callable[[LabelledWindow], dict[str, list]]
+    columns: Mapping[str, Column]
+
+
+TAGS = Column(IGNORED, per_token=True)
+HEAD_COLUMNS = {
+    "tagger": HeadColumns(aspect_targets, {"span_tags": TAGS}),
+    "opinions": HeadColumns(
+        opinion_targets, {"opinion_tags": TAGS, "opinion_pairs": Column(width=4), "pair_targets": Column(IGNORED)}
     ),
-    "topics": HeadTargets(
-        topic_targets, {"topic_ids": 0, "topic_index": OUTSIDE, "topic_passages": [0, 0], "topic_targets": IGNORED}
+    "topics": HeadColumns(
+        topic_targets,
+        {
+            "topic_ids": Column(),
+            "topic_index": Column(OUTSIDE),
+            "topic_passages": Column(width=2),
+            "topic_targets": Column(IGNORED),
+        },
     ),
 }
-TARGET_PADDING = {name: filler for head in HEAD_TARGETS.values() for name, filler in head.padding.items()}
+TARGET_COLUMNS = {name: column for head in HEAD_COLUMNS.values() for name, column in head.columns.items()}
 
 
-def aspect_columns(tile: Tile, aspects: Sequence[tuple[Mapping[str, list[int]], int]]) -> dict[str, Any]:
-    """A window's row, from the features and the label of each of its aspects."""
-    row: dict[str, Any] = {"input_ids": tile.input_ids, "attention_mask": [1] * len(tile.input_ids)}
-    row |= {name: [features[name] for features, _ in aspects] for name in DISTANCE_INPUTS}
+def list_heads(config: Any) -> list[str]:
+    """Return the names of a model's optional heads. Only the one-pass model's config has their fields."""
+    return [name for name in HEAD_COLUMNS if vars(config).get(name)]
+
+
+def window_row(builder: FeatureBuilder, window: Window, aspects: Sequence[tuple[Sequence[Span], Any]]) -> dict:
+    """Return a window's row without the heads' targets, from the spans and the label of each of its aspects."""
+    features = [builder.syntax_features(spans, window.words) for spans, _ in aspects]
+    row: dict[str, Any] = {"input_ids": window.input_ids, "attention_mask": [1] * len(window.input_ids)}
+    row |= {name: [aspect[name] for aspect in features] for name in DISTANCE_INPUTS}
     return row | {"label": [label for _, label in aspects]}
 
 
 def document_rows(
-    document: Document, parse: Parse, arrange: Arranger, heads: Sequence[str], classes: Sequence[str]
+    document: Document, builder: FeatureBuilder, heads: Sequence[str], classes: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """A row for each window of a document: the features and `label` of each of its aspects, and the heads' targets."""
-    text = Query(document.text, parse)
-    with located(document.place):
-        tiles = {tile.window: tile for tile in arrange.tiles(text)}
-        held: dict[range, list[tuple[dict[str, list[int]], int]]] = {window: [] for window in tiles}
-        for aspect in document.aspects:
-            if aspect.label is not None:
-                encoded = arrange(text._replace(spans=aspect.spans))
-                held.setdefault(encoded.window, []).append((encoded.features, class_id(aspect.label, classes)))
+    """Return the training rows of a parsed document, for a model with these heads."""
 
-        rows = []
-        for window, aspects in held.items():
-            tile = tiles.get(window) or arrange.tile(text, window)
-            row = aspect_columns(tile, aspects or [(arrange.no_aspect(tile), IGNORED)])
-            for head in heads:
-                row |= HEAD_TARGETS[head].make(Lesson(document, parse, tile, classes, arrange.pieces))
-            rows.append(row)
+    def taught_by(head: str) -> Document:
+        return document if document.can_teach(head) else document.without_labels()
+
+    aspects = taught_by(CLASSIFIER).aspects
+    labelled = [(aspect.spans, class_id(aspect.label, classes)) for aspect in aspects if aspect.label is not None]
+    if not builder.layout.is_staged:
+        return [{**builder.aspect_row(spans).features, "label": label} for spans, label in labelled]
+
+    held: dict[range, list] = {window.words: [] for window in builder.windows()} if heads else {}
+    for spans, label in labelled:
+        held.setdefault(builder.words_around(spans), []).append((spans, label))
+    rows = []
+    for words, own in held.items():
+        window = builder.window(words)
+        rows.append(window_row(builder, window, own))
+        for head in heads:
+            rows[-1] |= HEAD_COLUMNS[head].make(LabelledWindow(taught_by(head), builder, window, classes))
     return rows
+
+
+def plain(value: Any) -> Any:
+    """Return tensors and arrays as lists or numbers."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def is_nested(vectors: Any) -> bool:
+    """Return whether a feature is a list with a vector for each aspect, and not one vector."""
+    return not (len(vectors) and is_whole_number(plain(vectors[0])))
+
+
+def read_row(row: Row, inputs: Sequence[str]) -> dict[str, Any]:
+    """Return a row's columns as plain lists, with its label under `labels`."""
+    if missing := [name for name in inputs if name not in row]:
+        raise InputError(f"The rows have no {missing[0]}. Make them with this processor.")
+    return {"labels" if name in LABEL_KEYS else name: plain(row[name]) for name in row if name not in SOURCE_KEYS}
+
+
+def split_aspects(row: Row, inputs: Sequence[str]) -> list[Row]:
+    """Return a row for each aspect, of a row in which the processor has put several."""
+    nested = [name for name in (*inputs, "span_tags") if name in row and is_nested(row[name])]
+    if not nested:
+        return [row]
+    if "labels" in row:
+        labels = row["labels"] if isinstance(row["labels"], list | tuple) else [row["labels"]]
+        # The one row that `span_tags` gives for a text without aspects needs no label.
+        row = {**row, "labels": labels or [IGNORED] * ("span_tags" in row)}
+        nested.append("labels")
+    counts = {len(row[name]) for name in nested}
+    if len(counts) > 1:
+        raise InputError(f"A row's features and labels are for {sorted(counts)} aspects. Give each aspect one of each.")
+    return [{**row, **{name: plain(row[name][index]) for name in nested}} for index in range(counts.pop())]
+
+
+def group_windows(row: Row, inputs: Sequence[str]) -> list[Row]:
+    """Return the one-pass rows of any row: one for each distinct window that its aspects are in."""
+    if is_nested(row["distances"]) and not is_nested(row["input_ids"]):
+        return [row]
+    windows: dict[tuple[int, ...], list[Row]] = {}
+    for aspect in split_aspects(row, inputs):
+        windows.setdefault(tuple(aspect["input_ids"]), []).append(aspect)
+    names = [name for name in (*DISTANCE_INPUTS, "labels") if name in row]
+    return [{**same[0], **{name: [aspect[name] for aspect in same] for name in names}} for same in windows.values()]
+
+
+def check_labels(labels: Sequence[Any]) -> None:
+    """Accept class ids or, for regression and several labels at once, numbers or lists of them."""
+
+    def is_number(value: object) -> bool:
+        return is_whole_number(value) or isinstance(value, float)
+
+    for label in labels:
+        if not all(map(is_number, label if isinstance(label, list | tuple) else [label])):
+            raise InputError(f"The label {excerpt(label)} is no class id. Map it with model.config.label2id.")
+    if len({len(label) if isinstance(label, list | tuple) else None for label in labels}) > 1:
+        raise InputError(f"The labels {excerpt(labels)} differ in length. Give each aspect as many as the others.")
+
+
+def stack(values: Sequence[Any], filler: int, least: Sequence[int] = ()) -> Tensor:
+    """Pad numbers, or nested lists of them, into one tensor. Its sizes after the first are at least those given."""
+    tensors = {index: torch.tensor(value) for index, value in enumerate(values) if value != []}
+    shapes = [tensor.shape for tensor in tensors.values()]
+    if len(set(map(len, shapes))) > 1:
+        raise ValueError("they differ in their number of dimensions")
+    shape = [max(sizes) for sizes in zip(*shapes, strict=True)] if shapes else [0] * max(len(least), 1)
+    shape[: len(least)] = map(max, shape, least)
+    is_float = any(tensor.is_floating_point() for tensor in tensors.values())
+    stacked = torch.full((len(values), *shape), filler, dtype=torch.float32 if is_float else torch.long)
+    for index, tensor in tensors.items():
+        stacked[index][tuple(slice(size) for size in tensor.shape)] = tensor
+    return stacked
+
+
+def collate(
+    given: Sequence[Row], layout: Layout, pad_token_id: int, least: int = 1, multiple: int = 1
+) -> dict[str, Tensor]:
+    """Pad rows into a batch that has `least` columns or more, and a multiple of `multiple`.
+
+    Trainer and Accelerate drop what a last batch has beyond its number of rows, so a row with labels stays one row.
+    """
+    rows: Sequence[Row] = [read_row(row, layout.inputs) for row in given]
+    by_window = layout.is_staged and any(is_nested(row["distances"]) for row in rows)
+    rows = [part for row in rows for part in (group_windows if by_window else split_aspects)(row, layout.inputs)]
+    if not rows:
+        raise InputError("There is no aspect to put in the batch. Give at least one.")
+    names = list(dict.fromkeys([*layout.inputs, *(name for row in rows for name in row)]))
+    if "labels" in names:
+        if len(rows) > len(given) and not by_window:
+            raise InputError("This model takes one labelled aspect in a row. Make the rows with encode_documents.")
+        check_labels(
+            [label for row in rows for label in (row.get("labels", [None]) if by_window else [row.get("labels")])]
+        )
+    length = math.ceil(max(least, *(len(row["input_ids"]) for row in rows)) / multiple) * multiple
+    aspects = [max(1, *(len(row["distances"]) for row in rows))] if by_window else []
+
+    batch = {}
+    for name in names:
+        if missing := [row for row in rows if name not in row]:
+            raise InputError(
+                f"{len(missing)} of the rows have no {name}, and the others do. Give it to all or to none."
+            )
+        values = [row[name] for row in rows]
+        if name == "labels":
+            batch[name] = stack(values, IGNORED, aspects)
+        elif name in layout.inputs:
+            filler = pad_token_id if name == "input_ids" else PADDING.get(name, 0)
+            batch[name] = stack(values, filler, [*aspects, length] if name in DISTANCE_INPUTS else [length])
+        elif column := TARGET_COLUMNS.get(name):
+            sizes = [length if column.per_token else 1, *([column.width] if column.width else [])]
+            batch[name] = stack(values, column.filler, sizes)
+        else:
+            batch[name] = stack_unknown(name, rows, length)
+    return batch
+
+
+def stack_unknown(name: str, rows: Sequence[Row], length: int) -> Tensor:
+    """Pad a column of the user's own with zeros. One with an entry for each token gets the batch's length."""
+    per_token = all(isinstance(row[name], list) and len(row[name]) == len(row["input_ids"]) for row in rows)
+    try:
+        return stack([row[name] for row in rows], 0, [length] * per_token)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(
+            f"The column {excerpt(name)} holds {excerpt(rows[0][name])}, which makes no tensor. Give it as numbers, or "
+            "drop it, as with remove_columns."
+        ) from None

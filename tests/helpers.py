@@ -13,12 +13,13 @@ import pytest
 
 from absc.cli import main
 from absc.data.named_sets import read_split
+from absc.data.readers.examples import describe_example
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"
 SAMPLE = read_split("sample", "train").examples
 WHOLE_REVIEWS = {example.text for example in read_split("sample_reviews", "train").examples}
-TRAINING_ROWS = [example.to_row() for example in SAMPLE if example.text not in WHOLE_REVIEWS][::30]
+TRAINING_ROWS = [describe_example(example) for example in SAMPLE if example.text not in WHOLE_REVIEWS][::30]
 TAGGED = [
     {"text": text, "aspects": [{"aspect": aspect, "label": label} for aspect, label in aspects.items()]}
     for text, aspects in {

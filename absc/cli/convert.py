@@ -8,10 +8,11 @@ from typing import Any
 from absc.cli.flags import add_file_flags, add_label_flags, add_overwrite_flag, read_options
 from absc.cli.output import write_out
 from absc.data.readers import Reading, read_file
+from absc.data.readers.examples import describe_example
 from absc.data.readers.inputs import LAYERS_LEFT_OUT
 from absc.data.readers.labels import Labeller
 from absc.utils.outputs import OutputFile
-from absc_preprocessing.documents_absc import describe_document
+from absc_preprocessing.document_absc import describe_document
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -30,10 +31,10 @@ def add_flags(parser: ArgumentParser) -> None:
 def list_aspect_rows(reading: Reading, labeller: Labeller) -> list[dict[str, Any]]:
     """A row for each aspect, or for each text of a file that has none."""
     reading.notes[LAYERS_LEFT_OUT] += sum(bool(document.opinions or document.topics) for document in reading.documents)
-    examples = labeller(reading)
+    examples = labeller.examples(reading)
     if reading.examples:
-        return [example.to_row() for example in examples]
-    return [{"text": text.text} | ({} if text.parse is None else {"parse": text.parse}) for text in reading.texts]
+        return list(map(describe_example, examples))
+    return [{"text": text.text} | ({} if text.conllu is None else {"parse": text.conllu}) for text in reading.texts]
 
 
 def run(options: Namespace) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from absc.data.readers.result_columns import NO_ASPECT_FOUND
-from absc_preprocessing.topics_absc import MENTIONED
+from absc_preprocessing.document_absc import MENTIONED
 
 
 def write_out(text: str) -> None:

@@ -54,6 +54,12 @@ def add_flags(parser: ArgumentParser) -> None:
         help="train on several sets, each that many times an epoch. It changes a recipe's weights, and 0 drops a set",
     )
     add(
+        "--mix_heads",
+        type=checked(values.head_lists),
+        metavar="SET_OR_FILE=HEAD+HEAD,...",
+        help="the only heads that a set of --mix teaches: classifier, tagger, opinions or topics (default: all)",
+    )
+    add(
         "--negate",
         type=checked(values.share),
         metavar="SHARE",

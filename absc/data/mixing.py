@@ -3,7 +3,7 @@
 import logging
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from absc.data.readers import ReadOptions, read_file
 from absc.data.readers.arrow import is_dataset
 from absc.data.readers.labels import Labeller
 from absc.data.splits import SPLIT_SEED, loose_key
-from absc_preprocessing.documents_absc import Document, with_absent_topics
+from absc_preprocessing.document_absc import TEACHABLE, Document, with_absent_topics
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -67,6 +67,22 @@ def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions)
     if weight and "train" not in splits:
         raise InputError(f"--mix: the {name} set has no train split. Give it the weight 0, or drop it.")
     return MixedSet(name, weight, {split: labeller.documents(named_sets.read_split(name, split)) for split in splits})
+
+
+def limit_heads(sets: Sequence[MixedSet], mix_heads: Mapping[str, str]) -> list[MixedSet]:
+    """Apply `--mix_heads`, by which a set's texts teach only some heads."""
+    if unknown := mix_heads.keys() - {mixed.name for mixed in sets}:
+        raise InputError(f"--mix_heads: {min(unknown)} is not in --mix. Add it there, or drop it.")
+    limited = []
+    for mixed in sets:
+        if mixed.name in mix_heads:
+            heads = frozenset(mix_heads[mixed.name].split("+"))
+            if unknown := set(heads) - set(TEACHABLE):
+                raise InputError(f"--mix_heads: there is no head {min(unknown)!r}. Use {', '.join(TEACHABLE)}.")
+            splits = {name: [doc._replace(teaches=heads) for doc in some] for name, some in mixed.splits.items()}
+            mixed = mixed._replace(splits=splits)
+        limited.append(mixed)
+    return limited
 
 
 def scored_keys(sets: Sequence[MixedSet]) -> set[str]:

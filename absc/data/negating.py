@@ -7,14 +7,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from absc.data.features import parse_examples
+from absc.data.features import with_parses
 from absc.data.joining import ORDER_SEED
 from absc.data.languages import ENGLISH, is_foreign
 from absc.data.mixing import Source
 from absc.data.parsers import default_parser
 from absc.data.readers.examples import list_examples
 from absc.data.run_data import RunData
-from absc_preprocessing.documents_absc import TOPICS, Document, MarkedAspect, Opinion
+from absc_preprocessing.document_absc import TOPICS, Aspect, Document, Opinion
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.text_absc import Span
 from absc_preprocessing.trees_absc import Parse
@@ -194,7 +194,7 @@ def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document 
     text = move_capitals(apply_edits(document.text, edits), document.text, parse, edits)
     label = OPPOSITES[chosen.label]
     moved_aspects = (
-        MarkedAspect(tuple(move(span, edits) for span in aspect.spans), label if number in aspects else aspect.label)
+        Aspect(tuple(move(span, edits) for span in aspect.spans), label if number in aspects else aspect.label)
         for number, aspect in enumerate(document.aspects)
     )
     moved_opinions = (
@@ -205,7 +205,11 @@ def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document 
         for opinion in document.opinions
     )
     negated = Document(text, tuple(moved_aspects), tuple(moved_opinions), (), document.complete - {TOPICS})
-    return negated._replace(place=document.place) if aspect_words(negated) == aspect_words(document) else None
+    return (
+        negated._replace(place=document.place, teaches=document.teaches)
+        if aspect_words(negated) == aspect_words(document)
+        else None
+    )
 
 
 def aspect_words(document: Document) -> list[str]:
@@ -224,10 +228,10 @@ def add_negated(data: RunData, share: float, num_proc: int | None = None) -> Non
     if not set(OPPOSITES) <= set(data.classes):
         raise InputError("--negate swaps the classes positive and negative. Name yours so with --label_map.")
     generator = random.Random(ORDER_SEED)
-    documents = [document for document in data.training_documents() if document.opinions and document.parse is None]
+    documents = [document for document in data.training_documents() if document.opinions and document.conllu is None]
     documents = [document for document in documents if not is_foreign(document.text, [ENGLISH])]
-    parses = parse_examples(documents, default_parser(), num_proc)
-    copies = [copy for pair in zip(documents, parses, strict=True) if (copy := negate(*pair, generator))]
+    documents = with_parses(documents, default_parser(), num_proc)
+    copies = [copy for document in documents if (copy := negate(document, document.parse, generator))]
     if not copies:
         raise InputError(
             "--negate found no opinion to reverse. It needs English texts with their opinions marked, and without "

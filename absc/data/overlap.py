@@ -5,10 +5,9 @@ import warnings
 from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
-from absc.data.readers import Example
 from absc.data.splits import loose_key
 from absc.utils.files import write_durably
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Document
 
 SEEN_FILE = "seen_texts.txt"  # never uploaded: it tells anyone who has a text whether the model learned from it
 
@@ -17,7 +16,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(loose_key(text).encode()).hexdigest()[:16]
 
 
-def digests(examples: Iterable[Example | Document]) -> set[str]:
+def digests(examples: Iterable[Document]) -> set[str]:
     return {digest(example.text) for example in examples}
 
 
@@ -31,7 +30,7 @@ def write_seen(folder: Path, seen: Set[str]) -> None:
     write_durably(folder / SEEN_FILE, "".join(f"{entry}\n" for entry in sorted(seen)))
 
 
-def warn_of_overlap(seen: Set[str], examples: Sequence[Example | Document], split: str) -> None:
+def warn_of_overlap(seen: Set[str], examples: Sequence[Document], split: str) -> None:
     if shared := [example for example in examples if digest(example.text) in seen]:
         warnings.warn(
             f"{len(shared)} of the {len(examples)} {split} examples have a text that training used too (the first: "

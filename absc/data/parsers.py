@@ -14,11 +14,9 @@ import spacy
 
 from absc.utils.downloads import cache_folder, download
 from absc.utils.files import locked
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.layouts_absc import Query
-from absc_preprocessing.parsing_absc import Parser
-from absc_preprocessing.plugins_absc import check_plugins
-from absc_preprocessing.splitting_absc import Splitter
+from absc_preprocessing.parsing_absc import Parser, Splitter, check_plugins
 
 logger = logging.getLogger(__name__)
 
@@ -57,12 +55,12 @@ def default_parser() -> Parser:
     return load_parser(DEFAULT_PARSER)
 
 
-def with_tree(query: Query, parser: Parser) -> Query:
-    """An English text that `parser` has only split gets the default parser's tree and noun phrases."""
-    if getattr(parser, "language", None) != DEFAULT_LANGUAGE:
-        return query
-    [parse] = default_parser()([query.text])
-    return query._replace(parse=parse) if parse.starts == query.parse.starts else query
+def with_tree(document: Document, parser: Parser) -> Document:
+    """Give an English text that `parser` has only split the default parser's tree and noun phrases."""
+    if parser.language != DEFAULT_LANGUAGE:
+        return document
+    [parse] = default_parser()([document.text])
+    return document._replace(parse=parse) if parse.starts == document.parse.starts else document
 
 
 def locate_pipeline(name: str) -> str | Path:

@@ -12,12 +12,13 @@ from absc.data.mixing import (
     Source,
     check_sets,
     draw_documents,
+    limit_heads,
     mix_sources,
     mix_validation,
     read_set,
     with_all_topics,
 )
-from absc.data.readers import Example, Reading, read_file
+from absc.data.readers import Reading, read_file
 from absc.data.readers.examples import list_examples, list_labels
 from absc.data.readers.labels import Labeller, order_classes
 from absc.data.readers.merging import merge_documents
@@ -36,7 +37,7 @@ from absc.data.splits import (
     text_key,
     unlabelled,
 )
-from absc_preprocessing.documents_absc import Document, MarkedAspect
+from absc_preprocessing.document_absc import CLASSIFIER, Document
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class RunData:
     sources: list[Source] = field(default_factory=list)
     scored: dict[str, list[Document]] = field(default_factory=dict)
 
-    def examples(self, split: str) -> list[Example]:
+    def examples(self, split: str) -> list[Document]:
         """Those with a label, then those without."""
         return self.splits[split] + self.others.get(split, [])
 
@@ -72,10 +73,7 @@ class RunData:
     def documents(self, split: str) -> list[Document]:
         """A model without heads has only examples, which then become documents."""
         documents = self.training_documents() if split == "train" else self.scored.get(split, [])
-        return documents or merge_documents(
-            Document(example.text, (MarkedAspect(example.spans, example.label),), parse=example.parse)
-            for example in self.splits.get(split, ())
-        )
+        return documents or merge_documents(self.splits.get(split, ()))
 
 
 def name_files(options: DataOptions) -> dict[str, str]:
@@ -94,7 +92,7 @@ def name_files(options: DataOptions) -> dict[str, str]:
     return {name: file for name, file in files.items() if file}
 
 
-def among(documents: Iterable[Document], examples: Iterable[Example]) -> list[Document]:
+def among(documents: Iterable[Document], examples: Iterable[Document]) -> list[Document]:
     """The documents that have the text of one of the examples."""
     keys = {text_key(example.text) for example in examples}
     return [document for document in documents if text_key(document.text) in keys]
@@ -109,10 +107,10 @@ class Loader:
     labeller: Labeller
     data: RunData = field(default_factory=RunData)
 
-    def read_examples(self, reading: Reading) -> list[Example]:
+    def read_examples(self, reading: Reading) -> list[Document]:
         if self.with_heads and not reading.examples:
             return []
-        if reading.has_struck_words and not self.with_heads:
+        if reading.has_rejected_words and not self.with_heads:
             reading.tell("the struck words are left out, as the model has no tagging head to learn them")
         if not reading.examples:
             raise InputError(
@@ -164,7 +162,8 @@ class Loader:
         sources = mix_sources(sets, [*own, *scored])
         generator = random.Random(ORDER_SEED)
         data.sources += sources
-        data.splits["train"] += list_examples(doc for source in sources for doc in draw_documents(source, generator))
+        drawn = (document for source in sources for document in draw_documents(source, generator))
+        data.splits["train"] += list_examples(doc for doc in drawn if doc.can_teach(CLASSIFIER))
         has_own = self.options.dataset or self.options.train_file or self.options.validation_file
         if not has_own and (validation := mix_validation(sets)):
             data.scored["validation"] = validation
@@ -209,12 +208,13 @@ def load_data(
     is_needed = skipped and (options.extra_data or options.mix)
     unscored = [text.text for text in read_source(options, str(skipped), "test").texts] if is_needed else []
     sets = [read_set(name, weight, loader.labeller, options.reading) for name, weight in (options.mix or {}).items()]
+    sets = limit_heads(sets, options.mix_heads or {})
 
     documents = [document for mixed in sets for document in mixed.splits.get("train", ())]
     if "train" in readings:
         data.splits["train"] = loader.read_examples(readings["train"])
         documents += loader.read_documents(readings["train"])
-    labels = [*(str(example.label) for example in data.splits["train"]), *list_labels(documents)]
+    labels = list_labels([*data.splits["train"], *documents])
     loader.choose_classes(labels, inherited, readings["train"].name if "train" in readings else "--mix")
 
     loader.add_own(readings, may_hold_out=options.select_on == "validation" or options.hold_out)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from absc.data import named_sets
-from absc.data.readers import Example, Reading, ReadOptions, arrow, read_file
+from absc.data.readers import Reading, ReadOptions, arrow, read_file
+from absc.data.readers.examples import to_example
 from absc.data.readers.labels import Labeller
+from absc_preprocessing.document_absc import Aspect, Document
 from absc_preprocessing.errors_absc import InputError
 
-Splits = dict[str, list[Example]]
+Splits = dict[str, list[Document]]
 
 BRACKETS = re.compile("-[LR][RSC]B-", re.IGNORECASE)  # as the Penn Treebank spells them
 VALIDATION_SHARE = 0.1
@@ -28,6 +30,7 @@ class DataOptions:
     test_file: str | None = None
     extra_data: list[str] | None = None
     mix: dict[str, float] | None = None
+    mix_heads: dict[str, str] | None = None
     negate: float | None = None
     select_on: str = "validation"
     skip_test: bool = False
@@ -59,8 +62,8 @@ def loose_key(text: str) -> str:
 
 
 def hold_out(
-    examples: Sequence[Example], seed: int = SPLIT_SEED, share: float = VALIDATION_SHARE
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[Document], seed: int = SPLIT_SEED, share: float = VALIDATION_SHARE
+) -> tuple[list[Document], list[Document]]:
     """Set a share of the texts aside. All examples of a text stay together, whitespace and case aside."""
     keys = sorted({text_key(example.text) for example in examples})
     if len(keys) < 2:
@@ -69,8 +72,8 @@ def hold_out(
 
 
 def divide(
-    examples: Sequence[Example], held: set[str], key: Callable[[str], str] = text_key
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[Document], held: set[str], key: Callable[[str], str] = text_key
+) -> tuple[list[Document], list[Document]]:
     return (
         [example for example in examples if key(example.text) not in held],
         [example for example in examples if key(example.text) in held],
@@ -92,25 +95,24 @@ def read_source(options: DataOptions, source: str, split: str) -> Reading:
     return read_file(source, options.reading, split)
 
 
-def read_labelled(reading: Reading, labeller: Labeller) -> list[Example]:
-    examples = labeller(reading, required=True)
+def read_labelled(reading: Reading, labeller: Labeller) -> list[Document]:
+    examples = labeller.examples(reading, required=True)
     if not examples:
         raise InputError(f"{reading.name}: every example was left out. Add others, or pass --keep_conflict.")
     return examples
 
 
-def unlabelled(reading: Reading, labelled: Sequence[Example]) -> list[Example]:
+def unlabelled(reading: Reading, labelled: Sequence[Document]) -> list[Document]:
     """The rest of a file: the aspects that were left out for their label, and the texts without any."""
-    kept, marked = {(e.text, e.spans) for e in labelled}, {example.text for example in reading.examples}
-    left_out = [
-        example._replace(label=None) for example in reading.examples if (example.text, example.spans) not in kept
-    ]
+    kept, marked = {(e.text, e.aspects[0].spans) for e in labelled}, {example.text for example in reading.examples}
+    lost = (example for example in reading.examples if (example.text, example.aspects[0].spans) not in kept)
+    left_out = [to_example(example, Aspect(example.aspects[0].spans)) for example in lost]
     return left_out + list({blank.text: blank for blank in reading.texts if blank.text not in marked}.values())
 
 
 def follow_split(
-    examples: Sequence[Example], splits: Splits, share: float = VALIDATION_SHARE
-) -> tuple[list[Example], list[Example]]:
+    examples: Sequence[Document], splits: Splits, share: float = VALIDATION_SHARE
+) -> tuple[list[Document], list[Document]]:
     """Divide unlabelled examples as `hold_out` did the labelled ones of the same texts, and the others by the share."""
     trained, held = ({text_key(example.text) for example in splits[name]} for name in ("train", "validation"))
     others = sorted({text_key(example.text) for example in examples} - trained - held)

@@ -10,7 +10,7 @@ from typing import Any
 from absc.evaluation.heads import score_heads
 from absc.models.heads import TAGGER_HEAD, heads_of
 from absc.training.own_answers import add_topics, find_aspects
-from absc_preprocessing.documents_absc import Document, Topic
+from absc_preprocessing.document_absc import Document, Topic
 from absc_preprocessing.pipeline_absc import AbscPipeline
 
 logger = logging.getLogger(__name__)

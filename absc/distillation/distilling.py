@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset, Features, List, Value, concatenate_datasets
+from datasets import Dataset, concatenate_datasets
 from transformers import set_seed
 
-from absc.data.features import featurize_documents
+from absc.data.epochs import draw_epoch
+from absc.data.features import column_types, featurize
 from absc.data.languages import TextSample, choose_languages, warn_before_predicting, warn_before_training
-from absc.data.lessons import draw_epoch
 from absc.data.mixing import MixedSet, Source, check_sets, mix_sources, read_set, scored_keys
 from absc.data.readers import ReadOptions, read_file
 from absc.data.readers.inputs import NO_COLUMN
@@ -23,7 +23,7 @@ from absc.data.readers.labels import Labeller
 from absc.data.run_data import RunData
 from absc.data.splits import SPLIT_SEED, VALIDATION_SHARE, loose_key
 from absc.distillation.agreement import compare
-from absc.distillation.soft_targets import SoftTargets
+from absc.distillation.soft_targets import soft_rows, soften
 from absc.distillation.student import build_student
 from absc.distillation.teacher import Teacher
 from absc.models.heads import TOPICS_HEAD
@@ -31,19 +31,16 @@ from absc.models.records import DATA_FACTS, read_record
 from absc.training.config import TrainConfig
 from absc.training.preparing import Origin, Prepared, sample_texts
 from absc.utils.sources import source_name
-from absc_preprocessing.documents_absc import Document, describe_document
+from absc_preprocessing.document_absc import NO_TOPICS, Document, describe_document
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, Query
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import AbscProcessor
-from absc_preprocessing.queries_absc import make_arranger
-from absc_preprocessing.topics_absc import NO_TOPICS
+from modeling_sir_absc.loss_sir_absc import SINGLE_LABEL
 
 logger = logging.getLogger(__name__)
 
 FEWEST_TEXTS = 10
 MOST_HELD_OUT = 300
-NESTED = (*DISTANCE_INPUTS, "opinion_pairs", "topic_passages")
 
 
 def read_reviews(config: TrainConfig, files: Sequence[str], sets: Sequence[MixedSet]) -> list[Document]:
@@ -60,34 +57,24 @@ def read_reviews(config: TrainConfig, files: Sequence[str], sets: Sequence[Mixed
     return kept
 
 
-def column_types(names: Sequence[str]) -> Features:
-    """Named, because a chunk with no opinion would not show them."""
-    numbers = List(Value("int32"))
-    return Features({name: List(numbers) if name in NESTED else numbers for name in names})
-
-
-def soft_rows(
-    teacher: Teacher, reviews: Sequence[Document], processor: AbscProcessor, targets: SoftTargets
-) -> Iterator[Dataset]:
+def ask_teacher(teacher: Teacher, reviews: Sequence[Document], processor: AbscProcessor) -> Iterator[Dataset]:
+    """Yield the student's training rows, a chunk of reviews at a time."""
     heads = [head.name for head in teacher.heads]
     remaining = iter(reviews)
     for answers in teacher.answer([review.text for review in reviews]):
-        chunk = [next(remaining) for _ in answers]
-        parses = processor.parser(review.text for review in chunk)
-        texts = [Query(review.text, parse) for review, parse in zip(chunk, parses, strict=True)]
-        names = {name for answer in answers if isinstance(answer, dict) for name, *_ in answer["topics"]}
-        arrange = make_arranger(processor, texts, names)
+        names = ([] if isinstance(answer, str) else [name for name, *_ in answer["topics"]] for answer in answers)
+        chunk = processor.parse_documents([next(remaining).asking(topics=some) for some in names])
         rows = []
-        for review, text, answer in zip(chunk, texts, answers, strict=True):
+        for review, builder, answer in zip(chunk, processor.feature_builders(chunk), answers, strict=True):
             try:
                 with located(review.place):
                     if isinstance(answer, str):
                         raise InputError(answer)
-                    rows += targets.rows(text, answer, arrange, heads) if heads or answer["aspects"] else []
+                    rows += soft_rows(builder, answer, heads) if heads or answer["aspects"] else []
             except InputError as error:
                 logger.warning("Left out %s", error)
         if rows:
-            yield Dataset.from_list(rows, column_types(list(rows[0])))
+            yield Dataset.from_list(rows, column_types(processor, heads, is_soft=True))
 
 
 def describe_teacher(name: str) -> dict[str, Any]:
@@ -111,7 +98,7 @@ class Distillation:
         teacher = Teacher(self.load_teacher(), self.topics)
         if self.topics and TOPICS_HEAD not in teacher.heads:
             raise InputError(NO_TOPICS)
-        if teacher.pipe.model.config.problem_type not in (None, "single_label_classification"):
+        if teacher.pipe.model.config.problem_type not in (None, SINGLE_LABEL):
             raise InputError(f"{self.teacher_name} does not give one class for each aspect. Choose another teacher.")
         set_seed(seed)
         model, processor = build_student(config, teacher, self.layers)
@@ -129,18 +116,18 @@ class Distillation:
         warn_before_training(sample, processor.parser.nlp.lang, config.backbone)
         processor.languages = choose_languages(sample, processor.parser.nlp.lang, config.backbone)
 
-        targets = SoftTargets(len(teacher.classes))
-        parts = list(soft_rows(teacher, reviews, processor, targets))
+        parts = list(ask_teacher(teacher, reviews, processor))
         if not parts:
             raise InputError("The teacher found no aspect in any text. Check --text_column, and the texts' language.")
         if epoch := draw_epoch(sources, processor.parser, TOPICS_HEAD in teacher.heads):
-            labelled = featurize_documents(epoch, processor, [head.name for head in teacher.heads], teacher.classes)
-            parts.append(labelled.cast(parts[0].features))
-        model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
+            labelled = featurize(epoch, processor, teacher.classes, [head.name for head in teacher.heads])
+            softened = [row | soften(row, len(teacher.classes)) for row in labelled.to_list()]
+            parts.append(Dataset.from_list(softened, parts[0].features))
+        model.config.problem_type = SINGLE_LABEL  # which a batch of one-hot labels would not show
 
         identity = [teacher.digest, self.topics, self.layers, list(map(describe_document, data.training_documents()))]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         facts = describe_teacher(self.teacher_name)
         report = partial(compare, teacher.pipe, held_out=held_out, topics=self.topics)
         rows = {"train": concatenate_datasets(parts)}
-        return Prepared(model, processor, data, rows, digest, {"distillation": report}, targets.loss, facts)
+        return Prepared(model, processor, data, rows, digest, {"distillation": report}, facts)

@@ -1,110 +1,79 @@
-"""Training rows whose targets are a teacher's probabilities.
+"""Training rows whose targets are a teacher's probabilities."""
 
-A row holds whole numbers, as a labelled one does, so the two kinds share batches. Each number is a row of a table,
-whose first rows stand for the hard targets.
-"""
-
-from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from absc.distillation.teacher import SoftAnswer
-from absc_preprocessing.layouts_absc import IGNORED, Arranger, Query, Tile
-from absc_preprocessing.opinions_absc import NO_ASPECT
-from absc_preprocessing.targets_absc import aspect_columns
+from absc_preprocessing.features_absc import IGNORED, FeatureBuilder, Window
+from absc_preprocessing.targets_absc import NO_ASPECT, at_first_subwords, window_row
 from absc_preprocessing.text_absc import Span
-from absc_preprocessing.topics_absc import lay_out_questions
 from absc_preprocessing.trees_absc import Parse
 from modeling_sir_absc.heads_sir_absc import TAGS
 
 TAG_COLUMNS = {"tagger": "span_tags", "opinions": "opinion_tags"}
+NO_TAG = [IGNORED] * TAGS
 
 
-class Table:
-    def __init__(self, hard: Sequence[Sequence[float]], ignored: Sequence[float]) -> None:
-        self.width = len(ignored)
-        self.ignored = torch.tensor(ignored, dtype=torch.float32)
-        self.values = array("f", [value for row in hard for value in row])
-
-    def add(self, probabilities: Sequence[float]) -> int:
-        self.values.extend(probabilities)
-        return len(self.values) // self.width - 1
-
-    def look_up(self, targets: Tensor) -> Tensor:
-        """(...) -> (..., width)."""
-        numbers = targets.cpu()
-        rows = torch.frombuffer(self.values, dtype=torch.float32).view(-1, self.width)[numbers.clamp(min=0)]
-        return torch.where((numbers == IGNORED)[..., None], self.ignored, rows).to(targets.device)
+def soften(row: Mapping[str, Any], classes: int) -> dict[str, Any]:
+    """Turn a labelled row's targets into probabilities, so that it can share a batch with the teacher's rows."""
+    one_hot, nothing = torch.eye(classes).tolist(), [0.0] * classes
+    detections = [[0.0, *nothing], [1.0, *nothing], *([1.0, *vector] for vector in one_hot)]  # by their target ids
+    tables = {"label": one_hot, "pair_targets": detections, "topic_targets": detections}
+    tables |= dict.fromkeys(TAG_COLUMNS.values(), torch.eye(TAGS).tolist())
+    return {
+        name: [[IGNORED] * len(table[0]) if target == IGNORED else table[target] for target in row[name]]
+        for name, table in tables.items()
+        if name in row
+    }
 
 
-class SoftTargets:
-    def __init__(self, classes: int) -> None:
-        one_hot, nothing = torch.eye(classes).tolist(), [0.0] * classes
-        self.labels = Table(one_hot, nothing)
-        self.tags = Table(torch.eye(TAGS).tolist(), [0.0] * TAGS)
-        hard_findings = [[0.0, *nothing], [1.0, *nothing], *([1.0, *row] for row in one_hot)]
-        self.findings = Table(hard_findings, [IGNORED, *nothing])
+def detection_target(probabilities: Sequence[float]) -> list[float]:
+    """The label of a pair or a topic counts as much as that is likely to be there."""
+    presence, *classes = probabilities
+    return [presence, *(presence * probability for probability in classes)]
 
-    def add_finding(self, probabilities: Sequence[float]) -> int:
-        """Its label counts as much as it is likely to be there."""
-        presence, *classes = probabilities
-        return self.findings.add([presence, *(presence * probability for probability in classes)])
 
-    def soften_inputs(self, _: Any, args: Any, inputs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """A hook before the student's `forward`, which computes its heads' loss."""
-        tables = dict.fromkeys(TAG_COLUMNS.values(), self.tags)
-        tables |= dict.fromkeys(("pair_targets", "topic_targets"), self.findings)
-        return args, inputs | {name: table.look_up(inputs[name]) for name, table in tables.items() if name in inputs}
+def tag_targets(words: Sequence[tuple[Span, list[float]]], parse: Parse) -> list[Sequence[float]]:
+    tags: list[Sequence[float]] = [NO_TAG] * len(parse.words)
+    for span, probabilities in reversed(words):  # of several in one of the student's words, the first counts
+        tags[parse.covering(span).start] = probabilities
+    return tags
 
-    def loss(self, outputs: Any, labels: Tensor, num_items_in_batch: Tensor | int | None = None) -> Tensor:
-        """As Trainer's `compute_loss_func`."""
-        total = torch.nn.functional.cross_entropy(outputs.logits.float(), self.labels.look_up(labels), reduction="sum")
-        count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
-        loss = total / torch.as_tensor(count).clamp(min=1)
-        return loss if outputs.loss is None else loss + outputs.loss
 
-    def tag_targets(self, words: Sequence[tuple[Span, list[float]]], parse: Parse) -> list[int]:
-        tags = [IGNORED] * len(parse.words)
-        for span, probabilities in reversed(words):  # of several in one of the student's words, the first counts
-            tags[parse.covering(span).start] = self.tags.add(probabilities)
-        return tags
+def pair_targets(answer: SoftAnswer, parse: Parse, window: Window) -> dict[str, list[Any]]:
+    pairs, targets = [], []
+    for opinion, aspect, probabilities in answer["pairs"]:
+        places = [parse.covering(span) for span in (opinion, aspect) if span is not None]
+        if all(map(window.holds, places)):
+            pairs.append([*window.locate(places[0]), *(NO_ASPECT if aspect is None else window.locate(places[1]))])
+            targets.append(detection_target(probabilities))
+    return {"opinion_pairs": pairs, "pair_targets": targets}
 
-    def pair_targets(self, answer: SoftAnswer, parse: Parse, tile: Tile) -> dict[str, list[Any]]:
-        pairs, targets = [], []
-        for opinion, aspect, probabilities in answer["pairs"]:
-            places = [parse.covering(span) for span in (opinion, aspect) if span is not None]
-            if all(map(tile.holds, places)):
-                pairs.append([*tile.locate(places[0]), *(NO_ASPECT if aspect is None else tile.locate(places[1]))])
-                targets.append(self.add_finding(probabilities))
-        return {"opinion_pairs": pairs, "pair_targets": targets}
 
-    def topic_targets(self, answer: SoftAnswer, parse: Parse, tile: Tile, arrange: Arranger) -> dict[str, list[Any]]:
-        held = [topic for topic in answer["topics"] if tile.holds(parse.covering(topic[1]))]
-        inputs = lay_out_questions(
-            ((name, tile.locate(parse.covering(span))) for name, span, _ in held), arrange.pieces
+def topic_targets(answer: SoftAnswer, builder: FeatureBuilder, window: Window) -> dict[str, list[Any]]:
+    held = [topic for topic in answer["topics"] if window.holds(builder.parse.covering(topic[1]))]
+    inputs = builder.topic_inputs((name, window.locate(builder.parse.covering(span))) for name, span, _ in held)
+    targets = [detection_target(probabilities) for _, _, probabilities in held]
+    ignored = [IGNORED] * len(targets[0]) if targets else []
+    return {**inputs, "topic_targets": at_first_subwords(inputs["topic_index"], targets, ignored)}
+
+
+def soft_rows(builder: FeatureBuilder, answer: SoftAnswer, heads: Sequence[str]) -> list[dict[str, Any]]:
+    """Return a row for each window of the text, with the columns of `document_rows`."""
+    parse = builder.parse
+    aspects = [(builder.words_around([span]), [span], scores) for span, scores in answer["aspects"]]
+    tags = {TAG_COLUMNS[head]: tag_targets(answer["tags"][head], parse) for head in heads if head in TAG_COLUMNS}
+    rows = []
+    for window in builder.windows():
+        row = window_row(
+            builder, window, [(spans, scores) for words, spans, scores in aspects if words == window.words]
         )
-        index = inputs["topic_index"]
-        is_first = [not place or index[place - 1] != number for place, number in enumerate(index)]
-        targets = [self.add_finding(held[n][2]) if first else IGNORED for n, first in zip(index, is_first, strict=True)]
-        return {**inputs, "topic_targets": targets}
-
-    def rows(self, text: Query, answer: SoftAnswer, arrange: Arranger, heads: Sequence[str]) -> list[dict[str, Any]]:
-        """One for each window of the text, with the columns of `document_rows`."""
-        parse = text.parse
-        aspects = [(arrange(text._replace(spans=(span,))), scores) for span, scores in answer["aspects"]]
-        tagging = [head for head in heads if head in TAG_COLUMNS]
-        tags = {TAG_COLUMNS[head]: self.tag_targets(answer["tags"][head], parse) for head in tagging}
-        rows = []
-        for tile in arrange.tiles(text):
-            held = [(row.features, self.labels.add(scores)) for row, scores in aspects if row.window == tile.window]
-            row = aspect_columns(tile, held or [(arrange.no_aspect(tile), IGNORED)])
-            row |= {name: tile.spread(numbers) for name, numbers in tags.items()}
-            if "opinions" in heads:
-                row |= self.pair_targets(answer, parse, tile)
-            if "topics" in heads:
-                row |= self.topic_targets(answer, parse, tile, arrange)
-            rows.append(row)
-        return rows
+        row |= {name: window.align(targets, NO_TAG) for name, targets in tags.items()}
+        if "opinions" in heads:
+            row |= pair_targets(answer, parse, window)
+        if "topics" in heads:
+            row |= topic_targets(answer, builder, window)
+        rows.append(row)
+    return rows

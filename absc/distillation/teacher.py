@@ -7,7 +7,6 @@ import random
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -16,29 +15,27 @@ from tqdm.auto import tqdm
 
 from absc.data.features import code_digest
 from absc.data.parsers import with_tree
-from absc.data.questions import OTHER_NAMES
+from absc.data.topic_sampling import OTHER_NAMES
 from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.chunks import model_digest
 from absc.utils.downloads import cache_folder
 from absc.utils.files import BusyError, locked, read_json, write_durably
-from absc_preprocessing.documents_absc import MAX_TOPIC_CHARACTERS
+from absc_preprocessing.decoding_absc import Batch, DecodingState, Detection, OnePassDecoder
+from absc_preprocessing.document_absc import MAX_ASPECTS, MAX_TOPIC_CHARACTERS, Document
 from absc_preprocessing.errors_absc import InputError, ModelError
-from absc_preprocessing.layouts_absc import Query
 from absc_preprocessing.pipeline_absc import BATCH_SIZE, AbscPipeline
-from absc_preprocessing.reading_absc import Batch, Reader, Reading, Task
 from absc_preprocessing.requests_absc import take_chunks
-from absc_preprocessing.tags_absc import read_tags
 from absc_preprocessing.text_absc import Span
-from absc_preprocessing.verdicts_absc import Verdict
+from absc_preprocessing.trees_absc import noun_phrases
 
-ANSWERS_VERSION = 1  # of what is asked and kept, as a part of the cache's key
+ANSWERS_VERSION = 2  # of what is asked and kept, as a part of the cache's key
 USUAL_NAMES = sorted({*OTHER_NAMES, *(name for names in OTHER_NAMES.values() for name in names)})
 USUAL_NAMES_A_TEXT = 4
 OWN_NAMES_A_TEXT = 2
 
 
 class SoftAnswer(TypedDict):
-    """A finding's probabilities are that of being there, and then each class's."""
+    """A pair or a topic has the probability that it is there, and then each class's."""
 
     aspects: list[tuple[Span, list[float]]]
     tags: dict[str, list[tuple[Span, list[float]]]]  # of each word, for each head that tags
@@ -50,56 +47,47 @@ def rounded(probabilities: Sequence[float]) -> list[float]:
     return [round(probability, 4) for probability in probabilities]
 
 
-def finding(verdict: Verdict) -> list[float]:
-    return rounded([verdict.presence, *verdict.probabilities])
+def flatten(detection: Detection) -> list[float]:
+    return rounded([detection.probability, *detection.scores])
 
 
-def noun_phrases(text: Query) -> list[Span]:
-    return read_tags(text.parse, text.parse.phrases)
+class SoftState(DecodingState):
+    """Also keeps the probabilities that the pipeline only decides by."""
 
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.word_scores: dict[str, dict[int, list[float]]] = {}
+        self.detections: dict[str, list[tuple[Detection, range]]] = {}
 
-@dataclass
-class SoftReading(Reading):
-    """Keeps what a reading for the pipeline only decides by."""
-
-    word_scores: dict[str, dict[int, list[float]]] = field(default_factory=dict)
-    verdicts: dict[str, list[tuple[Verdict, range]]] = field(default_factory=dict)
-
-    def queries(self) -> list[Query]:
-        """Also noun phrases, since a user may name an aspect that the tagger would pass over."""
-        spans = dict.fromkeys([*self.found, *noun_phrases(self.task.text)])
-        return [self.task.text._replace(spans=(span,)) for span in spans]
-
-    def note_topic(self, name: str, passage: range, verdict: Verdict) -> None:
-        self.verdicts.setdefault(name, []).append((verdict, passage))
+    def record_topic(self, name: str, passage: range, detection: Detection) -> None:
+        self.detections.setdefault(name, []).append((detection, passage))
 
     def soft_answer(self) -> SoftAnswer:
-        """An aspect of a text of several windows has no probabilities yet."""
-        parse = self.task.text.parse
-        generator = random.Random(self.task.text.text)
+        parse, found = self.parse, {None, *self.spans("tagger")}
+        generator = random.Random(self.builder.text)
         answer = SoftAnswer(aspects=[], tags={}, pairs=[], topics=[])
-        answer["aspects"] = [(q.spans[0], rounded(self.probabilities.get(q.spans, []))) for q in self.queries()]
+        answer["aspects"] = [(spans[0], rounded(scores)) for spans, (scores, _) in self.aspects.items()]
         for head, scores in self.word_scores.items():
             answer["tags"][head] = [((parse.starts[word], parse.ends[word]), rounded(scores[word])) for word in scores]
         for opinion, pairings in self.opinions.items():
-            answer["pairs"] += [(opinion, aspect, finding(verdict)) for aspect, verdict in pairings.items()]
-        for name, verdicts in self.verdicts.items():  # the likeliest passage, and any one
-            chosen = max(verdicts, key=lambda entry: entry[0].presence), generator.choice(verdicts)
-            for words, verdict in {words: verdict for verdict, words in chosen}.items():
-                answer["topics"].append((name, (parse.starts[words[0]], parse.ends[words[-1]]), finding(verdict)))
+            answer["pairs"] += [(opinion, aspect, flatten(pairings[aspect])) for aspect in pairings if aspect in found]
+        for name, detections in self.detections.items():  # the likeliest passage, and any one
+            chosen = max(detections, key=lambda entry: entry[0].probability), generator.choice(detections)
+            for words, detection in {words: detection for detection, words in chosen}.items():
+                answer["topics"].append((name, (parse.starts[words[0]], parse.ends[words[-1]]), flatten(detection)))
         return answer
 
 
-class SoftReader(Reader):
-    reading_class = SoftReading
+class SoftDecoder(OnePassDecoder):
+    state_class = SoftState
 
-    def note_tags(self, head: str, probabilities: Tensor, batch: Batch) -> None:
-        super().note_tags(head, probabilities, batch)
-        for row, (reading, tile) in zip(probabilities.tolist(), batch, strict=True):
-            assert isinstance(reading, SoftReading)
-            scores = reading.word_scores.setdefault(head, {})
-            words = zip(tile.window, tile.columns, strict=True)
-            scores |= {word: row[column] for word, column in words if reading.owner(word) == tile.window}
+    def record_tags(self, head: str, probabilities: Tensor, batch: Batch) -> None:
+        super().record_tags(head, probabilities, batch)
+        for row, (state, window) in zip(probabilities.tolist(), batch, strict=True):
+            assert isinstance(state, SoftState)
+            words = zip(window.words, window.columns, strict=True)
+            scores = {word: row[column] for word, column in words if state.owns(window, word)}
+            state.word_scores.setdefault(head, {}).update(scores)
 
 
 class Teacher:
@@ -112,40 +100,35 @@ class Teacher:
         self.classes = [name for _, name in sorted(pipe.model.config.id2label.items())]
         self.digest = model_digest(pipe)
 
-    def choose_topics(self, text: Query) -> list[str]:
-        """The names vary, and one is a word of the text, so that the student learns to read a name."""
-        if TOPICS_HEAD not in self.heads:
-            return []
-        generator = random.Random(text.text)
-        names = generator.sample(USUAL_NAMES, USUAL_NAMES_A_TEXT)
-        names += generator.sample(self.topics, min(len(self.topics), OWN_NAMES_A_TEXT))
-        terms = [text.text[slice(*span)] for span in noun_phrases(text)] or text.parse.words
-        return [*names, generator.choice(terms)[:MAX_TOPIC_CHARACTERS]]
+    def ask(self, document: Document) -> Document:
+        """Return the questions about a parsed text, beside the aspects that a tagging head finds.
 
-    def with_phrases(self, text: Query) -> Query:
-        phrases = with_tree(text, self.pipe.processor.parser).parse.phrases
-        return text._replace(parse=text.parse._replace(phrases=phrases))
+        Its noun phrases are classified, since a user may name one that the tagger would not. The topics' names vary,
+        and one is a word of the text, so that the student learns to read a name.
+        """
+        phrases = noun_phrases(with_tree(document, self.pipe.processor.parser).parse)[:MAX_ASPECTS]
+        names = []
+        if TOPICS_HEAD in self.heads:
+            generator = random.Random(document.text)
+            names = generator.sample(USUAL_NAMES, USUAL_NAMES_A_TEXT)
+            names += generator.sample(self.topics, min(len(self.topics), OWN_NAMES_A_TEXT))
+            terms = [document.text[slice(*span)] for span in phrases] or document.parse.words
+            names.append(generator.choice(terms)[:MAX_TOPIC_CHARACTERS])
+        request = document.asking([(span,) for span in phrases], names)
+        return request._replace(complete=frozenset()) if TAGGER_HEAD in self.heads else request
 
     def read(self, texts: Sequence[str]) -> list[SoftAnswer]:
-        """What the heads say, and the aspects to classify."""
-        pipe = self.pipe
-        answers = [SoftAnswer(aspects=[], tags={}, pairs=[], topics=[]) for _ in texts]
-        if self.heads:
-            parsed = [self.with_phrases(text) for text, _ in pipe.preprocess([{"text": text} for text in texts])]
-            tasks = {number: Task(text, None, self.choose_topics(text)) for number, text in enumerate(parsed)}
-            readings: Any = SoftReader(pipe.model, pipe.processor, pipe.device).read(
-                tasks, pipe._batch_size or BATCH_SIZE
-            )
-            answers = [reading.soft_answer() for reading in readings]
-        if TAGGER_HEAD not in self.heads:
-            for answer, results in zip(answers, pipe(list(texts)), strict=True):
-                answer["aspects"] = [((r["start"], r["end"]), rounded([*r["scores"].values()])) for r in results]
-        for text, answer in zip(texts, answers, strict=True):
-            if not all(scores for _, scores in answer["aspects"]):
-                spans = [span for span, _ in answer["aspects"]]
-                results = pipe({"text": text, "aspects": [{"spans": [span]} for span in spans]})
-                answer["aspects"] = [(s, rounded([*r["scores"].values()])) for s, r in zip(spans, results, strict=True)]
-        return answers
+        pipe, documents = self.pipe, list(map(Document, texts))
+        if not self.heads:
+            return [
+                SoftAnswer(
+                    aspects=[(a.spans[0], rounded(a.scores)) for a in answer.aspects], tags={}, pairs=[], topics=[]
+                )
+                for answer in pipe.predict_documents(documents)
+            ]
+        decoder = SoftDecoder(pipe.model, pipe.processor, pipe.device, pipe._batch_size or BATCH_SIZE)
+        states: Any = decoder.run(list(map(self.ask, pipe.preprocess(documents))))
+        return [state.soft_answer() for state in states]
 
     def read_or_refuse(self, texts: Sequence[str]) -> list[SoftAnswer | str]:
         """A text that the teacher refuses gets the cause."""

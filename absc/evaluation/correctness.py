@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from absc.data.readers import Example
+from absc_preprocessing.document_absc import Document
 
 # A digest of the `examples`, their `count`, and in hexadecimal `bits` a 1 for each right one.
 Hits = dict[str, str | int]
 
 
-def pack(hits: Sequence[bool], examples: Sequence[Example]) -> Hits:
+def pack(hits: Sequence[bool], examples: Sequence[Document]) -> Hits:
     """Pack whether each example was right. Two runs can be paired when their digests of the examples are equal."""
-    described = json.dumps([(example.text, example.spans, example.label) for example in examples])
+    described = json.dumps([(e.text, e.aspects[0].spans, e.aspects[0].label) for e in examples])
     return {
         "examples": hashlib.sha256(described.encode()).hexdigest()[:16],
         "count": len(hits),

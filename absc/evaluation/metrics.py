@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, f1_score, mean_squared_error, precision_recall_fscore_support
 from transformers import EvalPrediction
 
+from absc.models.heads import heads_of
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.features_absc import IGNORED
+from absc_preprocessing.targets_absc import FIRST_CLASS, UNLABELLED
 
 
 class SentimentScores(evaluate.Metric):
@@ -36,10 +39,36 @@ def score(predictions: Sequence[int], references: Sequence[int]) -> dict[str, fl
     return SentimentScores(keep_in_memory=True).compute(predictions=predictions, references=references)
 
 
+def target_f1(logits: NDArray, targets: NDArray, is_detection: bool) -> float:
+    """Return the micro-F1 of a head's targets other than 0, which is "outside a span" or "absent"."""
+    logits, targets = logits[targets != IGNORED], targets[targets != IGNORED]
+    guesses = logits.argmax(-1)
+    if is_detection:
+        guesses = np.where(targets == UNLABELLED, UNLABELLED, FIRST_CLASS + logits[:, 1:].argmax(-1)) * (
+            logits[:, 0] > 0
+        )
+    hits = np.sum((guesses == targets) & (targets > 0))
+    return float(2 * hits / max(np.count_nonzero(guesses) + np.count_nonzero(targets), 1))
+
+
 def compute_metrics(prediction: EvalPrediction, config: Any = None) -> dict[str, float]:
-    """Score logits against labels, as Trainer's `compute_metrics`, by the `problem_type` of the model's config."""
-    logits, labels = prediction.predictions, prediction.label_ids
-    check_finite([torch.as_tensor(logits)])
+    """Score logits against labels, as Trainer's `compute_metrics`. Each head is scored whose targets are given too."""
+    logits, targets = (
+        value if isinstance(value, tuple) else (value,) for value in (prediction.predictions, prediction.label_ids)
+    )
+    check_finite(map(torch.as_tensor, logits))
+    names = [] if config is None else [name for head in heads_of(config) for name in head.batch_metrics]
+    heads = zip(names, logits[1:], targets[1:], strict=False)
+    scores = {name: target_f1(own, gold, is_detection=not name.endswith("tag_f1")) for name, own, gold in heads}
+    # A one-pass batch has a dimension for each window's aspects, with padding in it.
+    flat_logits = logits[0].reshape(-1, logits[0].shape[-1])
+    labels = targets[0].reshape(len(flat_logits), *targets[0].shape[logits[0].ndim - 1 :])
+    known = (labels != IGNORED).reshape(len(labels), -1).any(1)
+    return (score_classifier(flat_logits[known], labels[known], config) if known.any() else {}) | scores
+
+
+def score_classifier(logits: NDArray, labels: NDArray, config: Any) -> dict[str, float]:
+    """Score (aspects, classes) logits by the `problem_type` of the model's config."""
     problem_type = getattr(config, "problem_type", None)
     if problem_type == "regression":
         return {"mse": float(mean_squared_error(labels, logits))}

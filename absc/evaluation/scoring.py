@@ -10,10 +10,10 @@ from tqdm.auto import tqdm
 
 from absc.data import robustness
 from absc.data.flags import read_options
-from absc.data.joining import join_documents, join_texts
+from absc.data.joining import join_documents, join_examples
 from absc.data.mixing import with_all_topics
 from absc.data.overlap import read_seen, warn_of_overlap
-from absc.data.readers import Example
+from absc.data.readers.examples import describe_example, label_of
 from absc.data.readers.labels import Labeller
 from absc.data.splits import DataOptions, dataset_name, read_labelled, read_source
 from absc.data.writers import WRITERS
@@ -25,9 +25,9 @@ from absc.models.heads import heads_of
 from absc.models.loading import load_for_command, stock_labels
 from absc.utils import values
 from absc.utils.outputs import OutputFile
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Aspect, Document
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
+from absc_preprocessing.pipeline_absc import AbscPipeline
 
 ERROR_COLUMNS = {
     **dict.fromkeys(("text", "aspect"), str),
@@ -38,22 +38,24 @@ ERROR_COLUMNS = {
 }
 
 
-def classify(pipe: AbscPipeline, examples: Sequence[Example]) -> list[Prediction]:
-    return [result for [result] in tqdm(pipe(e.to_request() for e in examples), "Predicting", len(examples))]
+def classify(pipe: AbscPipeline, examples: Sequence[Document]) -> list[Aspect]:
+    """Return the predicted aspect of each example."""
+    predicted = pipe.predict_documents(example.asking([example.aspects[0].spans]) for example in examples)
+    return [document.aspects[0] for document in tqdm(predicted, "Predicting", len(examples), disable=not examples)]
 
 
-def robust_hits(examples: Sequence[Example], results: Sequence[Prediction]) -> list[bool]:
-    hits = [result["label"] == example.label for example, result in zip(examples, results, strict=True)]
+def robust_hits(examples: Sequence[Document], results: Sequence[Aspect]) -> list[bool]:
+    hits = [result.label == label_of(example) for example, result in zip(examples, results, strict=True)]
     return robustness.robust_hits([example.place for example in examples], hits)
 
 
-def write_errors(output: OutputFile, examples: Sequence[Example], results: Sequence[Prediction]) -> None:
+def write_errors(output: OutputFile, examples: Sequence[Document], results: Sequence[Aspect]) -> None:
     """The most confident mistakes come first."""
-    wrong = [(e, result) for e, result in zip(examples, results, strict=True) if result["label"] != e.label]
+    wrong = [(e, result) for e, result in zip(examples, results, strict=True) if result.label != label_of(e)]
     rows = (
-        {name: example.to_row()[name] for name in ("text", "aspect", "start", "end", "label")}
-        | {"predicted": result["label"], "probability": result["score"], "place": example.place}
-        for example, result in sorted(wrong, key=lambda pair: -pair[1]["score"])
+        {name: describe_example(example)[name] for name in ("text", "aspect", "start", "end", "label")}
+        | {"predicted": result.label, "probability": max(result.scores), "place": example.place}
+        for example, result in sorted(wrong, key=lambda pair: -max(pair[1].scores))
     )
     with output.writing() as draft:
         WRITERS[output.path.suffix.lower()](draft, {name: {kind} for name, kind in ERROR_COLUMNS.items()}, rows)
@@ -64,15 +66,15 @@ def in_reviews(documents: Sequence[Document], count: int) -> list[Document]:
 
 
 def score_aspects(
-    examples: Sequence[Example],
-    results: Sequence[Prediction],
+    examples: Sequence[Document],
+    results: Sequence[Aspect],
     classes: Sequence[str],
     is_robustness: bool,
     head_scores: Mapping[str, float],
 ) -> dict[str, Any]:
     """The single figures, with the heads' among them, and then the tables."""
-    guesses = [classes.index(result["label"]) for result in results]
-    matrix = confusion_matrix(guesses, [classes.index(example.label) for example in examples], len(classes))
+    guesses = [classes.index(str(result.label)) for result in results]
+    matrix = confusion_matrix(guesses, [classes.index(str(label_of(example))) for example in examples], len(classes))
     scores = {name: float(function(matrix)) for name, function in SCORES.items()} | {"num_examples": len(examples)}
     intervals = {name: bootstrap(matrix, function) for name, function in SCORES.items()}
     if is_robustness:
@@ -90,19 +92,19 @@ def score_aspects(
 
 
 def compare_results(
-    examples: Sequence[Example], first: Sequence[Prediction], second: Sequence[Prediction], is_robustness: bool
+    examples: Sequence[Document], first: Sequence[Aspect], second: Sequence[Aspect], is_robustness: bool
 ) -> dict[str, dict[str, float]]:
-    answers = ([result["label"] for result in results] for results in (first, second))
-    rows = compare_labels([str(example.label) for example in examples], *answers)
+    answers = ([str(result.label) for result in results] for results in (first, second))
+    rows = compare_labels([str(label_of(example)) for example in examples], *answers)
     if is_robustness:
         rows["ars"] = compare_hits(robust_hits(examples, first), robust_hits(examples, second))
     return rows
 
 
-def check_comparable(examples: Sequence[Example], rival: str, classes: Sequence[str]) -> None:
+def check_comparable(examples: Sequence[Document], rival: str, classes: Sequence[str]) -> None:
     if not examples:
         raise InputError("--compare needs aspects with labels, and the data has none. Score each model by itself.")
-    if missing := sorted({str(example.label) for example in examples} - set(classes)):
+    if missing := sorted({str(label_of(example)) for example in examples} - set(classes)):
         raise InputError(
             f"{rival} has no class {missing[0]!r}, which the data has. Its classes are {', '.join(classes)}. "
             "Rename one of a stock classifier's with --model_labels OLD=NEW, or use data without that class."
@@ -197,8 +199,7 @@ def evaluate(
     documents = labeller.documents(reading) if heads_of(pipe.model.config) and not is_robustness else []
     warn_of_overlap(set().union(*map(read_seen, checkpoints)), examples or documents, "test")
 
-    everything = join_texts([*examples, *reading.texts], join, [text.text for text in reading.texts])
-    examples = everything[: len(examples)]
+    examples = join_examples(examples, reading.texts, join)
     results = classify(pipe, examples)
     if errors is not None:
         write_errors(errors, examples, results)

@@ -1,6 +1,6 @@
 """What a model attends to for one aspect or topic, by word and averaged over its heads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,11 +12,11 @@ from absc.data.parsers import with_tree
 from absc.explanation.topics import read_name_attention
 from absc.utils.figures import visible
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.layouts_absc import LAYOUTS, Query
-from absc_preprocessing.pieces_absc import read_frame
+from absc_preprocessing.features_absc import LAYOUTS
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
-from absc_preprocessing.queries_absc import encode_queries, pieces_of
-from absc_preprocessing.trees_absc import surface_offsets, walk_tree
+from absc_preprocessing.requests_absc import Defaults, to_document
+from absc_preprocessing.text_absc import Span
+from absc_preprocessing.trees_absc import Parse, surface_offsets, walk_tree
 
 MAX_WORDS = 60
 REST = "rest"  # the column of all tokens that have none of their own
@@ -48,8 +48,8 @@ def choose_words(window: range, centre: int) -> range:
     return range(start, min(start + MAX_WORDS, window.stop))
 
 
-def describe_words(query: Query, shown: range, config: Any) -> tuple[list[Word], list[str]]:
-    parse, aspect = query.parse, query.parse.covering_all(query.spans)
+def describe_words(parse: Parse, spans: Sequence[Span], shown: range, config: Any) -> tuple[list[Word], list[str]]:
+    aspect = parse.covering_all(spans)
     if getattr(config, "distance", None) == "surface" or not any(parse.relations):
         distances, notes = list(map(abs, surface_offsets(len(parse.words), aspect))), ["Distances count words."]
     else:
@@ -110,35 +110,38 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     processor = pipe.processor
     layout = LAYOUTS[processor.layout]
     [prediction] = pipe(request)
-    [(whole, mentions)] = pipe.preprocess([request])
-    query = whole._replace(spans=mentions[0] if mentions else ((prediction["start"], prediction["end"]),))
-    [encoded] = encode_queries(processor, [query])
-    shown = choose_words(encoded.window, query.parse.covering(query.spans[0]).start)
-    words, notes = describe_words(with_tree(query, pipe.processor.parser), shown, pipe.model.config)
+    [document] = pipe.preprocess([to_document(request, Defaults())])
+    [builder] = processor.feature_builders([document])
+    spans = document.aspects[0].spans if document.aspects else ((prediction["start"], prediction["end"]),)
+    row = builder.aspect_row(spans)
+    shown = choose_words(row.words, document.parse.covering(spans[0]).start)
+    words, notes = describe_words(with_tree(document, processor.parser).parse, spans, shown, pipe.model.config)
     view = View(name, prediction, words, [*describe_findings(prediction), *notes])
-    if mentions:
-        reader, weights, radii = run_model(pipe, encoded.features)
+    if document.aspects:
+        reader, weights, radii = run_model(pipe, row.features)
     else:
-        reader, weights, radii = "the name", read_name_attention(pipe, query, encoded.window, prediction["topic"]), None
+        reader, weights, radii = (
+            "the name",
+            read_name_attention(pipe, builder, row.words, spans[0], prediction["topic"]),
+            None,
+        )
     if weights is None:
         return view._replace(notes=[*view.notes, "This model has no [g] or word attention to draw."])
 
-    spelled = query.sentence_words()
     special = {} if layout.is_graph else {0: "[s]"}
     if layout.has_g_tokens:
         special[1] = "[g]"
     elif layout.is_staged:
-        special[weights.shape[-1] - 1] = "[g]" if mentions else "name"
-    pieces = pieces_of(processor, (spelled[word] for word in encoded.window))
-    first = len(read_frame(processor.tokenizer).opening) + layout.has_g_tokens if layout.has_special_tokens else 0
-    owners = enumerate((word for word in encoded.window for _ in pieces[spelled[word]]), first)
+        special[weights.shape[-1] - 1] = "[g]" if document.aspects else "name"
+    first = len(builder.surround(spans)[0])
+    owners = enumerate((word for word in row.words for _ in range(builder.sizes[word])), first)
     columns = {token: word - shown.start for token, word in owners if word in shown}
     columns |= {token: column for column, token in enumerate(special, len(shown))}
     extras = (*special.values(), REST)
     belongs = np.eye(len(shown) + len(extras))[[columns.get(token, -1) for token in range(weights.shape[-1])]]
     if not (weights @ belongs)[..., -1].any():
         extras, belongs = extras[:-1], belongs[:, :-1]
-    view = view._replace(reader=reader, extras=extras, pieces=tuple(len(pieces[spelled[word]]) for word in shown))
+    view = view._replace(reader=reader, extras=extras, pieces=tuple(builder.sizes[word] for word in shown))
     if weights.ndim == 2:
         return view._replace(attention=weights @ belongs, radii=radii)
 

@@ -14,10 +14,9 @@ from absc.models.pair_classifiers import PairPipeline
 from absc.utils.figures import check_picture_file, render
 from absc.utils.outputs import OutputFile
 from absc.utils.sources import source_name
-from absc_preprocessing.documents_absc import check_topic_name
+from absc_preprocessing.document_absc import check_topic_name, resolve_aspects
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
-from absc_preprocessing.spans_absc import resolve_aspects
 from absc_preprocessing.text_absc import check_text
 
 Model = str | os.PathLike[str] | AbscPipeline

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from absc.explanation.attention import View
 from absc.explanation.trees import draw_tree, tree_height
 from absc.utils.figures import visible
-from absc_preprocessing.topics_absc import MENTIONED
+from absc_preprocessing.document_absc import MENTIONED
 
 ROW, CELL, WORD, GAP = 0.23, 0.4, 0.56, 0.25
 ASPECT_COLOUR, GREY, UNSEEN = "#b3430e", "#666666", "#e9e9e9"

@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 from absc.data.readers import Reading
 from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
-from absc_preprocessing.topics_absc import MENTIONED
+from absc_preprocessing.document_absc import MENTIONED
 
 # Model-written reviews that no recipe trains on. A model is so sure of its training texts that rounding changes few.
 CHECK_REVIEWS = Path(__file__).with_name("check_reviews.jsonl")
@@ -114,8 +114,8 @@ def make_requests(reviews: Reading, config: Any) -> dict[Task, list[Request]]:
     heads = heads_of(config)
     aspects = defaultdict(list)
     for example in reviews.examples:
-        aspects[example.text].append({"spans": example.spans})
-    parses = {text.text: text.parse for text in reviews.texts}
+        aspects[example.text].append({"spans": example.aspects[0].spans})
+    parses = {text.text: text.conllu for text in reviews.texts}
     texts, count = list(parses), min(len(parses), MOST_REVIEWS)
     chosen = [texts[index * len(texts) // count] for index in range(count)]
     bare: list[Request] = [{"text": text, "parse": parses[text]} for text in chosen]

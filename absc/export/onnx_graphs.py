@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from absc.export.quantizing import quantize
 from absc.models.heads import ASK_TOPICS, CLASSIFY, Stage, second_stages
 from absc.models.onnx_model import SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
-from absc_preprocessing.layouts_absc import LAYOUTS
+from absc_preprocessing.features_absc import LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences
 
 OPSET = 20  # which has GELU as one operator. The fused attention and layer norm of ONNX Runtime gain nothing on a CPU

@@ -19,10 +19,9 @@ from absc.models.settings import settings_in_use
 from absc.utils.files import read_json, write_durably
 from absc.utils.markdown import table
 from absc.utils.sources import hub_name
-from absc_preprocessing.languages_absc import ANY_LANGUAGE, recorded_languages
-from absc_preprocessing.plugins_absc import list_plugins
+from absc_preprocessing.languages_absc import ANY_LANGUAGE
+from absc_preprocessing.parsing_absc import list_plugins
 from absc_preprocessing.processing_absc import AbscProcessor
-from absc_preprocessing.queries_absc import has_tree
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +92,7 @@ def describe_format(folder: Path) -> dict[str, str]:
 
 def describe_parser(processor: AbscProcessor) -> dict[str, str]:
     meta = processor.parser.nlp.meta
-    if not has_tree(processor):
+    if not processor.parser.has_tree:
         language = "any language" if meta["lang"] == ANY_LANGUAGE else f"the language {meta['lang']}"
         return {"Parser": f"none. spaCy's rules for {language} split the words"}
     return {
@@ -181,7 +180,7 @@ def hub_dataset(name: str) -> tuple[str | None, str | None]:
 
 def find_language(processor: AbscProcessor, base: str) -> str | list[str] | None:
     """Those on record. Else the parser's, unless the model learned from other parses or its backbone lacks it."""
-    if recorded := [language.replace(ANY_LANGUAGE, "multilingual") for language in recorded_languages(processor)]:
+    if recorded := [language.replace(ANY_LANGUAGE, "multilingual") for language in processor.languages]:
         return recorded[0] if len(recorded) == 1 else recorded
     own = str(processor.parser.nlp.lang).replace(ANY_LANGUAGE, "multilingual")
     known = backbone_languages(base)
@@ -230,7 +229,7 @@ def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, 
         template_str=files("absc.model_cards").joinpath(f"{config.model_type}.md").read_text(encoding="utf-8"),
         family=family_of(config).name,
         heads=[head.name for head in heads_of(config)],
-        has_parser=has_tree(processor),
+        has_parser=processor.parser.has_tree,
         config=config,
         install_command=install_command(folder, processor),
         loading_code=loading_code(folder),

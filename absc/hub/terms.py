@@ -14,7 +14,6 @@ from absc.models.records import read_record
 from absc.utils.files import read_json
 from absc_preprocessing.errors_absc import excerpt
 from absc_preprocessing.parsing_absc import NOTICE_FILE
-from absc_preprocessing.queries_absc import has_tree
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +77,7 @@ def read_training_data(folder: Path) -> list[str]:
 
 def announce_parser_terms(processor: Any) -> None:
     """Name the licence of the parser that a repo will hold. Several of spaCy's are under the GPL or non-commercial."""
-    if not has_tree(processor):
+    if not processor.parser.has_tree:
         return
     meta = processor.parser.nlp.meta
     holds = f"The repo will hold the spaCy pipeline {meta['lang']}_{meta['name']}"

@@ -11,21 +11,21 @@ import torch
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from absc.data import named_sets
-from absc.data.features import parse_examples
+from absc.data.features import with_parses
 from absc.data.parsers import BLANK, DEFAULT_LANGUAGE, DEFAULT_PARSER, load_parser
-from absc.data.readers import Example, ReadOptions, read_file, read_rows
+from absc.data.readers import ReadOptions, read_file, read_rows
 from absc.data.readers.examples import collect
 from absc.data.readers.frames import as_input
 from absc.models.families import FAMILIES, Family, ModelOptions, find_family
 from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
 from absc.models.word_vectors import load_vectors
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.layouts_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
+from absc_preprocessing.features_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
-from absc_preprocessing.queries_absc import warn_of_other_parser
-from absc_preprocessing.trees_absc import Parse, named_paths
+from absc_preprocessing.trees_absc import named_paths
 from modeling_sir_absc.loss_sir_absc import check_problem_type
 
 logger = logging.getLogger(__name__)
@@ -41,25 +41,20 @@ def vocabulary_layout(family: Family) -> LayoutName:
     return "graph" if LAYOUTS[family.default_config().layout].is_graph else "g"
 
 
-def distinct(parses: Sequence[Parse]) -> list[Parse]:
-    """The aspects of a text share one parse."""
-    return list({id(parse): parse for parse in parses}.values())
-
-
-def collect_relations(layout: LayoutName, examples: Sequence[Example], parses: Sequence[Parse]) -> list[str]:
-    """The vocabulary of `relation_ids` for this training data."""
+def collect_relations(layout: LayoutName, documents: Sequence[Document]) -> list[str]:
+    """Return the vocabulary of `relation_ids` for these parsed training documents."""
     paths = (
         path
-        for example, parse in zip(examples, parses, strict=True)
-        if example.spans
-        for path in named_paths(parse, parse.covering_all(example.spans))
+        for document in documents
+        for aspect in document.aspects
+        for path in named_paths(document.parse, document.parse.covering_all(aspect.spans))
     )
-    return relation_vocabulary(layout, (relation for parse in distinct(parses) for relation in parse.relations), paths)
+    return relation_vocabulary(layout, (name for document in documents for name in document.parse.relations), paths)
 
 
-def has_supplied_parses(examples: Sequence[Example]) -> bool:
-    supplied = examples[0].parse is not None
-    if odd := next((example for example in examples if (example.parse is not None) != supplied), None):
+def has_supplied_parses(documents: Sequence[Document]) -> bool:
+    supplied = documents[0].conllu is not None
+    if odd := next((document for document in documents if (document.conllu is not None) != supplied), None):
         raise InputError(
             f"{odd.place}: this row {'has no' if supplied else 'has a'} parse, unlike the first. Two parsers' "
             "relations do not mix, so give a parse for every training row or for none."
@@ -81,7 +76,7 @@ def choose_parser(name: str | None, needs_tree: bool) -> Parser:
     return parser
 
 
-def read_training_data(data: Any) -> list[Example]:
+def read_training_data(data: Any) -> list[Document]:
     """From a named set, a file, or rows in memory. Only the texts and their aspects matter."""
     if isinstance(data, str) and data in named_sets.NAMES:
         return named_sets.read_split(data, "train").examples
@@ -91,12 +86,12 @@ def read_training_data(data: Any) -> list[Example]:
     return collect(file, read_rows(file)).examples
 
 
-def vocabularies(family: Family, examples: Sequence[Example], parses: Sequence[Parse]) -> dict[str, list[str]]:
+def vocabularies(family: Family, documents: Sequence[Document]) -> dict[str, list[str]]:
     """The config's `relations` for this training data, and its `tags` if it has any."""
     layout = vocabulary_layout(family)
-    fields = {"relations": collect_relations(layout, examples, parses)}
+    fields = {"relations": collect_relations(layout, documents)}
     if LAYOUTS[layout].is_graph:
-        fields["tags"] = name_vocabulary(tag for parse in distinct(parses) for tag in parse.tags)
+        fields["tags"] = name_vocabulary(tag for document in documents for tag in document.parse.tags)
     return fields
 
 
@@ -142,7 +137,7 @@ def from_backbone(
         if not (examples := read_training_data(train_data)):
             raise InputError("train_data has no aspect. Give rows with a text and an aspect each.")
         supplied = has_supplied_parses(examples)
-        fields |= vocabularies(family, examples, parse_examples(examples, loaded))
+        fields |= vocabularies(family, with_parses(examples, loaded))
     with loading(backbone):
         built = family.model_class.from_backbone(backbone, **fields)
         tokenizer = AutoTokenizer.from_pretrained(backbone)
@@ -214,24 +209,23 @@ def build(
     settings: dict[str, Any],
     classes: Sequence[str],
     parser: Parser,
-    examples: Sequence[Example],
-    parses: Sequence[Parse],
+    documents: Sequence[Document],
 ) -> tuple[PreTrainedModel, AbscProcessor]:
-    """The model that the flags ask for. A new one gets its vocabularies from the training examples' parses."""
-    supplied, length = has_supplied_parses(examples), options.max_length
+    """The model that the flags ask for. A new one gets its vocabularies from the parsed training documents."""
+    supplied, length = has_supplied_parses(documents), options.max_length
     family = FAMILIES[str(options.model)]
     fields = {**family.fields, **settings, "id2label": dict(enumerate(classes))}
-    fields |= vocabularies(family, examples, parses)
+    fields |= vocabularies(family, documents)
 
     source = str(options.vectors or options.backbone)
     with loading(source):
         if start is not None:
             model, inherited = continued_model(family, source, start, settings, classes), load_processor(source)
-            warn_of_other_parser(inherited, [example.parse for example in examples])
+            inherited.warn_of_other_parser(documents)
             tokenizer, length = inherited.tokenizer, length or inherited.max_length
             model.config.relations = inherited.relations
         elif options.vectors:
-            words = {word for parse in distinct(parses) for word in parse.words}
+            words = {word for document in documents for word in document.parse.words}
             tokenizer, table = load_vectors(source, words, options.extra_words)
             model = family.model_class.from_vectors(torch.from_numpy(table), **fields)
         else:

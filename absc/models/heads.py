@@ -6,9 +6,8 @@ A head's targets are in preprocessing/targets_absc.py, and its layers and loss i
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from absc_preprocessing.documents_absc import ASPECTS, OPINIONS, TOPICS
-from absc_preprocessing.layouts_absc import DISTANCE_INPUTS
-from absc_preprocessing.topics_absc import TOPIC_INPUTS
+from absc_preprocessing.document_absc import ASPECTS, OPINIONS, TOPICS
+from absc_preprocessing.features_absc import DISTANCE_INPUTS, TOPIC_INPUTS
 
 
 class Stage(NamedTuple):
@@ -28,12 +27,14 @@ class Head(NamedTuple):
         layer: The layer of a document that it learns from, and is scored on.
         stages: What runs it.
         metrics: What `absc evaluate` reports of it, each with its title in a card.
+        batch_metrics: What `compute_metrics` reports during training, one for each of its outputs' logits.
     """
 
     name: str
     layer: str
     stages: tuple[Stage, ...]
     metrics: Mapping[str, str]
+    batch_metrics: tuple[str, ...]
 
 
 CLASSIFY = Stage("classify", "aspects.onnx", "logits", ("sentence_index", *DISTANCE_INPUTS))
@@ -42,18 +43,22 @@ TAG_OPINIONS = Stage("tag_opinions", "opinion_tags.onnx", "tag_logits")
 SCORE_PAIRS = Stage("score_pairs", "pairs.onnx", "logits", ("sentence_index", "opinion_pairs"))
 ASK_TOPICS = Stage("ask_topics", "topics.onnx", "logits", ("sentence_index", *TOPIC_INPUTS))
 
-TAGGER_HEAD = Head("tagger", ASPECTS, (TAG,), {"span_f1": "Span F1", "span_sentiment_f1": "Span and sentiment F1"})
+TAGGER_HEAD = Head(
+    "tagger", ASPECTS, (TAG,), {"span_f1": "Span F1", "span_sentiment_f1": "Span and sentiment F1"}, ("tag_f1",)
+)
 OPINIONS_HEAD = Head(
     "opinions",
     OPINIONS,
     (TAG_OPINIONS, SCORE_PAIRS),
     {"triplet_f1": "Triplet F1", "complaint_recall": "Complaint recall", "complaint_precision": "Complaint precision"},
+    ("opinion_tag_f1", "pair_f1"),
 )
 TOPICS_HEAD = Head(
     "topics",
     TOPICS,
     (ASK_TOPICS,),
     {"topic_accuracy": "Topic accuracy", "topic_detection_f1": "Topic detection F1"},
+    ("topic_f1",),
 )
 HEADS = (TAGGER_HEAD, OPINIONS_HEAD, TOPICS_HEAD)
 

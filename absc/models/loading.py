@@ -17,10 +17,10 @@ from absc.models.onnx_model import MANIFEST, ExportedModel
 from absc.models.pair_classifiers import PairPipeline, load_classifier
 from absc.utils.devices import check_device, device_of_process, has_native_bfloat16
 from absc.utils.sources import PRIVATE_REPO, holds, is_closed_repo
-from absc_preprocessing import options_absc
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import AbscProcessor, file_fetcher
+from absc_preprocessing.requests_absc import OPTION_NAMES
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def load(checkpoint: str | os.PathLike[str], **options: Any) -> AbscPipeline:
         options: `device`, `batch_size` and the pipeline's options go to it, and all else to `from_pretrained`.
     """
     source = os.fspath(checkpoint)
-    running = {name: options.pop(name) for name in ("device", "batch_size", *options_absc.NAMES) if name in options}
+    running = {name: options.pop(name) for name in ("device", "batch_size", *OPTION_NAMES) if name in options}
     with loading(source):
         config = PreTrainedConfig.get_config_dict(source, **options)[0]
         fetch = file_fetcher(source, options)

@@ -14,11 +14,11 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from absc.models.heads import ASK_TOPICS, CLASSIFY, SCORE_PAIRS, TAG, TAG_OPINIONS, Stage, second_stages
 from absc.utils.extras import require
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.layouts_absc import DISTANCE_INPUTS, LAYOUTS
+from absc_preprocessing.features_absc import DISTANCE_INPUTS, LAYOUTS
 from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
 
 FORMAT_VERSION = 2  # in which a stage may take only the last of the layers' states
-MOST_LANES = 4  # Python's share of the work cannot run side by side, so more would only wait
+MOST_THREADS = 4  # Python's share of the work cannot run side by side, so more would only wait
 MANIFEST = "export.json"
 WHOLE_GRAPH = "model.onnx"
 SENTENCES_GRAPH = "sentences.onnx"
@@ -29,9 +29,9 @@ def holds_export(folder: Path) -> bool:
     return (folder / MANIFEST).exists() and not (folder / "model.safetensors").exists()
 
 
-def count_lanes() -> int:
-    """The chunks of texts that run at once. That fills the cores better than threads inside each operator do."""
-    return min(torch.get_num_threads(), MOST_LANES)
+def count_chunk_threads() -> int:
+    """Return how many chunks of texts run at once. That fills the cores better than threads inside each operator do."""
+    return min(torch.get_num_threads(), MOST_THREADS)
 
 
 def stage_inputs(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -42,13 +42,15 @@ def stage_inputs(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[s
     return sentences, {"attention_mask": sentences["attention_mask"], "sentence_index": index, **features}
 
 
-class Graph:
+class OnnxGraph:
     def __init__(self, path: Path) -> None:
         import onnxruntime
 
         self.path = path.absolute()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads() - count_lanes() + 1  # the lanes share all but one
+        options.intra_op_num_threads = (
+            torch.get_num_threads() - count_chunk_threads() + 1
+        )  # the chunks share all but one
         # A waiting thread would take its core from the other graph, or from the parser.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
@@ -59,7 +61,7 @@ class Graph:
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         """A session cannot be pickled, so another process opens the file again."""
-        return Graph, (self.path,)
+        return OnnxGraph, (self.path,)
 
     def __call__(self, inputs: Mapping[str, Any]) -> Tensor:
         feed = {name: inputs[name].numpy() for name in self.shapes}
@@ -89,12 +91,12 @@ class ExportedModel(nn.Module):
                 f"{FORMAT_VERSION}. Upgrade syntax-absc."
             )
         self.config = config
-        self.lanes = count_lanes()
+        self.threads = count_chunk_threads()
         self.files = {name: fetch(name) for name in (MANIFEST, *names)}
         graphs = [WHOLE_GRAPH]
         if LAYOUTS[config.layout].is_staged:
             graphs = [SENTENCES_GRAPH, *(stage.graph for stage in second_stages(config))]
-        self.graphs = {name: Graph(fetch(name)) for name in graphs}
+        self.graphs = {name: OnnxGraph(fetch(name)) for name in graphs}
 
     def can_generate(self) -> bool:
         return False

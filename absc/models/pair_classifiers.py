@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from torch import Tensor
@@ -10,19 +12,17 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from absc.data.parsers import default_parser
 from absc.data.readers.labels import SPELLINGS
-from absc_preprocessing.errors_absc import InputError, excerpt, located
-from absc_preprocessing.layouts_absc import Encoded, Query
+from absc_preprocessing.document_absc import Document
+from absc_preprocessing.errors_absc import InputError, excerpt
+from absc_preprocessing.features_absc import AspectRow, read_special_tokens
+from absc_preprocessing.languages_absc import ANY_LANGUAGE
 from absc_preprocessing.parsing_absc import Parser
-from absc_preprocessing.pieces_absc import read_frame
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH
-from absc_preprocessing.spans_absc import resolve_aspects
-from absc_preprocessing.text_absc import Span, check_text
-from absc_preprocessing.trees_absc import Parse
+from absc_preprocessing.text_absc import Span
 from modeling_sir_absc.backbone_sir_absc import longest_input, without_load_report
 
 UNNAMED = re.compile(r"(LABEL_)?\d+", re.IGNORECASE)
-NO_PARSE = Parse([], [], [], [], [], [], [])
 
 
 @dataclass
@@ -31,6 +31,8 @@ class PairProcessor:
 
     tokenizer: Any
     max_length: int
+    layout = "pair"
+    languages = (ANY_LANGUAGE,)
 
     def window(self, text: str, aspect: Span) -> str:
         """As much of the text around the aspect as fits beside it."""
@@ -49,15 +51,20 @@ class PairProcessor:
         first = min(max(before - (room - len(repeated)) // 2, 0), len(pieces) - room)
         return text[pieces[first][0] : pieces[first + room - 1][1]]
 
-    def encode(self, query: Query) -> Encoded:
-        aspect = query.spans[0]
-        text = self.window(query.text, aspect)
-        pair = self.tokenizer(text, query.text[slice(*aspect)], verbose=False)
+    def aspect_row(self, text: str, spans: Sequence[Span]) -> AspectRow:
+        window = self.window(text, spans[0])
+        pair = self.tokenizer(window, text[slice(*spans[0])], verbose=False)
         # A window may split into more subwords by itself. `truncation` would change the tokenizer for every thread.
         end = max((column + 1 for column, side in enumerate(pair.sequence_ids()) if side == 0), default=0)
         kept = end - max(len(pair["input_ids"]) - self.max_length, 0)
         features = {name: values[:kept] + values[end:] for name, values in pair.items()}
-        return Encoded(features, text != query.text, range(0))
+        return AspectRow(features, window != text, range(0))
+
+    def parse_documents(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
+        return list(documents)
+
+    def feature_builders(self, documents: Sequence[Document]) -> list[Any]:
+        return [SimpleNamespace(aspect_row=partial(self.aspect_row, document.text)) for document in documents]
 
     def collate(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         return dict(self.tokenizer.pad(list(rows), return_tensors="pt"))
@@ -73,17 +80,6 @@ class PairPipeline(AbscPipeline):
 
     def _check_processor(self, config: Any, processor: Any) -> None:
         """A stock config names no layout."""
-
-    def preprocess(self, requests: Sequence[Any], first: int = 0) -> list[Any]:
-        mentions = []
-        for number, request in enumerate(requests, first):
-            with located(number):
-                aspects = request.get("aspects")
-                mentions.append(resolve_aspects(check_text(request["text"]), [] if aspects is None else aspects))
-        return [(Query(request["text"], NO_PARSE), spans) for request, spans in zip(requests, mentions, strict=True)]
-
-    def _encode(self, queries: Sequence[Query], processor: Any) -> list[Encoded]:
-        return list(map(processor.encode, queries))
 
 
 def name_classes(source: str, labels: Sequence[str], given: Mapping[str, str]) -> list[str]:
@@ -120,6 +116,6 @@ def load_classifier(
     config.id2label = dict(enumerate(classes))
     config.label2id = {name: index for index, name in enumerate(classes)}
     tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    read_frame(tokenizer)  # which refuses one that is missing
+    read_special_tokens(tokenizer)  # which refuses one that is missing
     max_length = min(tokenizer.model_max_length, longest_input(config.to_dict()) or DEFAULT_LENGTH)
     return model, PairProcessor(tokenizer, max_length)

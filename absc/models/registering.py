@@ -89,4 +89,4 @@ def register() -> None:
     register_post_import_hook(register_processor, "transformers.models.auto.processing_auto")
     register_post_import_hook(register_task, "transformers.pipelines")
     register_post_import_hook(register_lora_defaults, "peft")
-    register_post_import_hook(register_phrase_parser, "absc_preprocessing.splitting_absc")
+    register_post_import_hook(register_phrase_parser, "absc_preprocessing.parsing_absc")

@@ -7,7 +7,7 @@ from typing import Any
 
 from huggingface_hub.errors import StrictDataclassError
 
-from absc.models.families import FAMILIES, family_of
+from absc.models.families import FAMILIES
 from absc_preprocessing.errors_absc import InputError
 
 
@@ -45,12 +45,6 @@ def read_settings(model: str, overrides: str) -> dict[str, Any]:
 
 
 def settings_in_use(config: Any) -> dict[str, Any]:
-    """A model's settings that have an effect.
-
-    The installed class says which they are, as a config that was loaded as remote code may be an earlier release's.
-    """
-    installed = family_of(config).default_config()
-    for name in installed.setting_names():
-        setattr(installed, name, getattr(config, name, getattr(installed, name)))
-    unused = installed.unused_settings()
-    return {name: getattr(installed, name) for name in installed.setting_names() if name not in unused}
+    """Return a model's settings that have an effect."""
+    unused = config.unused_settings()
+    return {name: getattr(config, name) for name in config.setting_names() if name not in unused}

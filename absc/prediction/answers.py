@@ -11,11 +11,9 @@ from absc.data.readers.result_columns import TEXT_COLUMN
 from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.merging import result_types
 from absc.prediction.terms_file import gather_terms
+from absc_preprocessing.document_absc import MENTIONED, NO_TOPICS, check_count, resolve_aspects
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import check_count, resolve_aspects
-from absc_preprocessing.terms_absc import Terms
-from absc_preprocessing.text_absc import check_text
-from absc_preprocessing.topics_absc import MENTIONED, NO_TOPICS
+from absc_preprocessing.text_absc import Terms, check_text
 
 logger = logging.getLogger(__name__)
 

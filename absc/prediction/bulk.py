@@ -22,7 +22,7 @@ from absc.utils.files import naming_failure
 from absc.utils.memory import prepare_for_predicting, return_freed_memory
 from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.terms_absc import Terms
+from absc_preprocessing.text_absc import Terms
 
 TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of the model. Give one or the other."
 

@@ -15,10 +15,10 @@ from absc.data.readers.inputs import SAVE_AS_UTF8
 from absc.data.readers.tables import SEARCHED, Cells, filled, is_blank
 from absc.data.readers.workbooks import read_all_sheets
 from absc.utils.values import name_list
+from absc_preprocessing.document_absc import check_topics
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.requests_absc import is_table
-from absc_preprocessing.terms_absc import Terms, spelling_key
-from absc_preprocessing.topics_absc import check_topics
+from absc_preprocessing.text_absc import Terms, spelling_key
 
 logger = logging.getLogger(__name__)
 

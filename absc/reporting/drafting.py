@@ -12,9 +12,9 @@ from absc.reporting.phrases import JUDGEMENTS, complete_negations
 from absc.reporting.tally import find_class
 from absc.reporting.topics import Topic, count_spellings, gather, make_namer
 from absc.utils.outputs import OutputFile
-from absc_preprocessing.documents_absc import MAX_TOPIC_CHARACTERS
+from absc_preprocessing.document_absc import MAX_TOPIC_CHARACTERS
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.terms_absc import Terms, spelling_key
+from absc_preprocessing.text_absc import Terms, spelling_key
 
 MOST_TERMS = 3_000
 ENOUGH_TERMS = 200

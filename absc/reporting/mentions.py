@@ -37,9 +37,9 @@ from absc.data.readers.written import indexed_column
 from absc.prediction.merging import rejects_path
 from absc.reporting.cells import as_cell, as_words, visible_words
 from absc.reporting.sentences import cut_sentence
+from absc_preprocessing.document_absc import is_whole_number
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.spans_absc import is_whole_number
-from absc_preprocessing.terms_absc import find_mentions
+from absc_preprocessing.text_absc import find_mentions
 
 FIX = "Give the --output_file of `absc predict`, with all its columns."
 FIRST_ROWS = 200  # that show which column holds the text

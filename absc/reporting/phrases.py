@@ -8,8 +8,7 @@ from functools import lru_cache
 import snowballstemmer
 
 from absc.reporting.mentions import Mention
-from absc_preprocessing.terms_absc import spelling_key
-from absc_preprocessing.text_absc import Span
+from absc_preprocessing.text_absc import Span, spelling_key
 
 NEGATION = re.compile(r"\b(?:can ?not|(?:ca|wo|do|does|did|is|was|are|would|could)n'?t|no longer|never)\b|n't\b")
 FILLER = re.compile(

@@ -10,7 +10,7 @@ from itertools import combinations
 from absc.reporting.cells import visible_words
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import name_phrases, phrase_key
-from absc_preprocessing.terms_absc import NO_PLURALS, Terms, plurals, spelling_key
+from absc_preprocessing.text_absc import NO_PLURALS, Terms, plurals, spelling_key
 
 PHRASE_WORDS = 12
 INNER_PLURAL = re.compile(r"\b(\w{2,}[^\Wsui])(?:'s|s'?)(?= )")  # as in "developers option"

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import torch
 from transformers import TrainingArguments
 
+from absc.data.features import with_parses
 from absc.data.negating import add_negated
 from absc.data.parsers import DEFAULT_PARSER, load_parser
-from absc.data.readers import Example
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import DataOptions
 from absc.models.building import fitting_processor, from_backbone, read_start, vocabularies
@@ -34,8 +34,9 @@ from absc.training.precision import choose_precision
 from absc.training.provenance import describe_hardware
 from absc.training.run import complete_config
 from absc.utils.markdown import table
+from absc_preprocessing.document_absc import Aspect, Document
 from absc_preprocessing.errors_absc import located
-from absc_preprocessing.layouts_absc import LAYOUTS
+from absc_preprocessing.features_absc import LAYOUTS
 
 TIMED_STEPS = 2  # after one that warms up
 USUAL_VECTOR_SIZE = 300
@@ -62,7 +63,7 @@ def count_words(texts: Sequence[str]) -> int:
     return sum(len(text.split()) for text in texts)
 
 
-def list_texts(config: TrainConfig, examples: Sequence[Example]) -> list[str]:
+def list_texts(config: TrainConfig, examples: Sequence[Document]) -> list[str]:
     """Return the texts that the model reads for these examples. The one-pass model reads each only once."""
     texts = [example.text for example in examples]
     is_staged = LAYOUTS[FAMILIES[str(config.model)].default_config().layout].is_staged
@@ -77,7 +78,7 @@ def words_in_epoch(config: TrainConfig, data: RunData) -> float:
     return words * (2 if (config.join or 1) > 1 else 1)
 
 
-def build_stand_in(config: TrainConfig, examples: Sequence[Example]) -> tuple[Any, Any]:
+def build_stand_in(config: TrainConfig, examples: Sequence[Document]) -> tuple[Any, Any]:
     """The run's model and processor, but with blank word vectors, which cost as much as the real ones."""
     name = str(config.model)
     settings = read_settings(name, config.config_overrides)
@@ -88,7 +89,7 @@ def build_stand_in(config: TrainConfig, examples: Sequence[Example]) -> tuple[An
         return from_backbone(str(config.backbone), name, parser=config.parser, **settings)
     parser = load_parser(config.parser or DEFAULT_PARSER)
     tokenizer = word_tokenizer(["a"])
-    settings |= vocabularies(FAMILIES[name], examples, parser(example.text for example in examples))
+    settings |= vocabularies(FAMILIES[name], with_parses(examples, parser))
     with loading(config.vectors):
         model = FAMILIES[name].model_class.from_vectors(torch.zeros(len(tokenizer), USUAL_VECTOR_SIZE), **settings)
     return model, fitting_processor(model.config, tokenizer, parser)
@@ -142,11 +143,11 @@ def measure_pace(config: TrainConfig, arguments: TrainingArguments, data: RunDat
     by_text = {example.text: example for example in data.splits["train"]}
     for document in () if by_text else data.documents("train"):  # with topics alone, any word serves as the aspect
         start = len(document.text) - len(document.text.lstrip())
-        by_text[document.text] = Example(document.text, ((start, start + 1),), None, document.place)
+        by_text[document.text] = Document(document.text, (Aspect(((start, start + 1),)),))
     examples = random.Random(0).choices(list(by_text.values()), k=arguments.per_device_train_batch_size)
     texts = [example.text for example in examples]
     model, processor = build_stand_in(config, examples)
-    batch = processor(texts, [{"spans": example.spans} for example in examples], return_tensors="pt")
+    batch = processor(texts, [{"spans": example.aspects[0].spans} for example in examples], return_tensors="pt")
     precision = choose_precision(arguments, config.uses_vectors).precision
     timed = model, batch, arguments.device, precision
     return Pace(time_step(*timed), time_prediction(*timed), count_words(texts))

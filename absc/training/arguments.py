@@ -9,10 +9,11 @@ from typing import Any, NoReturn
 import torch
 from transformers import HfArgumentParser, TrainingArguments, is_torch_xla_available
 
+from absc.models.heads import HEADS, heads_of
 from absc.training.config import TrainConfig
 from absc_preprocessing.errors_absc import InputError
 
-METRICS = ("accuracy", "macro_f1", "loss")
+CLASSIFIER_METRICS = ("accuracy", "macro_f1")
 POSITIVE = (
     "per_device_train_batch_size",
     "per_device_eval_batch_size",
@@ -158,9 +159,15 @@ def check_values(arguments: TrainingArguments, selecting: bool) -> None:
             raise InputError(f"--{name} {reason}. Drop the flag.")
     if arguments.load_best_model_at_end != selecting:
         raise InputError("--load_best_model_at_end contradicts --select_on. Use --select_on alone.")
-    metric = arguments.metric_for_best_model
-    if metric is not None and metric.removeprefix("eval_") not in METRICS:
-        raise InputError(f"--metric_for_best_model {metric!r} is not measured. Use one of {', '.join(METRICS)}.")
+    check_metric(arguments.metric_for_best_model)
+
+
+def check_metric(metric: str | None, config: Any = None) -> None:
+    """Refuse a metric that a model with this config does not have or, without a config, that no model has."""
+    heads = HEADS if config is None else heads_of(config)
+    known = [*CLASSIFIER_METRICS, "loss", *(name for head in heads for name in head.batch_metrics)]
+    if metric is not None and metric.removeprefix("eval_") not in known:
+        raise InputError(f"--metric_for_best_model {metric!r} is not measured. Use one of {', '.join(known)}.")
 
 
 @contextmanager

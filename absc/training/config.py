@@ -29,6 +29,7 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
     "labels": values.label_list,
     "label_map": values.label_map,
     "mix": values.weights,
+    "mix_heads": values.head_lists,
     "dataset": dataset_name,
     "extra_data": lambda source: [source],
     "model": partial(values.choice, choices=FAMILIES),
@@ -45,6 +46,8 @@ def convert(name: str, value: Any) -> Any:
             return values.label_map(value)
         if name == "mix" and isinstance(value, Mapping):
             return values.weights(value)
+        if name == "mix_heads" and isinstance(value, Mapping):
+            return values.head_lists(value)
         if name == "config_overrides" and isinstance(value, Mapping):
             return format_pairs(value)
         if name == "extra_data" and isinstance(value, list | tuple):

@@ -13,7 +13,7 @@ from absc.data.joining import ORDER_SEED
 from absc.data.mixing import Source
 from absc.data.readers import ReadOptions, read_file
 from absc.data.readers.checked import read_other_texts
-from absc.data.readers.examples import list_examples
+from absc.data.readers.examples import label_of, list_examples
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.run_data import RunData
 from absc.data.splits import loose_key
@@ -21,8 +21,8 @@ from absc.evaluation.corrections import count_followed
 from absc.models.heads import TAGGER_HEAD, heads_of
 from absc.models.loading import load
 from absc.training.config import TrainConfig
-from absc.training.own_answers import add_topics, fill_in, find_aspects, without_struck
-from absc_preprocessing.documents_absc import Document
+from absc.training.own_answers import add_topics, fill_in, find_aspects, without_rejected
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 
@@ -75,7 +75,7 @@ def choose_other_texts(config: TrainConfig, data: RunData) -> tuple[list[Documen
 
 def refuse_one_sided(data: RunData) -> None:
     """The sample neither stops nor shows a drift in texts like the user's, as the model can tell the two apart."""
-    labels = Counter(example.label for example in data.splits["train"])
+    labels = Counter(map(label_of, data.splits["train"]))
     for label, count in labels.most_common(1):
         if count > ONE_SIDED * labels.total():
             raise InputError(
@@ -155,7 +155,7 @@ def add_own_answers(config: TrainConfig, data: RunData) -> tuple[RunData, Correc
 
     corrections = data.documents("train")
     answers = [answer for answer in find_aspects(pipe, kept) if answer.aspects or answer.complete]
-    fitting = without_struck(answers, corrections)
+    fitting = without_rejected(answers, corrections)
     if len(fitting) < len(answers):
         logger.info("%d other texts are left out, as the model finds struck words in them", len(answers) - len(fitting))
     answers = add_topics(pipe, fitting, corrections)

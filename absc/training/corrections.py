@@ -44,7 +44,7 @@ def check_labels(config: TrainConfig, start: Mapping[str, Any], reading: Reading
     labeller = Labeller(config.labels, config.label_map, config.keep_conflict)
     if not is_sheet(reading) and not labeller.list_classes(reading) <= set(list_classes(start)):
         return "labels that are among the checkpoint's classes"
-    if any(text.parse is not None for text in reading.texts):
+    if any(text.conllu is not None for text in reading.texts):
         return "texts without a parse of their own"
     return None
 

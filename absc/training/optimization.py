@@ -1,4 +1,4 @@
-"""What the recipes need beyond Trainer's own optimizer and loss."""
+"""What the recipes need beyond Trainer's own optimizer."""
 
 import re
 from collections import Counter
@@ -11,8 +11,6 @@ from torch import Tensor
 from absc.models.families import family_of
 from absc.utils import values
 from absc_preprocessing.errors_absc import InputError, located
-from absc_preprocessing.layouts_absc import IGNORED
-from modeling_sir_absc.loss_sir_absc import SINGLE_LABEL, check_labels, settle_problem_type, summed_loss
 
 LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
@@ -66,41 +64,7 @@ class Rates(NamedTuple):
         return optimizer, {**options, "params": params}
 
 
-def balanced_weights(labels: Sequence[int], classes: int) -> Tensor:
-    """Weights by which every class of `labels` counts the same in all. They average 1 over the labels."""
-    counts = Counter(label for label in labels if label != IGNORED)
-    return torch.tensor([counts.total() / len(counts) / counts[c] if c in counts else 1.0 for c in range(classes)])
-
-
-class Loss(NamedTuple):
-    """Divided by the number of examples in the whole step and not by the batch's size or weights. So it is the same
-    however a step is split over accumulation and processes. It is cross-entropy, unless the `config` names another."""
-
-    smoothing: float = 0.0
-    weights: Tensor | None = None
-    config: Any = None
-
-    def summed(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """The sum of the terms, and their number."""
-        if self.config is not None:
-            problem_type = settle_problem_type(self.config, labels)
-            check_labels(logits, labels, problem_type)
-            if problem_type != SINGLE_LABEL:
-                if self.smoothing:
-                    raise InputError(f"label_smoothing_factor does not apply to {problem_type}. Drop it.")
-                return summed_loss(logits, labels, self.config)
-        each = torch.nn.functional.cross_entropy(
-            logits.float(), labels, reduction="none", label_smoothing=self.smoothing
-        )
-        if self.weights is not None:
-            each = each * self.weights.to(labels.device)[labels.clamp(min=0)]
-        if labels.dim() > 1:  # soft labels, of which Trainer counts every entry
-            each = each * labels.shape[1]
-        return each.sum(), (labels != IGNORED).sum()
-
-    def __call__(self, outputs: Any, labels: Tensor, num_items_in_batch: Tensor | int | None = None) -> Tensor:
-        total, count = self.summed(outputs.logits, labels)
-        # Under DataParallel, Trainer repeats the count for each GPU and multiplies the loss by their number.
-        loss = total / torch.as_tensor(count if num_items_in_batch is None else num_items_in_batch).sum().clamp(min=1)
-        # Trainer holds the labels back from the model, so the model's own loss is that of its tagging head.
-        return loss if getattr(outputs, "loss", None) is None else loss + outputs.loss.mean()
+def balanced_weights(labels: Sequence[int], classes: int) -> tuple[float, ...]:
+    """Return weights by which every class of `labels` counts the same in all. They average 1 over the labels."""
+    counts = Counter(labels)
+    return tuple(counts.total() / len(counts) / counts[c] if c in counts else 1.0 for c in range(classes))

@@ -1,4 +1,4 @@
-"""A model's own answers as training data, which hold it to what it knew while it learns a few corrections."""
+"""A model's own answers as training data, which limit its forgetting while it learns a few corrections."""
 
 import random
 import warnings
@@ -9,14 +9,11 @@ from tqdm.auto import tqdm
 
 from absc.data.joining import ORDER_SEED
 from absc.data.mixing import list_topics
-from absc.data.questions import OTHER_NAMES
-from absc.evaluation.heads import span_of
+from absc.data.topic_sampling import OTHER_NAMES
 from absc.models.heads import OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, heads_of
-from absc_preprocessing.documents_absc import OPINIONS, Document, MarkedAspect, Opinion, Topic
-from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
-from absc_preprocessing.terms_absc import spelling_key
-from absc_preprocessing.text_absc import Span
-from absc_preprocessing.topics_absc import MENTIONED
+from absc_preprocessing.document_absc import OPINIONS, Aspect, Document, Opinion, Topic
+from absc_preprocessing.pipeline_absc import AbscPipeline
+from absc_preprocessing.text_absc import Span, spelling_key
 
 PLACE = "the model's own answer"
 TOPICS_A_TEXT = 4
@@ -27,29 +24,23 @@ def find_aspects(pipe: AbscPipeline, documents: Sequence[Document]) -> list[Docu
     heads = heads_of(pipe.model.config)
     complete = frozenset(head.layer for head in heads if head in (TAGGER_HEAD, OPINIONS_HEAD))
 
-    def ask(document: Document) -> dict[str, object]:
-        given = [] if complete else [{"spans": aspect.spans} for aspect in document.aspects]
-        return {"text": document.text, "aspects": given or None}
+    def ask(document: Document) -> Document:
+        bare = Document(document.text, place=PLACE)
+        return bare if complete or not document.aspects else bare.asking(aspect.spans for aspect in document.aspects)
 
     with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
-        answers = list(tqdm(pipe(map(ask, documents), errors="return"), "Asking the model", len(documents), delay=2))
-    return [
-        as_document(document.text, results)._replace(complete=complete)
-        if isinstance(results, list)
-        else Document(document.text)
-        for document, results in zip(documents, answers, strict=True)
-    ]
+        answers = pipe.predict_documents(map(ask, documents), skip_errors=True)
+        answers = tqdm(answers, "Asking the model", len(documents), delay=2)
+        return [
+            as_labels(answer)._replace(complete=complete) if answer.text else Document(document.text)
+            for document, answer in zip(documents, answers, strict=True)
+        ]
 
 
-def as_document(text: str, results: Iterable[Prediction]) -> Document:
-    aspects: list[MarkedAspect] = []
-    opinions: list[Opinion] = []
-    for result in results:
-        own = () if result.get("implicit") else (len(aspects),)
-        opinions += [Opinion(span_of(opinion), opinion["label"], own) for opinion in result.get("opinions", ())]
-        if own:
-            aspects.append(MarkedAspect((span_of(result),), result["label"]))
-    return Document(text, tuple(aspects), tuple(opinions), place=PLACE)
+def as_labels(answer: Document) -> Document:
+    """Drop a prediction's scores, so that it compares with gold labels."""
+    aspects = tuple(Aspect(aspect.spans, aspect.label) for aspect in answer.aspects)
+    return Document(answer.text, aspects, tuple(o._replace(scores=()) for o in answer.opinions), place=PLACE)
 
 
 def add_topics(pipe: AbscPipeline, documents: Sequence[Document], corrections: Sequence[Document]) -> list[Document]:
@@ -61,14 +52,13 @@ def add_topics(pipe: AbscPipeline, documents: Sequence[Document], corrections: S
     requests = []
     for document in documents:
         names = generator.sample(list(OTHER_NAMES), TOPICS_A_TEXT) + generator.sample(own, min(len(own), 1))
-        requests.append({"text": document.text, "topics": names})
+        requests.append(document.asking(topics=names))
 
-    def as_topic(result: Prediction) -> Topic:
-        is_mentioned = result["mentioned"] > MENTIONED
-        return Topic(result["topic"], result["label"] if is_mentioned else None, is_mentioned, span_of(result))
+    def as_label(topic: Topic) -> Topic:
+        return Topic(topic.name, topic.label if topic.mentioned else None, topic.mentioned, topic.passage)
 
-    answers = zip(documents, pipe(requests), strict=True)
-    return [document._replace(topics=tuple(map(as_topic, results))) for document, results in answers]
+    answers = zip(documents, pipe.predict_documents(requests), strict=True)
+    return [document._replace(topics=tuple(map(as_label, answer.topics))) for document, answer in answers]
 
 
 def overlaps(span: Span, others: Iterable[Span]) -> bool:
@@ -92,13 +82,13 @@ def fill_in(corrected: Document, answer: Document) -> Document:
         if all(aspect.spans in numbers for aspect in own):
             label = opinion.label if all(aspect in aspects for aspect in own) else None  # which is now in doubt
             opinions.append(Opinion(opinion.span, label, tuple(numbers[aspect.spans] for aspect in own)))
-        else:  # its aspect was struck or redrawn, so it is not known whether these words judge
+        else:  # its aspect was rejected or redrawn, so it is not known whether these words judge
             complete -= {OPINIONS}
     return corrected._replace(aspects=tuple(aspects), opinions=tuple(opinions), complete=complete)
 
 
-def without_struck(answers: Iterable[Document], corrections: Iterable[Document]) -> list[Document]:
-    """Leave out the answers that have words which the corrections strike more often than they confirm them."""
+def without_rejected(answers: Iterable[Document], corrections: Iterable[Document]) -> list[Document]:
+    """Leave out the answers that have words which the corrections reject more often than they confirm them."""
 
     def words(document: Document, spans: Iterable[Span]) -> list[str]:
         return [spelling_key(document.text[slice(*span)]) for span in spans]

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 from datasets import Dataset
 from transformers import set_seed
 
-from absc.data.features import featurize, featurize_documents, parse_examples, whole_sentences
-from absc.data.joining import with_joined
+from absc.data.epochs import draw_epoch
+from absc.data.features import featurize, with_parses
 from absc.data.languages import TextSample, choose_languages, model_languages, warn_before_training
-from absc.data.lessons import Parsed, draw_epoch
-from absc.data.mixing import draw_documents
+from absc.data.mixing import Source, draw_documents
 from absc.data.negating import add_negated
-from absc.data.readers import Example, Reading
+from absc.data.readers import Reading
+from absc.data.readers.examples import describe_example
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
 from absc.models.building import NO_TREE, build, choose_parser, uses_tree
@@ -28,13 +28,11 @@ from absc.models.loading import load_processor
 from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
 from absc.training.correcting import add_own_answers
-from absc_preprocessing.documents_absc import Document, describe_document
+from absc_preprocessing.document_absc import Document, describe_document
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.layouts_absc import LAYOUTS
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import PARSER_VERSION, UNCLEANED_VERSION, AbscProcessor
-from absc_preprocessing.trees_absc import Parse
 
 logger = logging.getLogger(__name__)
 
@@ -50,31 +48,51 @@ class Prepared(NamedTuple):
     model: Any
     processor: AbscProcessor
     data: RunData
-    rows: dict[str, Dataset]  # of the training split, and of each other one that has a labelled aspect
+    rows: dict[str, Dataset]  # of the training split, and one for each example of the other splits
     digest: str
     reports: Mapping[str, Callable[[AbscPipeline], object]]  # for the record, each made from the saved model
-    loss: Callable[..., Any] | None = None  # in place of the usual one
     facts: Mapping[str, Any] = {}  # for the record and the cards
+    judge_rows: Dataset | None = None  # for the evaluations during training, with the heads' targets
 
 
-def report_splits(splits: Splits, classes: Sequence[str], parses: Mapping[str, Sequence[Parse]]) -> None:
-    for name, examples in splits.items():
-        labelled = (parse for example, parse in zip(examples, parses[name], strict=True) if example.label in classes)
-        counts = Counter(example.label for example in examples)
+def report_splits(splits: Splits, classes: Sequence[str]) -> None:
+    for name, documents in splits.items():
+        labelled = [(doc, aspect.label) for doc in documents for aspect in doc.aspects if aspect.label is not None]
+        counts = Counter(label for _, label in labelled)
         logger.info(
             "%s: %d examples in %d texts; %s; %d with several sentences",
             name,
-            sum(counts[label] for label in classes),
-            len({example.text for example in examples}),
+            len(labelled),
+            len({document.text for document in documents}),
             ", ".join(f"{counts[label]} {label}" for label in classes),
-            sum(len(set(parse.sentences)) > 1 for parse in labelled),
+            sum(len(set(document.parse.sentences)) > 1 for document, _ in labelled),
         )
+
+
+def report_windows(splits: Splits, processor: AbscProcessor) -> None:
+    for name, documents in splits.items():
+        builders = processor.feature_builders(documents)
+        long = (
+            (builder, doc)
+            for builder, doc in zip(builders, documents, strict=True)
+            if 2 * sum(builder.sizes) > processor.max_length
+        )
+        cut = [
+            len(builder.words_around(a.spans)) < len(builder.sizes)
+            for builder, doc in long
+            for a in doc.aspects
+            if a.label
+        ]
+        if any(cut):
+            logger.info("%s: %d examples are cut to a window of %d subwords", name, sum(cut), processor.max_length)
 
 
 def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData) -> None:
     """Refuse a new head that has nothing to learn from, and tell of a layer that no head learns."""
     documents = data.training_documents()
-    counts = {head.name: sum(len(getattr(document, head.layer)) for document in documents) for head in HEADS}
+    counts = {
+        head.name: sum(len(getattr(doc, head.layer)) for doc in documents if doc.can_teach(head.name)) for head in HEADS
+    }
     for head in HEADS:
         count = counts[head.name]
         if head in heads and count:
@@ -91,20 +109,18 @@ def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData)
         warnings.warn("No aspect in the data has a label, so ask this model about topics alone.", stacklevel=1)
 
 
-def list_aspects(epoch: Sequence[Parsed]) -> tuple[list[Example], list[Parse]]:
-    """An example for each aspect, and for each text without one, with their parses."""
-    examples, parses = [], []
-    for document, parse in epoch:
-        for spans, label in document.aspects or [((), None)]:
-            examples.append(Example(document.text, spans, label, document.place, document.parse))
-            parses.append(parse)
-    return examples, parses
+def group_by_text(examples: Sequence[Document]) -> list[Document]:
+    """Return a document for each distinct text, with the aspects of all its examples, repeats included."""
+    aspects: dict[tuple[str, str | None], list[Document]] = {}
+    for example in examples:
+        aspects.setdefault((example.text, example.conllu), []).append(example)
+    return [same[0]._replace(aspects=tuple(example.aspects[0] for example in same)) for same in aspects.values()]
 
 
 def digest_data(data: RunData, heads: Sequence[Head]) -> str:
     """Of the training and validation data, as far as a model with these heads learns from it."""
     splits = {name: data.examples(name) if heads else data.splits[name] for name in data.splits if name != "test"}
-    rows = {name: [example.to_row() for example in examples] for name, examples in splits.items()}
+    rows = {name: list(map(describe_example, examples)) for name, examples in splits.items()}
     if heads and list(heads) != [TAGGER_HEAD]:
         rows["documents"] = list(map(describe_document, data.training_documents()))
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
@@ -120,8 +136,7 @@ def sample_texts(data: RunData) -> TextSample:
 
 
 def brings_parses(data: RunData) -> bool:
-    entries: list[Example | Document] = [*data.splits["train"], *data.training_documents()]
-    return any(entry.parse is not None for entry in entries)
+    return any(document.conllu is not None for document in (*data.splits["train"], *data.training_documents()))
 
 
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
@@ -154,30 +169,26 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     parser_language = None if is_parsed else parser.nlp.lang
     warn_before_training(sample, parser_language, config.backbone)
 
-    scored = {name: examples for name, examples in data.splits.items() if name != "train" and examples}
-    parses = {name: parse_examples(examples, parser, config.num_proc) for name, examples in scored.items()}
-    if heads:
-        epoch = draw_epoch(data.sources, parser, TOPICS_HEAD in heads, config.join or 1, config.num_proc)
-        train, parses["train"] = list_aspects(epoch)
-    else:
-        train = with_joined(data.splits["train"], config.join or 1)
-        parses["train"] = parse_examples(train, parser, config.num_proc)
+    num_proc = config.num_proc
+    scored = {
+        name: with_parses(some, parser, num_proc) for name, some in data.splits.items() if name != "train" and some
+    }
+    sources = data.sources if heads else [Source(group_by_text(data.splits["train"]))]
+    train = draw_epoch(sources, parser, TOPICS_HEAD in heads, config.join or 1, num_proc)
     if not train:
         raise InputError("No training example is left. Give data with labelled aspects, apart from the scored texts.")
-    report_splits({"train": train, **scored}, data.classes, parses)
+    report_splits({"train": train, **scored}, data.classes)
 
     set_seed(seed)
-    model, processor = build(config, start, settings, data.classes, parser, train, parses["train"])
+    model, processor = build(config, start, settings, data.classes, parser, train)
     earlier = [] if inherited is None else model_languages(inherited)
     processor.languages = choose_languages(sample, parser_language, config.backbone, earlier)
-    rows = {}
-    for name, examples in (scored if heads else {"train": train, **scored}).items():
-        rows[name] = featurize(examples, parses[name], processor, data.classes, config.num_proc)
-        if windowed := sum(rows[name]["windowed"]):
-            logger.info("%s: %d examples are cut to a window of %d pieces", name, windowed, processor.max_length)
-    if heads:
-        rows["train"] = featurize_documents(epoch, processor, [head.name for head in heads], data.classes)
-    elif LAYOUTS[processor.layout].is_staged:
-        rows["train"] = whole_sentences(rows["train"])
+    names = [head.name for head in heads]
+    rows = {"train": featurize(train, processor, data.classes, names, num_proc)}
+    rows |= {name: featurize(examples, processor, data.classes, num_proc=num_proc) for name, examples in scored.items()}
+    report_windows({"train": train, **scored}, processor)
+    judge_rows = None
+    if heads and (judged := data.scored.get("test" if config.select_on == "test" else "validation")):
+        judge_rows = featurize(with_parses(judged, parser, num_proc), processor, data.classes, names, num_proc)
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    return Prepared(model, processor, data, rows, digest, reports)
+    return Prepared(model, processor, data, rows, digest, reports, judge_rows=judge_rows)

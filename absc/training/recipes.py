@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from absc.utils.values import as_text
+from absc.utils.values import as_text, head_lists
 from absc_preprocessing.errors_absc import InputError
 
 SWITCHES = ("overwrite_output_dir", "skip_test", "hold_out", "keep_conflict", "skip_bad_rows")
@@ -62,6 +62,8 @@ def as_flags(settings: Mapping[str, Any]) -> list[str]:
             flags += [f"--no-{name}"] if name in NEGATABLE else []
         elif name in ("config_overrides", "label_map", "mix") and isinstance(value, Mapping):
             flags.append(f"--{name}={format_pairs(value)}")
+        elif name == "mix_heads" and isinstance(value, Mapping):
+            flags.append(f"--{name}={format_pairs(head_lists(value))}")
         elif name == "labels" and isinstance(value, list | tuple):
             flags.append(f"--labels={','.join(map(as_text, value))}")
         elif isinstance(value, list | tuple):

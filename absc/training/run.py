@@ -25,7 +25,9 @@ from absc.models.lora import with_lora
 from absc.models.records import RESULTS_FILE
 from absc.training import resuming
 from absc.training.arguments import (
+    CLASSIFIER_METRICS,
     blaming_flags,
+    check_metric,
     default_learning_rate,
     parse_training_flags,
     shaping_flags,
@@ -34,7 +36,7 @@ from absc.training.averaging import load_average
 from absc.training.config import TrainConfig
 from absc.training.corrections import settle_corrections
 from absc.training.curves import record_curve
-from absc.training.optimization import Loss, balanced_weights
+from absc.training.optimization import balanced_weights
 from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
 from absc.training.preparing import Origin, Prepared, prepare
 from absc.training.provenance import current_commit, describe_hardware
@@ -67,7 +69,6 @@ def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Pr
         model = with_lora(model, config.lora_rank)
         logger.info("LoRA leaves %s of them to train", f"{model.num_parameters(only_trainable=True):,}")
     patience = config.early_stopping_patience
-    weights = balanced_weights(list_classes(data), model.config.num_labels) if config.balanced_loss else None
     is_plain_cpu = arguments.device.type == "cpu" and arguments.world_size == 1 and not arguments.torch_compile
     trainer_class = SparseEmbeddingsTrainer if is_plain_cpu else AbscTrainer
     with blaming_flags():
@@ -78,7 +79,6 @@ def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Pr
             eval_dataset=judge,
             processing_class=prepared.processor,
             callbacks=[EarlyStoppingCallback(patience)] if patience else None,
-            compute_loss_func=prepared.loss or Loss(arguments.label_smoothing_factor, weights),
             new_learning_rate=config.new_learning_rate,
             new_weight_decay=config.new_weight_decay,
             layer_decay=config.layer_decay,
@@ -87,6 +87,10 @@ def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Pr
         # A trial, as Trainer builds its own only when it has wrapped the model and knows the number of steps.
         trainer.create_optimizer_and_scheduler(num_training_steps=1_000_000)
     trainer.optimizer = trainer.lr_scheduler = None
+    if config.balanced_loss:
+        if trainer._loss_options is None:
+            raise InputError(f"The {config.model} model takes no class weights. Drop --balanced_loss.")
+        trainer._loss_options["class_weights"] = balanced_weights(list_classes(data), model.config.num_labels)
     return trainer
 
 
@@ -203,6 +207,11 @@ def describe_run(config: TrainConfig, variant: str | None, seed: int) -> dict[st
         "dataset": source_name(own) if own else MIX_ALONE,
         **({"extra_data": list(map(source_name, config.extra_data))} if config.extra_data else {}),
         **({"mix": {source_name(name): weight for name, weight in config.mix.items()}} if config.mix else {}),
+        **(
+            {"mix_heads": {source_name(name): heads for name, heads in config.mix_heads.items()}}
+            if config.mix_heads
+            else {}
+        ),
         "seed": seed,
     }
 
@@ -234,7 +243,7 @@ def complete_config(config: TrainConfig) -> tuple[Origin, TrainingArguments]:
 
 def record_hits(outputs: Mapping[str, Any], splits: Splits) -> dict[str, correctness.Hits]:
     return {
-        name: correctness.pack(output.predictions.argmax(-1) == output.label_ids, splits[name])
+        name: correctness.pack((output.predictions.argmax(-1) == output.label_ids).ravel(), splits[name])
         for name, output in outputs.items()
     }
 
@@ -282,7 +291,10 @@ def train_and_score(
     with nullcontext() if prepare_together else arguments.main_process_first():
         prepared = (prepare_together or prepare)(config, origin, arguments.seed, begun_format)
     model, processor, data, rows = prepared.model, prepared.processor, prepared.data, prepared.rows
-    if arguments.eval_strategy != "no" and judged_on not in rows:
+    judge = prepared.judge_rows or rows.get(judged_on)
+    check_metric(arguments.metric_for_best_model, model.config)
+    needs_labels = (arguments.metric_for_best_model or "accuracy").removeprefix("eval_") in CLASSIFIER_METRICS
+    if arguments.eval_strategy != "no" and (judge is None or (needs_labels and judged_on not in rows)):
         if config.select_on != "last":
             raise InputError(f"There is no labelled aspect in the {judged_on} data to select on. Add --select_on last.")
         raise InputError("--eval_strategy has nothing to evaluate on. Give --validation_file, or drop the flag.")
@@ -292,7 +304,7 @@ def train_and_score(
         resuming.check_same_model(restart, model.config, processor)
     identity["precision"] = settle_precision(config, arguments, restart)
     use_one_gpu(arguments, restart)
-    trainer = make_trainer(config, arguments, prepared, rows.get(judged_on))
+    trainer = make_trainer(config, arguments, prepared, judge)
     trainer.accelerator.wait_for_everyone()  # each has looked at the folder before it changes
     if arguments.should_save:
         seen = check_overlap(data, config.backbone)

@@ -7,11 +7,10 @@ import torch
 from torch.utils.data import Dataset, Sampler
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
-from absc_preprocessing.batches_absc import LABEL_KEYS, plain
-from absc_preprocessing.layouts_absc import IGNORED
-from absc_preprocessing.targets_absc import TARGET_PADDING
+from absc_preprocessing.features_absc import IGNORED
+from absc_preprocessing.targets_absc import LABEL_KEYS, TARGET_COLUMNS, plain
 
-COUNTED = (*LABEL_KEYS, *(name for name, filler in TARGET_PADDING.items() if filler == IGNORED))  # by the loss
+COUNTED = (*LABEL_KEYS, *(name for name, column in TARGET_COLUMNS.items() if column.filler == IGNORED))  # by the loss
 
 
 def derive_seed(*numbers: int) -> int:
@@ -32,7 +31,7 @@ class PaddedDataset(Dataset):
             return self.rows[index]
         row = self.rows[0]
         keys = [key for key in COUNTED if key in row]
-        return {**row, **{key: torch.full_like(torch.tensor(plain(row[key])), IGNORED) for key in keys}}
+        return {**row, **{key: torch.full_like(torch.tensor(plain(row[key])), IGNORED).tolist() for key in keys}}
 
 
 class EpochSampler(Sampler[int]):

@@ -28,8 +28,9 @@ def start_run(
     inherited = {} if recipe is None else without_displaced(read_recipe(recipe), given)
     overrides = [convert("config_overrides", layer.get("config_overrides", "")) for layer in (inherited, given)]
     settings = {**inherited, **given, "config_overrides": ",".join(filter(None, overrides))}
-    if "mix" in inherited and "mix" in given:
-        settings["mix"] = convert("mix", inherited["mix"]) | convert("mix", given["mix"])
+    for name in ("mix", "mix_heads"):
+        if name in inherited and name in given:
+            settings[name] = convert(name, inherited[name]) | convert(name, given[name])
     config = TrainConfig.from_settings(settings, trainer_flags)
     variant = ",".join(filter(None, [recipe and Path(recipe).stem, overrides[-1]])) or None
 

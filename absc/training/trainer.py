@@ -1,5 +1,6 @@
 """`AbscTrainer`: Trainer with this package's batches, learning rates, resuming and cards."""
 
+import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -19,14 +20,16 @@ from absc.hub import terms, uploading
 from absc.hub.cards import CARD, write_card
 from absc.models.adapters import describe_base
 from absc.training import checkpoints
-from absc.training.optimization import Loss, Rates
+from absc.training.optimization import Rates
 from absc.training.precision import precision_of
 from absc.training.sampling import EpochSampler, PaddedDataset, derive_seed
 from absc.training.sharding import check_sharding, expecting_weights
 from absc.training.sparse_embeddings import clip_gradients, update_used_rows
 from absc.utils.files import filling
-from absc_preprocessing.batches_absc import holds_several
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.features_absc import IGNORED
+from absc_preprocessing.targets_absc import TARGET_COLUMNS
+from modeling_sir_absc.loss_sir_absc import LossOptions
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +56,14 @@ def changed(owner: Any, **values: Any) -> Iterator[None]:
         vars(owner).update(before)
 
 
+def takes_loss_options(model: Any) -> bool:
+    """Return whether the model is one of ours, and no subclass whose `forward` would refuse them."""
+    base = model.get_base_model() if hasattr(model, "get_base_model") else model
+    parameters = inspect.signature(base.forward).parameters
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    return hasattr(base, "loss_targets") and (takes_any or "loss_options" in parameters)
+
+
 class SeedEachStep(TrainerCallback):
     """Dropout then depends on the step and the process, and not on what drew random numbers before a restart."""
 
@@ -63,9 +74,9 @@ class SeedEachStep(TrainerCallback):
 class AbscTrainer(Trainer):
     """`transformers.Trainer` with the same arguments, of which `processing_class` must be the model's processor.
 
-    The collator, the loss and the metrics have defaults. Predictions keep the data's order, a resumed run ends with the
-    same weights, each save has a card, and a push uploads only what loading needs. A new repo is private, unless
-    `hub_private_repo` is False.
+    The collator and the metrics have defaults, and a step's loss is the same however it is split over accumulation and
+    processes. Predictions keep the data's order, a resumed run ends with the same weights, each save has a card, and a
+    push uploads only what loading needs. A new repo is private, unless `hub_private_repo` is False.
 
     Args:
         new_learning_rate: The rate of the layers that the backbone did not bring. By default, `args.learning_rate`.
@@ -93,9 +104,10 @@ class AbscTrainer(Trainer):
         if kwargs.get("data_collator") is None and (len(args) < 3 or args[2] is None):
             self.data_collator = self.processing_class.collate
         self.compute_metrics: Any = self.compute_metrics or partial(compute_metrics, config=self.model.config)
-        self.compute_loss_func: Any = self.compute_loss_func or Loss(
-            self.args.label_smoothing_factor, config=self.model.config
-        )
+        self._loss_options: LossOptions | None = None
+        if self.compute_loss_func is None and takes_loss_options(self.model):
+            self._loss_options = {"smoothing": self.args.label_smoothing_factor}
+            self.label_smoother, self.model_accepts_loss_kwargs = None, False
         self.add_callback(SeedEachStep)
         self._own_optimizer = self._find_own_optimizer()
         if self._own_optimizer and self._rates != Rates():
@@ -115,6 +127,32 @@ class AbscTrainer(Trainer):
         chosen = self._rates.apply(optimizer, options, self.model, decayed, self.args)
         with changed(self, optimizer_cls_and_kwargs=chosen):
             return super().create_optimizer(*args, **kwargs)
+
+    def get_batch_samples(self, epoch_iterator: Any, num_batches: int, device: torch.device) -> Any:
+        """Fetch a step's batches, and tell each how many targets of each head a batch of this step has on average."""
+        batches, label_count = super().get_batch_samples(epoch_iterator, num_batches, device)
+        if self._loss_options is None or not batches:
+            return batches, label_count
+        targets = {term: name for term, name in self.model.loss_targets.items() if name in batches[0]}
+        if targets:
+            own = [sum(int((batch[name] != IGNORED).sum()) for batch in batches) for name in targets.values()]
+            means = self.accelerator.reduce(torch.tensor(own, dtype=torch.float32, device=device), "mean") / len(
+                batches
+            )
+            self._loss_options["counts"] = dict(zip(targets, (means / max(self.args.n_gpu, 1)).tolist(), strict=True))
+        return batches, None
+
+    def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._loss_options is not None:
+            options = self._loss_options if model.training else self._loss_options | {"counts": {}}
+            inputs = {**inputs, "loss_options": options}
+        return super().compute_loss(model, inputs, *args, **kwargs)
+
+    def prediction_step(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Hand `compute_metrics` the targets of every head that the batch has, beside the labels."""
+        targets = [name for name, column in TARGET_COLUMNS.items() if column.filler == IGNORED and name in inputs]
+        with changed(self, label_names=self.args.label_names or [*self.label_names, *targets]):
+            return super().prediction_step(model, inputs, *args, **kwargs)
 
     def get_train_dataloader(self) -> Any:
         rows = self.train_dataset
@@ -142,11 +180,7 @@ class AbscTrainer(Trainer):
         )
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
-        if not has_length(eval_dataset):
-            return None
-        if len(eval_dataset) and holds_several(eval_dataset[0], self.processing_class.model_input_names):
-            raise InputError("Trainer counts rows, and would drop some aspects. Evaluate on one aspect a row.")
-        return SequentialSampler(eval_dataset)
+        return SequentialSampler(eval_dataset) if has_length(eval_dataset) else None
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
         """`resume_from_checkpoint=True` goes on from the last checkpoint that was written whole."""

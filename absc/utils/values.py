@@ -109,6 +109,19 @@ def weights(value: str | Mapping[object, object]) -> dict[str, float]:
     return found
 
 
+def head_lists(value: str | Mapping[object, object]) -> dict[str, str]:
+    """Read names with their heads, from `mams=classifier+tagger,own.csv=topics` or from a mapping to lists."""
+    if isinstance(value, str):
+        value = dict(entry.rpartition("=")[::2] for entry in value.split(","))
+    lists = {
+        name: heads if isinstance(heads, list | tuple) else as_text(heads).split("+") for name, heads in value.items()
+    }
+    found = {as_text(name).strip(): "+".join(as_text(head).strip() for head in heads) for name, heads in lists.items()}
+    if not (found and all(found) and all(found.values())):
+        raise InputError("a name or a head is blank. Give a list of NAME=HEAD+HEAD, as in mams=classifier+tagger")
+    return found
+
+
 def encoding(text: str) -> str:
     """Return Python's own name for a text encoding."""
     try:

@@ -12,7 +12,7 @@ from absc.data.mixing import MixedSet, Source, draw_documents, mix_sources
 from absc.data.questions import OTHER_NAMES
 from absc.training.config import TrainConfig
 from absc.training.recipes import read_recipe
-from absc_preprocessing.documents_absc import Document, read_document
+from absc_preprocessing.document_absc import Document, read_document
 
 READ = [read_document(row) for row in DOCUMENTS]
 

@@ -5,7 +5,7 @@ import pytest
 from helpers import DOCUMENTS, assert_refused, document, run_cli, write_jsonl
 
 from absc.data.negating import negate
-from absc_preprocessing.documents_absc import read_document
+from absc_preprocessing.document_absc import read_document
 
 
 def negated(parser, row):

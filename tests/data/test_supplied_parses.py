@@ -5,8 +5,8 @@ import pytest
 from helpers import assert_refused, run_cli, write_jsonl
 
 import absc
-from absc_preprocessing.conllu_absc import read_conllu
 from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.trees_absc import read_conllu
 
 TEXT = 'I don\'t  like (del) "tea". Go!'
 CONLLU = """# text = I don't like (del) "tea".

@@ -16,8 +16,7 @@ from absc.distillation.soft_targets import SoftTargets
 from absc.distillation.student import keep_layers
 from absc.distillation.teacher import Teacher
 from absc.training import checkpoints
-from absc_preprocessing.documents_absc import Document
-from absc_preprocessing.queries_absc import make_arranger
+from absc_preprocessing.document_absc import Document
 
 TEXTS = list(dict.fromkeys(row["text"] for row in [*DOCUMENTS, *TRAINING_ROWS]))[:20]
 

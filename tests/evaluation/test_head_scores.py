@@ -4,7 +4,7 @@ import pytest
 from helpers import DOCUMENTS, assert_refused, rows, run_cli, write_jsonl
 
 from absc.evaluation.heads import score_complaints, score_spans, score_topics, score_triplets
-from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.document_absc import Aspect, Document, Opinion, Topic
 
 
 def result(span, label, opinions=(), implicit=False):
@@ -14,7 +14,7 @@ def result(span, label, opinions=(), implicit=False):
 
 def test_span_scores_on_a_known_case():
     marked = [((0, 1), "good"), ((2, 3), "good"), ((4, 5), None), ((6, 7), "bad")]
-    first = Document("a b c d", tuple(MarkedAspect((span,), label) for span, label in marked))
+    first = Document("a b c d", tuple(Aspect((span,), label) for span, label in marked))
     found = [
         result((0, 1), "good"),
         result((2, 3), "bad"),
@@ -29,7 +29,7 @@ def test_span_scores_on_a_known_case():
     ("complete", "expected"), [("opinions", 2 * 2 / (4 + 3)), ("explicit_opinions", 2 * 1 / (2 + 2))]
 )
 def test_a_triplet_needs_both_spans_and_the_label(complete, expected):
-    aspects = (MarkedAspect(((0, 1),)), MarkedAspect(((2, 3),)))
+    aspects = (Aspect(((0, 1),)), Aspect(((2, 3),)))
     opinions = (Opinion((4, 5), "good", (0, 1)), Opinion((6, 7), "bad"))
     found = [
         result((0, 1), "bad", [((4, 5), "good")]),

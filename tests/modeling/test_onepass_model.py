@@ -8,8 +8,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer
 
 import absc
-from absc_preprocessing.batches_absc import plan_batches
-from absc_preprocessing.windows_absc import most_central, tile_windows
+from absc_preprocessing.features_absc import most_central, sliding_windows
 from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSequenceClassification
 
 TEXTS = ["The ambience was nice, but table service wasn't so great.", "Decent tea. Go now."]
@@ -140,7 +139,7 @@ def test_windows_fit_overlap_and_cover_every_word_that_can_fit(seed):
     rng = random.Random(seed)
     sizes = rng.choices([1, 2, 3, 50], [60, 20, 10, seed % 2], k=rng.randint(1, 300))
     sentences, budget = sorted(rng.choices(range(20), k=len(sizes))), rng.randint(16, 49)
-    windows = tile_windows(sizes, sentences, budget)
+    windows = sliding_windows(sizes, sentences, budget)
     assert all(0 < sum(sizes[word] for word in window) <= budget for window in windows)
     assert {word for window in windows for word in window} == {word for word, n in enumerate(sizes) if n <= budget}
     if max(sizes) <= budget:
@@ -148,7 +147,7 @@ def test_windows_fit_overlap_and_cover_every_word_that_can_fit(seed):
 
 
 def test_windows_end_with_sentences_and_an_aspect_gets_its_most_central_one():
-    windows = tile_windows([1] * 40, [word // 5 for word in range(40)], 22)
+    windows = sliding_windows([1] * 40, [word // 5 for word in range(40)], 22)
     assert windows == [range(20), range(10, 30), range(20, 40)]
     chosen = [most_central(windows, [1] * 40, [range(word, word + 1)]) for word in (0, 12, 18, 28, 39)]
     assert chosen == [windows[index] for index in (0, 0, 1, 2, 2)]

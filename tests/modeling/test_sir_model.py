@@ -8,7 +8,6 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.models.roberta.modeling_roberta import RobertaSelfAttention
 
 from absc import AbscProcessor
-from absc.data.readers import Example
 from absc.models.building import collect_relations
 from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
 from modeling_sir_absc.dropout_sir_absc import CheapDropout
@@ -40,7 +39,9 @@ VARIANTS = {
 @pytest.fixture(scope="module")
 def make(backbone, parser):
     """A model with the given fields, its processor, and a padded batch."""
-    examples = [Example(t, ((t.index(a), t.index(a) + len(a)),), None, "") for t, a in zip(TEXTS, ASPECTS, strict=True)]
+    examples = [
+        Document(t, ((t.index(a), t.index(a) + len(a)),), None, "") for t, a in zip(TEXTS, ASPECTS, strict=True)
+    ]
     relations = collect_relations("g", examples, parser(TEXTS))
 
     def make(family="roberta", attention="eager", **fields):

@@ -16,9 +16,9 @@ from absc.data.joining import join_texts
 from absc.data.readers import Example
 from absc.prediction.terms_file import gather_terms
 from absc_preprocessing import parsing_absc
+from absc_preprocessing.decoding_absc import MOST_PADDING
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.reading_absc import MOST_PADDING, batch_tiles
-from absc_preprocessing.tags_absc import BEGIN, INSIDE, OTHER, choose_tag
+from absc_preprocessing.trees_absc import BEGIN, INSIDE, OTHER, choose_tag
 
 TEXTS = [row["text"] for row in TAGGED]
 ASPECTS = [[aspect["aspect"] for aspect in row["aspects"]] for row in TAGGED]

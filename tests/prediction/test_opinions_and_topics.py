@@ -8,10 +8,9 @@ from helpers import DOCUMENTS, assert_refused, rounded, run_cli, write_jsonl
 from safetensors.torch import load_file
 
 import absc
+from absc_preprocessing.decoding_absc import is_implicit
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.opinions_absc import is_implicit, opinions_about
-from absc_preprocessing.tags_absc import BEGIN
-from absc_preprocessing.verdicts_absc import Verdict
+from absc_preprocessing.trees_absc import BEGIN
 
 CRASHES, PIZZA, FORTUNE, _, NOON = TEXTS = [row["text"] for row in DOCUMENTS]
 TOPICS = ["price", "food", "stability"]

@@ -1,7 +1,7 @@
 import threading
 from itertools import count, islice
 
-from absc_preprocessing.lanes_absc import run_in_lanes
+from absc_preprocessing.pipeline_absc import run_in_threads
 
 
 def test_calls_overlap_keep_their_order_and_read_little_ahead():
@@ -12,5 +12,5 @@ def test_calls_overlap_keep_their_order_and_read_little_ahead():
             both.wait()
         return number
 
-    assert list(islice(run_in_lanes(call, zip(read), 2), 6)) == list(range(6))
+    assert list(islice(run_in_threads(call, zip(read), 2), 6)) == list(range(6))
     assert next(read) <= 8

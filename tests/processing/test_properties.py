@@ -18,10 +18,9 @@ import absc
 from absc.data.readers import read_bytes
 from absc.data.readers.spreadsheets import defuse, restore
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.layouts_absc import IGNORED, Query
-from absc_preprocessing.tags_absc import BEGIN, read_tags, tag_words
-from absc_preprocessing.terms_absc import Terms
-from absc_preprocessing.text_absc import compose
+from absc_preprocessing.features_absc import IGNORED
+from absc_preprocessing.text_absc import Terms, compose
+from absc_preprocessing.trees_absc import BEGIN, tag_words
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

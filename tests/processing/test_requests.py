@@ -12,10 +12,9 @@ from helpers import CASES, assert_refused, random_forest, run_cli, write_jsonl
 
 import absc
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.features_absc import choose_window, grow_window
 from absc_preprocessing.parsing_absc import Parser
-from absc_preprocessing.requests_absc import read_requests
 from absc_preprocessing.trees_absc import Parse, named_paths, walk_part, walk_tree
-from absc_preprocessing.windows_absc import choose_window, grow_window
 
 TEXT = "Good tea, bad cake, more cake."
 

@@ -3,8 +3,8 @@ import unicodedata
 
 import pytest
 
+from absc_preprocessing.document_absc import resolve_aspect, resolve_aspects
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.spans_absc import resolve_aspect, resolve_aspects
 from absc_preprocessing.text_absc import check_text, compose
 
 SOUP = "The soup at noon was lovely but the soup at night was cold."

@@ -12,7 +12,7 @@ import absc
 from absc.models import building
 from absc.training import checkpoints, preparing
 from absc_preprocessing.processing_absc import AbscProcessor
-from absc_preprocessing.tags_absc import BEGIN, OTHER, read_tags
+from absc_preprocessing.trees_absc import BEGIN, OTHER
 
 TEXT = "The ambience was nice. But service wasn't so great!"
 SURFACE = {"distance": "surface", "daa": "none"}

@@ -6,10 +6,9 @@ import pytest
 from helpers import CASES, ROOT
 
 import absc
-from absc_preprocessing.documents_absc import read_document
+from absc_preprocessing.document_absc import read_document, resolve_aspects
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.spans_absc import resolve_aspects
-from absc_preprocessing.terms_absc import Terms, find_mentions
+from absc_preprocessing.text_absc import Terms, find_mentions
 
 
 @pytest.fixture(scope="module")

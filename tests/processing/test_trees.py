@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import random_forest
 
+from absc_preprocessing.features_absc import choose_window
 from absc_preprocessing.trees_absc import path_id, path_vocabulary, surface_offsets, walk_tree
-from absc_preprocessing.windows_absc import choose_window
 
 
 def test_distances_and_paths_on_the_papers_sentence(parser):

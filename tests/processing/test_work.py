@@ -12,8 +12,7 @@ from spacy.tokens import Doc
 import absc
 from absc_preprocessing import parsing_absc, pipeline_absc, text_absc
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.reading_absc import NAME_PIECES_AT_ONCE, Reader
-from absc_preprocessing.tags_absc import BEGIN
+from absc_preprocessing.trees_absc import BEGIN
 
 
 @pytest.fixture(scope="module")

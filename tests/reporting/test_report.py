@@ -14,7 +14,7 @@ from absc.reporting.mentions import Mention
 from absc.reporting.phrases import complete_negations, phrase_key
 from absc.reporting.sentences import cut_sentence
 from absc.reporting.topics import gather
-from absc_preprocessing.terms_absc import Terms
+from absc_preprocessing.text_absc import Terms
 
 BANKS = [
     *predicted(1, [("app", "negative", "crashes"), ("app", "negative", "slow")], bank="A", os="iOS", stars="1"),

@@ -18,7 +18,6 @@ from absc.server.batching import MEDIUM_WORK, Batcher, Job
 from absc.server.limits import MOST_WORK, TooLarge, check_work
 from absc.server.running import listen
 from absc_preprocessing import terms_absc
-from absc_preprocessing.layouts_absc import Query
 
 PATIENCE = 60  # seconds, after which a test fails and does not hang
 TOPICS = [f"topic {number}" for number in range(1000)]

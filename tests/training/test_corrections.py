@@ -15,7 +15,7 @@ from absc.training.config import TrainConfig
 from absc.training.correcting import list_harms
 from absc.training.own_answers import fill_in, without_struck
 from absc.training.run import complete_config
-from absc_preprocessing.documents_absc import describe_document, read_document
+from absc_preprocessing.document_absc import describe_document, read_document
 from absc_preprocessing.errors_absc import InputError
 
 CRASHES, PIZZA = (row["text"] for row in DOCUMENTS[:2])

@@ -13,7 +13,7 @@ from absc.data.readers.aware import read_aware
 from absc.data.readers.delimited import read_delimited
 from absc.data.readers.detection import detect_format
 from absc.data.readers.dmaste import read_dmaste
-from absc.data.readers.examples import Example, Reading, collect
+from absc.data.readers.examples import Reading, collect
 from absc.data.readers.frames import read_records
 from absc.data.readers.inputs import Input, ReadOptions, Row
 from absc.data.readers.iob import read_e2e, read_iob
@@ -30,7 +30,6 @@ from absc.data.readers.written import assign_columns, unquote, unquote_results
 
 __all__ = [
     "FORMATS",
-    "Example",
     "Input",
     "ReadOptions",
     "Reading",

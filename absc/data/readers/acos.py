@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.quads import Quad, build_document, read_lines
 from absc.data.readers.records import token_span
-from absc_preprocessing.documents_absc import ASPECTS, LAYERS, OPINIONS, Document
+from absc_preprocessing.document_absc import ASPECTS, LAYERS, OPINIONS, Document
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import Span, restore_brackets
 

@@ -9,8 +9,8 @@ from absc.data.readers.documents import read_list
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.data.readers.records import read_offset
+from absc_preprocessing.document_absc import is_whole_number
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import is_whole_number
 
 LIST_NAMES = ("label", "labels", "entities", "annotations", "spans")
 OTHER_RESULTS = "labels left out, as they mark no words (relations, or choices for a whole text)"

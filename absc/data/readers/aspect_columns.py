@@ -6,9 +6,9 @@ from contextlib import suppress
 from absc.data.readers.columns import ASPECT_ROLES, name_key, text_columns
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.records import has_offsets, is_null, list_entries, names_aspect, pick, read_offset
+from absc_preprocessing.document_absc import is_whole_number
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import is_whole_number
-from absc_preprocessing.terms_absc import find_mentions, is_inside_word
+from absc_preprocessing.text_absc import find_mentions, is_inside_word
 
 # The share of a column's values that must be in their texts. A name with `aspect` in it is evidence of its own.
 FITTING_SHARE, FITTING_SHARE_IF_NAMED = 0.9, 0.5

@@ -11,7 +11,7 @@ from absc.data.readers.inputs import Input, Row
 from absc.data.readers.marked import TRIPLETS
 from absc.data.readers.nested import read_literal
 from absc.data.readers.quads import Quad, build_document, read_lines
-from absc_preprocessing.documents_absc import ASPECTS, LAYERS, OPINIONS, Document
+from absc_preprocessing.document_absc import ASPECTS, LAYERS, OPINIONS, Document
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import Span, check_text, compose, restore_brackets
 

@@ -12,11 +12,9 @@ from absc.data.readers.inputs import Input, Row
 from absc.data.readers.quads import Quad, build_document, document_row
 from absc.data.readers.records import read_offset
 from absc.data.readers.tables import is_blank
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Document, is_whole_number
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import is_whole_number
-from absc_preprocessing.terms_absc import find_mentions
-from absc_preprocessing.text_absc import Span, check_text
+from absc_preprocessing.text_absc import Span, check_text, find_mentions
 
 COLUMNS = ("review_id", "review", "sentence", "is_opinion", "category", "term", "from", "to", "sentiment")
 SPLIT_OF_TENTH = ("train",) * 8 + ("validation", "test")

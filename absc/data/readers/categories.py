@@ -4,7 +4,7 @@ import re
 
 from absc.data.readers.inputs import Input
 from absc.data.readers.records import read_label
-from absc_preprocessing.documents_absc import Topic, check_topic_name
+from absc_preprocessing.document_absc import Topic, check_topic_name
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 # Where a space stands for the `#`, only one of these after it makes two names of a category: "battery life" is one.

@@ -6,7 +6,7 @@ from typing import Any
 from absc.data.readers.corenlp import read_keys
 from absc.data.readers.inputs import Input
 from absc.data.readers.records import read_label
-from absc_preprocessing.documents_absc import Document, Topic
+from absc_preprocessing.document_absc import Document, Topic
 from absc_preprocessing.text_absc import check_text
 
 TOPIC_KEYS = {f"{name}aspectmajority": name for name in ("food", "service", "noise", "ambiance")}

@@ -12,9 +12,8 @@ from absc.data.readers.predictions import list_opinions
 from absc.data.readers.records import check_row, read_label, read_offset
 from absc.data.readers.topic_tables import read_topic
 from absc.data.readers.workbooks import OTHER_TEXTS_SHEET, open_sheets, read_grid
-from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion
+from absc_preprocessing.document_absc import Aspect, Document, Opinion, is_whole_number, same_words
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import is_whole_number, same_words
 
 ASPECT, OPINION, TOPIC = "aspect", "opinion", "topic"
 STRIKES = {ASPECT: "not an aspect", OPINION: "not an opinion", TOPIC: "not mentioned"}  # for each `kind` of row
@@ -72,7 +71,7 @@ def read_checked(file: Input, row: Row) -> Document:
         ) from None
     if not aspects:
         raise InputError(f"the row names no aspect. Restore its words, and to strike it choose {STRIKES[kind]!r}.")
-    aspect = MarkedAspect(*aspects[0])
+    aspect = Aspect(*aspects[0])
     if is_struck:
         return Document(text, not_aspects=aspect.spans) if kind == ASPECT else Document(text, not_opinions=aspect.spans)
     if kind == OPINION:

@@ -9,7 +9,7 @@ from absc.data.readers.inputs import Input, Row
 from absc.data.readers.nested import read_literal
 from absc.data.readers.records import check_row, read_label, read_offset
 from absc.data.readers.tables import is_blank
-from absc_preprocessing.documents_absc import ASPECTS, COMPLETIONS, OPINIONS, STRUCK, TOPICS, Document, read_document
+from absc_preprocessing.document_absc import ASPECTS, COMPLETIONS, OPINIONS, REJECTED, TOPICS, Document, read_document
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 ENTRY_KEYS = {
@@ -37,7 +37,7 @@ def read_list(value: Any) -> Any:
 def list_layers(row: Row) -> dict[str, Any]:
     """A column that `--aspect_column` names holds aspects, whatever it is called."""
     cells = read_keys({name: cell for name, cell in row.cells.items() if name != row.columns.get("aspect")})
-    keys = (OPINIONS, TOPICS, *STRUCK, "complete")
+    keys = (OPINIONS, TOPICS, *REJECTED, "complete")
     return {key: read_list(cells[name_key(key)]) for key in keys if name_key(key) in cells}
 
 
@@ -65,7 +65,7 @@ def fits_layer(entry: object, layer: str) -> bool:
 def is_document(row: Row) -> bool:
     """Whether the row is surely in the layout, and does not just have a column of the same name."""
     lists = {key: value for key, value in list_layers(row).items() if isinstance(value, list)}
-    if any(lists.get(key) for key in STRUCK):
+    if any(lists.get(key) for key in REJECTED):
         return True
     if "complete" in lists and all(layer in COMPLETIONS for layer in lists["complete"]):
         return bool(lists["complete"]) or len(lists) > 1

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from absc.data.readers.columns import list_columns
 from absc.data.readers.inputs import Input, Row
@@ -12,11 +12,9 @@ from absc.data.readers.layouts import read_layout
 from absc.data.readers.merging import count_disagreements, merge_documents
 from absc.data.readers.records import NO_ASPECT, CheckedRow, check_row, names_aspect, split_texts
 from absc.data.readers.written import has_no_text
-from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.document_absc import ASPECTS, Aspect, Document, Opinion, Topic, describe_aspect
 from absc_preprocessing.errors_absc import InputError, excerpt
-from absc_preprocessing.spans_absc import describe_aspect
-from absc_preprocessing.terms_absc import find_mentions
-from absc_preprocessing.text_absc import Span, restore_brackets
+from absc_preprocessing.text_absc import find_mentions, restore_brackets
 
 logger = logging.getLogger(__name__)
 
@@ -25,35 +23,41 @@ WITHOUT_LABEL = "aspects left out, as they have no label or their opinions disag
 DISAGREEMENTS = "aspects and topics kept without a label, as they are given several"
 
 
-class Example(NamedTuple):
-    """One aspect of one text. `place` is its file and line, for messages, and `parse` is the file's own CoNLL-U.
-    With no spans, it stands for a text that has no aspect."""
+def to_example(document: Document, aspect: Aspect) -> Document:
+    """Return an example, which is a document with one aspect: what a row of a benchmark is, and is scored as."""
+    return document.without_labels()._replace(aspects=(aspect,))
 
-    text: str
-    spans: tuple[Span, ...]
-    label: str | None
-    place: str
-    parse: str | None = None
 
-    def to_row(self) -> dict[str, Any]:
-        aspect = {**describe_aspect(self.text, self.spans), "label": self.label} if self.spans else {"aspects": []}
-        row = {"text": self.text, **aspect}
-        return row if self.parse is None else {**row, "parse": self.parse}
+def label_of(example: Document) -> str | None:
+    return example.aspects[0].label if example.aspects else None
 
-    def to_request(self) -> dict[str, Any]:
-        return {"text": self.text, "aspects": [{"spans": self.spans}], "parse": self.parse}
+
+def describe_example(example: Document) -> dict[str, Any]:
+    """Return the JSON form of an example, or of a text that has no aspect."""
+    row: dict[str, Any] = {"text": example.text}
+    if example.aspects:
+        row |= {**describe_aspect(example.text, example.aspects[0].spans), "label": label_of(example)}
+    else:
+        row["aspects"] = []
+    return row if example.conllu is None else {**row, "parse": example.conllu}
 
 
 @dataclass
 class Reading:
-    """A file's examples and documents, and a count of everything that was left out or corrected."""
+    """A file's documents, and a count of everything that was left out or corrected.
+
+    Args:
+        documents: One for each distinct text, with all its layers.
+        examples: One for each aspect, in the file's order and with its repeats, so that a benchmark keeps its size.
+        texts: One for each good row, without its labels.
+    """
 
     name: str
-    examples: list[Example] = field(default_factory=list)
+    examples: list[Document] = field(default_factory=list)
     notes: Counter[str] = field(default_factory=Counter)
-    texts: list[Example] = field(default_factory=list)  # one for each good row, without its aspects
+    texts: list[Document] = field(default_factory=list)
     skips: bool = False
-    documents: list[Document] = field(default_factory=list)  # one for each distinct text, with all its layers
+    documents: list[Document] = field(default_factory=list)
     label_places: dict[tuple[str, str], str] = field(default_factory=dict)  # (text, label) -> where it first stands
     logged: set[str] = field(default_factory=set, repr=False, compare=False)
 
@@ -62,7 +66,7 @@ class Reading:
         return any(document.opinions or document.topics for document in self.documents)
 
     @property
-    def has_struck_words(self) -> bool:
+    def has_rejected_words(self) -> bool:
         return any(document.not_aspects or document.not_opinions for document in self.documents)
 
     def tell(self, message: str) -> None:
@@ -88,9 +92,9 @@ def report_notes(name: str, notes: Counter[str]) -> None:
 
 def row_parts(row: Row, record: CheckedRow, place: str) -> list[Document]:
     """What the row's cells say of its text, and what its format marks besides."""
-    aspects = tuple(MarkedAspect(*aspect) for aspect in record.aspects or ())
+    aspects = tuple(Aspect(*aspect) for aspect in record.aspects or ())
     complete = frozenset(() if record.aspects is None else {ASPECTS})
-    own = Document(record.text, aspects, complete=complete, place=place, parse=record.parse)
+    own = Document(record.text, aspects, complete=complete, place=place, conllu=record.parse)
     if row.marks is None or record.aspects is None:
         return [own]
     return [own._replace(complete=row.marks.complete), row.marks._replace(text=record.text, place=place)]
@@ -98,7 +102,7 @@ def row_parts(row: Row, record: CheckedRow, place: str) -> list[Document]:
 
 def list_labels(documents: Iterable[Document]) -> list[str]:
     """The label of each aspect, opinion and topic that has one."""
-    entries: list[MarkedAspect | Opinion | Topic] = []
+    entries: list[Aspect | Opinion | Topic] = []
     for document in documents:
         entries += [*document.aspects, *document.opinions, *document.topics]
     return [entry.label for entry in entries if entry.label is not None]
@@ -121,26 +125,21 @@ def add_documents(reading: Reading, parts: Sequence[Document], skipped_texts: It
     reading.notes[DISAGREEMENTS] = count_disagreements(parts)
 
 
-def warn_of_repeated_term(file: Input, earlier: Sequence[Example], row: Row, record: CheckedRow) -> None:
+def warn_of_repeated_term(file: Input, earlier: Sequence[Document], row: Row, record: CheckedRow) -> None:
     """Two rows in turn that give one mention different labels may each mean another."""
     if not (earlier and record.aspects) or row.cells.get(row.columns.get("start", "")) is not None:
         return
     last, (spans, label) = earlier[-1], record.aspects[0]
     term = record.text[slice(*spans[0])]
-    is_relabelled = (last.text, last.spans) == (record.text, spans) and last.label != label
+    is_relabelled = (last.text, last.aspects[0].spans) == (record.text, spans) and label_of(last) != label
     if is_relabelled and find_mentions(last.text, term, in_words=True)[1:]:
         advice = "Tell the mentions apart with a column occurrence, which counts from 0."
         file.warn(row.line, f"this row and the one before both label the same {excerpt(term)}", advice)
 
 
-def list_examples(documents: Iterable[Document]) -> list[Example]:
-    """The aspects that have a label."""
-    return [
-        Example(document.text, aspect.spans, aspect.label, document.place, document.parse)
-        for document in documents
-        for aspect in document.aspects
-        if aspect.label is not None
-    ]
+def list_examples(documents: Iterable[Document]) -> list[Document]:
+    """Return an example for each aspect that has a label."""
+    return [to_example(doc, aspect) for doc in documents for aspect in doc.aspects if aspect.label is not None]
 
 
 def list_text_rows(file: Input, rows: Iterable[Row], needs_aspects: bool) -> list[Row]:
@@ -172,8 +171,8 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
             skipped_texts.append(row.cells.get(row.columns.get("text", "text")))
             continue
         warn_of_repeated_term(file, reading.examples, row, record)
-        reading.texts.append(Example(record.text, (), None, place, record.parse))
-        reading.examples += [Example(record.text, *aspect, place, record.parse) for aspect in record.aspects or ()]
+        reading.texts.append(text := Document(record.text, place=place, conllu=record.parse))
+        reading.examples += [to_example(text, Aspect(*aspect)) for aspect in record.aspects or ()]
         parts += row_parts(row, record, place)
         if record.aspects is None:
             bare.append(row)
@@ -187,9 +186,9 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
         parts = [part for part in parts if part.place not in skipped]
     add_documents(reading, parts, skipped_texts)
     if file.layered and reading.examples:
-        places = {(example.text, example.spans): example.place for example in reversed(reading.examples)}
+        places = {(e.text, e.aspects[0].spans): e.place for e in reversed(reading.examples)}
         examples = list_examples(reading.documents)
-        reading.examples = [e._replace(place=places.get((e.text, e.spans), e.place)) for e in examples]
+        reading.examples = [e._replace(place=places.get((e.text, e.aspects[0].spans), e.place)) for e in examples]
         reading.notes[WITHOUT_LABEL] = sum(len(doc.aspects) for doc in reading.documents) - len(reading.examples)
     elif not reading.examples:
         check_without_aspects(file, reading, bare, needs_aspects)
@@ -199,7 +198,7 @@ def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Rea
 def check_without_aspects(file: Input, reading: Reading, bare: Sequence[Row], needs_aspects: bool) -> None:
     """Refuse a file that has no aspect, unless it has opinions or topics, or its texts will do and no label is lost."""
     reading.notes.pop(WITHOUT_ASPECT, None)
-    if reading.has_opinions_or_topics or reading.has_struck_words:
+    if reading.has_opinions_or_topics or reading.has_rejected_words:
         return
     if bare and len(bare[0].cells) > 1 and (needs_aspects or file.options.aspect_column is None):
         cause = f"none of the columns {list_columns(bare[0].cells)} was taken for the aspects"

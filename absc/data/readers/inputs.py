@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.quads import document_row, read_lines
 from absc.data.readers.records import token_span
-from absc_preprocessing.documents_absc import ASPECTS, Document, MarkedAspect
+from absc_preprocessing.document_absc import ASPECTS, Aspect, Document
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import restore_brackets
 
@@ -64,7 +64,7 @@ def list_runs(words: Sequence[TaggedWord]) -> list[range]:
 def build_document(tagged: Sequence[TaggedWord]) -> Document:
     words = [word.word for word in tagged]
     spans = {run.start: token_span(words, run.start, run.stop) for run in list_runs(tagged)}
-    aspects = tuple(MarkedAspect((span,), tagged[first].label) for first, span in spans.items() if span)
+    aspects = tuple(Aspect((span,), tagged[first].label) for first, span in spans.items() if span)
     return Document(" ".join(words), aspects, complete=frozenset([ASPECTS]))
 
 

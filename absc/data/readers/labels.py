@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from absc.data.readers import merging
-from absc.data.readers.examples import DISAGREEMENTS, WITHOUT_ASPECT, WITHOUT_LABEL, Example, Reading, list_labels
+from absc.data.readers.examples import DISAGREEMENTS, WITHOUT_ASPECT, WITHOUT_LABEL, Reading, label_of, list_labels
 from absc.data.readers.merging import SENTIMENTS
 from absc.data.readers.semeval import NULL_TARGETS
-from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.document_absc import Aspect, Document, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError, excerpt
 
-Entry = TypeVar("Entry", MarkedAspect, Opinion, Topic)
+Entry = TypeVar("Entry", Aspect, Opinion, Topic)
 
 CONFLICT = "conflict"
 UNKNOWN_FIX = "Correct it, rename it with --label_map OLD=NEW, or list your own classes with --labels A,B,C."
@@ -32,8 +32,7 @@ def report(reading: Reading, omitted: Collection[str] = ()) -> None:
 
 def list_spellings(reading: Reading) -> list[str]:
     """The distinct labels of all the layers of a file."""
-    labels = [example.label for example in reading.examples if example.label is not None]
-    labels += list_labels(reading.documents)
+    labels = list_labels([*reading.examples, *reading.documents])
     labels += [label for _, label in reading.label_places]
     return list(dict.fromkeys(labels))
 
@@ -53,55 +52,55 @@ class Labeller:
     keep_conflict: bool = False
     numbering: Mapping[str, str] | None = None  # the first file's, for a later one that cannot settle its own
 
-    def __call__(self, reading: Reading, required: bool = False) -> list[Example]:
-        """The file's examples under their class names. Reports the mapping, and all that was left out."""
-        names = self._name_all(reading)
-        examples = [
-            example._replace(label=names.get(example.label or ""))
-            for example in reading.examples
-            if self._knows(example.label, example.place, names, reading)
-        ]
-        kept = [example for example in examples if not self._drops(example.label)]
-        reading.notes[CONFLICTS] = len(examples) - len(kept)
-        kept = [example for example in kept if self._accepts(example, reading, required)]
+    def examples(self, reading: Reading, required: bool = False) -> list[Document]:
+        """Return the file's examples under their class names, less those that lose their label.
+
+        This reports the mapping and all that was left out. With `required`, an aspect with no label is refused.
+        """
+        kept = []
+        for spelled, example in zip(reading.examples, self._rename(reading.examples, reading), strict=True):
+            if required and label_of(spelled) is None:
+                reading.reject(
+                    f"{example.place}: the aspect has no label. Add one, or name its column with --label_column."
+                )
+            elif label_of(example) is not None or label_of(spelled) is None:
+                kept.append(example)
         report(reading, omitted=DOCUMENT_NOTES)
         return kept
 
     def documents(self, reading: Reading) -> list[Document]:
-        """The file's documents with their labels under class names, by the same rules as for its examples.
-
-        An aspect, opinion or topic whose label is `conflict`, or is skipped as unknown, stays without a label.
-        """
+        """Return the file's documents with their labels under class names, and report likewise."""
         names = self._name_all(reading)
-        places = reading.label_places
+        for (_, label), place in reading.label_places.items():  # also those that another row contradicts
+            self._class_of(label, place, names, reading)
+        documents = self._rename(reading.documents, reading, reading.label_places)
+        others = [document._replace(aspects=()) for document in reading.documents]
+        reading.notes[OTHER_CONFLICTS] = sum(self._drops(names.get(label)) for label in list_labels(others))
+        report(reading, omitted=EXAMPLE_NOTES)
+        return documents
 
-        def class_of(label: str | None, place: str) -> str | None:
-            if label is None or not self._knows(label, place, names, reading) or self._drops(names[label]):
-                return None
-            return names[label] if self._is_class(names[label], place, reading) else None
+    def _rename(
+        self, documents: Sequence[Document], reading: Reading, places: Mapping[tuple[str, str], str] = {}
+    ) -> list[Document]:
+        """An aspect, opinion or topic whose label is `conflict`, or is skipped as unknown, stays without a label."""
+        names = self._name_all(reading)
 
         def rename(entries: Sequence[Entry], document: Document) -> tuple[Entry, ...]:
             renamed = []
             for entry in entries:
                 place = places.get((document.text, entry.label or ""), document.place)
-                renamed.append(entry._replace(label=class_of(entry.label, place)))
+                renamed.append(entry._replace(label=self._class_of(entry.label, place, names, reading)))
             return tuple(renamed)
 
-        for (_, label), place in places.items():  # also those that a document loses, as another row contradicts them
-            class_of(label, place)
-        documents = [
+        reading.notes[CONFLICTS] = sum(self._drops(names.get(label_of(example) or "")) for example in reading.examples)
+        return [
             document._replace(
                 aspects=rename(document.aspects, document),
                 opinions=rename(document.opinions, document),
                 topics=rename(document.topics, document),
             )
-            for document in reading.documents
+            for document in documents
         ]
-        others = [document._replace(aspects=()) for document in reading.documents]
-        reading.notes[CONFLICTS] = sum(self._drops(names.get(example.label or "")) for example in reading.examples)
-        reading.notes[OTHER_CONFLICTS] = sum(self._drops(names.get(label)) for label in list_labels(others))
-        report(reading, omitted=EXAMPLE_NOTES)
-        return documents
 
     def list_classes(self, reading: Reading) -> set[str]:
         """Those that the file's labels name, without reporting anything. A slip among sentiments names none."""
@@ -114,32 +113,22 @@ class Labeller:
             reading.tell(f"labels read as {', '.join(renamed)}")
         return names
 
-    def _knows(self, label: str | None, place: str, names: Mapping[str, str], reading: Reading) -> bool:
-        if label is None or label in names:
-            return True
-        reading.reject(f"{place}: the label {excerpt(label)} is unknown. {UNKNOWN_FIX}")
-        return False
+    def _class_of(self, label: str | None, place: str, names: Mapping[str, str], reading: Reading) -> str | None:
+        if label is None or self._drops(names.get(label)):
+            return None
+        if label not in names:
+            reading.reject(f"{place}: the label {excerpt(label)} is unknown. {UNKNOWN_FIX}")
+            return None
+        if self.classes is not None and names[label] not in self.classes:
+            reading.reject(
+                f"{place}: the label {excerpt(names[label])} is not one of the model's classes "
+                f"({', '.join(self.classes)}). Correct it, or rename it with --label_map OLD=NEW."
+            )
+            return None
+        return names[label]
 
     def _drops(self, name: str | None) -> bool:
         return name == CONFLICT and not self.keep_conflict and CONFLICT not in (self.classes or ())
-
-    def _accepts(self, example: Example, reading: Reading, required: bool) -> bool:
-        if example.label is not None:
-            return self._is_class(example.label, example.place, reading)
-        if required:
-            reading.reject(
-                f"{example.place}: the aspect has no label. Add one, or name its column with --label_column."
-            )
-        return not required
-
-    def _is_class(self, name: str, place: str, reading: Reading) -> bool:
-        if self.classes is None or name in self.classes:
-            return True
-        reading.reject(
-            f"{place}: the label {excerpt(name)} is not one of the model's classes "
-            f"({', '.join(self.classes)}). Correct it, or rename it with --label_map OLD=NEW."
-        )
-        return False
 
     def _name(self, labels: Sequence[str], file: str) -> dict[str, str]:
         """Spelling -> class, for all but the slips."""

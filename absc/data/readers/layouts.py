@@ -11,7 +11,7 @@ from absc.data.readers.predictions import has_heads, read_prediction
 from absc.data.readers.quads import document_row
 from absc.data.readers.records import names_aspect
 from absc.data.readers.topic_tables import is_topic_row, read_topic_row
-from absc_preprocessing.documents_absc import Document
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 
 Layout = Callable[[Input, Row], Document]

@@ -8,7 +8,7 @@ from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.nested import read_literal
 from absc.data.readers.records import read_label, token_span
-from absc_preprocessing.documents_absc import ASPECTS, EXPLICIT_OPINIONS, Document, MarkedAspect, Opinion
+from absc_preprocessing.document_absc import ASPECTS, EXPLICIT_OPINIONS, Aspect, Document, Opinion
 from absc_preprocessing.errors_absc import excerpt
 from absc_preprocessing.text_absc import MAX_CHARACTERS, Span, restore_brackets
 
@@ -88,7 +88,7 @@ def mark_opinion(text: str, aspect: Span, opinion: Span | None, label: object) -
     if opinion is None or isinstance(label, list | dict):
         return Document(text, complete=frozenset({ASPECTS}))
     opinions = (Opinion(opinion, read_label(label), aspects=(0,)),)
-    return Document(text, (MarkedAspect((aspect,)),), opinions, complete=ASTE_COMPLETE)
+    return Document(text, (Aspect((aspect,)),), opinions, complete=ASTE_COMPLETE)
 
 
 def read_triplet(line: int, words: Sequence[str], triplet: Any) -> Row | None:

@@ -7,7 +7,7 @@ from absc.data.readers.corenlp import read_keys
 from absc.data.readers.inputs import Input
 from absc.data.readers.quads import Quad, build_document
 from absc.data.readers.records import read_offset, token_span
-from absc_preprocessing.documents_absc import LAYERS, Document
+from absc_preprocessing.document_absc import LAYERS, Document
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import Span, check_text, compose, restore_brackets
 

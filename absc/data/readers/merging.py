@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from absc_preprocessing.documents_absc import Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.document_absc import Aspect, Document, Opinion, Topic
 from absc_preprocessing.text_absc import Span
 
 SENTIMENTS = ("negative", "neutral", "positive")
@@ -22,15 +22,15 @@ def agreed_label(labels: Iterable[str | None]) -> str | None:
     return given[0] if len(meanings) == 1 else None
 
 
-def merge_aspects(parts: Sequence[Document]) -> tuple[MarkedAspect, ...]:
+def merge_aspects(parts: Sequence[Document]) -> tuple[Aspect, ...]:
     labels: dict[tuple[Span, ...], list[str | None]] = {}
     for part in parts:
         for aspect in part.aspects:
             labels.setdefault(aspect.spans, []).append(aspect.label)
-    return tuple(MarkedAspect(spans, agreed_label(given)) for spans, given in labels.items())
+    return tuple(Aspect(spans, agreed_label(given)) for spans, given in labels.items())
 
 
-def merge_opinions(parts: Sequence[Document], aspects: Sequence[MarkedAspect]) -> tuple[Opinion, ...]:
+def merge_opinions(parts: Sequence[Document], aspects: Sequence[Aspect]) -> tuple[Opinion, ...]:
     """The same words stay two opinions if they have two labels, or are marked both with an aspect and with none."""
     numbers = {aspect.spans: number for number, aspect in enumerate(aspects)}
     targets: dict[tuple[Span, str | None, bool], set[int]] = {}
@@ -65,7 +65,7 @@ def merge_parts(parts: Sequence[Document]) -> Document:
         topics=merge_topics(parts),
         complete=frozenset.intersection(*(part.complete for part in parts)),
         place=parts[0].place,
-        parse=next((part.parse for part in parts if part.parse is not None), None),
+        conllu=next((part.conllu for part in parts if part.conllu is not None), None),
         not_aspects=tuple(dict.fromkeys(span for part in parts for span in part.not_aspects)),
         not_opinions=tuple(dict.fromkeys(span for part in parts for span in part.not_opinions)),
     )

@@ -16,9 +16,8 @@ from absc.data.readers.result_columns import (
 )
 from absc.data.readers.tables import is_blank
 from absc.data.readers.topic_tables import read_topic
-from absc_preprocessing.documents_absc import ASPECTS, OPINIONS, TOPICS, Document, MarkedAspect, Opinion
-from absc_preprocessing.spans_absc import is_whole_number
-from absc_preprocessing.terms_absc import find_mentions
+from absc_preprocessing.document_absc import ASPECTS, OPINIONS, TOPICS, Aspect, Document, Opinion, is_whole_number
+from absc_preprocessing.text_absc import find_mentions
 
 LABELLED_ASPECT = ("aspect", "start", "end", "label")
 
@@ -76,7 +75,7 @@ def has_heads(file: Input, row: Row) -> bool:
     return bool(results.keys() & {"implicit", "mentioned"}) and row.columns.get("start") == results.get("start", "")
 
 
-def list_opinions(file: Input, text: str, aspect: MarkedAspect, cell: Any) -> list[Opinion]:
+def list_opinions(file: Input, text: str, aspect: Aspect, cell: Any) -> list[Opinion]:
     """The file has only their words, so each is the mention nearest to its aspect."""
     opinions = []
     for words in filter(str.strip, [] if is_blank(cell) else str(cell).split(OPINION_SEPARATOR)):
@@ -100,7 +99,7 @@ def read_prediction(file: Input, row: Row) -> Document:
     document = Document(record.text, complete=frozenset(() if "topic" in found else (ASPECTS, OPINIONS)))
     if not record.aspects:
         return document
-    aspect = MarkedAspect(*record.aspects[0])
+    aspect = Aspect(*record.aspects[0])
     if is_true(found["implicit"]):
         return document._replace(opinions=(Opinion(aspect.spans[0], aspect.label, ()),))
     opinions = list_opinions(file, record.text, aspect, found.get("opinion"))

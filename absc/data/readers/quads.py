@@ -7,9 +7,16 @@ from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.records import read_label
-from absc_preprocessing.documents_absc import EXPLICIT_OPINIONS, OPINIONS, Document, MarkedAspect, Opinion, Topic
+from absc_preprocessing.document_absc import (
+    EXPLICIT_OPINIONS,
+    OPINIONS,
+    Aspect,
+    Document,
+    Opinion,
+    Topic,
+    describe_aspect,
+)
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.spans_absc import describe_aspect
 from absc_preprocessing.text_absc import Span
 
 
@@ -28,7 +35,7 @@ def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iter
     A quad with no opinion says that the text judges something in words that were left unmarked.
     """
     complete = set(complete)
-    aspects: list[MarkedAspect] = []
+    aspects: list[Aspect] = []
     opinions: list[Opinion] = []
     topics: list[Topic] = []
     for quad in quads:
@@ -38,7 +45,7 @@ def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iter
         elif OPINIONS in complete:
             complete = complete - {OPINIONS} | {EXPLICIT_OPINIONS}
         if quad.aspect is not None:
-            aspects.append(MarkedAspect((quad.aspect,), label))
+            aspects.append(Aspect((quad.aspect,), label))
         if quad.category is not None:
             topics += read_category(file, quad.category, label)
     return Document(text, tuple(aspects), tuple(opinions), tuple(topics), frozenset(complete))
@@ -52,8 +59,8 @@ def document_row(file: Input, line: int, document: Document) -> Row:
         "text": document.text,
         "aspects": [describe_aspect(document.text, spans) for spans in mentions],
     }
-    if document.parse is not None:
-        cells["parse"] = document.parse
+    if document.conllu is not None:
+        cells["parse"] = document.conllu
     return Row(line, cells, STANDARD, marks=document)
 
 

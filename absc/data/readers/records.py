@@ -12,17 +12,16 @@ from absc.data.readers.inputs import NO_COLUMN, Input, Row
 from absc.data.readers.nested import add_paths, read_literal
 from absc.data.readers.spreadsheets import is_converted
 from absc.data.readers.tables import is_blank
-from absc_preprocessing.conllu_absc import read_conllu
-from absc_preprocessing.errors_absc import InputError, excerpt, located
-from absc_preprocessing.spans_absc import (
+from absc_preprocessing.document_absc import (
     PART_OF_WORD,
     check_count,
     describe_word_part,
     is_whole_number,
     resolve_aspect,
 )
-from absc_preprocessing.terms_absc import find_mentions, is_inside_word
-from absc_preprocessing.text_absc import Span, check_text
+from absc_preprocessing.errors_absc import InputError, excerpt, located
+from absc_preprocessing.text_absc import Span, check_text, find_mentions, is_inside_word
+from absc_preprocessing.trees_absc import read_conllu
 
 HALF_CHARACTER = "a cell has half of a character, such as the \\ud83d that is left of an emoji cut in two. Remove it."
 NO_ASPECT = (

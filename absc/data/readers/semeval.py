@@ -14,7 +14,7 @@ from absc.data.readers.categories import read_category
 from absc.data.readers.columns import STANDARD
 from absc.data.readers.inputs import LAYERS_LEFT_OUT, Input, Row
 from absc.data.readers.records import NULL_TARGETS, read_offset
-from absc_preprocessing.documents_absc import ASPECTS, TOPICS, Document, Topic
+from absc_preprocessing.document_absc import ASPECTS, TOPICS, Document, Topic
 from absc_preprocessing.errors_absc import InputError
 
 NAME_ATTRIBUTE = {"aspectTerm": "term", "Opinion": "target"}

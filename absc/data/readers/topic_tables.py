@@ -4,7 +4,7 @@ from absc.data.readers.columns import list_columns, name_key
 from absc.data.readers.inputs import Input, Row
 from absc.data.readers.records import check_row, read_label
 from absc.data.readers.tables import is_blank
-from absc_preprocessing.documents_absc import TOPICS, Document, Topic, check_topic_name
+from absc_preprocessing.document_absc import TOPICS, Document, Topic, check_topic_name
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 TOPIC_COLUMNS = ("topic", "aspectcategory")
@@ -39,4 +39,4 @@ def read_topic_row(file: Input, row: Row) -> Document:
         raise InputError(f"none of the columns {list_columns(row.cells)} is named topic. Rename or add one.")
     label = read_label(row.cells[row.columns["label"]]) if "label" in row.columns else None
     topics = read_topic(row.cells[column], label)
-    return Document(record.text, topics=topics, complete=frozenset({TOPICS}), parse=record.parse)
+    return Document(record.text, topics=topics, complete=frozenset({TOPICS}), conllu=record.parse)

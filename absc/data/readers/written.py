@@ -9,7 +9,7 @@ from absc.data.readers.predictions import confirmed_columns, result_columns
 from absc.data.readers.records import read_offset
 from absc.data.readers.result_columns import BLANK_TEXT, OPINION_SEPARATOR, REJECTED, TEXT_COLUMN, is_predictions
 from absc.data.readers.spreadsheets import restore
-from absc_preprocessing.spans_absc import is_whole_number
+from absc_preprocessing.document_absc import is_whole_number
 
 
 def indexed_column(row: Row) -> str | None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from absc.data.mixing import Source
-from absc_preprocessing.documents_absc import ASPECTS, MAX_TOPIC_CHARACTERS, TOPICS, Document, Topic
+from absc_preprocessing.document_absc import ASPECTS, MAX_TOPIC_CHARACTERS, TOPICS, Document, Topic
 from absc_preprocessing.text_absc import Span
 from absc_preprocessing.trees_absc import Parse
 
@@ -33,7 +33,7 @@ def sentence_around(parse: Parse, span: Span) -> Span:
     return parse.starts[words[0]], parse.ends[words[-1]]
 
 
-class Questioner:
+class TopicSampler:
     """Draws the questions for the texts of one source, among all the `sources` of a run."""
 
     def __init__(self, source: Source, sources: Sequence[Source], generator: random.Random) -> None:
@@ -49,11 +49,11 @@ class Questioner:
         self.own_terms = list_terms(source.documents)
         self.all_terms = sorted({term for other in sources for term in list_terms(other.documents)})
 
-    def __call__(self, document: Document, parse: Parse) -> Document:
+    def __call__(self, document: Document) -> Document:
         """The document with all its questions as its topics."""
         topics = [self.rename(topic) for topic in (*document.topics, *self.draw_absent(document))]
         if self.generator.random() < TERM_SHARE:
-            topics += self.draw_terms(document, parse)
+            topics += self.draw_terms(document)
         return document._replace(topics=tuple(topics))
 
     def draw_absent(self, document: Document) -> list[Topic]:
@@ -71,13 +71,13 @@ class Questioner:
             return topic._replace(name=self.generator.choice(others))
         return topic
 
-    def draw_terms(self, document: Document, parse: Parse) -> list[Topic]:
+    def draw_terms(self, document: Document) -> list[Topic]:
         """One of the text's aspects, and a term that the text lacks. Both are asked of the aspect's sentence."""
         labelled = [aspect for aspect in document.aspects if aspect.label is not None]
         if not labelled:
             return []
         aspect = self.generator.choice(labelled)
-        passage = sentence_around(parse, aspect.spans[0])
+        passage = sentence_around(document.parse, aspect.spans[0])
         own = list_terms([document._replace(aspects=(aspect,))])
         topics = [Topic(term, aspect.label, passage=passage) for term in own]
         if ASPECTS in document.complete and self.own_terms:

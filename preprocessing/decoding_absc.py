@@ -1,0 +1,433 @@
+"""Runs a model over parsed documents, and decodes its logits into predicted documents."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from .document_absc import ASPECTS, MAX_ASPECTS, MENTIONED, Aspect, Document, Opinion, Topic, check_count
+from .errors_absc import OutputError, located
+from .features_absc import DISTANCE_INPUTS, PADDING, TOPIC_INPUTS, AspectRow, FeatureBuilder, Window, sentence_cuts
+from .requests_absc import FUNCTIONS, Activation
+from .targets_absc import MAX_GAP, TARGET_COLUMNS, list_heads, list_pairs
+from .text_absc import Span
+from .trees_absc import LONGEST_FOUND, OTHER, Parse, choose_tag, read_spans
+
+MOST_PADDING = 48  # subwords in a batch on a CPU, where more of them cost as much as another batch
+SUBWORDS_AT_ONCE = 1024  # in a batch on a CPU, which gains nothing from more. On a GPU only `batch_size` limits a batch
+ROWS_AT_ONCE = 1024  # whose features are in memory together
+ASPECTS_AT_ONCE = 128
+PAIRS_AT_ONCE = 1024
+PASSAGES_AT_ONCE = 64
+TOPICS_IN_A_ROW = 16
+NAME_SUBWORDS_AT_ONCE = 8192  # with their padding. Only unusually long names reach it
+SPAN_REACH = LONGEST_FOUND + 1  # in words. A run of tags that goes further is too long to be a span
+# The farthest word whose tag bears on a named aspect: past a gap to an opinion, and past another to a rival aspect.
+PAIR_REACH = 2 * (MAX_GAP + SPAN_REACH)
+TAGGING = {"tagger": "tag", "opinions": "tag_opinions"}  # each head that tags, and the model's method for it
+LIKELY = 0.5
+
+Item = TypeVar("Item")
+Mentions = tuple[Span, ...]
+
+
+class Detection(NamedTuple):
+    """The model's answer about an opinion-aspect pair, or about a topic in a passage."""
+
+    probability: float  # that it is there
+    scores: list[float]  # of each class, if it is
+
+
+Pairings = Mapping[Span | None, Detection]  # of one opinion, with each aspect near it and with none
+
+
+def in_parts(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def check_outputs(logits: Tensor) -> Tensor:
+    if not logits.isfinite().all():
+        raise OutputError("The model's outputs are not finite. Load it in float32, or train it at a lower rate.")
+    return logits.float()
+
+
+@dataclass
+class Decoder:
+    """Classifies each aspect in an input of its own, as the papers' models do.
+
+    Args:
+        batch_size: The most inputs in a batch.
+        activate: Turns the logits of the classes into their scores.
+        before_step: Is called before each step of the work, and may raise to stop it.
+    """
+
+    model: Any
+    processor: Any
+    device: torch.device
+    batch_size: int
+    activate: Activation = FUNCTIONS["softmax"]
+    before_step: Callable[[], None] = lambda: None
+
+    def best_label(self, scores: Sequence[float]) -> str:
+        return self.model.config.id2label[max(range(len(scores)), key=scores.__getitem__)]
+
+    @torch.inference_mode()
+    def __call__(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
+        """Return the documents with their predictions. Errors number them from `first`."""
+        builders = self.processor.feature_builders(documents)
+        asked = [(index, aspect.spans) for index, document in enumerate(documents) for aspect in document.aspects]
+        aspects: list[list[Aspect]] = [[] for _ in documents]
+        for some in in_parts(asked, ROWS_AT_ONCE):
+            rows = []
+            for part in in_parts(some, ASPECTS_AT_ONCE):
+                self.before_step()
+                for index, spans in part:
+                    with located(first + index):
+                        rows.append(builders[index].aspect_row(spans))
+            for (index, spans), row, scores in zip(some, rows, self.score_rows(rows), strict=True):
+                aspects[index].append(Aspect(spans, self.best_label(scores), scores, row.windowed))
+        return [document._replace(aspects=tuple(own)) for document, own in zip(documents, aspects, strict=True)]
+
+    def score_rows(self, rows: Sequence[AspectRow]) -> list[list[float]]:
+        """Return each row's class scores, in the rows' order. The batches go by length."""
+        scores: dict[int, list[float]] = {}
+        order = sorted(range(len(rows)), key=lambda index: len(rows[index].features["input_ids"]))
+        for indices in in_parts(order, self.batch_size):
+            self.before_step()
+            batch = self.processor.collate([rows[index].features for index in indices])
+            outputs = self.model(**{name: tensor.to(self.device) for name, tensor in batch.items()}, return_dict=True)
+            scores.update(zip(indices, self.activate(check_outputs(outputs.logits)).tolist(), strict=True))
+        return [scores[index] for index in range(len(rows))]
+
+
+def is_implicit(pairings: Pairings, found: Container[Span]) -> bool:
+    """Return whether the opinion is about none of the aspects that were found."""
+    return all(pairings[aspect].probability < pairings[None].probability for aspect in pairings if aspect in found)
+
+
+def is_about(pairings: Pairings, aspect: Span, found: Container[Span]) -> bool:
+    """Return whether the aspect is the opinion's best, or is likely beside a better one.
+
+    Its rivals are the aspects that were found, and never others that were asked for. One that overlaps it is no rival.
+    """
+    if aspect not in pairings or pairings[aspect].probability < pairings[None].probability:
+        return False
+    probability = pairings[aspect].probability
+    others = (other for other in pairings if other is not None and other in found)
+    rivals = (other for other in others if other[1] <= aspect[0] or aspect[1] <= other[0])
+    return probability > LIKELY or all(pairings[rival].probability <= probability for rival in rivals)
+
+
+def list_passages(parse: Parse, windows: Sequence[range]) -> dict[range, list[range]]:
+    """Return the words of the passages that each window is asked about.
+
+    A sentence goes to the window that has it most in the middle. One that no window holds is asked in parts.
+    """
+    passages: dict[range, list[range]] = {window: [] for window in windows}
+    starts, stops = [window.start for window in windows], [window.stop for window in windows]  # both ascend
+    for start, stop in pairwise(sentence_cuts(parse.sentences)):
+        touched = windows[bisect_right(stops, start) : bisect_left(starts, stop)]
+        margins = {window: min(start - window.start, window.stop - stop) for window in touched}
+        if margins and max(margins.values()) >= 0:
+            touched = [max(touched, key=margins.__getitem__)]
+        for window in touched:
+            passages[window].append(range(max(start, window.start), min(stop, window.stop)))
+    return passages
+
+
+def assign_words(windows: Sequence[range]) -> dict[int, range]:
+    """Give each word to the window that has it most in the middle."""
+    owners: dict[int, range] = {}
+    margins: dict[int, int] = {}
+    for window in windows:
+        for word in window:
+            margin = min(word - window.start, window.stop - 1 - word)
+            if word not in margins or margin > margins[word]:
+                owners[word], margins[word] = window, margin
+    return owners
+
+
+class DecodingState:
+    """What is asked of one text, by all the documents that have it, and what the model has answered so far."""
+
+    def __init__(self, builder: FeatureBuilder, documents: Sequence[Document], heads: Container[str]) -> None:
+        self.builder, self.parse = builder, builder.parse
+        self.finds = any(ASPECTS not in document.complete for document in documents)
+        self.topic_names = list(dict.fromkeys(topic.name for document in documents for topic in document.topics))
+        named = dict.fromkeys(aspect.spans for document in documents for aspect in document.aspects)
+        self.named_mentions = list(dict.fromkeys(span for spans in named for span in spans))
+        self.needs_tags = self.finds or (bool(named) and "opinions" in heads)
+        self.unclassified: dict[range, list[Mentions]] = {}  # under the words of their window
+        for spans in named:
+            self.unclassified.setdefault(builder.words_around(spans), []).append(spans)
+
+        sliding = builder.sliding_words
+        self.windows = builder.windows() if self.finds or self.topic_names else self.windows_near_aspects()
+        self.untagged = deque(window.words for window in self.windows)
+        self.owners = assign_words(sliding) if self.needs_tags and len(sliding) > 1 else {}
+        self.passages = list_passages(self.parse, sliding) if self.topic_names else {}
+
+        self.tags: dict[str, dict[int, int]] = {head: {} for head in TAGGING}  # of the words that are in a span
+        self.aspects: dict[Mentions, tuple[list[float], range]] = {}  # with their scores and their window's words
+        self.opinions: dict[Span, dict[Span | None, Detection]] = {}
+        self.topics: dict[str, tuple[Detection, range]] = {}  # with the passage that most likely mentions each
+
+    def windows_near_aspects(self) -> list[Window]:
+        """Return the sliding windows that can change the answer about a named aspect."""
+        sliding = self.builder.sliding_words
+        if not self.needs_tags:
+            return [self.builder.window(words) for words in sliding if words in self.unclassified]
+        near = [range(w.start - PAIR_REACH, w.stop + PAIR_REACH) for w in map(self.parse.covering, self.named_mentions)]
+        kept = (words for words in sliding if any(words.start < w.stop and w.start < words.stop for w in near))
+        return list(map(self.builder.window, kept))
+
+    def owns(self, window: Window, word: int) -> bool:
+        return word in window.words and self.owners.get(word, window.words) == window.words
+
+    def word_at(self, window: Window, column: int) -> int | None:
+        """Return the word that begins in a column, if it takes its tag from this window."""
+        place = bisect_left(window.columns, column)
+        if place == len(window.columns) or window.columns[place] != column:
+            return None
+        return window.words[place] if self.owns(window, window.words[place]) else None
+
+    def has_tags_around(self, window: Window) -> bool:
+        """Return whether every span that touches the window is known. The windows are tagged in their order."""
+        return not (self.needs_tags and self.untagged) or self.untagged[0].start >= window.words.stop + SPAN_REACH
+
+    def spans(self, head: str, near: Window | None = None) -> list[Span]:
+        """Return the spans that a head has tagged: all of them, or at least those that touch one window."""
+        tags = self.tags[head]
+        if near is not None and self.owners:
+            words = range(near.words.start - SPAN_REACH, near.words.stop + SPAN_REACH)
+            tags = {word: tags[word] for word in words if word in tags}
+        return read_spans(self.parse, tags)
+
+    def take_aspects(self, window: Window, found: Sequence[Span]) -> list[Mentions]:
+        """Return the aspects to classify in a window: the named ones, and those of `found` that belong to it."""
+        aspects = self.unclassified.pop(window.words, [])
+        if self.finds and len(self.aspects) <= MAX_ASPECTS + len(self.named_mentions):  # or the text will be refused
+            aspects += [(span,) for span in found if self.builder.words_around([span]) == window.words]
+        return list(dict.fromkeys(aspects))
+
+    def take_leftover_aspects(self) -> list[Window]:
+        """Return a window for each aspect that lies across all the sliding ones."""
+        found = self.spans("tagger") if self.finds else []
+        check_count(len(found))
+        for span in found:
+            if (span,) not in self.aspects:
+                self.unclassified.setdefault(self.builder.words_around([span]), []).append((span,))
+        return list(map(self.builder.window, self.unclassified))
+
+    def record_topic(self, name: str, passage: range, detection: Detection) -> None:
+        if name not in self.topics or detection.probability > self.topics[name][0].probability:
+            self.topics[name] = detection, passage
+
+
+Batch = Sequence[tuple[DecodingState, Window]]
+
+
+def batch_windows(windows: Batch, size: int, most_padding: float, most_subwords: float) -> Iterator[Batch]:
+    """Cut windows into batches, in the order given."""
+    batch: list[tuple[DecodingState, Window]] = []
+    subwords = longest = 0
+    for state, window in windows:
+        length = len(window.input_ids)
+        padded = (len(batch) + 1) * max(longest, length)
+        if batch and (len(batch) == size or padded > most_subwords or padded - subwords - length > most_padding):
+            yield batch
+            batch, subwords, longest = [], 0, 0
+        batch.append((state, window))
+        subwords, longest = subwords + length, max(longest, length)
+    if batch:
+        yield batch
+
+
+class OnePassDecoder(Decoder):
+    """Runs a one-pass model or its export. One encoding of a window answers all that is asked of it."""
+
+    state_class: type[DecodingState] = DecodingState
+
+    def __call__(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
+        states = self.run(documents, first)
+        return [self.decode(state, document) for state, document in zip(states, documents, strict=True)]
+
+    @torch.inference_mode()
+    def run(self, documents: Sequence[Document], first: int = 0) -> list[DecodingState]:
+        """Run the model, and return each document's state. Documents with the same parse share one."""
+        builders = self.processor.feature_builders(documents)
+        sharing: dict[FeatureBuilder, list[int]] = {}
+        for index, builder in enumerate(builders):
+            sharing.setdefault(builder, []).append(index)
+        heads, states = list_heads(self.model.config), {}
+        for builder, indices in sharing.items():
+            with located(first + indices[0]):
+                states[builder] = self.state_class(builder, [documents[index] for index in indices], heads)
+
+        # Whole texts go by length. A long text's windows stay in order, and each waits only for the tags around it.
+        by_length = sorted(states.values(), key=lambda state: sum(state.builder.sizes))
+        waiting: deque[tuple[Any, Batch]] = deque()
+        for batch in self.plan([(state, window) for state in by_length for window in state.windows]):
+            waiting.append((self.encode(batch), batch))
+            self.tag(*waiting[-1], heads)
+            while waiting and all(state.has_tags_around(window) for state, window in waiting[0][1]):
+                self.run_second_stage(*waiting.popleft())
+
+        leftover = []
+        for builder, state in states.items():
+            with located(first + sharing[builder][0]):
+                leftover += [(state, window) for window in state.take_leftover_aspects()]
+        for batch in self.plan(leftover):
+            self.classify(self.encode(batch), batch, [[]] * len(batch))
+        return [states[builder] for builder in builders]
+
+    def plan(self, windows: Batch) -> Iterator[Batch]:
+        limits = (MOST_PADDING, SUBWORDS_AT_ONCE) if self.device.type == "cpu" else (math.inf, math.inf)
+        return batch_windows(windows, self.batch_size, *limits)
+
+    def tensor(self, values: Sequence[Any]) -> Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def pad(self, rows: Sequence[list[Any]], filler: int | list[int], length: int = 0) -> Tensor:
+        length = length or max(map(len, rows))
+        return self.tensor([row + [filler] * (length - len(row)) for row in rows])
+
+    def to_detections(self, logits: Tensor) -> list[Detection]:
+        """Decode (N, 1 + classes) logits."""
+        logits = check_outputs(logits)
+        return list(map(Detection, logits[:, 0].sigmoid().tolist(), self.activate(logits[:, 1:]).tolist()))
+
+    def encode(self, batch: Batch) -> Any:
+        self.before_step()
+        ids = self.pad([window.input_ids for _, window in batch], self.processor.tokenizer.pad_token_id)
+        return self.model.encode(ids, self.pad([[1] * len(window.input_ids) for _, window in batch], 0))
+
+    def tag(self, sentences: Any, batch: Batch, heads: Container[str]) -> None:
+        if any(state.needs_tags for state, _ in batch):
+            for head, method in TAGGING.items():
+                if head in heads:
+                    self.record_tags(head, check_outputs(getattr(self.model, method)(sentences)).softmax(-1), batch)
+        for state, _ in batch:
+            state.untagged.popleft()
+
+    def record_tags(self, head: str, probabilities: Tensor, batch: Batch) -> None:
+        """Look only at the few columns that may be in a span."""
+        places = (probabilities[..., OTHER] < 0.51).nonzero()
+        for (row, column), scores in zip(places.tolist(), probabilities[places.unbind(1)].tolist(), strict=True):
+            state, window = batch[row]
+            word = state.word_at(window, column) if state.needs_tags else None
+            if word is not None and (tag := choose_tag(scores)) != OTHER:
+                state.tags[head][word] = tag
+
+    def run_second_stage(self, sentences: Any, batch: Batch) -> None:
+        found = [
+            [span for span in state.spans("tagger", window) if window.holds(state.parse.covering(span))]
+            for state, window in batch
+        ]
+        self.classify(sentences, batch, found)
+        self.pair(sentences, batch, found)
+        self.ask_topics(sentences, batch)
+
+    def classify(self, sentences: Any, batch: Batch, found: Sequence[Sequence[Span]]) -> None:
+        asked = [
+            (row, state, window.words, spans)
+            for row, (state, window) in enumerate(batch)
+            for spans in state.take_aspects(window, found[row])
+        ]
+        length = sentences.mask.shape[1]
+        for part in in_parts(asked, ASPECTS_AT_ONCE):
+            self.before_step()
+            aspects = [state.builder.syntax_features(spans, words) for _, state, words, spans in part]
+            features = [self.pad([a[name] for a in aspects], PADDING.get(name, 0), length) for name in DISTANCE_INPUTS]
+            logits = self.model.classify(sentences, self.tensor([row for row, *_ in part]), *features)
+            for (_, state, words, spans), scores in zip(
+                part, self.activate(check_outputs(logits)).tolist(), strict=True
+            ):
+                state.aspects[spans] = scores, words
+
+    def pair(self, sentences: Any, batch: Batch, found: Sequence[Sequence[Span]]) -> None:
+        asked = []
+        for row, (state, window) in enumerate(batch):
+            parse = state.parse
+            opinions = [
+                span for span in state.spans("opinions", window) if state.owns(window, parse.covering(span).start)
+            ]
+            named = [span for span in state.named_mentions if opinions and window.holds(parse.covering(span))]
+            for opinion in opinions:
+                pairs = list_pairs(parse, window, opinion, [*found[row], *named])
+                asked += [(row, opinion, aspect, columns) for aspect, columns in pairs.items()]
+        for part in in_parts(asked, PAIRS_AT_ONCE):
+            self.before_step()
+            sentence_index, _, _, columns = zip(*part, strict=True)
+            logits = self.model.score_pairs(sentences, self.tensor(sentence_index), self.tensor(columns))
+            for (row, opinion, aspect, _), detection in zip(part, self.to_detections(logits), strict=True):
+                batch[row][0].opinions.setdefault(opinion, {})[aspect] = detection
+
+    def ask_topics(self, sentences: Any, batch: Batch) -> None:
+        asked = [
+            (row, passage, names)
+            for row, (state, window) in enumerate(batch)
+            for passage in state.passages.get(window.words, ())
+            for names in in_parts(state.topic_names, TOPICS_IN_A_ROW)
+        ]
+        name_ids = batch[0][0].builder.name_ids
+        sizes = (sum(len(name_ids(name)) for name in names) for names in {tuple(names) for _, _, names in asked})
+        rows_at_once = min(max(NAME_SUBWORDS_AT_ONCE // max(sizes, default=1), 1), PASSAGES_AT_ONCE)
+        for part in in_parts(asked, rows_at_once):
+            self.before_step()
+            rows = [
+                batch[row][0].builder.topic_inputs((name, batch[row][1].locate(passage)) for name in names)
+                for row, passage, names in part
+            ]
+            fillers: list[int | list[int]] = [0, TARGET_COLUMNS["topic_index"].filler, [0, 0]]
+            ids, index, passages = map(self.pad, ([row[name] for row in rows] for name in TOPIC_INPUTS), fillers)
+            logits = self.model.ask_topics(sentences, self.tensor([row for row, _, _ in part]), ids, index, passages)
+            is_first_subword = index.diff(dim=1, prepend=torch.full_like(index[:, :1], -1)) > 0
+            questions = [(batch[row][0], passage, name) for row, passage, names in part for name in names]
+            for (state, passage, name), detection in zip(
+                questions, self.to_detections(logits[is_first_subword]), strict=True
+            ):
+                state.record_topic(name, passage, detection)
+
+    def decode(self, state: DecodingState, document: Document) -> Document:
+        """Return the document with the answers to what it asks. An opinion is listed once for each of its aspects."""
+        parse, finds = state.parse, ASPECTS not in document.complete
+        found = dict.fromkeys(state.spans("tagger"))
+        paired: dict[Span | None, list[Span]] = {}  # the opinions that were scored with each aspect
+        for span, pairings in state.opinions.items():
+            for aspect in pairings:
+                paired.setdefault(aspect, []).append(span)
+
+        aspects, opinions = [], []
+        mentions = [(span,) for span in found] if finds else [aspect.spans for aspect in document.aspects]
+        for number, spans in enumerate(mentions):
+            scores, words = state.aspects[spans]
+            aspects.append(Aspect(spans, self.best_label(scores), scores, len(words) < len(parse.words)))
+            for span in sorted({span for mention in spans for span in paired.get(mention, ())}):
+                pairings = state.opinions[span]
+                if detections := [pairings[mention] for mention in spans if is_about(pairings, mention, found)]:
+                    opinions.append(self.to_opinion(span, max(detections), (number,)))
+        if finds:
+            implicit = sorted(span for span, pairings in state.opinions.items() if is_implicit(pairings, found))
+            opinions += [self.to_opinion(span, state.opinions[span][None], ()) for span in implicit]
+
+        topics = []
+        for topic in document.topics:
+            (probability, scores), words = state.topics[topic.name]
+            passage = parse.starts[words[0]], parse.ends[words[-1]]
+            topics.append(
+                Topic(topic.name, self.best_label(scores), probability > MENTIONED, passage, scores, probability)
+            )
+        windowed = state.builder.sliding_words != [range(len(parse.words))]
+        return document._replace(
+            aspects=tuple(aspects), opinions=tuple(opinions), topics=tuple(topics), windowed=windowed
+        )
+
+    def to_opinion(self, span: Span, detection: Detection, aspects: tuple[int, ...]) -> Opinion:
+        return Opinion(span, self.best_label(detection.scores), aspects, detection.scores)
