@@ -1,4 +1,4 @@
-"""Each piece's share in an answer, by captum's integrated gradients. It needs captum, but not syntax-absc.
+"""Each subword's share in an answer, by captum's integrated gradients. It needs captum, but not syntax-absc.
 
 python attributions.py CHECKPOINT TEXT ASPECT
 
@@ -30,7 +30,7 @@ label = actual.argmax().item()
 
 method = LayerIntegratedGradients(logits, model.get_input_embeddings())
 shares = method.attribute(input_ids, blank_ids, label, tuple(features.values()), n_steps=100)[0].sum(-1)
-for piece, share in zip(processor.tokenizer.convert_ids_to_tokens(input_ids[0]), shares, strict=True):
-    print(f"{share:+.3f} {piece}")
+for subword, share in zip(processor.tokenizer.convert_ids_to_tokens(input_ids[0]), shares, strict=True):
+    print(f"{share:+.3f} {subword}")
 change = (actual - blank)[label].item()
 print(f"The shares sum to {shares.sum():.3f}, and the logit of {model.config.id2label[label]} rises by {change:.3f}")

@@ -267,6 +267,10 @@ class OnePassDecoder(Decoder):
             sharing.setdefault(builder, []).append(index)
         heads, states = list_heads(self.model.config), {}
         for builder, indices in sharing.items():
+            for index in indices if len(indices) > 1 else ():  # so that an aspect's error names its own document
+                with located(first + index):
+                    for aspect in documents[index].aspects:
+                        builder.words_around(aspect.spans)
             with located(first + indices[0]):
                 states[builder] = self.state_class(builder, [documents[index] for index in indices], heads)
 

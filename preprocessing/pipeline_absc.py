@@ -36,7 +36,7 @@ from .requests_absc import (
 )
 from .targets_absc import list_heads
 from .text_absc import Span
-from .trees_absc import noun_phrases
+from .trees_absc import Parse, noun_phrases
 
 Request = str | Mapping[str, Any]
 Prediction = dict[str, Any]
@@ -322,9 +322,12 @@ class AbscPipeline(Pipeline):
         if "topics" not in heads and any(document.topics for document in documents):
             raise ModelError(NO_TOPICS)
         parsed: list[Document] = []
+        shared: dict[tuple[str, str | None], Parse] = {}  # documents with the same parse share their encoding
         for part in take_chunks(documents, characters=CHARACTERS_IN_A_STEP):
             before_step()
-            parsed += self.processor.parse_documents(part, first + len(parsed))
+            for document in self.processor.parse_documents(part, first + len(parsed)):
+                parse = shared.setdefault((document.text, document.conllu), document.parse)
+                parsed.append(document._replace(parse=parse))
         return parsed if "tagger" in heads else self._ask_about_noun_phrases(parsed, first)
 
     def _ask_about_noun_phrases(self, documents: list[Document], first: int) -> list[Document]:

@@ -40,7 +40,7 @@ class View(NamedTuple):
     radii: NDArray | None = None  # (layers, k + 1)
     pairs: NDArray | None = None  # (words, words + extras), in one layer
     layer: int = 0
-    pieces: tuple[int, ...] = ()  # how many tokens each word's weight sums
+    subwords: tuple[int, ...] = ()  # how many tokens each word's weight sums
 
 
 def choose_words(window: range, centre: int) -> range:
@@ -141,7 +141,7 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     belongs = np.eye(len(shown) + len(extras))[[columns.get(token, -1) for token in range(weights.shape[-1])]]
     if not (weights @ belongs)[..., -1].any():
         extras, belongs = extras[:-1], belongs[:, :-1]
-    view = view._replace(reader=reader, extras=extras, pieces=tuple(builder.sizes[word] for word in shown))
+    view = view._replace(reader=reader, extras=extras, subwords=tuple(builder.sizes[word] for word in shown))
     if weights.ndim == 2:
         return view._replace(attention=weights @ belongs, radii=radii)
 
@@ -149,6 +149,6 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     if layer > len(weights):
         raise InputError(f"{name} has {len(weights)} Transformer layers, and no layer {layer}. Choose one of those.")
     senders = belongs[:, : len(shown)].T
-    pairs = senders / senders.sum(1, keepdims=True) @ weights @ belongs  # a word's pieces send their mean
+    pairs = senders / senders.sum(1, keepdims=True) @ weights @ belongs  # a word's subwords send their mean
     attention = pairs[:, [word.distance == 0 for word in view.words]].mean(1)
     return view._replace(attention=attention, pairs=pairs[layer - 1], layer=layer)

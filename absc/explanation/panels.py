@@ -82,11 +82,11 @@ def draw_panel(axes: Axes, view: View, left: float, compared: Sequence[View], al
     y += 2 * ROW
 
     notes = list(view.notes)
-    if view.pieces and any(count > 1 for other in compared for count in other.pieces):
-        draw_numbers(axes, view.pieces, centres, y)
-        draw_labels(axes, ["pieces"], start, y)
+    if view.subwords and any(count > 1 for other in compared for count in other.subwords):
+        draw_numbers(axes, view.subwords, centres, y)
+        draw_labels(axes, ["subwords"], start, y)
         y += ROW
-        notes.insert(0, "A word has the sum of its pieces, so uniform attention favours split words.")
+        notes.insert(0, "A word has the sum of its subwords, so uniform attention favours split words.")
     if view.radii is not None:
         radii = [right + GAP + CELL * column for column in range(view.radii.shape[1] + 1)]
         axes.text((radii[0] + radii[-1]) / 2, y - ROW * 1.3, "Auto-VDC radius", ha="center", va="center", size=8)

@@ -22,8 +22,8 @@ def read_name_attention(
     layers = []
 
     def record(layer: Any, inputs: tuple[Any, ...]) -> None:
-        states, _, _, pieces, names = inputs
-        weights = name_weights(layer.attention.self, pieces, states, names)[0].float().mean((0, 1))
+        states, _, _, subwords, names = inputs
+        weights = name_weights(layer.attention.self, subwords, states, names)[0].float().mean((0, 1))
         by_token = weights.new_zeros(len(window.input_ids) + 1)
         by_token[names.rows] = weights[: len(names.rows)]
         by_token[-1] = weights[len(names.rows) :].sum()

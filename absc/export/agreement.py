@@ -42,7 +42,7 @@ def list_spans(predictions: Predictions) -> set[tuple[Any, ...]]:
     }
 
 
-class Task(NamedTuple):
+class AgreementTask(NamedTuple):
     """A way to ask a model, with the results that count and the share of them that an int8 export may change."""
 
     name: str
@@ -55,9 +55,9 @@ class Task(NamedTuple):
         return max(len(before - after), len(after - before))
 
 
-CLASSIFYING = Task("named aspects and topics", list_labels, 0.05)
+CLASSIFYING = AgreementTask("named aspects and topics", list_labels, 0.05)
 # The limit is wider, as a span that moves by a word is a changed result, and so is each opinion about it.
-FINDING = Task("found aspects and opinions", list_spans, 0.15)
+FINDING = AgreementTask("found aspects and opinions", list_spans, 0.15)
 
 
 class Agreement(NamedTuple):
@@ -96,7 +96,7 @@ def largest_difference(first: Answers, second: Answers) -> float:
     return max((abs(one[key] - other[key]) for one, other in pairs for key in one.keys() & other.keys()), default=0.0)
 
 
-def measure_agreement(task: Task, expected: Answers, batched: Answers, alone: Answers) -> Agreement:
+def measure_agreement(task: AgreementTask, expected: Answers, batched: Answers, alone: Answers) -> Agreement:
     """Compare the source's answers with the export's in batches, and with the export's on one review at a time."""
     changes = [task.count_changes(*pair) for pair in zip(expected, batched, strict=True)]
     return Agreement(
@@ -109,7 +109,7 @@ def measure_agreement(task: Task, expected: Answers, batched: Answers, alone: An
     )
 
 
-def make_requests(reviews: Reading, config: Any) -> dict[Task, list[Request]]:
+def make_requests(reviews: Reading, config: Any) -> dict[AgreementTask, list[Request]]:
     """Return the requests of each task that the model and the file allow, for reviews spread evenly over the file."""
     heads = heads_of(config)
     aspects = defaultdict(list)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from absc.data.readers import Reading, read_file
-from absc.export.agreement import CHECK_REVIEWS, Agreement, Task, make_requests, measure_agreement
+from absc.export.agreement import CHECK_REVIEWS, Agreement, AgreementTask, make_requests, measure_agreement
 from absc.hub.cards import write_card
 from absc.hub.terms import read_training_data
 from absc.models.loading import load
@@ -32,7 +32,7 @@ def check_empty(folder: Path) -> None:
         raise InputError(f"{folder} is not empty. Choose another --output_dir, or delete it.")
 
 
-def check_float32(agreements: Mapping[Task, Agreement]) -> None:
+def check_float32(agreements: Mapping[AgreementTask, Agreement]) -> None:
     """Refuse a float32 export whose probabilities or results are not its source's."""
     outcome = "so it was not kept. Try the versions of torch, onnxscript and onnxruntime in constraints.txt."
     difference = max(agreement.largest_difference for agreement in agreements.values())
@@ -43,7 +43,7 @@ def check_float32(agreements: Mapping[Task, Agreement]) -> None:
             raise InputError(f"The export changes {agreement.changed_share:.1%} of the {task.name}, {outcome}")
 
 
-def check_int8(agreements: Mapping[Task, Agreement], max_changed_share: float | None) -> None:
+def check_int8(agreements: Mapping[AgreementTask, Agreement], max_changed_share: float | None) -> None:
     """Refuse an int8 export that changes too many of its source's results. A share that the user gives is exact."""
     for task, agreement in agreements.items():
         limit = task.max_changed_share if max_changed_share is None else max_changed_share
@@ -57,7 +57,7 @@ def check_int8(agreements: Mapping[Task, Agreement], max_changed_share: float | 
 
 def export(
     checkpoint: str, folder: Path, int8: bool, reviews: Reading | None = None, max_changed_share: float | None = None
-) -> dict[Task, Agreement]:
+) -> dict[AgreementTask, Agreement]:
     """Write the export, whole or not at all, and return its agreement with the source on each task.
 
     Args:
@@ -73,7 +73,7 @@ def export(
 
 def write_export(
     checkpoint: str, folder: Path, int8: bool, reviews: Reading, max_changed_share: float | None
-) -> dict[Task, Agreement]:
+) -> dict[AgreementTask, Agreement]:
     from absc.export.onnx_graphs import write_graphs
 
     source = load(checkpoint, device="cpu", dtype="float32")

@@ -87,7 +87,7 @@ def second_stage(stage: Stage, model: Any, states: Tensor, attention_mask: Tenso
 
 
 def example_questions() -> dict[str, Tensor]:
-    """Inputs for the heads: seven pairs, and seven rows that each ask about three names of two pieces."""
+    """Inputs for the heads: seven pairs, and seven rows that each ask about three names of two subwords."""
     return {
         "sentence_index": torch.arange(7) % 2,
         "opinion_pairs": torch.tensor([[1, 3, 3, 5]]).repeat(7, 1),

@@ -37,19 +37,19 @@ class PairProcessor:
     def window(self, text: str, aspect: Span) -> str:
         """As much of the text around the aspect as fits beside it."""
         options = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
-        pieces = self.tokenizer(text, **options)["offset_mapping"]
+        subwords = self.tokenizer(text, **options)["offset_mapping"]
         repeated = self.tokenizer(text[slice(*aspect)], **options)["offset_mapping"]
         room = self.max_length - self.tokenizer.num_special_tokens_to_add(pair=True) - len(repeated)
         if room <= len(repeated):
             raise InputError(
-                f"the aspect {excerpt(text[slice(*aspect)])} does not fit in the {self.max_length} pieces that the "
+                f"the aspect {excerpt(text[slice(*aspect)])} does not fit in the {self.max_length} subwords that the "
                 "model takes. Choose a shorter span."
             )
-        if len(pieces) <= room:
+        if len(subwords) <= room:
             return text
-        before = sum(end <= aspect[0] for _, end in pieces)
-        first = min(max(before - (room - len(repeated)) // 2, 0), len(pieces) - room)
-        return text[pieces[first][0] : pieces[first + room - 1][1]]
+        before = sum(end <= aspect[0] for _, end in subwords)
+        first = min(max(before - (room - len(repeated)) // 2, 0), len(subwords) - room)
+        return text[subwords[first][0] : subwords[first + room - 1][1]]
 
     def aspect_row(self, text: str, spans: Sequence[Span]) -> AspectRow:
         window = self.window(text, spans[0])

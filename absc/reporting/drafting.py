@@ -10,7 +10,7 @@ from typing import Any
 from absc.reporting.mentions import Mention, read_predictions
 from absc.reporting.phrases import JUDGEMENTS, complete_negations
 from absc.reporting.tally import find_class
-from absc.reporting.topics import Topic, count_spellings, gather, make_namer
+from absc.reporting.topics import ReportTopic, count_spellings, gather, make_namer
 from absc.utils.outputs import OutputFile
 from absc_preprocessing.document_absc import MAX_TOPIC_CHARACTERS
 from absc_preprocessing.errors_absc import InputError
@@ -53,7 +53,7 @@ def is_plain(term: str) -> bool:
     return len(term) <= MAX_TOPIC_CHARACTERS and PLAIN_TERM.fullmatch(term) is not None
 
 
-def list_candidates(mentions: Sequence[Mention], negative: str) -> list[Topic]:
+def list_candidates(mentions: Sequence[Mention], negative: str) -> list[ReportTopic]:
     """The aspects, and the opinions that have none or that complain. Among many, those that occur once are noise."""
     complaints = [
         Mention(mention.review, mention.label, phrase, 0, len(phrase), implicit=True)
@@ -66,7 +66,7 @@ def list_candidates(mentions: Sequence[Mention], negative: str) -> list[Topic]:
     return (recurring if len(recurring) >= ENOUGH_TERMS else topics)[:MOST_TERMS]
 
 
-def cluster(topics: Sequence[Topic], encoder: str) -> list[list[Topic]]:
+def cluster(topics: Sequence[ReportTopic], encoder: str) -> list[list[ReportTopic]]:
     """Without the opinions that only judge. Each cluster keeps the order of its members."""
     from sklearn.cluster import AgglomerativeClustering
     from sklearn.metrics.pairwise import cosine_distances
@@ -78,13 +78,13 @@ def cluster(topics: Sequence[Topic], encoder: str) -> list[list[Topic]]:
     if len(kept) > 1:
         clustering = AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=MOST_DISTANCE)
         numbers = clustering.fit_predict(vectors[kept])
-    clusters: dict[int, list[Topic]] = {}
+    clusters: dict[int, list[ReportTopic]] = {}
     for index, number in zip(kept, numbers, strict=True):
         clusters.setdefault(number, []).append(topics[index])
     return list(clusters.values())
 
 
-def list_terms(clusters: Sequence[Sequence[Topic]]) -> list[list[str]]:
+def list_terms(clusters: Sequence[Sequence[ReportTopic]]) -> list[list[str]]:
     """Each cluster's terms, less those that an earlier one of them finds. None stands twice in the file."""
     written = {spelling_key(members[0].name) for members in clusters}
     lines = []
@@ -115,7 +115,7 @@ def draft_topics(
     if not (clusters := candidates and cluster(candidates, encoder)):
         raise InputError(f"{source} has no aspect words to cluster. Predict again, without --topic and --topics_file.")
 
-    def weight(members: Sequence[Topic]) -> int:
+    def weight(members: Sequence[ReportTopic]) -> int:
         return sum(1 + (mention.label == negative) for topic in members for mention in topic.mentions)
 
     lines = list_terms(sorted(clusters, key=weight, reverse=True)[:most])

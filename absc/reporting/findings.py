@@ -7,7 +7,7 @@ from absc.reporting.chance import THIN
 from absc.reporting.groups import Ranking
 from absc.reporting.phrases import JUDGEMENTS, common_phrases, phrase_key
 from absc.reporting.tally import FEWEST_COMPLAINTS, Tally
-from absc.reporting.topics import Topic
+from absc.reporting.topics import ReportTopic
 from absc.reporting.trends import Change, Trends
 
 NAMED = 3  # the most entries of a list in one sentence
@@ -22,7 +22,7 @@ def quoted(name: str) -> str:
     return f"\u201c{isolated(name)}\u201d"
 
 
-def name_of(topic: Topic) -> str:
+def name_of(topic: ReportTopic) -> str:
     return quoted(topic.name) if topic.implicit else isolated(topic.name)
 
 
@@ -31,7 +31,7 @@ def list_names(names: Sequence[str], most: int = NAMED) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def describe_main(tally: Tally, ranked: dict[Topic, list[int]], label: str) -> str:
+def describe_main(tally: Tally, ranked: dict[ReportTopic, list[int]], label: str) -> str:
     """The first topics with their shares of reviews, and with the phrases that recur."""
     parts = []
     for topic in list(ranked)[:NAMED]:
@@ -88,7 +88,7 @@ def describe_ranking(ranking: Ranking, most: int = NAMED) -> str:
     return f"{text} Complained of more than elsewhere: {list_names(standouts, most)}." if standouts else text
 
 
-def name_complaints(topic: Topic | None) -> str:
+def name_complaints(topic: ReportTopic | None) -> str:
     if topic is None:
         return "Reviews with any complaint"
     return f"Complaints {'that say' if topic.implicit else 'about'} {name_of(topic)}"

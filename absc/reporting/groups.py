@@ -7,7 +7,7 @@ from scipy import stats
 
 from absc.reporting.chance import FALSE_ALARMS, THIN, Comparison, compare
 from absc.reporting.tally import Grouping, Tally, cross
-from absc.reporting.topics import Topic
+from absc.reporting.topics import ReportTopic
 
 
 class GroupScore(NamedTuple):
@@ -23,7 +23,7 @@ class Standout(NamedTuple):
     """A topic that a group complains of more than the other groups do."""
 
     group: int
-    topic: Topic
+    topic: ReportTopic
     share: float
     share_elsewhere: float
     is_talked_of: bool  # it is praised more too, as mail is in the reviews of a mail app
@@ -70,7 +70,7 @@ def find_standouts(tally: Tally, grouping: Grouping, groups: list[int]) -> list[
     def by_group(reviews: Any) -> Any:
         return cross(np.zeros(len(reviews), int), of_review[reviews], shape)
 
-    def compare_groups(reviews: dict[Topic, list[int]]) -> Comparison:
+    def compare_groups(reviews: dict[ReportTopic, list[int]]) -> Comparison:
         hits = [by_group(reviews.get(topic, [])) for topic in tally.tested]
         return compare(hits, by_group(np.arange(tally.size)), np.eye(shape[1])[:, groups])
 

@@ -76,7 +76,7 @@ class Mention(NamedTuple):
         return cut_sentence(self.text, self.start, self.end)
 
 
-class Layout(NamedTuple):
+class ColumnRoles(NamedTuple):
     """Which column holds what, for the rows that have the same columns."""
 
     results: Mapping[str, str]
@@ -146,7 +146,7 @@ class Predictions:
         first = list(islice(rows, FIRST_ROWS))
         good = [row for row in first if row.problem is None and is_predictions(row.cells)]
         identifying = list_text_columns(good)
-        layouts: dict[tuple[str, ...], Layout] = {}
+        layouts: dict[tuple[str, ...], ColumnRoles] = {}
         numbers: dict[tuple[Any, ...], int] = {}  # files that were joined repeat their `input_row`
         for row in chain(first, rows):
             try:
@@ -180,7 +180,7 @@ class Predictions:
                 raise
             raise InputError(f"{self.file.name} holds no predictions. {FIX}") from None
 
-    def lay_out(self, row: Row) -> Layout:
+    def lay_out(self, row: Row) -> ColumnRoles:
         names, results = list(row.cells), confirmed_columns(self.file, row)
         if missing := [name for name in RESULT_COLUMNS if name not in results]:
             raise InputError(f"the row has no column {missing[0]!r}. {FIX}")
@@ -195,10 +195,10 @@ class Predictions:
         ours = set(results.values())
         asked = [find(column) for column, _ in self.columns]
         self.predicted_columns |= ours.intersection(asked) - {results[FIRST_COLUMN]}
-        return Layout(results, [name for name in names if name not in ours], asked)
+        return ColumnRoles(results, [name for name in names if name not in ours], asked)
 
     def add_result(
-        self, review: int, results: Mapping[str, Any], row: Row, layout: Layout, text_columns: Sequence[str]
+        self, review: int, results: Mapping[str, Any], row: Row, layout: ColumnRoles, text_columns: Sequence[str]
     ) -> None:
         """Add the row's mention or its placeholder. A file with no `text_column` has predictions for those too."""
         mention = None
@@ -213,7 +213,7 @@ class Predictions:
         elif mention:
             self.mentions.append(mention)
 
-    def read_mention(self, review: int, results: Mapping[str, Any], row: Row, layout: Layout) -> Mention:
+    def read_mention(self, review: int, results: Mapping[str, Any], row: Row, layout: ColumnRoles) -> Mention:
         start, end = read_offset(results["start"]), read_offset(results["end"])
         label = as_words(results["label"])
         if not (is_whole_number(start) and is_whole_number(end) and label):

@@ -30,7 +30,7 @@ from absc.reporting.groups import Ranking, rank_groups
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import common_phrases, phrase_key
 from absc.reporting.tally import Grouping, Tally, split
-from absc.reporting.topics import Topic, count_spellings
+from absc.reporting.topics import ReportTopic, count_spellings
 from absc.reporting.trends import Trends
 
 OTHER_GROUPS = "(other)"
@@ -55,16 +55,16 @@ CHARTED_GROUPS = 5
 Sentence = tuple[str, str, str]
 
 
-class View(NamedTuple):
+class GroupView(NamedTuple):
     """All reviews, or one group's, with each topic's mentions. The most mentioned come first."""
 
     column: str | None
     name: str
     reviews: int
-    lines: list[tuple[Topic, list[Mention]]]
+    lines: list[tuple[ReportTopic, list[Mention]]]
     is_cut: bool = False  # its rarest topics are left out
 
-    def cut(self, lines: int) -> "View":
+    def cut(self, lines: int) -> "GroupView":
         return self._replace(lines=self.lines[:lines], is_cut=len(self.lines) > lines)
 
 
@@ -85,7 +85,7 @@ def sample_sentences(mentions: Sequence[Mention], most: int, phrases: Sequence[t
     return list(sentences)
 
 
-def list_main(ranked: dict[Topic, list[int]], most: int) -> list[Topic]:
+def list_main(ranked: dict[ReportTopic, list[int]], most: int) -> list[ReportTopic]:
     """The first topics. One that a single review raises is shown only where hardly any recurs."""
     return [topic for place, topic in enumerate(list(ranked)[:most]) if place < NAMED or len(ranked[topic]) > 1]
 
@@ -114,11 +114,13 @@ class Page:
     def findings(self) -> list[str]:
         return list_findings(self.tally, self.rankings, self.trends)
 
-    def list_views(self) -> list[View]:
+    def list_views(self) -> list[GroupView]:
         topics = self.tally.topics
-        views = [View(None, "All", self.tally.size, [(topic, topic.mentions) for topic in topics])]
+        views = [GroupView(None, "All", self.tally.size, [(topic, topic.mentions) for topic in topics])]
         for grouping in self.groupings:
-            own = [View(grouping.column, *group, []) for group in zip(grouping.names, grouping.sizes(), strict=True)]
+            own = [
+                GroupView(grouping.column, *group, []) for group in zip(grouping.names, grouping.sizes(), strict=True)
+            ]
             for topic in topics:
                 for group, mentions in split(topic.mentions, grouping.of_review).items():
                     own[group].lines.append((topic, mentions))
@@ -142,7 +144,7 @@ class Page:
             ],
         }
 
-    def describe_main(self, ranked: dict[Topic, list[int]], label: str) -> list[dict[str, Any]]:
+    def describe_main(self, ranked: dict[ReportTopic, list[int]], label: str) -> list[dict[str, Any]]:
         """The first topics, and then all the opinions with no aspect word as one."""
         topics = list_main(ranked, MAIN_TOPICS)
         implicit = [mention for topic in self.tally.topics for mention in topic.mentions if mention.implicit]
@@ -150,20 +152,20 @@ class Page:
         return [
             {"name": topic.name, "implicit": topic.implicit, "isSum": topic not in topics}
             | self.describe_line(topic.mentions, SENTENCES_PER_LABEL)
-            for topic in topics + [Topic(NO_ASPECT, implicit, is_given=True)] * is_sum
+            for topic in topics + [ReportTopic(NO_ASPECT, implicit, is_given=True)] * is_sum
         ]
 
-    def describe_views(self, views: Sequence[View], budget: int) -> dict[str, Any]:
+    def describe_views(self, views: Sequence[GroupView], budget: int) -> dict[str, Any]:
         """In a large report each label of a line keeps fewer sentences, but always one."""
         topics = list(dict.fromkeys(topic for view in views for topic, _ in view.lines))
         numbers = {topic: number for number, topic in enumerate(topics)}
 
-        def limit(part: Sequence[View]) -> int:
+        def limit(part: Sequence[GroupView]) -> int:
             counts = (self.tally.count(mentions).mentions for view in part for _, mentions in view.lines)
             sizes = np.array([size for labels in counts for size in labels])
             return next((n for n in range(SENTENCES_PER_LABEL, 1, -1) if np.minimum(sizes, n).sum() <= budget), 1)
 
-        def describe(view: View, sentences: int) -> dict[str, Any]:
+        def describe(view: GroupView, sentences: int) -> dict[str, Any]:
             lines = [{"topic": numbers[topic], **self.describe_line(some, sentences)} for topic, some in view.lines]
             return {
                 "column": view.column,
@@ -239,7 +241,7 @@ class Page:
             column, names, of_review = grouping.largest(CHARTED_GROUPS, OTHER_GROUPS)
             series += [(column, name, dated & (np.array(of_review) == group)) for group, name in enumerate(names)]
 
-        def describe(topic: Topic | None) -> dict[str, Any]:
+        def describe(topic: ReportTopic | None) -> dict[str, Any]:
             reviews = trends.reviews_of(topic)
             return {
                 "title": name_complaints(topic),

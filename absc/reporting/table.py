@@ -10,7 +10,7 @@ from absc.reporting.chance import wilson
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import common_phrases
 from absc.reporting.tally import Grouping, Tally, split
-from absc.reporting.topics import Topic, count_spellings
+from absc.reporting.topics import ReportTopic, count_spellings
 
 ALL_GROUPS = "(all)"
 NO_DATE = "(no date)"
@@ -51,11 +51,11 @@ class Table:
         self.columns = [*self.keys, *free_names(own, self.keys).values()]
         self.columns += free_names(REVIEW_COLUMNS, self.columns).values()
 
-    def rank(self, line: tuple[Topic, list[Mention]]) -> tuple[float, int, str]:
+    def rank(self, line: tuple[ReportTopic, list[Mention]]) -> tuple[float, int, str]:
         topic, mentions = line
         return -self.tally.negativity(mentions) if self.sort == "negative" else 0, -len(mentions), topic.name
 
-    def describe(self, topic: Topic, mentions: Sequence[Mention], size: int) -> list[Any]:
+    def describe(self, topic: ReportTopic, mentions: Sequence[Mention], size: int) -> list[Any]:
         """The cells of a topic among `size` reviews."""
         tally = self.tally
         count = tally.count(mentions)

@@ -15,7 +15,7 @@ from absc.data.readers.merging import meaning_of
 from absc.reporting.chance import wilson
 from absc.reporting.mentions import Mention
 from absc.reporting.timeline import Timeline
-from absc.reporting.topics import Topic
+from absc.reporting.topics import ReportTopic
 
 TESTED_TOPICS = 100
 FEWEST_COMPLAINTS = 10  # of a topic that is tested
@@ -85,7 +85,7 @@ class Count(NamedTuple):
 class Tally:
     """All that a report is made from."""
 
-    topics: list[Topic]
+    topics: list[ReportTopic]
     classes: list[str]
     ratings: list[float | None]  # of each review
     groupings: Sequence[Grouping] = ()
@@ -119,17 +119,17 @@ class Tally:
         """The lower end of the negative share of the mentions, so that 1 of 1 ranks below 80 of 100."""
         return wilson(sum(mention.label == self.negative for mention in mentions), len(mentions))[0]
 
-    def reviews_by_topic(self, label: str) -> dict[Topic, list[int]]:
+    def reviews_by_topic(self, label: str) -> dict[ReportTopic, list[int]]:
         """The reviews that give each topic this label. The topic with the most comes first."""
         found = {topic: sorted({m.review for m in topic.mentions if m.label == label}) for topic in self.topics}
         return dict(sorted(((t, reviews) for t, reviews in found.items() if reviews), key=lambda pair: -len(pair[1])))
 
     @cached_property
-    def complaints(self) -> dict[Topic, list[int]]:
+    def complaints(self) -> dict[ReportTopic, list[int]]:
         return self.reviews_by_topic(self.negative)
 
     @cached_property
-    def praise(self) -> dict[Topic, list[int]]:
+    def praise(self) -> dict[ReportTopic, list[int]]:
         return self.reviews_by_topic(self.positive)
 
     @cached_property
@@ -139,7 +139,7 @@ class Tally:
         return np.bincount(np.array(reviews, dtype=int), minlength=self.size)
 
     @cached_property
-    def tested(self) -> list[Topic]:
+    def tested(self) -> list[ReportTopic]:
         """The topics that groups and periods are compared on."""
         common = [topic for topic, reviews in self.complaints.items() if len(reviews) >= FEWEST_COMPLAINTS]
         return common[:TESTED_TOPICS]

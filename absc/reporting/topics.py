@@ -17,7 +17,7 @@ INNER_PLURAL = re.compile(r"\b(\w{2,}[^\Wsui])(?:'s|s'?)(?= )")  # as in "develo
 
 
 @dataclass(eq=False)
-class Topic:
+class ReportTopic:
     name: str
     mentions: list[Mention]
     is_given: bool = False  # by the user
@@ -81,14 +81,14 @@ def merge_spellings(spellings: Sequence[str]) -> dict[str, str]:
     return {spelling: joins.get(letters_of(key), letters_of(key)) for spelling, key in keys.items()}
 
 
-def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[Topic]:
+def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[ReportTopic]:
     """The topics, of which the most mentioned come first. An opinion with no aspect word joins those like it."""
     name_of = make_namer(terms)
-    given: dict[str, Topic] = {}
+    given: dict[str, ReportTopic] = {}
     others = []
     for mention in mentions:
         if name := visible_words(name_of(mention) or ""):
-            given.setdefault(spelling_key(name), Topic(name, [], is_given=True)).mentions.append(mention)
+            given.setdefault(spelling_key(name), ReportTopic(name, [], is_given=True)).mentions.append(mention)
         else:
             others.append(mention)
 
@@ -102,5 +102,5 @@ def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[Topi
     merged: defaultdict[str, list[Mention]] = defaultdict(list)
     for mention, spelling in zip(others, spellings, strict=True):
         merged[keys[spelling]].append(mention)
-    topics = [*given.values(), *(Topic(names[key], members) for key, members in merged.items())]
+    topics = [*given.values(), *(ReportTopic(names[key], members) for key, members in merged.items())]
     return sorted(topics, key=lambda topic: (-len(topic.mentions), topic.name))

@@ -11,13 +11,13 @@ import numpy as np
 from absc.reporting.chance import FALSE_ALARMS, THIN, compare
 from absc.reporting.tally import Grouping, Tally, cross
 from absc.reporting.timeline import Timeline
-from absc.reporting.topics import Topic
+from absc.reporting.topics import ReportTopic
 
 BLOCKS = 24  # the most parts that the timeline is cut into for the tests
 SMALLEST_STRATUM = 5  # smaller groups count as one, or a column of ids would leave nothing to compare
 
 
-class Window(NamedTuple):
+class PeriodRange(NamedTuple):
     """Some periods in a row, which are compared with all the others."""
 
     first: int
@@ -27,8 +27,8 @@ class Window(NamedTuple):
 class Change(NamedTuple):
     """`topic` is None for the reviews with any complaint. The shares are at the same mix of groups."""
 
-    topic: Topic | None
-    window: Window
+    topic: ReportTopic | None
+    window: PeriodRange
     inside: float
     outside: float
     p_value: float
@@ -40,12 +40,12 @@ class Change(NamedTuple):
         return self.inside > self.outside
 
 
-def list_windows(periods: Sequence[int]) -> list[Window]:
+def list_windows(periods: Sequence[int]) -> list[PeriodRange]:
     """Each stretch of the periods that have reviews. Any from the very start would only mirror another."""
     count = len(periods)
     edges = np.linspace(0, count, min(count, BLOCKS) + 1).round().astype(int).tolist()
     inner = sorted({*edges, count - 1} - {0})
-    return [Window(periods[first], periods[stop - 1]) for first, stop in combinations(inner, 2)]
+    return [PeriodRange(periods[first], periods[stop - 1]) for first, stop in combinations(inner, 2)]
 
 
 @dataclass
@@ -69,7 +69,7 @@ class Trends:
             groups.append(np.where(is_large, grouping.of_review, -1))
         return np.unique(groups, axis=1, return_inverse=True)[1].ravel()
 
-    def reviews_of(self, topic: Topic | None) -> Any:
+    def reviews_of(self, topic: ReportTopic | None) -> Any:
         """Those with a date that complain of the topic, or of anything."""
         reviews = (
             np.flatnonzero(self.tally.complaint_counts) if topic is None else np.array(self.tally.complaints[topic])
@@ -93,7 +93,9 @@ class Trends:
                 changes += [turn._replace(since=first) for turn in later]
         return changes
 
-    def find_clearest(self, topics: Sequence[Topic | None], chosen: Any, strata: Any, level: float) -> list[Change]:
+    def find_clearest(
+        self, topics: Sequence[ReportTopic | None], chosen: Any, strata: Any, level: float
+    ) -> list[Change]:
         """The clearest change of each topic that has one at this `level`."""
         chosen = chosen & (self.periods >= 0)
         if not chosen.any() or not (stretches := list_windows(np.unique(self.periods[chosen]).tolist())):
@@ -155,7 +157,7 @@ class Trends:
     def count_by_period(self, reviews: Any, weights: Any = None) -> Any:
         return np.bincount(self.periods[reviews], weights, len(self.timeline.names))
 
-    def expected(self, topic: Topic | None) -> Any:
+    def expected(self, topic: ReportTopic | None) -> Any:
         """The complaints of each period, had every group complained at its own steady rate."""
         dated = np.flatnonzero(self.periods >= 0)
         sizes = np.bincount(self.strata[dated], minlength=self.strata.max() + 1)

@@ -173,7 +173,7 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, list[Any]]
 
 def create_app(pipe: Any, token: str | None = None) -> FastAPI:
     metrics = Metrics()
-    queues = Queues(pipe, pipe._lanes, metrics.batches.observe)
+    queues = Queues(pipe, pipe._threads, metrics.batches.observe)
     metrics.waiting.set_function(lambda: queues.texts)
     # No pages of documentation: they would load their scripts from another host.
     app = FastAPI(title="syntax-absc", version=__version__, docs_url=None, redoc_url=None)

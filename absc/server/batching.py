@@ -91,16 +91,16 @@ class Batcher:
 
     Args:
         pipe: The pipeline, which runs outside the event loop.
-        lanes: The batches that may run at once.
+        threads: How many batches may run at once.
         on_batch: Gets the number of texts in each.
     """
 
-    def __init__(self, pipe: Callable[..., Any], lanes: int, on_batch: Callable[[int], None]) -> None:
+    def __init__(self, pipe: Callable[..., Any], threads: int, on_batch: Callable[[int], None]) -> None:
         self.pipe = pipe
         self.on_batch = on_batch
-        self.threads = ThreadPoolExecutor(lanes, "absc")
-        self.lanes = lanes
-        self.free_lanes = lanes
+        self.executor = ThreadPoolExecutor(threads, "absc")
+        self.threads = threads
+        self.idle_threads = threads
         self.waiting: list[Job] = []
         self.texts = 0  # these three count what is accepted and not yet answered
         self.bytes = 0
@@ -132,11 +132,11 @@ class Batcher:
         self.work -= job.work
 
     def take_batch(self) -> list[Job]:
-        """The oldest job, and as many of its kind as fit in one lane's share of the accepted texts.
+        """The oldest job, and as many of its kind as fit in one thread's share of the accepted texts.
 
-        A lane that took them all would leave the others a text at a time.
+        A thread that took them all would leave the others a text at a time.
         """
-        most = min(math.ceil(self.texts / self.lanes), TEXTS_AT_ONCE)
+        most = min(math.ceil(self.texts / self.threads), TEXTS_AT_ONCE)
         first, *later = self.waiting
         batch = [first]
         count, work = len(first.requests), first.work
@@ -152,14 +152,14 @@ class Batcher:
         return batch
 
     def start_batches(self) -> None:
-        while self.waiting and self.free_lanes:
-            self.free_lanes -= 1
+        while self.waiting and self.idle_threads:
+            self.idle_threads -= 1
             batch = self.take_batch()
-            running = asyncio.get_running_loop().run_in_executor(self.threads, answer_jobs, self.pipe, batch)
+            running = asyncio.get_running_loop().run_in_executor(self.executor, answer_jobs, self.pipe, batch)
             running.add_done_callback(partial(self.finish, batch))
 
     def finish(self, batch: Sequence[Job], done: asyncio.Future[list[list[Any] | Exception]]) -> None:
-        self.free_lanes += 1
+        self.idle_threads += 1
         self.start_batches()
         for job, outcome in zip(batch, done.result(), strict=True):
             self.release(job)
@@ -174,10 +174,10 @@ class Batcher:
 class Queues:
     """A `Batcher` each for small, medium and large jobs. They run side by side, so none waits for a far larger one."""
 
-    def __init__(self, pipe: Callable[..., Any], lanes: int, on_batch: Callable[[int], None]) -> None:
+    def __init__(self, pipe: Callable[..., Any], threads: int, on_batch: Callable[[int], None]) -> None:
         self.batchers = {  # under the most work of a job
-            SMALL_WORK: Batcher(pipe, lanes, on_batch),
-            MEDIUM_WORK: Batcher(pipe, lanes, on_batch),
+            SMALL_WORK: Batcher(pipe, threads, on_batch),
+            MEDIUM_WORK: Batcher(pipe, threads, on_batch),
             math.inf: Batcher(pipe, 1, on_batch),
         }
 

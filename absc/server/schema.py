@@ -18,7 +18,7 @@ class Place(TypedDict, total=False):
     spans: list[tuple[int, int]]
 
 
-class Question(TypedDict):
+class TextRequest(TypedDict):
     """With no aspects, topics or text_pair, the text's aspects are found."""
 
     text: str
@@ -47,11 +47,13 @@ class Parameters(BaseModel):
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    inputs: SkipValidation[str | Question | list[str | Question]] = Field(examples=[["Sharp screen, mushy keys."]])
+    inputs: SkipValidation[str | TextRequest | list[str | TextRequest]] = Field(
+        examples=[["Sharp screen, mushy keys."]]
+    )
     parameters: Parameters | None = None
 
 
-class Opinion(TypedDict):
+class OpinionResult(TypedDict):
     text: str
     start: int
     end: int
@@ -59,8 +61,8 @@ class Opinion(TypedDict):
     score: float
 
 
-class Result(TypedDict):
-    """Of an aspect or a topic."""
+class AspectResult(TypedDict):
+    """The answer about one aspect or topic."""
 
     aspect: str
     start: int
@@ -71,7 +73,7 @@ class Result(TypedDict):
     windowed: bool
     spans: NotRequired[list[tuple[int, int]]]
     implicit: NotRequired[bool]
-    opinions: NotRequired[list[Opinion]]
+    opinions: NotRequired[list[OpinionResult]]
     topic: NotRequired[str]
     mentioned: NotRequired[float]
     foreign_language: NotRequired[str]
@@ -90,7 +92,7 @@ class Error(TypedDict):
     error: str
 
 
-Answer = list[Result] | Label | list[Label]
+Answer = list[AspectResult] | Label | list[Label]
 RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {
         "model": Answer | list[Answer | Error],

@@ -28,7 +28,7 @@ LARGEST = {"text": "a" * 10_000, "topics": TOPICS[:495]}
 class StandIn:
     """Answers each text with `results`. A request with topics goes on, step by step, until it may end."""
 
-    _lanes = 1
+    _threads = 1
 
     def __init__(self, results=()):
         self.results, self.asked, self.stopped, self.may_end = list(results), [], threading.Event(), threading.Event()

@@ -140,7 +140,7 @@ def test_a_client_that_has_left_loses_its_turn():
         may_go_on.set()
         return await staying, left
 
-    pipe._lanes = 1
+    pipe._threads = 1
     app = create_app(pipe)
     assert (asyncio.run(ask()), asked) == ((200, 499), ["a"])
 
@@ -161,8 +161,8 @@ def test_health_metrics_and_schema(client, monkeypatch):
     } <= set(client.get("/metrics").text.splitlines())
     schemas = client.get("/openapi.json").json()["components"]["schemas"]
     [result, *_] = client.post("/predict", json={"inputs": TEXT}).json()
-    assert set(schemas["Result"]["required"]) <= result.keys() <= schemas["Result"]["properties"].keys()
-    assert "Question" in json.dumps(schemas["Body"])
+    assert set(schemas["AspectResult"]["required"]) <= result.keys() <= schemas["AspectResult"]["properties"].keys()
+    assert "TextRequest" in json.dumps(schemas["Body"])
 
 
 def test_a_token_guards_all_but_health(pipe):
