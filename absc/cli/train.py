@@ -141,5 +141,5 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(recipe: str | None, options: Namespace, trainer_flags: Sequence[str], argv: Sequence[str]) -> None:
     given = {name: value for name, value in vars(options).items() if name != "command" and value is not None}
     given["config_overrides"] = ",".join(given.get("config_overrides", []))
-    if record := start_run(recipe, given, trainer_flags, argv):
+    if record := start_run(recipe, given, trainer_flags, argv, owns_process=True):
         print(json.dumps(record, indent=2))

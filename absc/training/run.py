@@ -169,8 +169,6 @@ def use_one_gpu(arguments: TrainingArguments, restart: Path | None) -> None:
 def run_steps(trainer: AbscTrainer, restart: Path | None) -> float:
     """Train, and return the seconds that it took."""
     arguments = trainer.args
-    if arguments.device.type == "cpu":
-        keep_freed_memory()
     if restart is not None and arguments.resume_from_checkpoint is None:
         state = TrainerState.load_from_json(restart / "trainer_state.json")
         control = state.stateful_callbacks.get("TrainerControl", {}).get("args", {})
@@ -254,18 +252,20 @@ def run_training(
     variant: str | None,
     for_study: bool = False,
     prepare_together: Prepare | None = None,
+    owns_process: bool = True,
 ) -> dict[str, Any] | None:
     """Train, save, score and push. Returns the run's record, in the main process only.
 
     With `for_study`, the record also says which examples were right, and has the scores of every evaluation.
     `prepare_together` replaces the usual preparation, and runs in all processes at once so that they can share it.
+    A run that `owns_process`, as a command's does, may change the allocator's settings and the environment.
     """
     origin, arguments = complete_config(config)
     folder = Path(config.output_dir)
     # Before `owning` removes the drafts in it, one of which another command may be writing.
     resuming.check_output_folder(folder, config.overwrite_output_dir, arguments.resume_from_checkpoint)
     with owning(folder) if arguments.process_index == 0 else nullcontext():
-        return train_and_score(config, origin, arguments, command, variant, for_study, prepare_together)
+        return train_and_score(config, origin, arguments, command, variant, for_study, prepare_together, owns_process)
 
 
 def train_and_score(
@@ -276,6 +276,7 @@ def train_and_score(
     variant: str | None,
     for_study: bool,
     prepare_together: Prepare | None,
+    owns_process: bool,
 ) -> dict[str, Any] | None:
     folder = Path(config.output_dir)
     commit = current_commit()
@@ -312,6 +313,8 @@ def train_and_score(
     record = describe_run(config, variant, arguments.seed) | dict(prepared.facts)
     trainer._record = {**record, "judged_on": judged_on}
 
+    if owns_process and arguments.device.type == "cpu":
+        keep_freed_memory()
     with redirect_stdout(sys.stderr):  # Trainer prints its log lines, and stdout is for results
         seconds = run_steps(trainer, restart)
         if config.average_last:

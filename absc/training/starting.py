@@ -22,7 +22,7 @@ def without_token(flags: Sequence[str]) -> Iterator[str]:
 
 
 def start_run(
-    recipe: str | None, given: Mapping[str, Any], trainer_flags: Sequence[str], argv: Sequence[str]
+    recipe: str | None, given: Mapping[str, Any], trainer_flags: Sequence[str], argv: Sequence[str], owns_process: bool
 ) -> dict[str, Any] | None:
     """`argv` is what follows `absc` in the command that the record shows. Only the main process gets the record."""
     inherited = {} if recipe is None else without_displaced(read_recipe(recipe), given)
@@ -36,7 +36,7 @@ def start_run(
 
     from absc.training.run import run_training  # after the checks, as torch takes seconds to import
 
-    return run_training(config, shlex.join(["absc", *without_token(argv)]), variant)
+    return run_training(config, shlex.join(["absc", *without_token(argv)]), variant, owns_process=owns_process)
 
 
 def train(recipe: str | PathLike[str] | None = None, **flags: Any) -> dict[str, Any] | None:
@@ -55,4 +55,4 @@ def train(recipe: str | PathLike[str] | None = None, **flags: Any) -> dict[str, 
     """
     recipes = [] if recipe is None else [fspath(recipe)]
     given = {name: value for name, value in flags.items() if value is not None}
-    return start_run(next(iter(recipes), None), given, [], ["train", *recipes, *as_flags(given)])
+    return start_run(next(iter(recipes), None), given, [], ["train", *recipes, *as_flags(given)], owns_process=False)
