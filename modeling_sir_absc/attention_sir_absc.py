@@ -4,7 +4,8 @@ DAA (dependency-aware aggregation) adds each word's path in the tree to what [g]
 control) tries several radii, and mixes what they give.
 
 Shapes: B inputs of L tokens, N real tokens in all, D hidden size, H heads of size d and C candidate radii. Each of A
-aspects has R rows that act as [g] (one, or the trailing aspect pieces when there is no [g]), which read M tokens.
+aspects has R rows that act as [g] (one, or the trailing aspect subwords when there is no [g]), which read up to M
+tokens each, and K in all.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,6 @@ from transformers.models.roberta.modeling_roberta import RobertaSelfAttention
 from .configuration_sir_absc import SirAbscConfig
 from .dropout_sir_absc import CheapDropout
 from .folding_sir_absc import can_fold, folded_contexts, folded_scores
-from .packing_sir_absc import take
 from .scope_sir_absc import Neighbours, Scope
 
 
@@ -75,9 +75,11 @@ class SirAbscSelfAttention(RobertaSelfAttention):
         if self.radius_queries is not None:
             queries = torch.tanh(self.radius_queries(queries))  # Q_{g,i} = f(Q_g W_i)
         queries = queries.unflatten(2, (len(self.radii), *self.heads)) * self.scaling  # (A, R, C, H, d)
-        sources = take(states, neighbours.rows)  # (A, M, D)
+        sources = states.index_select(0, neighbours.rows)  # (K, D)
         if self.relation is not None and neighbours.paths is not None:
-            sources = torch.tanh(sources + take(self.relation(paths), neighbours.paths))  # X~ = f(X + X_dep W_dep)
+            relations = self.relation(paths).index_select(0, neighbours.paths)
+            sources = torch.tanh(sources + relations)  # X~ = f(X + X_dep W_dep)
+        sources = neighbours.cells.spread(sources)  # (A, M, D)
 
         scores = self.score(queries, sources)  # (A, R, C, H, M)
         too_far = torch.stack([neighbours.reach > radius for radius in self.radii], 2)

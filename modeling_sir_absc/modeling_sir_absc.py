@@ -298,10 +298,11 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
         reach = reach.masked_fill(first, 0 if self.config.s_g_interaction else NEVER)[:, None].masked_fill(own, 0)
         columns, valid = compact((reach <= self.config.widest_radius).any(1))
         reach = reach.gather(2, columns[:, None].expand(-1, reach.shape[1], -1)).masked_fill(~valid[:, None], NEVER)
+        cells = find_packing(valid)
         paths = path_rows = None
         if self.relation_embeddings is not None and relation_ids is not None:
-            paths, path_rows = self.relation_embeddings(relation_ids.gather(1, columns))
-        return Neighbours(columns, rows.gather(1, columns), reach, path_rows), paths
+            paths, path_rows = self.relation_embeddings(cells.pack(relation_ids.gather(1, columns)))
+        return Neighbours(columns, cells, cells.pack(rows.gather(1, columns)), reach, path_rows), paths
 
 
 def additive_mask(blocked: Tensor, states: Tensor) -> Tensor:

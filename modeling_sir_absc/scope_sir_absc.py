@@ -11,9 +11,10 @@ class Neighbours(NamedTuple):
     """The tokens within the widest radius of each aspect."""
 
     columns: Tensor  # (A, M) their places in the input
-    rows: Tensor  # (A, M) their rows among the states
+    cells: Packing  # the K cells of that grid that are not padding
+    rows: Tensor  # (K,) their rows among the states
     reach: Tensor  # (A, R, M) the smallest radius at which each is visible
-    paths: Tensor | None  # (A, M) their rows among the path embeddings
+    paths: Tensor | None  # (K,) their rows among the path embeddings
 
 
 class Aggregators(NamedTuple):

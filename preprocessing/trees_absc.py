@@ -73,6 +73,8 @@ def walk_tree(heads: Sequence[int], relations: Sequence[str], aspect: Sequence[i
 
 def walk_part(parse: Parse, aspect: Sequence[int], wanted: range) -> tuple[list[int], list[str]]:
     """`walk_tree` for the wanted words alone. A way between two words leads only through the words above them."""
+    if len(wanted) == len(parse.heads):
+        return walk_tree(parse.heads, parse.relations, aspect)
     kept: set[int] = set()
     for word in (*wanted, *aspect):
         while word >= 0 and word not in kept:
