@@ -1,7 +1,7 @@
 """The speed benchmark with only torch and transformers, for any GPU: python -m benchmarks.bare [--compile]
 
 Weights, tokens and trees are random. The lengths follow lengths.json, which counts the texts and aspects of each
-training set by their number of RoBERTa pieces. bfloat16 is by autocast, and the default where it is native.
+training set by their number of RoBERTa subwords. bfloat16 is by autocast, and the default where it is native.
 """
 
 import json
@@ -18,7 +18,7 @@ from transformers import RobertaConfig, RobertaForSequenceClassification
 
 from absc.training.provenance import current_commit, describe_hardware
 from absc.utils.devices import has_native_bfloat16
-from benchmarks.timing import PRECISIONS, Contender, ceiling_share, ceilings, plan_epoch, race, training_step
+from benchmarks.timing import PRECISIONS, Contender, ceiling_share, ceilings, plan_epoch, time_contenders, training_step
 from modeling_sir_absc import (
     SirAbscConfig,
     SirAbscForSequenceClassification,
@@ -151,7 +151,7 @@ def main() -> None:
             for kind in options.models
             for grouped in ((False, True) if kind == "stock" else (True,))
         }
-        for name, result in race(builders, count=not options.compile).items():
+        for name, result in time_contenders(builders, count=not options.compile).items():
             share = ceiling_share(result.operations, result.per_second, limit)
             rows.append({"task": task, "contender": name, **result._asdict(), "ceiling_share": share})
     hardware = describe_hardware(torch.device(options.device), 1)

@@ -82,8 +82,8 @@ def stock_training(setting: Setting, precision: str) -> Contender:
 def stock_prediction(setting: Setting, precision: str) -> Contender:
     """Sorted by length."""
     stock, examples = Stock(setting.backbone, precision), flat(setting.read("test"))
-    lengths = dict(zip(examples, stock.lengths(examples), strict=True))
-    examples.sort(key=lengths.__getitem__)
+    lengths = stock.lengths(examples)
+    examples = [examples[index] for index in sorted(range(len(examples)), key=lengths.__getitem__)]
 
     @torch.inference_mode()
     def run(batches: Sequence[Sequence[Document]]) -> int:
@@ -123,6 +123,12 @@ def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
     absc.AbscPipeline(model, processor, device="cpu").save_pretrained(folder)
 
 
+def training_batch(pipe: absc.AbscPipeline, examples: Sequence[Document]) -> dict[str, torch.Tensor]:
+    aspects = [{"spans": example.aspects[0].spans} for example in examples]
+    inputs = pipe.processor([example.text for example in examples], aspects, return_tensors="pt")
+    return {**inputs, "labels": labels_of(examples)}
+
+
 def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contender:
     """As `absc train` does it. The one-pass model gets as many whole texts as hold 32 examples."""
     keep_freed_memory()
@@ -133,11 +139,7 @@ def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contende
     step = training_step(pipe.model, precision, sparse=True)
 
     def run(indices: Sequence[int]) -> int:
-        batch = flat([units[index] for index in indices])
-        inputs = pipe.processor(
-            [e.text for e in batch], [{"spans": e.aspects[0].spans} for e in batch], return_tensors="pt"
-        )
-        return step({**inputs, "labels": labels_of(batch)})
+        return step(training_batch(pipe, flat([units[index] for index in indices])))
 
     size = round(BATCH * len(units) / len(flat(texts)))
     return Contender(run, *plan_epoch(lengths, size, True, setting.rounds, padded=False), passes=3)

@@ -1,6 +1,6 @@
 """TextGT's convolution over edges against the paper's dense form: python -m benchmarks.convolution
 
-Both run forward and backward on the same piece graphs, and both build their graph inside the timed part. Run it on an
+Both run forward and backward on the same subword graphs, and both build their graph inside the timed part. Run it on an
 idle machine. It writes benchmarks/convolution.json.
 """
 
@@ -32,13 +32,13 @@ TEXTS_A_ROW = 50
 
 
 def piece_graphs(texts: Sequence[str], processor: AbscProcessor, length: int) -> list[torch.Tensor]:
-    """A batch whose rows are the first `length` pieces of consecutive texts. It has no padding, which would cost
+    """A batch whose rows are the first `length` subwords of consecutive texts. It has no padding, which would cost
     only the dense form."""
     rows = [" ".join(texts[start : start + TEXTS_A_ROW]) for start in range(0, BATCH * TEXTS_A_ROW, TEXTS_A_ROW)]
     batch = processor(rows, [{"start": 0, "end": 1}] * BATCH, return_tensors="pt")
     words, heads, relations = (batch[name][:, 1 : length + 1] for name in ("word_index", "head_index", "relation_ids"))
     if (words < 0).any():
-        raise SystemExit(f"The set's texts are too short to fill {length} pieces. Choose another --dataset.")
+        raise SystemExit(f"The set's texts are too short to fill {length} subwords. Choose another --dataset.")
     return [words, heads.masked_fill(heads > words[:, -1:], -1), relations]
 
 

@@ -49,24 +49,24 @@ def score_hotels(pipe: AbscPipeline, documents: Sequence[Document]) -> Scores:
     return score_topics(pipe, list(map(keep_eight, documents)))
 
 
-class Task(NamedTuple):
+class Evaluation(NamedTuple):
     score: Callable[[AbscPipeline, Sequence[Document]], Scores]
     test: Sequence[str]  # each SET/SPLIT
     tuning: Sequence[str]
 
 
 TASKS = {
-    "dmaste_unseen": Task(
+    "dmaste_unseen": Evaluation(
         score_finding,
         ["dmaste_book/test", "dmaste_grocery/test"],
         ["dmaste_book/validation", "dmaste_grocery/validation"],
     ),
-    "aste_rest14": Task(score_finding, ["aste_rest14/test"], ["aste_rest14/validation"]),
-    "aste_laptop14": Task(score_finding, ["aste_laptop14/test"], ["aste_laptop14/validation"]),
-    "mams_acsa": Task(score_topics, ["mams_acsa/test"], ["mams_acsa/validation"]),
-    "hotels": Task(score_hotels, ["oats_hotels/validation"], ["oats_hotels/train"]),
-    "rest14": Task(score_given, ["rest14/test"], ["aste_rest14/validation"]),
-    "laptop14": Task(score_given, ["laptop14/test"], ["aste_laptop14/validation"]),
+    "aste_rest14": Evaluation(score_finding, ["aste_rest14/test"], ["aste_rest14/validation"]),
+    "aste_laptop14": Evaluation(score_finding, ["aste_laptop14/test"], ["aste_laptop14/validation"]),
+    "mams_acsa": Evaluation(score_topics, ["mams_acsa/test"], ["mams_acsa/validation"]),
+    "hotels": Evaluation(score_hotels, ["oats_hotels/validation"], ["oats_hotels/train"]),
+    "rest14": Evaluation(score_given, ["rest14/test"], ["aste_rest14/validation"]),
+    "laptop14": Evaluation(score_given, ["laptop14/test"], ["aste_laptop14/validation"]),
 }
 
 

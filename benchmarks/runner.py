@@ -1,13 +1,15 @@
 """One side of `benchmarks.commits`: python runner.py train FLAGS..., or python runner.py predict CHECKPOINT REQUESTS
 
-It runs under whichever version of the package is first on the path, so it uses only what every release has. Before each
-turn it waits for a line on stdin, and after it prints the seconds that the turn took.
+It runs under whichever version of the package is first on the path, so it uses only what every release has. It first
+prints where it found the packages. Before each turn it waits for a line on stdin, and after it prints the seconds that
+the turn took.
 """
 
 import json
 import os
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,15 @@ from transformers import TrainerCallback
 import absc
 from absc.cli import main
 
+PACKAGES = ("absc", "absc_preprocessing", "modeling_sir_absc")
+
 
 class Turns(TrainerCallback):
     """As a callback, it makes a turn of each training step, with its data loading."""
 
     def begin(self) -> None:
         if not sys.stdin.readline():
-            os._exit(0)  # the race is over
+            os._exit(0)  # the comparison is over
         self.begun = time.perf_counter()
 
     def end(self) -> None:
@@ -48,6 +52,7 @@ def predict(checkpoint: str, requests_file: str) -> None:
 
 
 if __name__ == "__main__":
+    print(json.dumps([spec.origin for spec in map(find_spec, PACKAGES) if spec]), flush=True)
     if sys.argv[1] == "predict":
         predict(*sys.argv[2:])
     else:

@@ -19,11 +19,11 @@ from absc.export.exporting import export
 from absc.training.provenance import current_commit, describe_hardware
 from absc.utils.devices import has_native_bfloat16
 from benchmarks import contenders
-from benchmarks.timing import PRECISIONS, Contender, Row, ceiling_share, ceilings, race
+from benchmarks.timing import PRECISIONS, Contender, Row, ceiling_share, ceilings, time_contenders
 
 CPU = torch.device("cpu")
 STOCK = "stock"
-RACES = {"rest14": "sir", "mams": "sir-onepass"}
+MODEL_FOR_SET = {"rest14": "sir", "mams": "sir-onepass"}
 TASKS = ("training", "prediction")
 ROUNDS = {"training": 8, "prediction": 4}
 
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 def line_up(
     task: str, setting: contenders.Setting, checkpoint: Path, precisions: Sequence[str]
 ) -> dict[Entry, Callable[[], Contender]]:
-    kind = RACES[setting.dataset]
+    kind = MODEL_FOR_SET[setting.dataset]
     stock = contenders.stock_training if task == "training" else contenders.stock_prediction
     ours = contenders.our_training if task == "training" else contenders.our_prediction
     builders: dict[Entry, Callable[[], Contender]] = {}
@@ -57,9 +57,9 @@ def measure(setting: contenders.Setting, tasks: Sequence[str], precisions: Seque
     trials = [ceilings(width)]
     rows: list[Row] = []
     with tempfile.TemporaryDirectory() as folder:
-        contenders.save_untrained(setting, RACES[setting.dataset], Path(folder))
+        contenders.save_untrained(setting, MODEL_FOR_SET[setting.dataset], Path(folder))
         for task in tasks:
-            results = race(line_up(task, setting._replace(rounds=ROUNDS[task]), Path(folder), precisions))
+            results = time_contenders(line_up(task, setting._replace(rounds=ROUNDS[task]), Path(folder), precisions))
             trials.append(ceilings(width))  # again, as the first may have fallen in a slow spell
             for entry, result in results.items():
                 # An export's layers cannot be counted, and do the work of its source's.
@@ -71,8 +71,10 @@ def measure(setting: contenders.Setting, tasks: Sequence[str], precisions: Seque
     return {
         "dataset": setting.dataset,
         "backbone": setting.backbone,
+        **({"texts": setting.texts} if setting.texts else {}),
         "commit": commit,
         "hardware": describe_hardware(CPU, 1),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
         "ceiling_gflops": {precision: round(limit / 1e9) for precision, limit in limits.items()},
         "rows": rows,
     }
@@ -83,17 +85,19 @@ def main() -> None:
     flags = ArgumentParser(description=__doc__)
     flags.add_argument("--backbone", default="FacebookAI/roberta-base")
     flags.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
-    flags.add_argument("--datasets", nargs="+", choices=RACES, default=list(RACES))
+    flags.add_argument("--datasets", nargs="+", choices=MODEL_FOR_SET, default=list(MODEL_FOR_SET))
     flags.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=native, help="default: the CPU's own")
     flags.add_argument("--texts", type=int, help="use only so many texts of each split, for a quick look")
     flags.add_argument("--output_dir", type=Path, help="for a file of each set. The docs show benchmarks/speeds")
     options = flags.parse_args()
     for dataset in options.datasets:
         setting = contenders.Setting(options.backbone, dataset, 0, options.texts)
-        print(text := json.dumps(measure(setting, options.tasks, options.precisions), indent=2))
+        record = measure(setting, options.tasks, options.precisions)
+        print(text := json.dumps(record, indent=2))
         if options.output_dir:
             options.output_dir.mkdir(parents=True, exist_ok=True)
-            (options.output_dir / f"{dataset}.json").write_text(text + "\n", encoding="utf-8")
+            name = f"{dataset}-{record['instructions'].lower()}.json"
+            (options.output_dir / name).write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from absc.utils.memory import prepare_for_predicting
 from absc_preprocessing.pipeline_absc import run_in_threads
 from benchmarks import contenders
 from benchmarks.serving import measure_server
-from benchmarks.timing import Contender, race
+from benchmarks.timing import Contender, time_contenders
 
 PARTS = ("speed", "server", "scores")
 ROUNDS = 4
@@ -52,7 +52,7 @@ def whole_reviews(export: str, topics: list[str] | None) -> Contender:
 
 
 def encoder_alone(export: str) -> Contender:
-    """On batches that are tokenized and sorted by length beforehand, in as many lanes as the pipeline has."""
+    """On batches that are tokenized and sorted by length beforehand, in as many threads as the pipeline has."""
     pipe = load(export)
     tokenize = partial(pipe.tokenizer, truncation=True, max_length=pipe.processor.max_length)
     reviews = sorted(read_reviews(), key=lambda text: len(tokenize(text).input_ids))
@@ -81,7 +81,7 @@ def measure_speed(export: str) -> dict[str, Any]:
         "reviews": partial(whole_reviews, export, None),
         "topics": partial(whole_reviews, export, TOPICS),
     }
-    return {name: result.per_second for name, result in race(builders, count=False).items()}
+    return {name: result.per_second for name, result in time_contenders(builders, count=False).items()}
 
 
 def measure_serving(export: str, requests: int) -> dict[str, Any]:

@@ -36,6 +36,7 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "costs": papers.costs_table,
     "dtypes": scores.dtypes_table,
     "edits": scores.edits_table,
+    "fast-paths": timings.fast_paths_table,
     "general": partial(scores.general_table, scores.GENERAL_ROWS),
     "general-headline": partial(scores.general_table, scores.GENERAL_HEADLINE),
     "general-runs": scores.general_runs_table,

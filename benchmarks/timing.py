@@ -29,13 +29,13 @@ CEILING_TRIES = 20
 
 
 class Contender(NamedTuple):
-    run: Callable[[Any], int]  # does one piece of work, and returns its number of examples
+    run: Callable[[Any], int]  # does one round of work, and returns its number of examples
     warm_up: Sequence[Any]
     rounds: Sequence[Any]
     passes: int = 1  # matrix products for each one of the forward pass: 3 with the backward pass
 
 
-class Result(NamedTuple):
+class Throughput(NamedTuple):
     examples: int
     per_second: float
     peak_gb: float
@@ -72,7 +72,7 @@ def timed(function: Callable[[], T]) -> tuple[T, float]:
     return result, time.perf_counter() - begun
 
 
-def play(index: int) -> tuple[int, float]:
+def run_round(index: int) -> tuple[int, float]:
     return timed(lambda: Worker.contender.run(Worker.contender.rounds[index]))
 
 
@@ -110,20 +110,22 @@ def ceiling_share(operations: int, per_second: float, limit: float) -> float | N
     return round(operations * per_second / limit, 2) if operations else None
 
 
-def race(builders: Mapping[T, Callable[[], Contender]], count: bool = True) -> dict[T, Result]:
+def time_contenders(builders: Mapping[T, Callable[[], Contender]], count: bool = True) -> dict[T, Throughput]:
     with ExitStack() as stack:
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for name in builders}
         rounds = {name: pools[name].submit(start, build, count).result() for name, build in builders.items()}
-        laps: dict[T, list[tuple[int, float]]] = {name: [] for name in builders}
+        turns: dict[T, list[tuple[int, float]]] = {name: [] for name in builders}
         for index in range(max(rounds.values())):
             for name, pool in pools.items():
                 if index < rounds[name]:
-                    laps[name].append(pool.submit(play, index).result())
+                    turns[name].append(pool.submit(run_round, index).result())
         results = {}
         for name, pool in pools.items():
             operations, peak = pool.submit(finish).result()
-            examples, seconds = (sum(column) for column in zip(*laps[name], strict=True))
-            results[name] = Result(examples, round(examples / seconds, 2), round(peak / 1e9, 2), operations // examples)
+            examples, seconds = (sum(column) for column in zip(*turns[name], strict=True))
+            results[name] = Throughput(
+                examples, round(examples / seconds, 2), round(peak / 1e9, 2), operations // examples
+            )
             print(name, results[name], file=sys.stderr)
         return results
 

@@ -3,20 +3,25 @@ import os
 import random
 import subprocess
 import sys
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
+import torch
 from helpers import ROOT, TAGGED
+from torch.utils._python_dispatch import TorchDispatchMode
 
+import absc
 from absc.server.app import make_job
 from absc.server.limits import MOST_BYTES, MOST_WORK, TooLarge, check_work
 from absc.server.schema import Body
 from absc.studies.definition import read_study
+from absc_preprocessing.document_absc import Aspect
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import walk_tree
-from benchmarks import bare, bulk, commits, contenders, costs, edits, serving, speed
-from benchmarks.timing import PRECISIONS, plan_epoch
-from benchmarks.views import papers
+from benchmarks import bare, bulk, commits, contenders, costs, edits, fast_paths, serving, speed
+from benchmarks.timing import PRECISIONS, plan_epoch, training_step
+from benchmarks.views import papers, timings
 
 
 def test_the_bare_mode_needs_neither_spacy_nor_datasets(tmp_path):
@@ -63,19 +68,91 @@ def test_every_contender_does_the_same_examples(backbone, tmp_path):
             assert sum(map(contender.run, contender.rounds)) == expected, name
 
 
-def test_a_race_of_commits_runs_the_code_of_each_tree(backbone, tmp_path):
-    earlier_tree = {
+TRAINING_COMMAND = """
+import itertools, time
+from absc_preprocessing import SECONDS
+from transformers.trainer import DEFAULT_CALLBACKS
+
+def main():
+    time.perf_counter = itertools.count(0, SECONDS).__next__
+    [callback] = (kind() for kind in DEFAULT_CALLBACKS)
+    callback.on_train_begin()
+    while True:
+        callback.on_step_end()
+"""
+THREE_STEPS = commits.Comparison("training", "sir", "any", "sample", turns=3, warm_up=2)
+
+
+def write_tree(folder, seconds, without=None):
+    """A version of the package whose clock says that each training step took so many seconds."""
+    files = {
         "absc/__init__.py": "",
-        "absc/cli.py": "def main():\n    for _ in open(0):\n        print(2.5, flush=True)",
+        "absc/cli.py": TRAINING_COMMAND,
+        "absc_preprocessing/__init__.py": f"SECONDS = {seconds}",
+        "modeling_sir_absc/__init__.py": "",
         "transformers/__init__.py": "class TrainerCallback: ...",  # which is quicker to import than the real one
         "transformers/trainer.py": "DEFAULT_CALLBACKS = []",
     }
-    for name, code in earlier_tree.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(code)
-    race = commits.Race("training", "sir", backbone("bert"), "sample", turns=3, flags=["--no_bf16"])
-    earlier, _ = commits.time_sides(race, [tmp_path, ROOT])
-    assert earlier == 7.5
+    for name in files.keys() - {without}:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(files[name])
+    return folder
+
+
+def test_a_comparison_of_commits_runs_the_code_of_each_tree(tmp_path):
+    trees = [write_tree(tmp_path / "earlier", 2.5), write_tree(tmp_path / "later", 1)]
+    assert commits.time_sides(THREE_STEPS, trees) == [7.5, 3]
+
+
+def test_a_side_that_would_run_another_trees_code_is_refused(tmp_path):
+    with pytest.raises(SystemExit, match=r"imports .*modeling_sir_absc"):
+        commits.time_sides(THREE_STEPS, [write_tree(tmp_path, 1, without="modeling_sir_absc/__init__.py")])
+
+
+class CountedOperators(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.counts = Counter()
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        self.counts[operator.overloadpacket.__name__] += 1
+        return operator(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize(
+    ("path", "sign"),  # an operator that the plain form runs more often
+    [
+        ("sparse AdamW", "embedding_dense_backward"),
+        ("cheap dropout", "bernoulli_"),
+        ("single cast", "_to_copy"),
+        ("folded projections", "addmm"),
+    ],
+)
+def test_switching_a_fast_path_off_runs_its_plain_form_for_that_turn(tagger, path, sign):
+    pipe = absc.load(tagger)
+    batch = {**pipe.processor("Good tea, bad cake.", "tea", return_tensors="pt"), "labels": torch.tensor([0])}
+    step = training_step(pipe.model, "bfloat16", sparse=True)
+    step(batch)
+    counts = []
+    for name in (fast_paths.ALL_ON, path, fast_paths.ALL_ON):
+        with fast_paths.switched_off(name, pipe.model), CountedOperators() as operators:
+            step(batch)
+        counts.append(operators.counts[sign])
+    assert counts[0] == counts[2] < counts[1]
+
+
+def test_the_table_of_fast_paths_has_a_ratio_or_the_reason_for_none():
+    assert "single cast" not in fast_paths.find_obstacles("bfloat16")
+    reason = fast_paths.find_obstacles("float32")["single cast"]
+    rows = [
+        {"path": "cheap dropout", "task": "training", **fast_paths.compare(off=[2, 4], on=[2, 2])},
+        {"path": "single cast", "task": "training", "not_measured": reason},
+    ]
+    record = dict.fromkeys(["backbone", "dataset", "training_precision", "commit", "hardware", "instructions"], "x")
+    assert timings.format_fast_paths([{**record, "model": "sir", "rows": rows}]).splitlines()[2:4] == [
+        "| cheap dropout | training | 1.50x ± 0.50 |",
+        f"| single cast | training | Not measured: {reason} |",
+    ]
 
 
 def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
@@ -111,7 +188,8 @@ def test_only_edits_that_reverse_a_named_aspect_are_scored():
 
     rows = [row("Good food.", "Positive", None), row("Bad food.", "Negative"), row("Fine food.", "Positive")]
     rows += [row("Bad soup.", "Negative"), row("Some food.", "unknown"), row("Loud, bad food.", "Negative", "noise")]
-    assert [edit[:3] for edit in edits.reversing_edits(rows)] == [("Bad food.", ((4, 8),), "negative")]
+    [edit] = edits.reversing_edits(rows)
+    assert (edit.text, edit.aspects) == ("Bad food.", (Aspect(((4, 8),), "negative"),))
 
 
 def curve_record(seed, accuracies):

@@ -1,6 +1,7 @@
 """Tables of speed and memory."""
 
 import json
+from collections.abc import Sequence
 
 from benchmarks.views.records import ROOT, Record, markdown_table, read_json
 
@@ -16,36 +17,39 @@ def convolution_table() -> str:
             edges, dense = row[f"edges_{unit}"], row.get(f"dense_{unit}")
             cells += [f"{edges:,}", f"{dense:,} ({dense / edges:.1f}x)" if dense else ""]
         rows.append(cells)
-    table = markdown_table(("Convolution", "Pieces", "Edges, ms", "Dense, ms", "Edges, MB", "Dense, MB"), rows)
+    table = markdown_table(("Convolution", "Subwords", "Edges, ms", "Dense, ms", "Edges, MB", "Dense, MB"), rows)
     return f"{table}\nTexts of {record['dataset']}; {record['hardware']}; commit {record['commit']}.\n"
 
 
-def read_speeds() -> list[Record]:
-    return [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/speeds/*.json"), reverse=True)]
+def read_folder(name: str) -> list[Record]:
+    return [json.loads(path.read_text()) for path in sorted(ROOT.glob(f"benchmarks/{name}/*.json"), reverse=True)]
 
 
 def ratios_table() -> str:
     """Our models' rates as multiples of the stock model's, at the same precision."""
     rows = []
-    for record in read_speeds():
+    for record in read_folder("speeds"):
         rates = {(row["task"], row["contender"], row["precision"]): row["per_second"] for row in record["rows"]}
         [model] = {contender for _, contender, _ in rates if contender in MODEL_NAMES}
         ratios = (
             f"{rates[task, model, precision] / rates[task, 'stock', precision]:.2f}x"
+            if (task, model, precision) in rates
+            else ""
             for task in ("training", "prediction")
             for precision in ("float32", "bfloat16")
         )
-        rows.append((MODEL_NAMES[model], record["dataset"], *ratios))
-    header = ("Model", "Set", "Training, float32", "Training, bfloat16", "Prediction, float32", "Prediction, bfloat16")
-    return markdown_table(header, rows)
+        rows.append((MODEL_NAMES[model], record["dataset"], record["instructions"], *ratios))
+    header = ("Training, float32", "Training, bfloat16", "Prediction, float32", "Prediction, bfloat16")
+    return markdown_table(("Model", "Set", "CPU", *header), rows)
 
 
 def speed_table() -> str:
-    records = read_speeds()
+    records = read_folder("speeds")
     rows = (
         (
             row["task"],
             record["dataset"],
+            record["instructions"],
             MODEL_NAMES.get(row["contender"], row["contender"]),
             row["precision"],
             *(f"{row[key]:.1f}" for key in ("per_second", "peak_gb")),
@@ -54,10 +58,12 @@ def speed_table() -> str:
         for record in records
         for row in record["rows"]
     )
-    header = ("Task", "Set", "Model", "Precision", "Examples a second", "Peak GB", "Share of the ceiling")
+    header = ("Task", "Set", "CPU", "Model", "Precision", "Examples a second", "Peak GB", "Share of the ceiling")
     notes = (
-        f"- {record['dataset']}: {record['backbone']}; {record['hardware']}; commit {record['commit']}. Ceilings in "
-        f"GFLOP/s: {', '.join(f'{rate} in {name}' for name, rate in record['ceiling_gflops'].items())}.\n"
+        f"- {record['dataset']}, {record['instructions']}: {record['backbone']}; {record['hardware']}; "
+        f"commit {record['commit']}. "
+        + (f"The first {record['texts']} texts of each split. " if "texts" in record else "")
+        + f"Ceilings in GFLOP/s: {', '.join(f'{n} in {name}' for name, n in record['ceiling_gflops'].items())}.\n"
         for record in records
     )
     return "".join([markdown_table(header, rows), "\n", *notes])
@@ -65,17 +71,38 @@ def speed_table() -> str:
 
 def commits_table() -> str:
     """A column for each run of `benchmarks.commits`."""
-    paths = sorted(ROOT.glob("benchmarks/commit_races/*.json"), reverse=True)
-    records = [json.loads(path.read_text()) for path in paths]
+    records = read_folder("comparisons")
     ratios: dict[tuple[str, ...], list[str]] = {}
     for column, record in enumerate(records):
-        for race in record["rows"]:
-            names = race["task"], MODEL_NAMES[race["model"]], race["backbone"].rpartition("/")[2], race["dataset"]
-            ratios.setdefault(names, [""] * len(records))[column] = f"{race['ratio']:.2f}x"
+        for row in record["rows"]:
+            model = ", ".join(filter(None, [MODEL_NAMES[row["model"]], row.get("variant")]))
+            names = row["task"], model, row["backbone"].rpartition("/")[2], row["dataset"]
+            ratios.setdefault(names, [""] * len(records))[column] = f"{row['ratio']:.2f}x"
     rows = ((*names, *cells) for names, cells in ratios.items())
-    header = ("Task", "Model", "Backbone", "Set", *(f"With {record['instructions']}" for record in records))
+    header = ("Task", "Model", "Backbone", "Set", *("Against {against}, {instructions}".format(**r) for r in records))
     note = "- {instructions}: commit {commit} against {against}; {hardware}.\n"
     return "".join([markdown_table(header, rows), "\n", *(note.format(**record) for record in records)])
+
+
+def fast_paths_table() -> str:
+    records = read_folder("fast_path_gains")
+    return format_fast_paths(records) if records else "Not measured.\n"
+
+
+def format_fast_paths(records: Sequence[Record]) -> str:
+    """A column for each run of `benchmarks.fast_paths`, with the time without each path over the time with it."""
+    cells: dict[tuple[str, str], list[str]] = {}
+    header, notes = ["Fast path", "Task"], []
+    for column, record in enumerate(records):
+        header.append(f"{record['backbone'].rpartition('/')[2]}, {record['instructions']}")
+        notes.append(
+            f"- {header[-1]}: {MODEL_NAMES[record['model']]} on {record['dataset']}, training in "
+            f"{record['training_precision']}; {record['hardware']}; commit {record['commit']}.\n"
+        )
+        for row in record["rows"]:
+            cell = "{ratio:.2f}x ± {standard_error:.2f}" if "ratio" in row else "Not measured: {not_measured}"
+            cells.setdefault((row["path"], row["task"]), [""] * len(records))[column] = cell.format(**row)
+    return "".join([markdown_table(header, ((*names, *row) for names, row in cells.items())), "\n", *notes])
 
 
 def bulk_table() -> str:
@@ -101,7 +128,7 @@ def student_table() -> str:
     record = read_json("students/three/speed")
     rates, server = record["speed"], read_json("students/three/server")["server"]
     six = read_json("students/six/speed")["speed"]
-    races = [
+    comparisons = [
         ("Aspects of mams", rates["mams"], "Stock roberta-base in float32", rates["stock"]),
         ("Whole reviews, finding aspects and opinions", rates["reviews"], "Its encoder alone", rates["encoder"]),
         ("Whole reviews, three topics", rates["topics"], "Its encoder alone", rates["encoder"]),
@@ -114,7 +141,8 @@ def student_table() -> str:
         ("Aspects of mams, with all six layers", six["mams"], "Stock roberta-base in float32", six["stock"]),
     ]
     rows = [
-        (task, f"{ours:,.0f}", other, f"{theirs:,.0f}", f"{ours / theirs:.2f}x") for task, ours, other, theirs in races
+        (task, f"{ours:,.0f}", other, f"{theirs:,.0f}", f"{ours / theirs:.2f}x")
+        for task, ours, other, theirs in comparisons
     ]
     latency, resident = server["latency_ms"], server["resident_gb"]
     small, large = read_json("students/three/bulk")["runs"]
