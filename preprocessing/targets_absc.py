@@ -208,6 +208,11 @@ def read_row(row: Row, inputs: Sequence[str]) -> dict[str, Any]:
     return {"labels" if name in LABEL_KEYS else name: plain(row[name]) for name in row if name not in SOURCE_KEYS}
 
 
+def check_aspect_counts(counts: set[int]) -> None:
+    if len(counts) > 1:
+        raise InputError(f"A row's features and labels are for {sorted(counts)} aspects. Give each aspect one of each.")
+
+
 def split_aspects(row: Row, inputs: Sequence[str]) -> list[Row]:
     """Return a row for each aspect, of a row in which the processor has put several."""
     nested = [name for name in (*inputs, "span_tags") if name in row and is_nested(row[name])]
@@ -219,15 +224,19 @@ def split_aspects(row: Row, inputs: Sequence[str]) -> list[Row]:
         row = {**row, "labels": labels or [IGNORED] * ("span_tags" in row)}
         nested.append("labels")
     counts = {len(row[name]) for name in nested}
-    if len(counts) > 1:
-        raise InputError(f"A row's features and labels are for {sorted(counts)} aspects. Give each aspect one of each.")
+    check_aspect_counts(counts)
     return [{**row, **{name: plain(row[name][index]) for name in nested}} for index in range(counts.pop())]
 
 
 def group_windows(row: Row, inputs: Sequence[str]) -> list[Row]:
     """Return the one-pass rows of any row: one for each distinct window that its aspects are in."""
-    if is_nested(row["distances"]) and not is_nested(row["input_ids"]):
-        return [row]
+    shared = [name for name in ("input_ids", "attention_mask", "span_tags") if name in row]
+    if is_nested(row["distances"]) and not any(is_nested(row[name]) for name in shared):
+        if "labels" not in row:
+            return [row]
+        labels = row["labels"] if isinstance(row["labels"], list | tuple) else [row["labels"]]
+        check_aspect_counts({len(labels), len(row["distances"])})
+        return [{**row, "labels": labels}]
     windows: dict[tuple[int, ...], list[Row]] = {}
     for aspect in split_aspects(row, inputs):
         windows.setdefault(tuple(aspect["input_ids"]), []).append(aspect)

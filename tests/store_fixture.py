@@ -15,6 +15,7 @@ from pathlib import Path
 import spacy
 from helpers import DOCUMENTS, MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
 from spacy.tokenizer import Tokenizer
+from spacy.training import Example
 from tiny_backbones import save_backbone
 
 import absc
@@ -45,7 +46,7 @@ def tiny_parser(folder):
     tok2vec |= {"maxout_pieces": 2, "subword_features": False, "pretrained_vectors": None}
     nlp.add_pipe("parser", config={"min_action_freq": 5, "model": {"hidden_width": 8, "tok2vec": tok2vec}})
     docs = teacher.pipe(row["text"] for row in TRAINING_ROWS)
-    examples = [Document(spacy.tokens.Doc(nlp.vocab, [token.text for token in doc]), doc) for doc in docs]
+    examples = [Example(spacy.tokens.Doc(nlp.vocab, [token.text for token in doc]), doc) for doc in docs]
     optimizer = nlp.initialize(lambda: examples)
     for _ in range(40):
         nlp.update(examples, sgd=optimizer)

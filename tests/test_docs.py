@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import re
 import runpy
@@ -10,7 +11,7 @@ import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import ROOT, SAMPLE, TRAINING_ROWS, rows, run_cli
+from helpers import DOCUMENTS, ROOT, SAMPLE, TRAINING_ROWS, rows, run_cli
 
 import absc
 import modeling_sir_absc
@@ -46,12 +47,56 @@ def test_every_flag_and_setting_is_documented():
     assert {name for name in settings if name not in DOCS} == set()
 
 
-def test_the_one_pass_pages_examples_run(all_heads):
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", PAGES[ROOT / page], re.DOTALL)
+
+
+def test_the_one_pass_pages_examples_run(all_heads, tmp_path):
     pipe = absc.load(all_heads)
-    scope = {"torch": torch, "Dataset": Dataset, "model": pipe.model, "processor": pipe.processor}
-    for block in re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "one-pass.md"], re.DOTALL):
-        exec(block, scope)
-    torch.testing.assert_close(scope["logits"], pipe.model(**scope["batch"]).logits)
+    model = pipe.model
+    scope = {"torch": torch, "Dataset": Dataset, "model": model, "processor": pipe.processor, "folder": tmp_path}
+    scope |= {"Trainer": transformers.Trainer, "TrainingArguments": transformers.TrainingArguments}
+    nested, tagged, documents, weights, scoring, stages = python_blocks("docs/one-pass.md")
+
+    exec(nested, scope)
+    assert (scope["outputs"].logits.shape, scope["outputs"].loss.item() > 0) == ((1, 2, model.config.num_labels), True)
+    exec(tagged, scope)
+    assert scope["outputs"].losses["tagger"] > scope["outputs"].losses["classifier"] == 0
+    exec(documents, scope)
+    assert scope["outputs"].losses.keys() == model.loss_weights.keys()
+    exec(weights, scope)
+    assert model.loss_weights["topics"] == 1
+
+    rows = Dataset.from_dict(dict(pipe.processor.encode_documents(DOCUMENTS * 2, model.config)))
+    exec(scoring, scope | {"rows": rows, "print": (printed := []).append})
+    assert (printed[0]["eval_accuracy"], printed[0]["eval_tag_accuracy"]) == (1, 1)  # it has learned them by heart
+    exec(stages, scope)
+    torch.testing.assert_close(scope["logits"], model(**scope["batch"]).logits)
+
+
+def test_the_readmes_example_runs(all_heads, capsys):
+    [block] = python_blocks("README.md")
+    exec(block.replace('"outputs/demo"', "checkpoint"), {"checkpoint": str(all_heads)})
+    assert "camera positive" in capsys.readouterr().out
+
+
+def test_the_attention_example_runs(trained):
+    pipe = absc.load(trained("sir"))
+    [block] = python_blocks("docs/sir-absc.md")
+    exec(block, scope := {"model": pipe.model, "batch": pipe.processor("Good tea.", "tea", return_tensors="pt")})
+    assert len(scope["outputs"].g_attentions) == len(scope["outputs"].vdc_weights) == 2
+
+
+def test_the_commands_in_the_docs_have_only_flags_that_exist():
+    commands = build_parser()._subparsers._group_actions[0].choices
+    trainers = {"--no_bf16"} | {f"--{field.name}" for field in dataclasses.fields(transformers.TrainingArguments)}
+    lines = re.findall(r"^absc (\w+)([^#\n]*)", DOCS, re.MULTILINE)
+    assert {name for name, _ in lines} == commands.keys()
+    for name, line in lines:
+        known = set(commands[name]._option_string_actions)
+        if name in ("train", "experiment", "distill"):
+            known |= {*commands["train"]._option_string_actions, *trainers}
+        assert set(re.findall(r"--[\w-]+", line)) <= known, f"absc {name}{line}"
 
 
 def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
@@ -69,7 +114,7 @@ def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
         "data": Dataset.from_list(TRAINING_ROWS[:4]),
         "arguments": transformers.TrainingArguments(tmp_path, max_steps=1, use_cpu=True),
     }
-    for block in re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "python.md"], re.DOTALL):
+    for block in python_blocks("docs/python.md"):
         exec(block, scope)
         batch = scope["processor"]("Good tea.", "tea", return_tensors="pt")
         assert scope["model"](**batch).logits.shape == (1, 3)
@@ -77,7 +122,7 @@ def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
 
 
 def test_the_examples_of_the_pictures_and_the_studies_work(trained, tmp_path):
-    [block] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "explain.md"], re.DOTALL)
+    [block] = python_blocks("docs/explain.md")
     exec(block, {"absc": absc, "checkpoint": trained("sir"), "folder": tmp_path})
     assert "flimsy" in (tmp_path / "why.svg").read_text(encoding="utf-8")
     [block] = re.findall(r"```yaml\n(.*?)```", PAGES[ROOT / "docs" / "studies.md"], re.DOTALL)
@@ -125,7 +170,7 @@ def test_a_tutorial_runs(all_heads, traced_already, backbone, tmp_path, monkeypa
 
 
 def test_a_model_is_added_with_its_own_files_and_one_row(backbone, train_file, tmp_path, monkeypatch):
-    [row] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "development.md"], re.DOTALL)
+    [row] = python_blocks("docs/development.md")
     monkeypatch.setitem(FAMILIES, "mean-pool", eval(row, {"Family": Family}))
     monkeypatch.syspath_prepend(ROOT / "examples")
     shutil.copy(ROOT / "model_cards" / "textgt.md", tmp_path / "mean-pool.md")
@@ -151,6 +196,6 @@ def test_each_format_is_listed_with_an_example_that_reads_with_or_without_its_na
 
 
 def test_the_moving_pages_example_runs(trained):
-    [block] = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / "moving.md"], re.DOTALL)
+    [block] = python_blocks("docs/moving.md")
     exec(block, scope := {"pipeline": transformers.pipeline, "checkpoint": str(trained("sir"))})
     assert type(scope["classifier"]).__name__ == "AbscPipeline"

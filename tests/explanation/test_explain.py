@@ -40,7 +40,7 @@ def test_every_model_is_drawn_with_its_own_prediction_and_all_its_attention(chec
 
 
 @pytest.mark.parametrize(("name", "own"), [("sir", 1), ("onepass", -1)])
-def test_a_words_weight_is_the_sum_of_its_pieces_and_zero_beyond_the_radius(trained, name, own):
+def test_a_words_weight_is_the_sum_of_its_subwords_and_zero_beyond_the_radius(trained, name, own):
     pipe = absc.load(trained(name))
     view, batch = attention(pipe, TEXT, "waiters"), pipe.processor(TEXT, "waiters", "pt")
     with torch.no_grad():
@@ -57,16 +57,16 @@ def test_a_words_weight_is_the_sum_of_its_pieces_and_zero_beyond_the_radius(trai
 
 
 @pytest.mark.parametrize(("name", "split"), [("sir", True), ("textgt-linear", False)])
-def test_the_pieces_are_counted_when_a_word_is_split(trained, tmp_path, name, split):
+def test_the_subwords_are_counted_when_a_word_is_split(trained, tmp_path, name, split):
     pipe = absc.load(trained(name))
     found = absc.explain(pipe, TEXT, "waiters")
     found.save(tmp_path / "picture.svg")
-    assert ("pieces" in drawn_texts(tmp_path / "picture.svg")) == split
+    assert ("subwords" in drawn_texts(tmp_path / "picture.svg")) == split
     expected = int((pipe.processor(TEXT, "waiters", "pt").distances == 0).sum()) if split else 1
-    assert found._views[0].pieces[1] == expected
+    assert found._views[0].subwords[1] == expected
 
 
-def test_two_models_have_their_layers_level_though_their_trees_and_pieces_differ(trained):
+def test_two_models_have_their_layers_level_though_their_trees_and_subwords_differ(trained):
     texts = {"sir": TEXT, "textgt-linear": "Good tea."}
     figure = draw([attention(absc.load(trained(name)), text, "tea") for name, text in texts.items()])
     left, right = (text.get_position()[1] for text in figure.axes[0].texts if text.get_text() == "layer 1")

@@ -6,6 +6,7 @@ from helpers import SAMPLE
 from absc.data.readers import Reading, read_file
 from absc.export.agreement import CHECK_REVIEWS, CLASSIFYING, FINDING, Agreement, make_requests, measure_agreement
 from absc.export.exporting import check_float32, check_int8
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 
 ALL_HEADS = SimpleNamespace(tagger=True, opinions=True, topics=True)
@@ -69,6 +70,6 @@ def test_the_default_check_is_on_whole_reviews_that_the_sample_lacks():
 
 
 def test_a_long_file_is_checked_on_reviews_from_all_over_it():
-    reviews = Reading("own", texts=[Document(f"Review {number}", (), None, "") for number in range(3000)])
+    reviews = Reading("own", texts=[Document(f"Review {number}") for number in range(3000)])
     [(task, requests)] = make_requests(reviews, SimpleNamespace()).items()
     assert (task, [request["text"] for request in requests]) == (FINDING, [f"Review {n}" for n in range(0, 3000, 3)])

@@ -143,13 +143,13 @@ def test_an_export_pickles(exported):
     assert pickle.loads(pickle.dumps(pipe))(REQUESTS) == pipe(REQUESTS)
 
 
-def test_an_export_answers_the_same_in_two_lanes(all_heads_export):
+def test_an_export_answers_the_same_in_two_threads(all_heads_export):
     pipe = absc.load(all_heads_export)
     texts = [f"The pizza was great but wait {number} was long." for number in range(200)]
     texts[150] = " "
-    pipe.model.lanes = 1
+    pipe.model.threads = 1
     expected = pipe(texts, errors="return")
-    pipe.model.lanes = 2
+    pipe.model.threads = 2
     assert pipe(texts, errors="return") == rounded(expected)
     with pytest.raises(InputError, match="Text 150"):
         pipe(texts)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 import torch
-from helpers import assert_refused, run_cli
+from helpers import DOCUMENTS, assert_refused, run_cli
 from reference_sir import OnePassReference
 from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer
@@ -14,6 +14,7 @@ from modeling_sir_absc import SirAbscForSequenceClassification, SirOnePassForSeq
 TEXTS = ["The ambience was nice, but table service wasn't so great.", "Decent tea. Go now."]
 ASPECTS = [["ambience", "table service"], ["tea"]]
 PAIRS = [(text, aspect) for text, aspects in zip(TEXTS, ASPECTS, strict=True) for aspect in aspects]
+CLASSES = ["negative", "neutral", "positive"]
 FEATURES = ("distances", "surface_distances", "relation_ids")
 # name -> (config fields, the radius of each of the two layers)
 VARIANTS = {
@@ -106,17 +107,116 @@ def test_checkpointing_leaves_the_gradients_alone(make, reentrant):
 def test_a_row_may_hold_all_aspects_of_its_text(make):
     _, processor, batch = make()
     first, second = ({**processor(text, aspects)} for text, aspects in zip(TEXTS, ASPECTS, strict=True))
-    shared = {**first, "input_ids": first["input_ids"][0]}
-    for row in (first, shared, {name: torch.tensor(value) for name, value in first.items()}):
+    shared = {**first, "input_ids": first["input_ids"][0], "attention_mask": first["attention_mask"][0]}
+    only_ids = {**first, "input_ids": first["input_ids"][0]}
+    for row in (first, shared, only_ids, {name: torch.tensor(value) for name, value in first.items()}):
         collated = processor.collate([{**row, "label": [0, 2]}, {**second, "label": [1]}])
-        assert_close(collated, {**batch, "labels": torch.tensor([0, 2, 1])})
-    with pytest.raises(ValueError, match=r"for \[1, 2\] aspects"):
-        processor.collate([{**first, "label": 0}])
+        assert collated["labels"].tolist() == [[0, 2], [1, -100]]
+        for name, expected in batch.items():
+            found = collated[name][collated["labels"] != -100] if name in FEATURES else collated[name][[0, 0, 1]]
+            assert_close(found, expected)
+        with pytest.raises(ValueError, match=r"for \[1, 2\] aspects"):
+            processor.collate([{**row, "label": 0}])
 
 
-def test_batches_keep_the_aspects_of_a_sentence_together():
-    rows = [{"input_ids": ids} for ids in ([1, 2, 3], [4], [1, 2, 3], [5, 6], [5, 6], *[[7, 8, 9, 9]] * 4)]
-    assert list(plan_batches(rows, 3)) == [[1, 3, 4], [0, 2], [5, 6, 7], [8]]
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_row_for_each_window_gives_what_a_row_for_each_aspect_gives(make, variant):
+    model, processor, _ = make("bert", max_length=32, **VARIANTS[variant][0])
+    texts = [*TEXTS, "Good soup. " + "We sat there all day. " * 9 + "Cold tea."]
+    aspects = [*ASPECTS, ["soup", "tea"]]
+    documents = [
+        {"text": text, "aspects": [{"aspect": name, "label": model.config.id2label[len(name) % 3]} for name in names]}
+        for text, names in zip(texts, aspects, strict=True)
+    ]
+    columns = processor.encode_documents(documents, model.config)
+    windows = processor.collate([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
+    labels = torch.tensor([len(name) % 3 for names in aspects for name in names])
+    is_aspect = windows["labels"] != -100
+    assert len(is_aspect) >= 4 and not is_aspect.all()
+    assert torch.equal(windows["labels"][is_aspect], labels)
+
+    model.double()
+    by_window, by_aspect = model(**windows), model(**processor(texts, aspects, return_tensors="pt"), labels=labels)
+    assert by_window.logits.shape == (*is_aspect.shape, 3)
+    assert_close(by_window.logits[is_aspect], by_aspect.logits)
+    assert_close(by_window.loss, by_aspect.loss)
+    gradients = (torch.autograd.grad(outputs.loss, list(model.parameters())) for outputs in (by_window, by_aspect))
+    assert_close(*gradients, atol=1e-5, rtol=1e-4)  # the loss is taken in float32
+
+
+@pytest.fixture(scope="module")
+def with_heads(make):
+    """A model with every head, and a batch with padding and with each kind of target."""
+    model, processor, _ = make(opinions=True, topics=True, id2label=dict(enumerate(CLASSES)))
+    unlabelled = {"text": "Slow lift.", "aspects": ["lift"], "topics": ["speed"], "complete": []}
+    columns = processor.encode_documents([*DOCUMENTS, unlabelled], model.config, ["price", "food"])
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return model, processor.collate(rows)
+
+
+def list_known(logits, targets):
+    cells = zip(logits.flatten(0, 1), targets.flatten().tolist(), strict=True)
+    return [(row, target) for row, target in cells if target != -100]
+
+
+def class_loss(logits, target):
+    return -logits.softmax(0)[target].log()
+
+
+def detection_loss(logits, target):
+    """The target is 0 for absent, 1 for present with no label, and else 2 plus the class."""
+    presence = -(logits[0].sigmoid() if target else 1 - logits[0].sigmoid()).log()
+    return presence + (class_loss(logits[1:], target - 2) if target >= 2 else 0)
+
+
+# Each term's name -> its logits, its targets, and the loss of one target
+TERMS = {
+    "classifier": ("logits", "labels", class_loss),
+    "tagger": ("tag_logits", "span_tags", class_loss),
+    "opinion_tagger": ("opinion_tag_logits", "opinion_tags", class_loss),
+    "pairs": ("pair_logits", "pair_targets", detection_loss),
+    "topics": ("topic_logits", "topic_targets", detection_loss),
+}
+
+
+def test_each_term_of_the_loss_is_a_mean_over_its_own_targets(with_heads, monkeypatch):
+    model, batch = with_heads
+    assert {-100, 0, 1, 2, 4} <= set(batch["topic_targets"].flatten().tolist())
+    weights = dict(zip(TERMS, (0.5, 2.0, 3.0, 5.0, 7.0), strict=True))
+    assert model.loss_weights.keys() == weights.keys()
+    monkeypatch.setattr(model, "loss_weights", weights)
+    outputs = model(**batch)
+    losses = {
+        name: torch.stack([loss(*cell) for cell in list_known(outputs[logits], batch[targets])])
+        for name, (logits, targets, loss) in TERMS.items()
+    }
+    assert_close(outputs.losses, {name: own.mean() for name, own in losses.items()})
+    assert_close(outputs.loss, sum(weights[name] * own.mean() for name, own in losses.items()))
+    assert_close(model(**batch, loss_options={"counts": weights}).loss, sum(own.sum() for own in losses.values()))
+
+
+def test_smoothing_and_class_weights_change_only_the_classifiers_term(with_heads):
+    model, batch = with_heads
+    plain, weights = model(**batch), [2.0, 3.0, 5.0]
+    losses = [
+        weights[label] * (0.7 * class_loss(logits, label) + 0.1 * sum(class_loss(logits, other) for other in range(3)))
+        for logits, label in list_known(plain.logits, batch["labels"])
+    ]
+    outputs = model(**batch, loss_options={"smoothing": 0.3, "class_weights": weights})
+    assert_close(outputs.losses, {**plain.losses, "classifier": torch.stack(losses).mean()})
+
+
+def test_the_heads_logits_in_a_batch_are_those_of_the_stages(with_heads):
+    model, batch = with_heads
+    outputs, sentences = model(**batch), model.encode(batch["input_ids"], batch["attention_mask"])
+    assert_close(outputs.tag_logits, model.tag(sentences))
+    assert_close(outputs.opinion_tag_logits, model.tag_opinions(sentences))
+    known = batch["pair_targets"] != -100
+    pairs = model.score_pairs(sentences, known.nonzero()[:, 0], batch["opinion_pairs"][known])
+    assert_close(outputs.pair_logits[known], pairs)
+    known = batch["topic_targets"] != -100
+    inputs = (batch[name] for name in ("topic_ids", "topic_index", "topic_passages"))
+    assert_close(outputs.topic_logits[known], model.ask_topics(sentences, torch.arange(len(known)), *inputs)[known])
 
 
 def test_the_two_layouts_refuse_each_other(make, backbone, parser):

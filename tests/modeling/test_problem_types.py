@@ -43,18 +43,30 @@ def test_the_model_the_trainer_and_the_pipeline_go_by_the_problem_type(backbone,
     assert list(result["scores"].values()) == pytest.approx(activate(outputs.logits)[0].tolist(), abs=1e-5)
 
 
-def test_the_labels_settle_a_problem_type_that_is_not_named(backbone):
-    model, processor = absc.from_backbone(backbone("bert"))
+@pytest.mark.parametrize("name", ["sir", "sir-onepass", "textgt"])
+def test_the_first_lists_of_labels_settle_the_problem_type_for_good(backbone, name):
+    model, processor = absc.from_backbone(backbone("bert"), name)
     batch = processor(TEXTS, ASPECTS, return_tensors="pt")
+    soft, several, one_hot = torch.tensor(CASES[None][0]), torch.tensor(CASES[MULTI][0]).long(), torch.eye(3)[:2]
+
+    def check(labels, loss, problem_type):
+        outputs = model(**batch, labels=labels)
+        assert_close(outputs.loss, loss(outputs.logits, labels.float() if labels.dim() == 2 else labels))
+        assert model.config.problem_type == problem_type
+
     with pytest.raises(ValueError, match="takes a class id"):
         model(**batch, labels=torch.tensor([0.5, 1.0]))
-    model(**batch, labels=torch.tensor([0, 2]))
-    assert model.config.problem_type is None
-    model(**batch, labels=torch.tensor([[0.5, 0.4, 0.0]] * 2))
-    assert model.config.problem_type is None
-    with pytest.warns(UserWarning, match="from this batch on"):
-        model(**batch, labels=torch.tensor(CASES[MULTI][0]).long())
-    assert model.config.problem_type == MULTI
+    check(torch.tensor([0, 2]), functional.cross_entropy, None)  # class ids leave the config as it was
+
+    for labels in (soft, one_hot, torch.tensor([0, 2])):
+        check(labels, functional.cross_entropy, "single_label_classification")
+    with pytest.raises(ValueError, match="An aspect has several labels"):
+        model(**batch, labels=several)
+    assert model.config.problem_type == "single_label_classification"
+
+    model.config.problem_type = None
+    for labels in (one_hot, several, soft):
+        check(labels, functional.binary_cross_entropy_with_logits, MULTI)
     with pytest.raises(ValueError, match="takes a list of 3 numbers"):
         model(**batch, labels=torch.tensor([0, 2]))
 

@@ -9,6 +9,7 @@ from transformers.models.roberta.modeling_roberta import RobertaSelfAttention
 
 from absc import AbscProcessor
 from absc.models.building import collect_relations
+from absc_preprocessing.document_absc import Aspect, Document, resolve_aspect
 from modeling_sir_absc import SirAbscConfig, SirAbscForSequenceClassification
 from modeling_sir_absc.dropout_sir_absc import CheapDropout
 
@@ -40,9 +41,10 @@ VARIANTS = {
 def make(backbone, parser):
     """A model with the given fields, its processor, and a padded batch."""
     examples = [
-        Document(t, ((t.index(a), t.index(a) + len(a)),), None, "") for t, a in zip(TEXTS, ASPECTS, strict=True)
+        Document(text, (Aspect(resolve_aspect(text, aspect)),), parse=parse)
+        for text, aspect, parse in zip(TEXTS, ASPECTS, parser(TEXTS), strict=True)
     ]
-    relations = collect_relations("g", examples, parser(TEXTS))
+    relations = collect_relations("g", examples)
 
     def make(family="roberta", attention="eager", **fields):
         torch.manual_seed(0)

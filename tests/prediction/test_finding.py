@@ -12,11 +12,11 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 import absc
-from absc.data.joining import join_texts
-from absc.data.readers import Example
+from absc.data.joining import join_examples
 from absc.prediction.terms_file import gather_terms
 from absc_preprocessing import parsing_absc
-from absc_preprocessing.decoding_absc import MOST_PADDING
+from absc_preprocessing.decoding_absc import OnePassDecoder
+from absc_preprocessing.document_absc import Aspect, Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import BEGIN, INSIDE, OTHER, choose_tag
 
@@ -84,10 +84,12 @@ def test_the_loss_counts_each_sentence_once_and_a_text_without_aspects_too(tagge
     pizza = {**processor(PIZZA, ASPECTS[0], span_tags=True), "labels": [0, 1]}
     blank = {**processor(TEXTS[-1], [], span_tags=True), "labels": []}
     batch = processor.collate([pizza, blank])
-    tags = model.tag(model.encode(batch["input_ids"][1:], batch["attention_mask"][1:]))
-    outputs, summed = model(**batch), torch.nn.CrossEntropyLoss(reduction="sum")
-    expected = summed(tags.flatten(0, 1), batch["span_tags"][1:].flatten()) + summed(outputs.logits, batch["labels"])
-    assert_close(outputs.loss, expected / 2)
+    assert batch["labels"].tolist() == [[0, 1], [-100, -100]]
+    assert (batch["span_tags"][1] == OTHER).sum() == 5
+    tags = model.tag(model.encode(batch["input_ids"], batch["attention_mask"]))
+    outputs, mean = model(**batch), torch.nn.functional.cross_entropy
+    tagging = mean(tags.flatten(0, 1), batch["span_tags"].flatten())
+    assert_close(outputs.loss, mean(outputs.logits[0], batch["labels"][0]) + model.loss_weights["tagger"] * tagging)
 
     model(**processor.collate([blank])).loss.backward()  # processes that train together need every gradient
     assert all(parameter.grad is not None and parameter.grad.isfinite().all() for parameter in model.parameters())
@@ -114,14 +116,11 @@ def test_train_and_evaluate_report_span_scores(tagger):
 
 
 def test_joined_texts_keep_their_aspects():
-    examples = [
-        Example("Bad cake.", ((4, 8),), "x", ""),
-        Example("Tea.", ((0, 3),), "y", ""),
-        Example("Hi.", (), None, ""),
-    ]
-    assert [(e.text, e.spans) for e in join_texts(examples, 2, ["Hi.", "Bad cake.", "Tea."])] == [
-        ("Hi. Bad cake.", ((8, 12),)),
-        ("Tea.", ((0, 3),)),
+    cake, tea = Document("Bad cake.", (Aspect(((4, 8),), "x"),)), Document("Tea.", (Aspect(((0, 3),), "y"),))
+    greeting = Document("Hi.")
+    assert [(e.text, e.aspects) for e in join_examples([cake, tea, greeting], [greeting, cake, tea], 2)] == [
+        ("Hi. Bad cake.", (Aspect(((8, 12),), "x"),)),
+        ("Tea.", tea.aspects),
         ("Hi. Bad cake.", ()),
     ]
 
@@ -224,7 +223,13 @@ def test_a_single_text_takes_a_terms_file(tagger, tmp_path):
     assert_refused(run_cli(*flags, "--output_file", tmp_path / "out.csv"), "goes with --input_file")
 
 
-def test_a_short_text_is_not_padded_to_a_long_one():
-    readings = [SimpleNamespace(tiles=[SimpleNamespace(input_ids=[0] * length)]) for length in (200, 10, 30, 12, 190)]
-    batches = [[len(tile.input_ids) for _, tile in batch] for batch in batch_tiles(readings, 16, MOST_PADDING)]
-    assert batches == [[10, 12, 30], [190, 200]]
+def test_a_short_text_is_not_padded_to_a_long_one(tagger):
+    pipe, lengths = absc.load(tagger), []
+    encode = pipe.model.encode
+    pipe.model.encode = lambda ids, mask: lengths.append(mask.sum(1).tolist()) or encode(ids, mask)
+    pipe(["a " * count for count in (20, 2, 10, 4)])
+    assert lengths == [sorted(lengths[0])]
+
+    windows = [(None, SimpleNamespace(input_ids=[0] * length)) for length in (10, 12, 30, 190, 200)]
+    batches = OnePassDecoder(None, None, torch.device("cpu"), batch_size=16).plan(windows)
+    assert [[len(window.input_ids) for _, window in batch] for batch in batches] == [[10, 12, 30], [190, 200]]

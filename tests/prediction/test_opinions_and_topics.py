@@ -8,7 +8,8 @@ from helpers import DOCUMENTS, assert_refused, rounded, run_cli, write_jsonl
 from safetensors.torch import load_file
 
 import absc
-from absc_preprocessing.decoding_absc import is_implicit
+from absc_preprocessing.decoding_absc import Detection, is_about, is_implicit
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import BEGIN
 
@@ -27,9 +28,13 @@ def test_an_opinion_stands_with_its_aspect_or_by_itself(pipe):
     crashes, camera = pipe(CRASHES)
     assert (crashes["aspect"], crashes["label"], crashes["implicit"]) == ("Crashes", "negative", True)
     assert (camera["aspect"], camera["label"], camera["implicit"]) == ("camera", "positive", False)
-    assert camera["opinions"] == rounded(
-        [{"text": "superb", "start": 33, "end": 39, "label": "positive", "score": camera["opinions"][0]["score"]}]
-    )
+    [builder] = pipe.processor.feature_builders(pipe.processor.parse_documents([Document(CRASHES)]))
+    [window] = builder.windows()
+    columns = [column for span in ((33, 39), (23, 29)) for column in window.locate(builder.parse.covering(span))]
+    sentences = pipe.model.encode(torch.tensor([window.input_ids]))
+    [logits] = pipe.model.score_pairs(sentences, torch.tensor([0]), torch.tensor([columns]))
+    score = pytest.approx(logits[1:].softmax(0)[pipe.model.config.label2id["positive"]].item(), abs=1e-6)
+    assert camera["opinions"] == [{"text": "superb", "start": 33, "end": 39, "label": "positive", "score": score}]
     assert [opinion["text"] for opinion in crashes["opinions"]] == ["Crashes"]
     assert pipe(NOON) == []
 
@@ -81,8 +86,10 @@ def test_an_opinion_keeps_its_best_aspect_and_any_likely_one():
     tea, cake, soup = found = [(0, 1), (2, 3), (4, 5)]
 
     def owners(none, *chances):
-        pairings = {span: Verdict(chance, [1.0]) for span, chance in zip([None, *found], [none, *chances], strict=True)}
-        own = [span for span in found if opinions_about({(8, 9): pairings}, [span], found)]
+        pairings = {
+            span: Detection(chance, [1.0]) for span, chance in zip([None, *found], [none, *chances], strict=True)
+        }
+        own = [span for span in found if is_about(pairings, span, found)]
         return own + [None] * is_implicit(pairings, found)
 
     assert owners(0.1, 0.3, 0.2, 0.0) == [tea]
@@ -121,7 +128,7 @@ def test_what_is_unmarked_teaches_only_in_a_complete_layer(all_heads, complete, 
     assert {name.split(".")[0] for name, gradient in gradients.items() if gradient.any()} - {"sir"} == taught
 
 
-def test_a_names_pieces_are_words_that_nothing_reads(pipe):
+def test_a_names_subwords_are_words_that_nothing_reads(pipe):
     """With its marker at zero, a name gets the states that the backbone gives it after the text, under a mask."""
     model = pipe.model.sir
     text, name = torch.tensor([[38, 40, 41, 42, 43, 39]]), torch.tensor([[50, 51]])

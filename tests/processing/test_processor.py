@@ -1,3 +1,5 @@
+import importlib
+import shutil
 import unicodedata
 
 import pytest
@@ -5,11 +7,13 @@ import spacy
 import torch
 from datasets import Dataset
 from datasets.fingerprint import Hasher
-from helpers import SAMPLE
-from transformers import AutoTokenizer, ProcessorMixin
+from helpers import ROOT, SAMPLE, assert_refused, run_cli
+from transformers import AutoProcessor, AutoTokenizer, ProcessorMixin
 
+import absc
 from absc import AbscProcessor
-from absc.data.features import featurize, parse_examples
+from absc.data.features import featurize, with_parses
+from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.trees_absc import walk_tree
 
@@ -61,7 +65,7 @@ def test_the_layouts(processor):
     ]
 
 
-def test_every_piece_carries_its_words_distance(processor):
+def test_every_subword_carries_its_words_distance(processor):
     text = "Unputdownable e-reader, awful backlight."
     [parse] = processor.parser([text])
     hops, _ = walk_tree(parse.heads, parse.relations, [parse.words.index("backlight")])
@@ -117,7 +121,7 @@ def test_a_long_text_keeps_the_aspect_and_its_tree(processor, filler):
 
 
 def test_an_aspect_longer_than_the_model_is_refused(tiny):
-    with pytest.raises(ValueError, match="does not fit in the 16 pieces"):
+    with pytest.raises(ValueError, match="does not fit in the 16 subwords"):
         tiny(max_length=16)("a b c d e f g h", "a b c d e f g")
 
 
@@ -153,24 +157,105 @@ def test_features_are_cached_and_the_same_from_several_processes(tiny, parser, t
     examples, processor = SAMPLE[:40], tiny()
 
     def features(processor, num_proc=None):
-        return featurize(examples, parse_examples(examples, parser, num_proc), processor, CLASSES, num_proc).to_dict()
+        return featurize(with_parses(examples, parser, num_proc), processor, CLASSES, num_proc=num_proc).to_dict()
 
     parallel = features(processor, num_proc=2)
     monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path))
     parsed, parse = [], Parser.__call__
     monkeypatch.setattr(Parser, "__call__", lambda self, texts: parsed.extend(texts) or parse(self, texts))
+    encoded, encode = [], AbscProcessor.training_columns
+    monkeypatch.setattr(
+        AbscProcessor, "training_columns", lambda self, some, *rest: encoded.extend(some) or encode(self, some, *rest)
+    )
     assert features(processor) == parallel
+    assert len(encoded) == len(examples)
     assert parsed == list(dict.fromkeys(example.text for example in examples))
     assert features(tiny(max_length=24)) != parallel
     assert features(tiny("roberta")) != parallel
 
-    monkeypatch.setattr(AbscProcessor, "_encode", None)
+    encoded.clear()
     assert features(processor) == parallel
+    assert encoded == []
     assert len(parsed) == len(set(parsed))
-    parse_examples(examples, Parser(parser.config + "\n", parser.weights, parser.notice))
+    with_parses(examples, Parser(parser.config + "\n", parser.weights, parser.notice))
     assert len(parsed) == 2 * len(set(parsed))
 
 
 def test_a_pipeline_without_a_parser_is_refused(backbone):
     with pytest.raises(ValueError, match="no dependency parser"):
         AbscProcessor(AutoTokenizer.from_pretrained(backbone("bert")), spacy.blank("en"))
+
+
+@pytest.mark.parametrize("layout", ["g", "onepass"])
+def test_an_unknown_column_is_passed_on_if_it_is_numeric_and_else_refused(tiny, layout):
+    processor = tiny(layout=layout)
+    rows = [processor("Good tea, bad cake.", "tea"), processor("Tea.", "tea")]
+    marked = [{**row, "weight": n + 0.5, "marks": [7] * len(row["input_ids"])} for n, row in enumerate(rows)]
+    batch = processor.pad(marked, pad_to_multiple_of=64, return_tensors="pt")
+    assert batch["weight"].tolist() == [0.5, 1.5]
+    assert torch.equal(batch["marks"], 7 * batch["attention_mask"])
+    for value in ("shop", None, {"stars": 3}):
+        with pytest.raises(InputError, match=r"The column 'source' holds .*remove_columns"):
+            processor.collate([{**row, "source": value} for row in rows])
+    with pytest.raises(InputError, match="1 of the rows have no weight"):
+        processor.collate([marked[0], rows[1]])
+
+
+def test_a_papers_model_gets_a_row_for_each_labelled_aspect(trained):
+    pipe = absc.load(trained("sir"))
+    text, processor = "Good tea, bad cake, some soup.", pipe.processor
+    nested = processor(text, ["tea", "cake"])
+    with pytest.raises(InputError, match=r"one labelled aspect in a row.*encode_documents"):
+        processor.collate([{**nested, "label": [2, 0]}])
+    aspects = [{"aspect": "tea", "label": "positive"}, {"aspect": "cake", "label": "negative"}, "soup"]
+    columns = processor.encode_documents([{"text": text, "aspects": aspects}], pipe.model.config)
+    assert dict(columns) == {**nested, "label": [2, 0]}
+
+
+SUBCLASSES = """
+from absc import AbscProcessor
+
+class Lowering(AbscProcessor):
+    def __call__(self, text, *args, **kwargs):
+        return super().__call__(text.lower(), *args, **kwargs)
+
+class Counting(AbscProcessor):
+    parsed = 0
+
+    def parse_documents(self, documents, first=0):
+        self.parsed += len(documents)
+        return super().parse_documents(documents, first)
+"""
+
+
+@pytest.fixture
+def subclasses(tmp_path, monkeypatch):
+    (tmp_path / "my_processors.py").write_text(SUBCLASSES)
+    monkeypatch.syspath_prepend(tmp_path)
+    return importlib.import_module("my_processors")
+
+
+def test_the_pipeline_uses_a_subclass_or_refuses_it(trained, subclasses):
+    pipe, request = absc.load(trained("sir")), {"text": "Good tea.", "aspects": ["tea"]}
+    counting = subclasses.Counting.from_pretrained(trained("sir"))
+    assert absc.AbscPipeline(pipe.model, counting)(request) == pipe(request)
+    assert counting.parsed == 1
+    with pytest.raises(InputError, match="Lowering overrides __call__"):
+        absc.AbscPipeline(pipe.model, subclasses.Lowering.from_pretrained(trained("sir")))
+
+
+def test_a_subclass_saves_every_file_and_no_other_class_loads_it(trained, train_file, subclasses, tmp_path):
+    folder = tmp_path / "saved"
+    subclasses.Lowering.from_pretrained(trained("sir")).save_pretrained(folder)
+    shipped = {path.name for path in ROOT.glob("preprocessing/*_absc.py")}
+    assert {path.name for path in folder.glob("*.py")} == {*shipped, "my_processors.py"}
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(trained("sir") / name, folder)
+
+    assert type(subclasses.Lowering.from_pretrained(folder)) is subclasses.Lowering
+    for load in (absc.load, AbscProcessor.from_pretrained, subclasses.Counting.from_pretrained):
+        with pytest.raises(InputError, match="saved by the class Lowering"):
+            load(folder)
+    with pytest.raises(ValueError, match="saved by the class Lowering"):
+        AutoProcessor.from_pretrained(folder, trust_remote_code=True)
+    assert_refused(run_cli("evaluate", folder, "--test_file", train_file), "Lowering.from_pretrained")

@@ -1,4 +1,4 @@
-"""Seeded property tests: whatever is written in a format is read back, and offsets, words and pieces line up."""
+"""Seeded property tests: whatever is written in a format is read back, and offsets, words and subwords line up."""
 
 import csv
 import io
@@ -16,11 +16,13 @@ from transformers import AutoTokenizer
 
 import absc
 from absc.data.readers import read_bytes
+from absc.data.readers.examples import label_of
 from absc.data.readers.spreadsheets import defuse, restore
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.features_absc import IGNORED
+from absc_preprocessing.features_absc import IGNORED, sentence_words
 from absc_preprocessing.text_absc import Terms, compose
-from absc_preprocessing.trees_absc import BEGIN, tag_words
+from absc_preprocessing.trees_absc import BEGIN, OTHER, read_spans, tag_words
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -115,7 +117,7 @@ ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
 
 def assert_read_back(content, encoding, rows):
     found = read_bytes(content if isinstance(content, bytes) else content.encode(encoding), "file").examples
-    assert [(e.text, *e.spans[0], e.label) for e in found] == [row[:4] for row in rows]
+    assert [(e.text, *e.aspects[0].spans[0], label_of(e)) for e in found] == [row[:4] for row in rows]
 
 
 @pytest.mark.parametrize("kind", WRITERS)
@@ -144,7 +146,7 @@ def test_a_damaged_file_is_read_or_refused_with_its_name(kind, rows, place, junk
     except InputError as error:
         assert str(error).startswith("file")
     else:
-        assert all(e.text[start:end].strip() for e in found for start, end in e.spans)
+        assert all(e.text[start:end].strip() for e in found for aspect in e.aspects for start, end in aspect.spans)
 
 
 @seeded
@@ -173,28 +175,27 @@ def processor(backbone, uncleaned_parser):
 @pytest.mark.parametrize("family", ["roberta", "bert", "xlm-roberta"])
 @seeded
 @given(example=examples(most=60))
-def test_offsets_words_and_pieces_line_up(processor, family, example):
+def test_offsets_words_and_subwords_line_up(processor, family, example):
     (text, start, end, *_), processor = example, processor(family)
     [parse] = processor.parser([text])
     assert [compose(text[a:b]).text for a, b in zip(parse.starts, parse.ends, strict=True)] == parse.words
     assert "".join(text[a:b] for a, b in zip(parse.starts, parse.ends, strict=True)) == "".join(text.split())
-    found = read_tags(parse, tag_words(parse, [(start, end)]))
+    found = read_spans(parse, {word: tag for word, tag in enumerate(tag_words(parse, [(start, end)])) if tag != OTHER})
     is_wording = any(character.isalnum() for word in parse.covering((start, end)) for character in parse.words[word])
     assert [first <= start < end <= last for first, last in found] == [True] * is_wording
 
-    query = Query(text, parse)
-    arrange, words = processor._arranger([query]), query.sentence_words()
-    tiles = arrange.tiles(query)
-    assert {word for tile in tiles for word in tile.window} == set(range(len(words)))
-    for tile in tiles:
-        assert len(tile.input_ids) <= processor.max_length
-        for word, column in zip(tile.window, tile.columns, strict=True):
-            pieces = arrange.pieces[words[word]]
-            assert tile.input_ids[column : column + len(pieces)] == pieces
+    [builder] = processor.feature_builders([Document(text, parse=parse)])
+    words, windows = sentence_words(parse), builder.windows()
+    assert {word for window in windows for word in window.words} == set(range(len(words)))
+    for window in windows:
+        assert len(window.input_ids) <= processor.max_length
+        for word, column in zip(window.words, window.columns, strict=True):
+            subwords = builder.subwords[words[word]]
+            assert window.input_ids[column : column + len(subwords)] == subwords
 
     row = processor(text, {"start": start, "end": end}, span_tags=True)
-    own = [arrange.pieces[words[word]] for word in parse.covering((start, end))]
+    own = [builder.subwords[words[word]] for word in parse.covering((start, end))]
     columns = [column for column, distance in enumerate(row["distances"]) if distance == 0]
-    assert [row["input_ids"][column] for column in columns] == [piece for pieces in own for piece in pieces]
+    assert [row["input_ids"][column] for column in columns] == [subword for subwords in own for subword in subwords]
     tagged = [column for column, tag in enumerate(row["span_tags"]) if tag not in (0, IGNORED)]
     assert (tagged[0], len(tagged), row["span_tags"][tagged[0]]) == (columns[0], len(own), BEGIN)

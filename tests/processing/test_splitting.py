@@ -12,7 +12,7 @@ import absc
 from absc.models import building
 from absc.training import checkpoints, preparing
 from absc_preprocessing.processing_absc import AbscProcessor
-from absc_preprocessing.trees_absc import BEGIN, OTHER
+from absc_preprocessing.trees_absc import BEGIN, read_spans
 
 TEXT = "The ambience was nice. But service wasn't so great!"
 SURFACE = {"distance": "surface", "daa": "none"}
@@ -107,6 +107,6 @@ def test_unspaced_characters_get_no_spaces_between_them(parser):
 
 def test_touching_characters_are_one_aspect_unless_a_parser_made_them_words():
     [parse] = absc.load_parser("blank:xx")(["牛排、咖啡 茶好"])
-    tags = [BEGIN] * 6 + [OTHER]
-    assert read_tags(parse, tags) == [(0, 2), (3, 5), (6, 7)]
-    assert read_tags(parse._replace(relations=["conj"] * 7), tags) == [(0, 1), (1, 2), (3, 4), (4, 5), (6, 7)]
+    tags = dict.fromkeys(range(6), BEGIN)
+    assert read_spans(parse, tags) == [(0, 2), (3, 5), (6, 7)]
+    assert read_spans(parse._replace(relations=["conj"] * 7), tags) == [(0, 1), (1, 2), (3, 4), (4, 5), (6, 7)]

@@ -188,7 +188,7 @@ WITHOUT_TRUST = """
 import json, sys
 import absc
 assert "torch" not in sys.modules
-import absc_preprocessing.pieces_absc  # which is half imported when a hook runs
+import absc_preprocessing.processing_absc  # which is half imported when a hook runs
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoProcessor, AutoTokenizer
 from transformers import pipeline
 

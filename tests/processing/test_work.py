@@ -1,6 +1,7 @@
 """The work that a text takes grows with its length alone, and a caller can stop it. Work is counted, never timed."""
 
 import unicodedata
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +11,8 @@ from helpers import ROOT, rounded
 from spacy.tokens import Doc
 
 import absc
-from absc_preprocessing import parsing_absc, pipeline_absc, text_absc
+from absc_preprocessing import decoding_absc, parsing_absc, pipeline_absc, text_absc
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import BEGIN
 
@@ -53,17 +55,23 @@ def test_long_names_of_topics_make_no_large_batch(pipe, monkeypatch):
     sizes, ask = [], pipe.model.ask_topics
     monkeypatch.setattr(pipe.model, "ask_topics", lambda *inputs: sizes.append(inputs[2].numel()) or ask(*inputs))
     pipe("Good tea. " * 8, topics=[f"{number} {'q ' * 48}" for number in range(32)])
-    assert max(sizes) <= NAME_PIECES_AT_ONCE < sum(sizes)
+    assert max(sizes) <= decoding_absc.NAME_SUBWORDS_AT_ONCE < sum(sizes)
 
 
 @pytest.mark.parametrize(("device", "sizes"), [("cpu", [1, 5, 5, 5]), ("cuda", [16])])
 def test_only_a_cpu_has_a_cap_on_the_subwords_of_a_batch(device, sizes):
-    readings = [SimpleNamespace(tiles=[SimpleNamespace(input_ids=[0] * length)]) for length in [10] + [200] * 15]
-    assert [len(batch) for batch in Reader(None, None, torch.device(device)).plan(readings, 16)] == sizes
+    windows = [(None, SimpleNamespace(input_ids=[0] * length)) for length in [10] + [200] * 15]
+    decoder = decoding_absc.OnePassDecoder(None, None, torch.device(device), batch_size=16)
+    assert [len(batch) for batch in decoder.plan(windows)] == sizes
 
 
 @pytest.mark.parametrize("stage", ["encode", "classify", "ask_topics", "forward"])
 def test_a_caller_can_stop_the_work_between_any_two_batches(pipe, monkeypatch, stage):
+    request = {"text": "Good tea. " * 20, "aspects": [{"aspect": "tea", "occurrence": n} for n in range(20)]}
+    if stage == "forward":  # which only the papers' models go through
+        pipe = absc.load(ROOT / "tests/fixtures/format-1/sir")
+    else:
+        request["topics"] = [f"topic {number}" for number in range(1000)]
     calls, run = [], getattr(pipe.model, stage)
     monkeypatch.setattr(pipe.model, stage, lambda *args, **kwargs: calls.append(stage) or run(*args, **kwargs))
 
@@ -71,30 +79,98 @@ def test_a_caller_can_stop_the_work_between_any_two_batches(pipe, monkeypatch, s
         if calls:
             raise TimeoutError
 
-    text = "Good tea. " * (8 if stage == "forward" else 1)
-    request = {"text": text, "aspects": ["tea"] * 130, "topics": [f"topic {number}" for number in range(1000)]}
     with pytest.raises(TimeoutError):
-        pipe([request, request], batch_size=1, max_length=16, before_step=stop_after_the_first)
+        pipe(request, batch_size=1, max_length=16, before_step=stop_after_the_first)
     assert calls == [stage]
 
 
 def test_a_caller_can_stop_the_work_between_two_long_texts(pipe, monkeypatch):
-    parsed, parse = [], pipe.preprocess
+    parsed, parse = [], pipe.processor.parse_documents
     monkeypatch.setattr(pipeline_absc, "CHARACTERS_IN_A_STEP", 5)
-    monkeypatch.setattr(pipe, "preprocess", lambda requests, first: parsed.extend(requests) or parse(requests, first))
+    monkeypatch.setattr(
+        pipe.processor, "parse_documents", lambda some, first: parsed.extend(some) or parse(some, first)
+    )
     with pytest.raises(ZeroDivisionError):
         pipe(["Good tea.", "Bad cake."], before_step=lambda: 1 / (not parsed))
-    assert parsed == [{"text": "Good tea."}]
+    assert [document.text for document in parsed] == ["Good tea."]
 
 
-def test_a_text_keeps_its_number_and_its_answers_across_steps(pipe, monkeypatch):
+@pytest.mark.parametrize("fixture", ["format-2/onepass-heads", "format-1/sir"])
+def test_a_text_keeps_its_number_and_its_answers_across_steps(monkeypatch, fixture):
+    pipe = absc.load(ROOT / "tests/fixtures" / fixture)
     requests = [{"text": f"Good tea, bad cake {number}. " * 3, "aspects": ["tea", "cake"]} for number in range(3)]
-    at_once = pipe(requests, max_length=12)
+    at_once = pipe(requests, max_length=20)
     monkeypatch.setattr(pipeline_absc, "CHARACTERS_IN_A_STEP", 5)
-    monkeypatch.setattr(pipeline_absc, "ROWS_AT_ONCE", 4)
-    assert pipe(requests, max_length=12) == rounded(at_once)
-    with pytest.raises(InputError, match="Text 3"):
-        pipe([*requests, " "])
+    monkeypatch.setattr(decoding_absc, "ROWS_AT_ONCE", 4)
+    assert pipe(requests, max_length=20) == rounded(at_once)
+    too_long = {**requests[0], "aspects": [requests[0]["text"].strip()]}
+    for bad in (" ", {"text": "Tea.", "parse": "no table"}, too_long):
+        with pytest.raises(InputError, match="Text 3"):
+            pipe([*requests, bad], max_length=20)
+
+
+@pytest.fixture
+def encoded(pipe, monkeypatch):
+    """The token ids of each window that goes through the backbone, by any route."""
+    windows, begin = [], pipe.model.sir.begin
+
+    def record(input_ids, inputs_embeds, mask):
+        windows.extend(ids[real.bool()].tolist() for ids, real in zip(input_ids, mask, strict=True))
+        return begin(input_ids, inputs_embeds, mask)
+
+    monkeypatch.setattr(pipe.model.sir, "begin", record)
+    return windows
+
+
+def count_reviews(count):
+    return " ".join(f"The pizza was great but the wait was long {number} ." for number in range(count))
+
+
+def test_each_window_of_a_long_text_is_encoded_once_whatever_is_asked(pipe, encoded, monkeypatch):
+    text = count_reviews(30)
+    [builder] = pipe.processor.feature_builders(pipe.processor.parse_documents([Document(text)]))
+    windows = [window.input_ids for window in builder.windows()]
+    assert len(windows) > 3
+    found = pipe(text)
+    assert any(result["opinions"] and not result["implicit"] for result in found)
+    assert encoded == windows
+
+    monkeypatch.setattr(pipeline_absc, "CHARACTERS_IN_A_STEP", 5)  # the requests are then parsed apart
+    requests = [text, {"text": text, "aspects": ["pizza", "29"], "topics": ["price"]}, text]
+    expected = [found, pipe(requests[1]), found]
+    encoded.clear()
+    assert pipe(requests) == rounded(expected)
+    assert encoded == windows
+
+
+@pytest.mark.filterwarnings("ignore:This model was trained on spaCy's parses")
+@pytest.mark.parametrize("parse", [None, "1\tGood\t_\t_\tJJ\t_\t2\tamod\t_\t_\n2\ttea\t_\t_\tNN\t_\t0\troot\t_\t_"])
+def test_a_text_that_is_asked_twice_is_encoded_once(pipe, encoded, parse):
+    first, second = ({"text": "Good tea", "aspects": [aspect], "parse": parse} for aspect in ("Good", "tea"))
+    together = pipe([first, "We left .", second])
+    assert len(encoded) == 2
+    assert together[::2] == rounded([pipe(first), pipe(second)])
+
+
+def test_the_encoded_windows_that_wait_in_memory_do_not_grow_with_the_text(pipe, monkeypatch):
+    states, alive, encode = [], [], pipe.model.encode
+
+    def record(*inputs):
+        sentences = encode(*inputs)
+        states.append(weakref.ref(sentences.states[-1]))
+        alive.append(sum(state() is not None for state in states))
+        return sentences
+
+    monkeypatch.setattr(pipe.model, "encode", record)
+
+    def count_windows(reviews):
+        """Return the most that were held at once, and how many there were."""
+        alive.clear()
+        pipe(count_reviews(reviews), batch_size=1)
+        return max(alive), len(alive)
+
+    (held, total), (held_of_long, total_of_long) = count_windows(50), count_windows(150)
+    assert 1 < held_of_long <= held + 1 < total < total_of_long / 2
 
 
 def test_no_item_of_a_long_list_is_far_from_the_first():

@@ -11,13 +11,13 @@ from fastapi.testclient import TestClient
 from posting import post_directly
 from transformers import AutoTokenizer
 
-from absc.models.pair_classifiers import NO_PARSE, PairProcessor
+from absc.models.pair_classifiers import PairProcessor
 from absc.server import batching, connections, limits
 from absc.server.app import create_app
 from absc.server.batching import MEDIUM_WORK, Batcher, Job
 from absc.server.limits import MOST_WORK, TooLarge, check_work
 from absc.server.running import listen
-from absc_preprocessing import terms_absc
+from absc_preprocessing import text_absc
 
 PATIENCE = 60  # seconds, after which a test fails and does not hang
 TOPICS = [f"topic {number}" for number in range(1000)]
@@ -103,8 +103,8 @@ def test_an_answer_that_turns_out_too_large_is_refused(monkeypatch, inputs):
 
 
 def test_no_text_is_searched_on_the_event_loop(pipe, monkeypatch):
-    threads, compose = set(), terms_absc.compose
-    monkeypatch.setattr(terms_absc, "compose", lambda text: threads.add(threading.current_thread()) or compose(text))
+    threads, compose = set(), text_absc.compose
+    monkeypatch.setattr(text_absc, "compose", lambda text: threads.add(threading.current_thread()) or compose(text))
     body = {"inputs": {"text": "Off the loop.", "term": "loop"}, "parameters": {"aspects": "off"}}
     assert asyncio.run(post_directly(create_app(pipe), {**upload(None), "body": json.dumps(body).encode()})) == 200
     assert threads
@@ -183,7 +183,7 @@ def test_a_stock_classifiers_tokenizer_is_not_changed_under_another_queue(backbo
     tokenizer, stock = (AutoTokenizer.from_pretrained(backbone("roberta")) for _ in range(2))
     processor, text = PairProcessor(tokenizer, 24), "Unbelievably overpriced pizzas. " * 20
     for start in range(0, 200, 7):
-        query = Query(text, NO_PARSE, ((start, start + 3),))
-        window, aspect = processor.window(text, query.spans[0]), text[start : start + 3]
-        assert processor.encode(query).features == dict(stock(window, aspect, truncation="only_first", max_length=24))
+        span = start, start + 3
+        expected = stock(processor.window(text, span), text[slice(*span)], truncation="only_first", max_length=24)
+        assert processor.aspect_row(text, [span]).features == dict(expected)
         assert tokenizer.backend_tokenizer.truncation is None
