@@ -65,7 +65,7 @@ def join_at_random(documents: Sequence[Document], count: int, generator: random.
 
 def join_examples(examples: Sequence[Document], texts: Sequence[Document], count: int) -> list[Document]:
     """Return the same examples, each inside a review of `count` neighbours among the distinct `texts`."""
-    distinct = list({text.text: text.without_labels() for text in texts}.values())
+    distinct = list({text.text: text.without_labels() for text in (*texts, *examples)}.values())
     groups = {
         text.text: distinct[index // count * count : (index // count + 1) * count]
         for index, text in enumerate(distinct)
