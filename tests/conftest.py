@@ -10,6 +10,7 @@ import transformers.dynamic_module_utils
 from filelock import FileLock
 from helpers import DOCUMENTS, MODELS, ROOT, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
+from transformers import Trainer
 
 from absc.data.parsers import load_parser, locate_pipeline
 from absc_preprocessing.parsing_absc import Parser
@@ -180,6 +181,14 @@ def all_heads_export(once, all_heads):
         assert result.code == 0, result.err
 
     return once("all_heads_export", export) / "export"
+
+
+@pytest.fixture
+def trainers(monkeypatch):
+    """Every Trainer that trains from here on."""
+    seen, train = [], Trainer.train
+    monkeypatch.setattr(Trainer, "train", lambda self, *args: seen.append(self) or train(self, *args))
+    return seen
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ RECIPE = {"model": "sir-onepass", "select_on": "last", "corrections": False, "nu
 TRAIN_FLAGS = (
     "backbone",
     "mix",
+    "mix_heads",
     "label_map",
     "config_overrides",
     "parser",
@@ -40,12 +41,13 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--backbone", default=STUDENT, help="the student's encoder (default: %(default)s)")
     add("--layers", type=checked(values.positive), help="keep so many of its layers (default: all)")
     add("--mix", metavar="SET_OR_FILE=WEIGHT,...", help="labelled data too. With 0, only its scored texts are left out")
+    add("--mix_heads", metavar="SET_OR_FILE=HEAD+HEAD,...", help="the only heads that a set of --mix teaches")
     add("--label_map", metavar="OLD=NEW,...", help="rename the labels of --mix")
     add("--topic", action="append", default=[], help="a name that the student will be asked about. Repeat for more")
     add("--topics_file", help="such names, one a line")
     add("--config_overrides", metavar="K=V,...", help="the student's settings, as in g_token=cls")
     add("--parser", metavar="blank:LANGUAGE", help="whose rules split its words (default: the teacher's language)")
-    add("--max_length", help="the most pieces in an input (default: the backbone's limit)")
+    add("--max_length", help="the most subwords in an input (default: the backbone's limit)")
     add("--new_learning_rate", type=checked(values.rate), default=1e-3, help="for the heads (default: %(default)s)")
     add("--skip_bad_rows", action="store_true", default=None, help="list and leave out bad rows, and go on")
     add_file_flags(parser, labelled=False)

@@ -131,7 +131,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add(
         "--max_length",
         type=checked(values.positive),
-        help="the most pieces in an input (default: the backbone's limit)",
+        help="the most subwords in an input (default: the backbone's limit)",
     )
     add("--num_proc", type=checked(values.positive), help="processes for parsing and encoding")
     add_label_flags(parser)

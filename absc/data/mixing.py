@@ -49,13 +49,18 @@ def with_all_topics(documents: Sequence[Document]) -> list[Document]:
     return [with_absent_topics(document, names) for document in documents]
 
 
-def check_sets(names: Iterable[str]) -> None:
-    """Before any is downloaded or read."""
-    for name in names:
+def check_mix(mix: Mapping[str, float], mix_heads: Mapping[str, str]) -> None:
+    """Refuse an unknown set or head, before any set is downloaded or read."""
+    for name in mix:
         if name not in named_sets.NAMES and not (Path(name).exists() or is_dataset(name)):
             closest = get_close_matches(name, named_sets.NAMES, 1)
             fix = f"Did you mean {closest[0]}?" if closest else "Give a set's name, or a file's path."
             raise InputError(f"--mix: {name} is no named set and no file. {fix}")
+    for name, heads in mix_heads.items():
+        if name not in mix:
+            raise InputError(f"--mix_heads: {name} is not in --mix. Add it there, or drop it.")
+        if unknown := set(heads.split("+")) - set(TEACHABLE):
+            raise InputError(f"--mix_heads: there is no head {min(unknown)!r}. Use {', '.join(TEACHABLE)}.")
 
 
 def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions) -> MixedSet:
@@ -70,15 +75,11 @@ def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions)
 
 
 def limit_heads(sets: Sequence[MixedSet], mix_heads: Mapping[str, str]) -> list[MixedSet]:
-    """Apply `--mix_heads`, by which a set's texts teach only some heads."""
-    if unknown := mix_heads.keys() - {mixed.name for mixed in sets}:
-        raise InputError(f"--mix_heads: {min(unknown)} is not in --mix. Add it there, or drop it.")
+    """Apply `--mix_heads`, by which a set's texts train and validate only some heads."""
     limited = []
     for mixed in sets:
         if mixed.name in mix_heads:
             heads = frozenset(mix_heads[mixed.name].split("+"))
-            if unknown := set(heads) - set(TEACHABLE):
-                raise InputError(f"--mix_heads: there is no head {min(unknown)!r}. Use {', '.join(TEACHABLE)}.")
             splits = {name: [doc._replace(teaches=heads) for doc in some] for name, some in mixed.splits.items()}
             mixed = mixed._replace(splits=splits)
         limited.append(mixed)

@@ -1,4 +1,4 @@
-"""`--negate`: English texts with one verdict turned round, by adding or removing a "not"."""
+"""`--negate`: English texts with one opinion reversed, by adding or removing a "not"."""
 
 import logging
 import math
@@ -26,7 +26,7 @@ NOT = {"not", "n't", "nt"}
 SPLIT_NOT = re.compile(r"n ['\u2019`] ?t\b|n['\u2019`] t\b")  # as in "isn 't", which the parser misses
 # With one of these in its sentence, one "not" more or less does not simply turn an opinion round.
 OTHER_NEGATIONS = {"no", "never", "nothing", "none", "nor", "neither", "without", "hardly", "barely", "cannot", "ai"}
-# A question, a wish or a condition states no verdict to turn.
+# A question, a wish or a condition states no opinion to reverse.
 UNSTATED = {"?", "why", "if", "unless", "could", "should", "might", "wish", "hope"}
 # A sentence with one of these keeps its "not", as in "not only" and "not at all".
 NEED_NOT = {"only", "just", "too", "that", "as", "even", "any", "anything", "all", "much", "enough", "ever", "yet"}
@@ -177,7 +177,7 @@ def move_opinion(text: str, span: Span, edits: Sequence[Edit], own: Edit | None)
     return end - len(text[start:end].lstrip()), end
 
 
-def turn_verdict(document: Document, parse: Parse, chosen: Opinion) -> Document | None:
+def reverse_opinion(document: Document, parse: Parse, chosen: Opinion) -> Document | None:
     """The document with that opinion reversed, and every other one on the same aspects.
 
     The copy has no topics, whose labels may have changed, and no words that were marked as no aspect.
@@ -217,10 +217,10 @@ def aspect_words(document: Document) -> list[str]:
 
 
 def negate(document: Document, parse: Parse, generator: random.Random) -> Document | None:
-    """With one of its verdicts reversed. A negative one comes first, as reviews have fewer."""
+    """Return a copy with one of its opinions reversed. A negative one comes first, as reviews have fewer."""
     opinions = generator.sample(document.opinions, len(document.opinions))
     opinions.sort(key=lambda opinion: opinion.label != "negative")
-    return next(filter(None, (turn_verdict(document, parse, opinion) for opinion in opinions)), None)
+    return next(filter(None, (reverse_opinion(document, parse, opinion) for opinion in opinions)), None)
 
 
 def add_negated(data: RunData, share: float, num_proc: int | None = None) -> None:

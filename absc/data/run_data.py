@@ -10,7 +10,7 @@ from absc.data.joining import ORDER_SEED
 from absc.data.mixing import (
     MixedSet,
     Source,
-    check_sets,
+    check_mix,
     draw_documents,
     limit_heads,
     mix_sources,
@@ -37,7 +37,7 @@ from absc.data.splits import (
     text_key,
     unlabelled,
 )
-from absc_preprocessing.document_absc import CLASSIFIER, Document
+from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 
 logger = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ class Loader:
         if self.with_heads and not reading.examples:
             return []
         if reading.has_rejected_words and not self.with_heads:
-            reading.tell("the struck words are left out, as the model has no tagging head to learn them")
+            reading.tell("the rejected words are left out, as the model has no tagging head to learn them")
         if not reading.examples:
             raise InputError(
                 f"{reading.name} has opinions or topics, and no labelled aspect. To learn from it, add --model "
@@ -163,7 +163,7 @@ class Loader:
         generator = random.Random(ORDER_SEED)
         data.sources += sources
         drawn = (document for source in sources for document in draw_documents(source, generator))
-        data.splits["train"] += list_examples(doc for doc in drawn if doc.can_teach(CLASSIFIER))
+        data.splits["train"] += list_examples(drawn)
         has_own = self.options.dataset or self.options.train_file or self.options.validation_file
         if not has_own and (validation := mix_validation(sets)):
             data.scored["validation"] = validation
@@ -200,7 +200,7 @@ def load_data(
     """
     loader = Loader(options, with_heads, Labeller(options.labels, options.label_map, options.keep_conflict))
     data, files = loader.data, name_files(options)
-    check_sets(options.mix or ())
+    check_mix(options.mix or {}, options.mix_heads or {})
     # A run that skips its test must lose the same texts as the one that is scored.
     skipped = files.pop("test", None) if options.skip_test else None
     readings = {} if train is None else {"train": train}

@@ -16,7 +16,7 @@ from transformers import set_seed
 from absc.data.epochs import draw_epoch
 from absc.data.features import column_types, featurize
 from absc.data.languages import TextSample, choose_languages, warn_before_predicting, warn_before_training
-from absc.data.mixing import MixedSet, Source, check_sets, mix_sources, read_set, scored_keys
+from absc.data.mixing import MixedSet, Source, check_mix, limit_heads, mix_sources, read_set, scored_keys
 from absc.data.readers import ReadOptions, read_file
 from absc.data.readers.inputs import NO_COLUMN
 from absc.data.readers.labels import Labeller
@@ -94,7 +94,7 @@ class Distillation:
     layers: int | None
 
     def __call__(self, config: TrainConfig, origin: Origin, seed: int, begun_format: int | None) -> Prepared:
-        check_sets(config.mix or ())
+        check_mix(config.mix or {}, config.mix_heads or {})
         teacher = Teacher(self.load_teacher(), self.topics)
         if self.topics and TOPICS_HEAD not in teacher.heads:
             raise InputError(NO_TOPICS)
@@ -104,6 +104,7 @@ class Distillation:
         model, processor = build_student(config, teacher, self.layers)
         labeller = Labeller(teacher.classes, config.label_map)
         sets = [read_set(name, weight, labeller, ReadOptions()) for name, weight in (config.mix or {}).items()]
+        sets = limit_heads(sets, config.mix_heads or {})
         reviews = read_reviews(config, self.files, sets)
         random.Random(SPLIT_SEED).shuffle(reviews)
         cut = min(round(VALIDATION_SHARE * len(reviews)), MOST_HELD_OUT)

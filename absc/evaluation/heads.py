@@ -87,16 +87,18 @@ def score(gold: Sequence[Document], predicted: Sequence[Document], heads: Contai
     """Return every score for which the model has the head, and the gold documents have the layer."""
     pairs = list(zip(gold, predicted, strict=True))
 
-    def complete_in(*layers: str) -> Pairs:
-        return [pair for pair in pairs if not pair[0].complete.isdisjoint(layers)]
+    def pairs_for(head: Head, *complete: str) -> Pairs:
+        own = [pair for pair in pairs if head in heads and pair[0].can_teach(head.name)]
+        return [pair for pair in own if not complete or not pair[0].complete.isdisjoint(complete)]
 
     scores: dict[str, float] = {}
-    if TAGGER_HEAD in heads and (with_aspects := complete_in(ASPECTS)):
+    if with_aspects := pairs_for(TAGGER_HEAD, ASPECTS):
         scores |= score_spans(with_aspects)
-    if OPINIONS_HEAD in heads and (with_triplets := complete_in(OPINIONS, EXPLICIT_OPINIONS)):
+    if with_triplets := pairs_for(OPINIONS_HEAD, OPINIONS, EXPLICIT_OPINIONS):
         scores |= score_triplets(with_triplets)
-        scores |= score_sentences(complete_in(OPINIONS), "complaint", lambda opinion: opinion.label == COMPLAINT)
-    return scores | (score_topics(pairs) if TOPICS_HEAD in heads else {})
+        with_opinions = pairs_for(OPINIONS_HEAD, OPINIONS)
+        scores |= score_sentences(with_opinions, "complaint", lambda opinion: opinion.label == COMPLAINT)
+    return scores | score_topics(pairs_for(TOPICS_HEAD))
 
 
 def predict_layers(pipe: AbscPipeline, documents: Sequence[Document], heads: Container[Head]) -> list[Document]:

@@ -52,13 +52,17 @@ def target_f1(logits: NDArray, targets: NDArray, is_detection: bool) -> float:
 
 
 def compute_metrics(prediction: EvalPrediction, config: Any = None) -> dict[str, float]:
-    """Score logits against labels, as Trainer's `compute_metrics`. Each head is scored whose targets are given too."""
+    """Score logits against labels, as Trainer's `compute_metrics`.
+
+    With the model's `config`, each head is scored too that has targets. Trainer must pass those of all the model's
+    heads, as it does with `label_names=model.label_names`.
+    """
     logits, targets = (
         value if isinstance(value, tuple) else (value,) for value in (prediction.predictions, prediction.label_ids)
     )
     check_finite(map(torch.as_tensor, logits))
     names = [] if config is None else [name for head in heads_of(config) for name in head.batch_metrics]
-    heads = zip(names, logits[1:], targets[1:], strict=False)
+    heads = [head for head in zip(names, logits[1:], targets[1:], strict=False) if (head[2] != IGNORED).any()]
     scores = {name: target_f1(own, gold, is_detection=not name.endswith("tag_f1")) for name, own, gold in heads}
     # A one-pass batch has a dimension for each window's aspects, with padding in it.
     flat_logits = logits[0].reshape(-1, logits[0].shape[-1])

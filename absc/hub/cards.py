@@ -59,8 +59,12 @@ def describe_data(record: RunRecord) -> dict[str, str]:
 def describe_mix(record: RunRecord) -> str:
     """Return a table of the sets that a mixed run learned from."""
     weights = weigh_sets(record)
-    rows = [(name, f"{weights[name]:g}", find_terms(name).credit, find_terms(name).terms) for name in weights]
-    return table(("Set", "Weight", "Credit", "Terms"), rows)
+    columns = {"Set": list(weights), "Weight": [f"{weight:g}" for weight in weights.values()]}
+    if heads := record.get("mix_heads"):
+        columns["Heads that it teaches"] = [heads.get(name, "all").replace("+", ", ") for name in weights]
+    columns["Credit"] = [find_terms(name).credit for name in weights]
+    columns["Terms"] = [find_terms(name).terms for name in weights]
+    return table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def describe_inherited_data(record: RunRecord, base: str) -> Iterator[str]:
@@ -114,7 +118,7 @@ def describe_checkpoint(
         **describe_student(config, record),
         **describe_parser(processor),
         **describe_format(folder),
-        "Longest input": f"{processor.max_length} pieces. A longer text is cut to a window around the aspect",
+        "Longest input": f"{processor.max_length} subwords. A longer text is cut to a window around the aspect",
     }
     parts = [table(("", ""), facts.items())]
     if record.get("mix"):

@@ -6,7 +6,7 @@ from typing import Any
 from absc.utils.files import read_json
 
 RESULTS_FILE = "results.json"
-DATA_FACTS = ("dataset", "extra_data", "mix")  # in a record, what its model learned from
+DATA_FACTS = ("dataset", "extra_data", "mix", "mix_heads")  # in a record, what its model learned from
 BACKBONE = "started_from"  # in the config that is saved beside an adapter
 # What saving or Trainer writes into a config, apart from the model's settings.
 INCIDENTAL = ("architectures", "dtype", "transformers_version", "use_cache", BACKBONE)

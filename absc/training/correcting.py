@@ -157,7 +157,9 @@ def add_own_answers(config: TrainConfig, data: RunData) -> tuple[RunData, Correc
     answers = [answer for answer in find_aspects(pipe, kept) if answer.aspects or answer.complete]
     fitting = without_rejected(answers, corrections)
     if len(fitting) < len(answers):
-        logger.info("%d other texts are left out, as the model finds struck words in them", len(answers) - len(fitting))
+        logger.info(
+            "%d other texts are left out, as the model finds rejected words in them", len(answers) - len(fitting)
+        )
     answers = add_topics(pipe, fitting, corrections)
     if TAGGER_HEAD in heads_of(pipe.model.config):
         corrections = list(map(fill_in, corrections, find_aspects(pipe, corrections)))

@@ -18,7 +18,7 @@ from absc.data.languages import TextSample, choose_languages, model_languages, w
 from absc.data.mixing import Source, draw_documents
 from absc.data.negating import add_negated
 from absc.data.readers import Reading
-from absc.data.readers.examples import describe_example
+from absc.data.readers.examples import describe_example, label_of, list_examples
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
 from absc.models.building import NO_TREE, build, choose_parser, uses_tree
@@ -57,15 +57,15 @@ class Prepared(NamedTuple):
 
 def report_splits(splits: Splits, classes: Sequence[str]) -> None:
     for name, documents in splits.items():
-        labelled = [(doc, aspect.label) for doc in documents for aspect in doc.aspects if aspect.label is not None]
-        counts = Counter(label for _, label in labelled)
+        examples = list_examples(documents)
+        counts = Counter(map(label_of, examples))
         logger.info(
             "%s: %d examples in %d texts; %s; %d with several sentences",
             name,
-            len(labelled),
+            len(examples),
             len({document.text for document in documents}),
             ", ".join(f"{counts[label]} {label}" for label in classes),
-            sum(len(set(document.parse.sentences)) > 1 for document, _ in labelled),
+            sum(len(set(example.parse.sentences)) > 1 for example in examples),
         )
 
 
@@ -93,6 +93,7 @@ def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData)
     counts = {
         head.name: sum(len(getattr(doc, head.layer)) for doc in documents if doc.can_teach(head.name)) for head in HEADS
     }
+    is_limited = any(document.teaches is not None for document in documents)
     for head in HEADS:
         count = counts[head.name]
         if head in heads and count:
@@ -100,10 +101,11 @@ def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData)
         elif head in heads and head not in inherited and not (head == TAGGER_HEAD and OPINIONS_HEAD in heads):
             raise InputError(
                 f"The training data has no {head.layer} for the {head.name} head. Add some, or drop {head.name}=true."
+                + " --mix_heads must name the head for a set that has them." * is_limited
             )
         elif count and head != TAGGER_HEAD:
             logger.info("%d %s are left out. --config_overrides %s=true learns them", count, head.layer, head.name)
-    if not any(counts[head.name] for head in heads):
+    if not any(counts[head.name] for head in heads) and not data.splits["train"]:
         raise InputError("The training data has no aspect. To learn its topics, add --config_overrides topics=true.")
     if not data.splits["train"] and not inherited:
         warnings.warn("No aspect in the data has a label, so ask this model about topics alone.", stacklevel=1)
@@ -140,7 +142,7 @@ def brings_parses(data: RunData) -> bool:
 
 
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
-    """A run that goes on keeps the preprocessing of its processor's `begun_format`."""
+    """A resumed run keeps the preprocessing of its processor's `begun_format`."""
     start = origin.config
     settings = read_settings(str(config.model), config.config_overrides)
     heads = heads_in({**(start or {}), **settings})

@@ -8,6 +8,7 @@ from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from datasets import Dataset
 from transformers import EarlyStoppingCallback, TrainerState, TrainingArguments
 
 from absc.data import overlap
@@ -45,6 +46,7 @@ from absc.utils.files import owning
 from absc.utils.memory import keep_freed_memory
 from absc.utils.sources import source_name
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.features_absc import IGNORED
 
 logger = logging.getLogger(__name__)
 
@@ -92,6 +94,19 @@ def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Pr
             raise InputError(f"The {config.model} model takes no class weights. Drop --balanced_loss.")
         trainer._loss_options["class_weights"] = balanced_weights(list_classes(data), model.config.num_labels)
     return trainer
+
+
+def check_targets(metric: str | None, model: Any, rows: Dataset | None, split: str) -> None:
+    """Refuse to select by a head's metric on data that has no target for that head."""
+    names = [name for head in heads_of(model.config) for name in head.batch_metrics]
+    if rows is None or (name := str(metric).removeprefix("eval_")) not in names:
+        return
+    column = model.label_names[1 + names.index(name)]
+    if all(target == IGNORED for targets in rows[column] for target in targets):
+        raise InputError(
+            f"--metric_for_best_model {name}: the {split} data has no labels for that head. Add some, or choose "
+            "another metric."
+        )
 
 
 def check_overlap(data: RunData, backbone: str | None) -> set[str]:
@@ -294,6 +309,7 @@ def train_and_score(
     model, processor, data, rows = prepared.model, prepared.processor, prepared.data, prepared.rows
     judge = prepared.judge_rows or rows.get(judged_on)
     check_metric(arguments.metric_for_best_model, model.config)
+    check_targets(arguments.metric_for_best_model, model, prepared.judge_rows, judged_on)
     needs_labels = (arguments.metric_for_best_model or "accuracy").removeprefix("eval_") in CLASSIFIER_METRICS
     if arguments.eval_strategy != "no" and (judge is None or (needs_labels and judged_on not in rows)):
         if config.select_on != "last":

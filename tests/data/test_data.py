@@ -11,12 +11,14 @@ import yaml
 from helpers import ROOT, SAMPLE, rows, run_cli, serve
 
 from absc.data import named_sets, parsers
+from absc.data.readers.examples import label_of
 from absc.data.readers.labels import Labeller
 from absc.data.splits import hold_out, text_key
 from absc.evaluation.metrics import score
 from absc_preprocessing.errors_absc import InputError
 
 DATA = os.environ.get("ABSC_DATA_DIR")
+SAMPLE_KEYS = {text_key(example.text) for example in SAMPLE}
 # negative, neutral, positive
 COUNTS = {
     ("laptop14", "train"): (870, 464, 994),
@@ -47,16 +49,19 @@ COUNTS = {
 @pytest.mark.skipif(not DATA, reason="set ABSC_DATA_DIR to a folder with the benchmarks")
 @pytest.mark.parametrize(("name", "split"), COUNTS)
 def test_a_benchmark_has_its_published_counts_and_shares_no_text_with_the_sample(name, split):
-    examples = Labeller()(named_sets.read_split(name, split))
-    counts = Counter(example.label for example in examples)
+    examples = Labeller().examples(named_sets.read_split(name, split))
+    counts = Counter(map(label_of, examples))
     assert (counts["negative"], counts["neutral"], counts["positive"]) == COUNTS[name, split]
-    assert not {text_key(example.text) for example in examples} & {text_key(example.text) for example in SAMPLE}
+    assert SAMPLE_KEYS.isdisjoint(map(text_key, {example.text for example in examples}))
 
 
 def listed_files():
     sources = Path(DATA or "", "SOURCES.tsv")
     listed = csv.DictReader(sources.read_text().splitlines(), delimiter="\t") if sources.is_file() else ()
-    return [(source["path"], int(source["examples"])) for source in listed if source["examples"]]
+    sizes = {source["path"]: int(source["examples"]) for source in listed if source["examples"]}
+    # The test above reads the large training files, and their formats come here with the other splits.
+    read = {named_sets.BENCHMARKS[name]["splits"][split]["path"] for name, split in COUNTS if split == "train"}
+    return [(path, size) for path, size in sizes.items() if path not in read]
 
 
 @pytest.mark.parametrize(("path", "count"), listed_files())
@@ -212,7 +217,7 @@ def test_the_validation_split_keeps_a_text_on_one_side():
     assert len(train) + len(validation) == 2 * len(SAMPLE)
     assert not texts[0] & texts[1]
     assert len(texts[1]) == round(len(texts[0] | texts[1]) / 10)
-    assert set(hold_out(twins + SAMPLE)[1]) == set(validation)
+    assert sorted(map(repr, hold_out(twins + SAMPLE)[1])) == sorted(map(repr, validation))
 
 
 def test_scores_on_a_case_worked_by_hand():

@@ -104,9 +104,8 @@ def test_a_text_that_loses_a_row_is_no_longer_complete(convert):
 def test_the_examples_of_documents_are_their_labelled_aspects():
     unlabelled = {"text": "Some tea.", "aspects": ["tea"], "topics": []}
     reading = read_bytes(jsonl(REVIEW, unlabelled).encode(), "reviews")
-    assert [(example.spans, example.label) for example in Labeller()(reading, required=True)] == [
-        (((17, 23),), "positive")
-    ]
+    [[aspect]] = [example.aspects for example in Labeller().examples(reading, required=True)]
+    assert (aspect.spans, aspect.label) == (((17, 23),), "positive")
     assert reading.notes["aspects left out, as they have no label or their opinions disagree"] == 1
 
 

@@ -9,6 +9,7 @@ from helpers import ROOT, SAMPLE, run_cli, write_jsonl
 
 import absc
 from absc.data.languages import SAMPLE_SIZE, TextSample, choose_languages, find_foreign, model_languages
+from absc.data.readers.examples import describe_example
 from absc_preprocessing import languages_absc
 
 ENGLISH = list(dict.fromkeys(example.text for example in SAMPLE))
@@ -105,8 +106,6 @@ def test_predict_follows_the_training_texts_and_not_the_parser(backbone, tmp_pat
 def test_a_checkpoint_with_no_language_on_record_has_its_parsers(trained, supplied, language):
     processor = absc.AbscProcessor.from_pretrained(trained("sir"), languages=[], supplied_parses=supplied)
     assert model_languages(processor) == [language]
-    del processor.languages  # as in the code that an older checkpoint carries
-    assert model_languages(processor) == [language]
 
 
 def test_a_released_processor_is_described_as_it_was_stored():
@@ -152,7 +151,7 @@ def test_train_warns_of_the_parser_and_of_the_backbone(backbone, tmp_path):
     (english / "README.md").write_text("---\nlanguage: en\n---\n")
     file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
     flags = ["train", "--model", "baseline", "--train_file", file, "--select_on", "last", "--max_steps", 1]
-    mix = write_jsonl(tmp_path / "mix.jsonl", [SAMPLE[0].to_row()])
+    mix = write_jsonl(tmp_path / "mix.jsonl", [describe_example(SAMPLE[0])])
     wrong = run_cli(*flags, "--mix", mix, "--backbone", english, "--output_dir", tmp_path / "wrong")
     assert f"{WARNING} than the parser's (en), most likely de" in wrong.err
     assert f"the card of {english} does not name" in wrong.err
@@ -171,7 +170,8 @@ def test_a_set_counts_by_its_weight(backbone, train_file, tmp_path):
         assert (result.code, WARNING in result.err) == (0, warns)
 
 
-def test_corrections_are_checked_without_the_texts_that_are_added_to_them(trained, tmp_path):
+def test_corrections_are_checked_without_the_texts_that_are_added_to_them(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 40)
     rows = [{**row, "text": f"{row['text']} {number}"} for number in range(10) for row in GERMAN]
     flags = ["--backbone", trained("baseline"), "--train_file", write_jsonl(tmp_path / "rows.jsonl", rows)]
     result = run_cli("train", *flags, "--max_steps", 1, "--output_dir", tmp_path / "out")

@@ -38,7 +38,7 @@ def test_an_opinion_is_reversed_with_its_aspect(parser, text, opinion, new_text,
     assert found == (new_text, {"soup": "negative", new_opinion: "negative"})
 
 
-def test_the_negative_verdict_is_the_one_reversed_and_the_others_move_with_their_words(parser):
+def test_the_negative_opinion_is_the_one_reversed_and_the_others_move_with_their_words(parser):
     row = document(
         "The wait was long but the pizza was great.",
         {"wait": ("negative", "long"), "pizza": ("positive", "great")},

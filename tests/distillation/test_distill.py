@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from datasets import Dataset
 from helpers import DOCUMENTS, TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
 from tiny_backbones import save_classifier
 from torch.testing import assert_close
@@ -12,7 +13,7 @@ from transformers import TrainingArguments
 
 import absc
 from absc.distillation.agreement import compare
-from absc.distillation.soft_targets import SoftTargets
+from absc.distillation.soft_targets import soft_rows, soften
 from absc.distillation.student import keep_layers
 from absc.distillation.teacher import Teacher
 from absc.training import checkpoints
@@ -37,19 +38,19 @@ def test_the_teacher_itself_has_nothing_to_learn_from_its_answers(all_heads):
     with torch.no_grad():  # which leaves it in doubt, so that hard targets would pull at it
         for name, weights in pipe.model.named_parameters():
             weights *= 0.3 if "classifier" in name or "tagger" in name else 1
-    teacher, targets = Teacher(pipe, ["price"]), SoftTargets(pipe.model.config.num_labels)
     texts = [row["text"] for row in DOCUMENTS]
+    answers = Teacher(pipe, ["price"]).read(texts)
+    asked = [Document(text).asking(topics=[t[0] for t in a["topics"]]) for text, a in zip(texts, answers, strict=True)]
     rows = []
-    for (text, _), answer in zip(pipe.preprocess([{"text": text} for text in texts]), teacher.read(texts), strict=True):
-        arrange = make_arranger(pipe.processor, [text], [name for name, *_ in answer["topics"]])
-        rows += targets.rows(text, answer, arrange, ["tagger", "opinions", "topics"])
+    for builder, answer in zip(
+        pipe.processor.feature_builders(pipe.processor.parse_documents(asked)), answers, strict=True
+    ):
+        rows += soft_rows(builder, answer, ["tagger", "opinions", "topics"])
     batch = pipe.processor.collate(rows)
-    assert all((batch[name] >= 0).sum() > 3 for name in ("labels", "span_tags", "pair_targets", "topic_targets"))
-    labels = batch.pop("labels")
-    pipe.model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
+    assert all((batch[name][..., 0] >= 0).sum() > 3 for name in pipe.model.label_names)
 
     def steepest():
-        loss = targets.loss(pipe.model(**batch), labels)
+        loss = pipe.model(**batch).loss
         return max(gradient.abs().max() for gradient in torch.autograd.grad(loss, list(pipe.model.parameters())))
 
     assert steepest() < 1e-3
@@ -64,19 +65,20 @@ def test_labelled_rows_cost_what_they_cost_in_any_training(all_heads):
     pipe = absc.load(all_heads)
     torch.nn.init.normal_(pipe.model.sir.embeddings.word_embeddings.weight)
     columns = pipe.processor.encode_documents(DOCUMENTS, pipe.model.config, ["price", "food"])
-    batch = dict(pipe.processor.pad(columns, return_tensors="pt"))
-    expected = pipe.model(**batch).loss
-    targets, labels = SoftTargets(pipe.model.config.num_labels), batch.pop("labels")
-    pipe.model.register_forward_pre_hook(targets.soften_inputs, with_kwargs=True)
-    count = (labels >= 0).sum()
-    assert_close(targets.loss(pipe.model(**batch, num_items_in_batch=count), labels, count), expected)
+    rows = Dataset.from_dict(dict(columns)).to_list()
+    softened = [row | soften(row, pipe.model.config.num_labels) for row in rows]
+    pipe.model.config.problem_type = "single_label_classification"
+    expected, found = (pipe.model(**pipe.processor.collate(some)).losses for some in (rows, softened))
+    assert len(expected) == 5
+    assert_close(found, expected)
 
 
-def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tmp_path):
+def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, trainers, tmp_path):
     labelled = write_jsonl(tmp_path / "labelled.jsonl", DOCUMENTS[:2])
     scored = write_jsonl(tmp_path / "scored.jsonl", TRAINING_ROWS[:1])
     texts = [*TEXTS, TEXTS[0].upper(), " ".join(TEXTS), "x" * 5000]
-    result = distill(all_heads, "--layers", 1, "--topic", "price", "--mix", f"{labelled},{scored}=0", texts=texts)
+    mix = ["--mix", f"{labelled},{scored}=0", "--mix_heads", f"{labelled}=classifier+topics"]
+    result = distill(all_heads, "--layers", 1, "--topic", "price", *mix, texts=texts)
     assert "Left out: 1 repeats, and 1 that a set of --mix is scored on" in result.err
     report = json.loads(result.out)["distillation"]
     assert report["held_out_texts"] == 2
@@ -94,6 +96,10 @@ def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tmp
     card = (tmp_path / "student" / "README.md").read_text()
     assert "whose answers are its labels" in card
     assert "| Layers | 1 |" in card
+    assert "| labelled.jsonl | 1 | classifier, topics |" in card
+    labelled_rows = trainers[0].train_dataset[-2:]
+    taught = {name for name in student.model.label_names[1:] for row in labelled_rows[name] for t in row if t[0] >= 0}
+    assert (taught, list(map(len, labelled_rows["label"]))) == ({"topic_targets"}, [1, 2])
 
 
 def test_a_students_card_carries_the_terms_of_its_teachers_data(distill, tagger, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from helpers import SAMPLE, TAGGED, TRAINING_ROWS, assert_refused, rows, run_cli, write_jsonl
 
 from absc.data import named_sets, overlap
+from absc.data.readers.examples import describe_example, label_of
 from absc.data.robustness import robust_hits
 
 DATA = os.environ.get("ABSC_DATA_DIR")
@@ -54,9 +55,10 @@ def test_the_errors_file_is_checked_before_the_model_is_loaded(relabelled):
     assert_refused(run_cli(*flags, "errors.txt"), "errors.txt", ".csv")
 
 
-def test_texts_that_training_used_get_a_warning(backbone, train_file, tmp_path):
+def test_texts_that_training_used_get_a_warning(backbone, train_file, tmp_path, monkeypatch):
+    monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 20)
     seen = {**TRAINING_ROWS[0], "text": TRAINING_ROWS[0]["text"].upper() + " ", "aspect": None}
-    fresh = next(e.to_row() for e in SAMPLE if e.text not in {row["text"] for row in TRAINING_ROWS})
+    fresh = next(describe_example(e) for e in SAMPLE if e.text not in {row["text"] for row in TRAINING_ROWS})
     mixed, clean = write_jsonl(tmp_path / "mixed.jsonl", [fresh, seen]), write_jsonl(tmp_path / "clean.jsonl", [fresh])
     warning = f"1 of the 2 test examples have a text that training used too (the first: {mixed}, line 2)"
     flags = ["--max_steps", 1, "--select_on", "last", "--save_strategy", "no", "--test_file", mixed]
@@ -93,7 +95,7 @@ def test_the_published_predictions_get_their_published_robustness(domain, publis
     with Path(DATA, "arts", f"{domain}_published_predictions.csv").open(encoding="utf-8") as file:
         guesses = {row["id"].replace("_adv4", "_adv3"): row["bert_pt"] for row in csv.DictReader(file)}
     examples = named_sets.read_split(f"arts-{domain}", "test").examples
-    hits = [guesses[example.place.rpartition(", ")[2]] == example.label for example in examples]
+    hits = [guesses[example.place.rpartition(", ")[2]] == label_of(example) for example in examples]
     solved = robust_hits([example.place for example in examples], hits)
     assert (len(examples), len(solved), round(100 * fmean(solved), 2)) == (size, sources, published)
 

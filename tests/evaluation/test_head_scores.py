@@ -3,25 +3,20 @@ import json
 import pytest
 from helpers import DOCUMENTS, assert_refused, rows, run_cli, write_jsonl
 
-from absc.evaluation.heads import score_complaints, score_spans, score_topics, score_triplets
-from absc_preprocessing.document_absc import Aspect, Document, Opinion, Topic
+from absc.evaluation.heads import score
+from absc.models.heads import HEADS, OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD
+from absc_preprocessing.document_absc import Aspect, Document, Opinion, Topic, read_document
 
 
-def result(span, label, opinions=(), implicit=False):
-    said = [{"start": start, "end": end, "label": own} for (start, end), own in opinions]
-    return {"start": span[0], "end": span[1], "label": label, "implicit": implicit, "opinions": said}
+def with_aspects(text, labels):
+    return Document(text, tuple(Aspect((span,), label) for span, label in labels), complete=frozenset(["aspects"]))
 
 
 def test_span_scores_on_a_known_case():
-    marked = [((0, 1), "good"), ((2, 3), "good"), ((4, 5), None), ((6, 7), "bad")]
-    first = Document("a b c d", tuple(Aspect((span,), label) for span, label in marked))
-    found = [
-        result((0, 1), "good"),
-        result((2, 3), "bad"),
-        result((4, 5), "good"),
-        result((6, 7), "bad", implicit=True),
-    ]
-    scores = score_spans([(first, found), (Document("e"), [result((0, 1), "good")])])
+    marked = with_aspects("a b c d", [((0, 1), "good"), ((2, 3), "good"), ((4, 5), None), ((6, 7), "bad")])
+    found = with_aspects("a b c d", [((0, 1), "good"), ((2, 3), "bad"), ((4, 5), "good")])
+    found = found._replace(opinions=(Opinion((6, 7), "bad"),))
+    scores = score([marked, with_aspects("e", [])], [found, with_aspects("e", [((0, 1), "good")])], [TAGGER_HEAD])
     assert scores == pytest.approx({"span_f1": 6 / 8, "span_sentiment_f1": 2 / 6})
 
 
@@ -29,38 +24,45 @@ def test_span_scores_on_a_known_case():
     ("complete", "expected"), [("opinions", 2 * 2 / (4 + 3)), ("explicit_opinions", 2 * 1 / (2 + 2))]
 )
 def test_a_triplet_needs_both_spans_and_the_label(complete, expected):
-    aspects = (Aspect(((0, 1),)), Aspect(((2, 3),)))
-    opinions = (Opinion((4, 5), "good", (0, 1)), Opinion((6, 7), "bad"))
-    found = [
-        result((0, 1), "bad", [((4, 5), "good")]),
-        result((2, 3), "good", [((4, 5), "bad")]),
-        result((6, 7), "bad", [((6, 7), "bad")], implicit=True),
-        result((8, 9), "bad", [((8, 9), "bad")], implicit=True),
-    ]
-    document = Document("a b c d e", aspects, opinions, complete=frozenset([complete]))
-    assert score_triplets([(document, found)]) == {"triplet_f1": pytest.approx(expected)}
+    document = with_aspects("a b c d e", [((0, 1), "bad"), ((2, 3), "good")])._replace(complete=frozenset([complete]))
+    marked = (Opinion((4, 5), "good", (0, 1)), Opinion((6, 7), "bad"))
+    found = (Opinion((4, 5), "good", (0,)), Opinion((4, 5), "bad", (1,)), marked[1], Opinion((8, 9), "bad"))
+    scores = score([document._replace(opinions=marked)], [document._replace(opinions=found)], [OPINIONS_HEAD])
+    assert scores == {"triplet_f1": pytest.approx(expected)}
 
 
 def test_a_complaint_is_found_by_any_negative_opinion_in_its_sentence(parser):
     text = "It is slow and loud. It is big. It broke. It is red."
 
-    def span(word):
-        return text.index(word), text.index(word) + len(word)
+    def with_opinions(**labels):
+        row = {"text": text, "opinions": [{"text": word, "label": label} for word, label in labels.items()]}
+        return read_document(row)._replace(parse=parser([text])[0])
 
-    marked = {"slow": "negative", "loud": "negative", "big": "positive", "broke": "negative"}
-    found = {"and": "negative", "big": "negative", "broke": "positive", "red": "negative"}
-    document = Document(text, opinions=tuple(Opinion(span(word), label) for word, label in marked.items()))
-    results = [result(span(word), label, [(span(word), label)], implicit=True) for word, label in found.items()]
-    scores = score_complaints([(document, results)], list(parser([text])))
-    assert scores == pytest.approx({"complaint_recall": 1 / 2, "complaint_precision": 1 / 3})
+    marked = with_opinions(slow="negative", loud="negative", big="positive", broke="negative")
+    found = with_opinions(**{"and": "negative"}, big="negative", broke="positive", red="negative")
+    scores = score([marked], [found], [OPINIONS_HEAD])
+    assert (scores["complaint_recall"], scores["complaint_precision"]) == pytest.approx((1 / 2, 1 / 3))
 
 
 def test_topic_accuracy_counts_given_topics_whether_or_not_they_are_detected():
-    topics = (Topic("a", "good"), Topic("b", "good"), Topic("c", "bad"), Topic("d"), Topic("e", mentioned=False))
-    results = [{"label": "good", "mentioned": chance} for chance in (0.9, 0.1, 0.9, 0.9, 0.6)]
-    scores = score_topics([(Document("x", topics=topics), results)])
-    assert scores == pytest.approx({"topic_accuracy": 2 / 3, "topic_detection_f1": 2 * 3 / (4 + 4)})
-    assert score_topics([(Document("x", topics=topics[:4]), results[:4])]).keys() == {"topic_accuracy"}
+    marked = (Topic("a", "good"), Topic("b", "good"), Topic("c", "bad"), Topic("d"), Topic("e", mentioned=False))
+    found = tuple(Topic(name, "good", mentioned=name != "b") for name in "abcde")
+
+    def score_first(count):
+        return score([Document("x", topics=marked[:count])], [Document("x", topics=found[:count])], [TOPICS_HEAD])
+
+    assert score_first(5) == pytest.approx({"topic_accuracy": 2 / 3, "topic_detection_f1": 2 * 3 / (4 + 4)})
+    assert score_first(4).keys() == {"topic_accuracy"}
+
+
+@pytest.mark.parametrize(
+    ("head", "name"), [("tagger", "span_f1"), ("opinions", "triplet_f1"), ("topics", "topic_accuracy")]
+)
+def test_a_document_scores_only_the_heads_that_it_teaches(head, name):
+    gold = read_document(DOCUMENTS[1])._replace(
+        teaches=frozenset([head]), complete=frozenset(["aspects", "explicit_opinions"])
+    )
+    assert score([gold], [gold], HEADS).keys() & {"span_f1", "triplet_f1", "topic_accuracy"} == {name}
 
 
 def test_train_and_evaluate_report_every_head(all_heads):

@@ -76,7 +76,7 @@ def test_a_card_describes_the_model_as_it_is_set(backbone, tmp_path, name, setti
 def test_a_card_infers_a_language_that_is_not_on_record(trained, tmp_path, backbone_says, supplied, language):
     pipe = absc.load(trained("sir"))
     pipe.processor.supplied_parses = supplied
-    del pipe.processor.languages  # as in the code that an older checkpoint carries
+    pipe.processor.languages = []  # as an older checkpoint has it
     if backbone_says:
         (tmp_path / "README.md").write_text(f"---\nlanguage: {backbone_says}\n---\n")
     card = make_card(tmp_path, pipe.model.config, pipe.processor, {"backbone": str(tmp_path)})

@@ -21,6 +21,7 @@ from peft import LoraConfig, get_peft_model
 
 import absc
 from absc.hub.cards import make_card
+from absc.models.records import differences
 
 TEA = {"text": "Decent tea.", "aspects": ["tea"]}
 EXPORT = ROOT / "tests" / "fixtures" / "format-1" / "onepass-export"
@@ -62,10 +63,12 @@ def run_snippet(card):
     return out.getvalue()
 
 
-def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, checkpoint, tmp_path):
+@pytest.mark.parametrize("name", ["sir", "baseline", "onepass", "textgt-bert", "textgt-linear"])
+def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, trained, tmp_path, name):
+    checkpoint = trained(name)
     copy = shutil.copytree(checkpoint, tmp_path / "copy")
-    for name in ("predictions.jsonl", "train.csv", "training_args.bin", "train_absc.py"):
-        (copy / name).write_text("private")
+    for file in ("predictions.jsonl", "train.csv", "training_args.bin", "train_absc.py"):
+        (copy / file).write_text("private")
     assert run_cli("push", copy, "model").out == "you/model\n"
     files = hub.repos["you/model"].files()
     assert not list(filter(NEVER_PUBLISHED.fullmatch, files))
@@ -170,8 +173,11 @@ def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, na
     absc.AbscTrainer(pipe.model, arguments, processing_class=pipe.processor).push_to_hub()
     for repo in ("you/parts", "you/whole"):
         assert not list(filter(NEVER_PUBLISHED.fullmatch, hub.repos[repo].files()))
-        assert remote_pipeline(repo)(TEA) == pipe(TEA)
         assert hub.repos[repo].private
+    assert remote_pipeline("you/parts")(TEA) == absc.load("you/whole")(TEA) == pipe(TEA)
+    parts, whole = (hub.repos[repo].files() for repo in ("you/parts", "you/whole"))
+    assert {file for file, _ in parts.items() ^ whole.items()} <= {"README.md", "config.json"}
+    assert differences(*(json.loads(files["config.json"]) for files in (parts, whole))) == []
 
 
 @pytest.mark.parametrize(("options", "is_private"), [({}, True), ({"private": False}, False)])
@@ -262,7 +268,7 @@ def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):
 
 def test_the_pipeline_takes_its_options(checkpoint):
     pipe, sizes = remote_pipeline(str(checkpoint), batch_size=2, device="cpu", dtype="float64"), []
-    pipe.model.register_forward_hook(lambda _, __, outputs: sizes.append((len(outputs.logits), outputs.logits.dtype)))
+    pipe.model.classifier.register_forward_hook(lambda _, __, logits: sizes.append((len(logits), logits.dtype)))
     results = list(pipe(Dataset.from_list([TEA] * 3)))
     assert sizes == [(2, torch.float64), (1, torch.float64)]
     assert results[2][0]["scores"] == pytest.approx(absc.load(checkpoint)(TEA)[0]["scores"], abs=1e-5)

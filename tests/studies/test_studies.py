@@ -6,10 +6,11 @@ import pytest
 import torch
 import yaml
 from filelock import FileLock
-from helpers import TRAINING_ROWS, assert_refused, run_cli, write_jsonl
+from helpers import SAMPLE, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from transformers import Trainer
 
 from absc.data import named_sets
+from absc.data.readers import Reading
 from absc.evaluation import correctness
 from absc.studies import costs, running
 from absc.studies.comparing import compare
@@ -148,14 +149,8 @@ def test_a_run_out_of_memory_leaves_the_others_to_finish(study, monkeypatch, tmp
 
 
 def test_tuning_compares_on_validation_and_robustness_is_scored_where_arts_has_the_domain(study, monkeypatch, tmp_path):
-    read = named_sets.read_split
-
-    def sample(name, split):
-        reading = read("sample", "train")
-        reading.examples = [e._replace(place=f"{n // 2}_adv{n}") for n, e in enumerate(reading.examples[::70][:20])]
-        return reading
-
-    monkeypatch.setattr(named_sets, "read_split", sample)
+    examples = [e._replace(place=f"{n // 2}_adv{n}") for n, e in enumerate(SAMPLE[::70][:20])]
+    monkeypatch.setattr(named_sets, "read_split", lambda name, _: Reading(name, list(examples), texts=list(examples)))
     changes = {"datasets": ["rest14"], "variants": {"plain": {"model": "baseline"}}, "ars": True}
     assert "ARS" not in study(**changes | {"ars": False}).out
     assert "| ARS |" in study(**changes).out

@@ -13,7 +13,7 @@ from absc.evaluation.corrections import count_followed
 from absc.training import corrections
 from absc.training.config import TrainConfig
 from absc.training.correcting import list_harms
-from absc.training.own_answers import fill_in, without_struck
+from absc.training.own_answers import fill_in, without_rejected
 from absc.training.run import complete_config
 from absc_preprocessing.document_absc import describe_document, read_document
 from absc_preprocessing.errors_absc import InputError
@@ -59,7 +59,7 @@ def test_a_correction_is_learned_and_unmarked_words_keep_their_answers(correct, 
     assert ("wait", "negative") not in said(tmp_path / "out", PIZZA)
 
 
-def test_a_struck_aspect_is_no_longer_found(correct, tmp_path):
+def test_a_rejected_aspect_is_no_longer_found(correct, tmp_path):
     result = correct(
         about_pizza(not_aspects=["wait"]), "--learning_rate", 0.01, "--max_steps", 60, "--save_strategy", "no"
     )
@@ -144,9 +144,14 @@ def test_a_checked_workbook_is_trained_on_with_its_predictions_as_the_other_text
 
 
 def test_a_killed_run_resumes_and_still_compares(correct, monkeypatch):
-    arguments = about_pizza(aspect="pizza", label="negative"), "--num_train_epochs", 2
+    arguments = (
+        about_pizza(aspect="pizza", label="negative"),
+        "--max_steps=3",
+        "--save_strategy=steps",
+        "--save_steps=2",
+    )
     with monkeypatch.context() as patch:
-        kill_at(patch, Trainer, "training_step", 6)
+        kill_at(patch, Trainer, "training_step", 3)
         with pytest.raises(Killed):
             correct(*arguments)
     result = correct(*arguments)
@@ -175,16 +180,16 @@ def test_the_models_answer_fills_in_what_a_correction_leaves_open():
         ("great", None),
         ("long", "negative"),
     ]
-    struck = fill_in(read_document({"text": PIZZA, "not_aspects": ["pizza"]}), answer)
-    assert ([opinion.aspects for opinion in struck.opinions], "opinions" in struck.complete) == ([(0,)], False)
+    rejected = fill_in(read_document({"text": PIZZA, "not_aspects": ["pizza"]}), answer)
+    assert ([opinion.aspects for opinion in rejected.opinions], "opinions" in rejected.complete) == ([(0,)], False)
 
 
-def test_an_own_answer_that_has_struck_words_is_left_out():
+def test_an_own_answer_that_has_rejected_words_is_left_out():
     answers = [read_document(row) for row in DOCUMENTS[:2]]
-    struck = read_document({"text": "Long Wait.", "not_aspects": ["Wait"]})
+    rejected = read_document({"text": "Long Wait.", "not_aspects": ["Wait"]})
     confirmed = read_document({"text": "A wait.", "aspects": ["wait"]})
-    assert without_struck(answers, [struck]) == answers[:1]
-    assert without_struck(answers, [struck, confirmed]) == answers
+    assert without_rejected(answers, [rejected]) == answers[:1]
+    assert without_rejected(answers, [rejected, confirmed]) == answers
 
 
 def test_every_kind_of_mark_is_scored(all_heads):

@@ -12,7 +12,7 @@ from transformers import Trainer, TrainingArguments
 import absc
 from absc.training.arguments import parse_training_flags
 from absc.training.config import TrainConfig
-from absc.training.precision import recorded_precision
+from absc.training.precision import choose_precision, recorded_precision
 from absc.utils.devices import has_native_bfloat16
 
 
@@ -53,6 +53,12 @@ def precision(result):
     return json.loads(result.out)["hyperparameters"]["precision"]
 
 
+def choose(monkeypatch, flags, native):
+    monkeypatch.setattr("absc.training.precision.has_native_bfloat16", lambda device: native)
+    config = TrainConfig.from_settings({"dataset": "sample", "output_dir": "out"}, flags)
+    return choose_precision(parse_training_flags(config), uses_vectors=False).precision
+
+
 @pytest.mark.parametrize(
     ("native", "flags", "expected"),
     [
@@ -63,8 +69,13 @@ def precision(result):
         (False, ["--bf16"], "bfloat16"),
     ],
 )
-def test_the_hardware_chooses_unless_a_flag_does(train, train_file, products, tmp_path, native, flags, expected):
-    result = train(*flags, "--test_file", train_file, native=native)
+def test_the_hardware_chooses_unless_a_flag_does(monkeypatch, native, flags, expected):
+    assert choose(monkeypatch, flags, native) == expected
+
+
+@pytest.mark.parametrize(("flags", "expected"), [([], "bfloat16"), (["--no_bf16"], "float32")])
+def test_a_run_trains_in_its_precision_and_scores_in_float32(train, train_file, products, tmp_path, flags, expected):
+    result = train(*flags, "--test_file", train_file, native=True)
     assert precision(result) == expected
     assert products == {"training": {getattr(torch, expected)}, "prediction": {torch.float32}}
     assert result.err.count(f"Training on cpu in {expected}, ") == 1
@@ -77,9 +88,9 @@ def test_word_vectors_stay_in_float32_on_a_cpu(train, vectors_file):
 
 
 @pytest.mark.parametrize(("launched", "native"), [("bf16", False), ("no", True)])
-def test_accelerates_config_can_ask_for_bfloat16_and_its_default_asks_nothing(train, monkeypatch, launched, native):
+def test_accelerates_config_can_ask_for_bfloat16_and_its_default_asks_nothing(monkeypatch, launched, native):
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", launched)
-    assert precision(train(native=native)) == "bfloat16"
+    assert choose(monkeypatch, [], native) == "bfloat16"
 
 
 @pytest.mark.parametrize(("launched", "flag"), [("bf16", "--no_bf16"), ("no", "--fp16")])

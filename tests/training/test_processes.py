@@ -15,9 +15,12 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 import absc
+from absc.data.named_sets import read_split
+from absc.data.readers.examples import describe_example
+from absc_preprocessing.document_absc import describe_document
 
 # Neither the examples nor the texts fill the last batch, and the texts differ in their number of aspects.
-ROWS = [example.to_row() for example in SAMPLE[:45]]
+ROWS = list(map(describe_example, SAMPLE[:45]))
 STILL = "hidden_dropout_prob=0,attention_probs_dropout_prob=0"
 RUNS = {
     "sir": ["--model", "sir", "--config_overrides", STILL],
@@ -27,8 +30,12 @@ RUNS = {
         "--config_overrides",
         f"{STILL},opinions=true,topics=true",
         "--balanced_loss",
-        "--select_on",
-        "last",
+        "--label_smoothing_factor=0.1",
+        "--max_grad_norm=0",  # clipping would hide a wrong scale
+        "--learning_rate=0.01",
+        "--lr_scheduler_type=constant",
+        "--select_on=last",
+        "--eval_strategy=epoch",
     ],
     "textgt": ["--model", "textgt", "--config_overrides", "input_dropout=0,dropout=0,attention_dropout=0"],
 }
@@ -48,7 +55,11 @@ def flags(backbone, tmp_path_factory):
     )
     file = write_jsonl(folder / "rows.jsonl", ROWS)
     shared = ["train", "--backbone", folder, "--train_file", file, "--test_file", file, *COMMON]
-    mix = {"onepass": ["--mix", write_jsonl(folder / "documents.jsonl", DOCUMENTS)]}
+    # Most batches then have no opinion and no topic, and the validation texts do not fill their last batch.
+    validation = write_jsonl(
+        folder / "validation.jsonl", map(describe_document, read_split("sample", "train").documents[-11:])
+    )
+    mix = {"onepass": ["--mix", write_jsonl(folder / "documents.jsonl", DOCUMENTS), "--validation_file", validation]}
     return {name: [*shared, *own, *mix.get(name, ())] for name, own in RUNS.items()}
 
 
@@ -77,7 +88,23 @@ def test_two_processes_give_the_weights_and_scores_of_one(flags, together, tmp_p
     pipe = absc.load(together / name)
     expected = pipe.model(**pipe.processor([row["text"] for row in ROWS], ROWS, return_tensors="pt")).logits
     seen = json.loads((together / "rank-0.json").read_text())
-    assert_close(torch.tensor(seen["test logits"][str(together / name)]), expected, atol=1e-4, rtol=0)
+    assert_close(torch.tensor(seen["test logits"][str(together / name)]).flatten(0, -2), expected, atol=1e-4, rtol=0)
+
+
+def test_all_heads_learn_and_score_the_same_however_a_step_is_split(flags, together, tmp_path):
+    split = ["--per_device_train_batch_size", 1, "--gradient_accumulation_steps", 8, "--save_total_limit", 2]
+    assert run_cli(*flags["onepass"], *split, "--output_dir", tmp_path).code == 0
+    first, last = sorted(tmp_path.glob("checkpoint-*"), key=lambda path: int(path.name.partition("-")[2]))
+    early, accumulated, shared = (load_file(path / "model.safetensors") for path in (first, last, together / "onepass"))
+    assert_close(accumulated, shared, atol=2e-5, rtol=0)
+    for head in ("classifier", "tagger", "opinions.tagger", "opinions.classifier", "topics.classifier"):
+        assert (accumulated[f"{head}.weight"] - early[f"{head}.weight"]).abs().max() > 2e-4, head
+
+    def last_scores(checkpoint):
+        scores = json.loads((checkpoint / "trainer_state.json").read_text())["log_history"][-1]
+        return [scores[f"eval_{name}"] for name in ("accuracy", "tag_f1", "opinion_tag_f1", "pair_f1", "topic_f1")]
+
+    assert last_scores(together / "onepass" / last.name) == last_scores(last)
 
 
 def test_one_process_parses_and_writes(together):

@@ -6,18 +6,10 @@ import pytest
 import torch
 from helpers import TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from safetensors.torch import load_file
-from transformers import Trainer
 
-from absc.training.optimization import Loss, balanced_weights
+from absc.training.optimization import balanced_weights
 from absc.training.recipes import SHIPPED
-
-
-@pytest.fixture
-def trainers(monkeypatch):
-    """Every Trainer that trains during the test."""
-    seen, train = [], Trainer.train
-    monkeypatch.setattr(Trainer, "train", lambda self, *args: seen.append(self) or train(self, *args))
-    return seen
+from modeling_sir_absc.loss_sir_absc import classifier_loss
 
 
 @pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith("textgt")])
@@ -32,7 +24,7 @@ def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_fi
     [trainer] = trainers
     depths = {"rest14": (8, 4), "laptop14": (5, 3), "twitter": (4, 7), "rest16": (None, 4)}[name.split("-")[1]]
     assert (trainer.model.config.num_hidden_layers, trainer.model.config.conv) == (depths[bert], "gcn")
-    assert (trainer.compute_loss_func.weights is not None) == (bert or "rest14" in name)
+    assert ("class_weights" in trainer._loss_options) == (bert or "rest14" in name)
     optimizer = trainer.optimizer.optimizer
     assert type(optimizer) is (torch.optim.AdamW if bert else torch.optim.Adam)
     groups = {
@@ -59,7 +51,8 @@ def test_the_backbone_and_the_new_layers_learn_at_their_own_rates(model, backbon
 def test_the_balanced_loss_weighs_each_class_alike():
     labels, logits = torch.tensor([0, 0, 0, 2]), torch.tensor([[2.0, 0, 1], [0, 1, 0], [1, 1, 3], [0, 2, 1]])
     each = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
-    loss = Loss(weights=balanced_weights(labels.tolist(), 3))(SimpleNamespace(logits=logits), labels)
+    config = SimpleNamespace(problem_type=None, num_labels=3)
+    loss = classifier_loss(logits, labels, config, {"class_weights": balanced_weights(labels.tolist(), 3)})
     assert loss.item() == pytest.approx((each[:3].mean() + each[3]).item() / 2)
 
 
@@ -138,6 +131,6 @@ def test_the_recommended_recipe_adds_joined_texts_from_the_training_split_alone(
     assert [len(row["label"]) for row in trainer.train_dataset] == [1] * 5 + [2] * 2  # the odd one out is not repeated
     for row in trainer.train_dataset:
         for distances, label in zip(row["distances"], row["label"], strict=True):
-            pieces = tuple(piece for piece, d in zip(row["input_ids"], distances, strict=True) if d == 0)
-            labels.setdefault(pieces, set()).add(label)
+            subwords = tuple(subword for subword, d in zip(row["input_ids"], distances, strict=True) if d == 0)
+            labels.setdefault(subwords, set()).add(label)
     assert list(labels.values()) == [{0}, {1}, {0}, {1}, {0}]

@@ -97,7 +97,7 @@ def test_an_unfinished_run_goes_on_only_as_itself(train, tmp_path, monkeypatch):
     assert (again.code, "Resuming" in again.err) == (0, False)
 
 
-def test_predictions_keep_their_order_and_whole_texts_are_not_evaluated(trained, tmp_path):
+def test_predictions_keep_their_order(trained, tmp_path):
     pipe = absc.load(trained("onepass"))
     rows = [{**pipe.processor(row["text"], row), "label": n % 3} for n, row in enumerate(TRAINING_ROWS)]
     arguments = TrainingArguments(tmp_path, train_sampling_strategy="group_by_length", use_cpu=True)
@@ -105,21 +105,26 @@ def test_predictions_keep_their_order_and_whole_texts_are_not_evaluated(trained,
     found = trainer.predict(Dataset.from_list(rows))
     assert_close(torch.tensor(found.predictions), pipe.model(**pipe.processor.collate(rows)).logits)
     assert found.metrics["test_accuracy"] == (found.predictions.argmax(1) == found.label_ids).mean()
-    with pytest.raises(ValueError, match="one aspect a row"):
-        trainer.predict([{**pipe.processor("Good tea, bad cake.", ["tea", "cake"]), "label": [0, 1]}])
+    whole = trainer.predict([{**pipe.processor("Good tea, bad cake.", ["tea", "cake"]), "label": [0, 1]}])
+    assert whole.label_ids.tolist() == [[0, 1]]
     with pytest.raises(ValueError, match="processing_class=processor"):
         absc.AbscTrainer(pipe.model, arguments)
 
 
-def test_the_stock_trainer_accumulates_whole_texts_like_one_batch(trained, tmp_path):
+@pytest.mark.parametrize(("kind", "tagger"), [(Trainer, False), (absc.AbscTrainer, True)])
+def test_whole_texts_accumulate_like_one_batch(backbone, tmp_path, kind, tagger):
+    """The stock Trainer counts only labels, so it is exact only for a model without heads."""
+    settings = {"tagger": tagger, "hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
     found = []
     for size, steps in ((2, 1), (1, 2)):
-        pipe = absc.load(trained("onepass"), hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
+        torch.manual_seed(0)
+        pipe = absc.AbscPipeline(*absc.from_backbone(backbone("bert"), "sir-onepass", **settings))
         text, aspects = "Good tea, bad cake, old bread.", ["tea", "cake", "bread"]
         rows = [{**pipe.processor(text, aspects), "labels": [2, 0, 0]}, {**pipe.processor("Tea.", "Tea"), "labels": 1}]
         options = {"per_device_train_batch_size": size, "gradient_accumulation_steps": steps, "max_grad_norm": 0}
-        arguments = TrainingArguments(tmp_path, **options, max_steps=1, optim="sgd", learning_rate=0.1, use_cpu=True)
-        Trainer(pipe.model, arguments, pipe.processor.collate, rows).train()
+        options |= {"max_steps": 1, "optim": "sgd", "learning_rate": 0.1, "save_strategy": "no", "use_cpu": True}
+        arguments = TrainingArguments(tmp_path, **options)
+        kind(pipe.model, arguments, pipe.processor.collate, rows, processing_class=pipe.processor).train()
         found.append(pipe.model.state_dict())
     assert_close(*found)
 

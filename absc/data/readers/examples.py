@@ -12,7 +12,7 @@ from absc.data.readers.layouts import read_layout
 from absc.data.readers.merging import count_disagreements, merge_documents
 from absc.data.readers.records import NO_ASPECT, CheckedRow, check_row, names_aspect, split_texts
 from absc.data.readers.written import has_no_text
-from absc_preprocessing.document_absc import ASPECTS, Aspect, Document, Opinion, Topic, describe_aspect
+from absc_preprocessing.document_absc import ASPECTS, CLASSIFIER, Aspect, Document, Opinion, Topic, describe_aspect
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import find_mentions, restore_brackets
 
@@ -138,8 +138,9 @@ def warn_of_repeated_term(file: Input, earlier: Sequence[Document], row: Row, re
 
 
 def list_examples(documents: Iterable[Document]) -> list[Document]:
-    """Return an example for each aspect that has a label."""
-    return [to_example(doc, aspect) for doc in documents for aspect in doc.aspects if aspect.label is not None]
+    """Return an example for each aspect that has a label for the classifier."""
+    teaching = (document for document in documents if document.can_teach(CLASSIFIER))
+    return [to_example(doc, aspect) for doc in teaching for aspect in doc.aspects if aspect.label is not None]
 
 
 def list_text_rows(file: Input, rows: Iterable[Row], needs_aspects: bool) -> list[Row]:
