@@ -8,7 +8,7 @@ PIP_FLAGS ?=
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-gpu test-oldest check-install lint
+.PHONY: demo test test-fast test-gpu test-oldest check-install lint
 
 demo: .venv/installed
 	$(BIN)/absc train examples/demo.yaml --output_dir outputs/demo --overwrite_output_dir >/dev/null
@@ -18,6 +18,9 @@ demo: .venv/installed
 
 test: .venv/installed .venv/oldest/installed
 	$(PYTEST)
+
+test-fast: .venv/installed
+	$(PYTEST) -m "not slow"
 
 # `make test` hides any GPU, as its tolerances are a CPU's.
 test-gpu: .venv/installed

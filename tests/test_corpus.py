@@ -88,6 +88,7 @@ def test_no_text_is_stored_twice_and_every_label_follows_the_guide():
     assert {(opinion.label, opinion.request) for opinion in opinions} == set(sheets.KINDS.values())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("ABSC_DATA_DIR" not in os.environ, reason="needs the sources")
 def test_every_stored_span_lies_on_the_words_of_its_pinned_text():
     corpus = read_corpus()

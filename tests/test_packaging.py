@@ -14,6 +14,7 @@ HOMES = {"absc": "absc", "model_cards": "absc/model_cards", "preprocessing": "ab
 HOMES |= {name: name for name in ("modeling_sir_absc", "modeling_textgt")}
 
 
+@pytest.mark.slow
 def test_the_wheel_that_the_sdist_builds_has_every_module_and_data_file(tmp_path):
     """tests/check_install.sh goes on to install and run it."""
     source, junk = tmp_path / "source", shutil.ignore_patterns("__pycache__")

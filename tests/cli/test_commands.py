@@ -47,6 +47,7 @@ def test_predict_prints_what_the_pipeline_gives(checkpoint):
     assert table == [[result["aspect"], result["label"]] for result in expected]
 
 
+@pytest.mark.slow
 def test_the_saved_model_is_the_best_on_validation(train, tmp_path):
     result = train("--eval_steps", 1, "--learning_rate", 0.05, "--save_total_limit", 9)
     state = json.loads((max((tmp_path / "out").glob("checkpoint-*")) / "trainer_state.json").read_text())
@@ -81,6 +82,7 @@ def test_accumulated_steps_equal_one_large_batch(train, tmp_path, loss):
     assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")))
 
 
+@pytest.mark.slow
 def test_five_classes_keep_their_names(train, tmp_path):
     names = ["awful", "poor", "okay", "good", "superb"]
     file = write_jsonl(tmp_path / "five", [{**row, "label": names[n % 5]} for n, row in enumerate(TRAINING_ROWS)])
@@ -180,6 +182,7 @@ def test_a_mistake_is_refused_before_training(train, tmp_path, monkeypatch, flag
     assert not list(tmp_path.glob("out/*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sir", "textgt"])
 def test_a_run_resumes_only_with_its_own_settings(train, tmp_path, model):
     flags = ["--model", model, "--select_on", "last", "--num_train_epochs", 2, "--save_total_limit", 2]
@@ -240,6 +243,7 @@ def test_predict_refuses_a_wrong_aspect_or_checkpoint(trained, backbone, tmp_pat
     assert_refused(run_cli("predict", tmp_path, *tea), "processor_config.json")
 
 
+@pytest.mark.slow
 def test_help_and_convert_do_not_import_torch(train_file):
     script = (
         "import sys; sys.modules.update(torch=None, transformers=None); from absc.cli import main; sys.exit(main())"
@@ -249,6 +253,7 @@ def test_help_and_convert_do_not_import_torch(train_file):
         assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
 
 
+@pytest.mark.slow
 def test_a_real_backbone_learns_to_tell_two_aspects_apart(tmp_path):
     things = ["soup", "screen", "room", "staff", "battery", "bread", "seat", "music"]
     verdicts = [("great", "positive", "awful", "negative"), ("terrible", "negative", "lovely", "positive")]

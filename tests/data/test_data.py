@@ -46,6 +46,7 @@ COUNTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not DATA, reason="set ABSC_DATA_DIR to a folder with the benchmarks")
 @pytest.mark.parametrize(("name", "split"), COUNTS)
 def test_a_benchmark_has_its_published_counts_and_shares_no_text_with_the_sample(name, split):
@@ -64,6 +65,7 @@ def listed_files():
     return [(path, size) for path, size in sizes.items() if path not in read]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "count"), listed_files())
 def test_a_listed_file_converts_with_its_count_and_true_offsets(path, count):
     result = run_cli("convert", Path(DATA, path), "--skip_bad_rows")
@@ -91,6 +93,7 @@ LAYER_COUNTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "split"), LAYER_COUNTS)
 def test_a_set_with_opinions_or_topics_has_its_counts(name, split):
     if not DATA or not Path(DATA, named_sets.BENCHMARKS[name]["splits"][split]["path"]).is_file():
@@ -116,6 +119,7 @@ def test_a_set_that_labels_semevals_texts_inherits_their_terms():
     assert set(derived.values()) == {"no"}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not DATA, reason="set ABSC_DATA_DIR to a folder with the benchmarks")
 @pytest.mark.parametrize("name", ["acos_rest16", "mams"])
 def test_a_set_with_texts_of_a_non_commercial_set_names_it_and_is_not_cleared(name):

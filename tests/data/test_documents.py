@@ -179,6 +179,7 @@ def test_a_bad_document_gets_one_message_with_its_place(convert, tmp_path, conte
     assert_refused(convert(content, "--documents"), tmp_path / "data", *fragments)
 
 
+@pytest.mark.slow
 def test_documents_need_no_torch_and_a_rows_digest_is_the_same_in_every_process(tmp_path):
     """A bulk job resumes by the `ascii` of its rows."""
     script = (

@@ -91,6 +91,7 @@ def test_a_model_has_the_languages_that_it_learned_from(tmp_path, texts, parser,
     assert choose_languages(TextSample(texts), parser, str(tmp_path), inherited) == languages
 
 
+@pytest.mark.slow
 def test_predict_follows_the_training_texts_and_not_the_parser(backbone, tmp_path):
     file = write_jsonl(tmp_path / "rows.jsonl", GERMAN)
     flags = ["--model", "baseline", "--backbone", backbone("bert"), "--select_on", "last", "--max_steps", 1]
@@ -170,6 +171,7 @@ def test_a_set_counts_by_its_weight(backbone, train_file, tmp_path):
         assert (result.code, WARNING in result.err) == (0, warns)
 
 
+@pytest.mark.slow
 def test_corrections_are_checked_without_the_texts_that_are_added_to_them(trained, tmp_path, monkeypatch):
     monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 40)
     rows = [{**row, "text": f"{row['text']} {number}"} for number in range(10) for row in GERMAN]

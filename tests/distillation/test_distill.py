@@ -102,6 +102,7 @@ def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tra
     assert (taught, list(map(len, labelled_rows["label"]))) == ({"topic_targets"}, [1, 2])
 
 
+@pytest.mark.slow
 def test_a_students_card_carries_the_terms_of_its_teachers_data(distill, tagger, tmp_path):
     teacher = shutil.copytree(tagger, tmp_path / "teacher")
     (teacher / "results.json").write_text(json.dumps({"dataset": "mix", "mix": {"aste_rest14": 2}}))
@@ -110,11 +111,13 @@ def test_a_students_card_carries_the_terms_of_its_teachers_data(distill, tagger,
     assert "non-commercial" in card.partition("The teacher learned from")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "rate"), [((), 1e-3), (("--new_learning_rate", 0.01), 0.01)])
 def test_the_heads_learn_at_their_own_rate(distill, tagger, flags, rate):
     assert json.loads(distill(tagger, *flags).out)["hyperparameters"]["new_learning_rate"] == rate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["stock", "textgt-linear"])
 def test_a_teacher_without_heads_is_asked_about_noun_phrases(distill, trained, backbone, tmp_path, kind):
     labels = ["negative", "neutral", "positive"]
@@ -124,6 +127,7 @@ def test_a_teacher_without_heads_is_asked_about_noun_phrases(distill, trained, b
     assert absc.load(tmp_path / "student").model.tagger is None
 
 
+@pytest.mark.slow
 def test_a_stopped_run_goes_on_without_asking_the_teacher_again(distill, tagger, tmp_path, monkeypatch):
     flags = ["--save_steps", 1, "--per_device_train_batch_size", 6]
     assert distill(tagger, *flags).code == 0
@@ -153,6 +157,7 @@ def test_a_teacher_without_a_parser_is_asked_about_noun_phrases_too(backbone):
         assert {text[slice(*span)] for span, _ in answer["aspects"]} == expected
 
 
+@pytest.mark.slow
 def test_reviews_in_another_language_than_the_teachers_get_a_warning(distill, tagger):
     texts = [f"Der Kellner war leider {number} Mal sehr unfreundlich." for number in range(10)]
     assert "in another language than the model's (en)" in distill(tagger, "--parser", "blank:de", texts=texts).err
@@ -168,6 +173,7 @@ def test_the_kept_layers_are_evenly_spaced(backbone):
     )
 
 
+@pytest.mark.slow
 def test_mistakes_are_refused(distill, tagger):
     assert_refused(distill(tagger, texts=TEXTS[:3]), "3 different texts")
     assert_refused(distill(tagger, "--layers", 3), "Use 2 or fewer")
@@ -207,6 +213,7 @@ def test_processes_share_the_labelling_and_neither_waits_while_there_is_work(all
     assert (read_by_first, read_by_second) == (["a"], ["b", "c"])
 
 
+@pytest.mark.slow
 def test_no_process_waits_at_a_barrier_for_the_teacher(distill, all_heads, monkeypatch):
     monkeypatch.setattr(TrainingArguments, "main_process_first", lambda self: pytest.fail("the others would wait"))
     assert distill(all_heads, "--max_steps", 1).code == 0

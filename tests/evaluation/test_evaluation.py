@@ -55,6 +55,7 @@ def test_the_errors_file_is_checked_before_the_model_is_loaded(relabelled):
     assert_refused(run_cli(*flags, "errors.txt"), "errors.txt", ".csv")
 
 
+@pytest.mark.slow
 def test_texts_that_training_used_get_a_warning(backbone, train_file, tmp_path, monkeypatch):
     monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 20)
     seen = {**TRAINING_ROWS[0], "text": TRAINING_ROWS[0]["text"].upper() + " ", "aspect": None}

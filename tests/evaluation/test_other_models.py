@@ -68,6 +68,7 @@ def test_labels_that_say_nothing_must_be_named(stock, unnamed, trained, train_fi
     assert_refused(run_cli("evaluate", trained("sir"), *data, *renamed), "no class 'neutral'")
 
 
+@pytest.mark.slow
 def test_a_comparison_has_both_scores_and_their_difference(unnamed, trained, train_file):
     named = {"test_file": train_file, "model_labels": NUMBERED}
     ours, theirs = absc.evaluate(trained("sir"), test_file=train_file), absc.evaluate(unnamed, **named)
@@ -81,6 +82,7 @@ def test_a_comparison_has_both_scores_and_their_difference(unnamed, trained, tra
     assert printed.splitlines()[-1].split()[3:] == ["0.0000"] * 3
 
 
+@pytest.mark.slow
 def test_the_interval_is_that_of_drawing_examples():
     rng = random.Random(0)
     true = np.array(rng.choices("abc", k=300))

@@ -51,6 +51,7 @@ def test_epsilon_is_0_for_a_model_that_always_wins_and_1_for_its_rival():
     assert almost_stochastic_order(high, high) >= 0.5
 
 
+@pytest.mark.slow
 def test_equal_models_seldom_pass_and_fewer_seeds_could_not_reach_alpha():
     samples = np.random.default_rng(0).normal(size=(400, 2, MIN_SEEDS))
     assert np.mean([almost_stochastic_order(*pair) < MAX_EPSILON for pair in samples]) < 0.06

@@ -63,6 +63,7 @@ def run_snippet(card):
     return out.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "baseline", "onepass", "textgt-bert", "textgt-linear"])
 def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, trained, tmp_path, name):
     checkpoint = trained(name)
@@ -81,6 +82,7 @@ def test_a_push_gives_a_repo_that_loads_with_a_snippet_that_runs(hub, trained, t
     assert run_snippet(card) == "".join(f"{pipe(asked)}\n" for asked in [request, *alone])
 
 
+@pytest.mark.slow
 def test_a_card_has_the_facts_of_its_run(trained):
     folder = trained("sir")
     card, record = ModelCard.load(folder / "README.md"), json.loads((folder / "results.json").read_text())
@@ -106,6 +108,7 @@ def test_the_snippet_asks_only_what_the_heads_can_answer(trained, tmp_path, head
     assert ("does not find aspects" in text) != ("finds the aspects" in text)
 
 
+@pytest.mark.slow
 def test_a_users_readme_is_not_overwritten(hub, train, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "README.md").write_text("Mine.")
@@ -113,6 +116,7 @@ def test_a_users_readme_is_not_overwritten(hub, train, tmp_path):
     assert (tmp_path / "out" / "README.md").read_text() == "Mine."
 
 
+@pytest.mark.slow
 def test_every_commit_of_a_training_run_loads(hub, train, tmp_path):
     result = train("--model", "sir-onepass", "--hub_model_id", "you/run", "--hub_private_repo", "--hub_token", TOKEN)
     assert result.code == 0, result.err
@@ -126,6 +130,7 @@ def test_every_commit_of_a_training_run_loads(hub, train, tmp_path):
     assert ModelCard(repo.files()["README.md"].decode()).data.eval_results
 
 
+@pytest.mark.slow
 def test_what_would_stop_a_push_is_reported_before_training(hub, train, trained, tmp_path, monkeypatch):
     trained("sir")
     monkeypatch.setattr(transformers.Trainer, "train", None)
@@ -144,6 +149,7 @@ def test_what_would_stop_a_push_is_reported_before_training(hub, train, trained,
     assert hub.repos["you/out"].files() == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [401, 404, 503])
 def test_a_failed_upload_leaves_a_whole_checkpoint_and_the_command_to_try_again(hub, train, tmp_path, status):
     hub.faults["/commit/"] = status
@@ -163,6 +169,7 @@ def test_a_checkpoint_without_a_card_gets_one_and_one_without_its_code_is_refuse
     assert_refused(run_cli("push", copy, "you/other"), "trees_absc.py is missing")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "onepass", "textgt-linear"])
 def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, name):
     pipe = absc.load(trained(name))
@@ -180,6 +187,7 @@ def test_the_model_the_processor_and_the_trainer_push(hub, trained, tmp_path, na
     assert differences(*(json.loads(files["config.json"]) for files in (parts, whole))) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "is_private"), [({}, True), ({"private": False}, False)])
 def test_each_push_to_hub_creates_a_private_repo_unless_told_otherwise(hub, trained, tmp_path, options, is_private):
     pipe = absc.load(trained("sir"))
@@ -192,6 +200,7 @@ def test_each_push_to_hub_creates_a_private_repo_unless_told_otherwise(hub, trai
     assert [repo.private for repo in hub.repos.values()] == [is_private] * 6
 
 
+@pytest.mark.slow
 def test_loading_goes_on_after_a_failed_download_of_any_code_file(hub, trained):
     """The download of each file fails once. Every load must then get further than the one before, until one works."""
     assert run_cli("push", trained("onepass"), "you/flaky").code == 0
@@ -206,6 +215,7 @@ def test_loading_goes_on_after_a_failed_download_of_any_code_file(hub, trained):
     assert remote_pipeline("you/flaky")(TEA) == absc.load(trained("onepass"))(TEA)
 
 
+@pytest.mark.slow
 def test_an_export_goes_to_a_branch_of_its_own_and_main_keeps_the_checkpoint(hub, trained, tmp_path):
     export = absc.load(EXPORT)
     export.save_pretrained(tmp_path / "export")
@@ -231,6 +241,7 @@ def test_the_trainer_pushes_an_edited_card_and_no_bare_adapter(hub, trained, tmp
         absc.AbscTrainer(adapted, arguments, processing_class=pipe.processor).push_to_hub()
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_in_its_last_upload_pushes_with_the_same_command(hub, train, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("absc.hub.uploading.upload", Mock(side_effect=KeyboardInterrupt))
@@ -239,6 +250,7 @@ def test_a_run_that_is_killed_in_its_last_upload_pushes_with_the_same_command(hu
     assert absc.load("you/out")(TEA) == absc.load(tmp_path / "out")(TEA)
 
 
+@pytest.mark.slow
 def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):
     files = {path.name: path.read_bytes() for path in trained("sir").iterdir() if path.is_file()}
     repo = hub.repos["you/model"] = Repo(private=True)
@@ -266,6 +278,7 @@ def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):
             absc.load("you/model", **options | wrong | {"cache_dir": tmp_path / "other"})
 
 
+@pytest.mark.slow
 def test_the_pipeline_takes_its_options(checkpoint):
     pipe, sizes = remote_pipeline(str(checkpoint), batch_size=2, device="cpu", dtype="float64"), []
     pipe.model.classifier.register_forward_hook(lambda _, __, logits: sizes.append((len(logits), logits.dtype)))
@@ -282,6 +295,7 @@ for sys.argv in json.loads(sys.argv[1]):
 """
 
 
+@pytest.mark.slow
 def test_a_users_own_scripts_need_no_package(hub, trained, train_file, tmp_path):
     names, labels = ["sir", "onepass", "textgt-bert"], ["awful", "good", "okay", "poor", "superb"]
     rows = write_jsonl(tmp_path / "five.jsonl", [{**r, "label": labels[n % 5]} for n, r in enumerate(TRAINING_ROWS)])
@@ -367,6 +381,7 @@ def test_the_command_to_try_again_keeps_the_choice_to_publish(hub, trained):
     assert run_cli("push", trained("sir"), "you/model", "--public").err.endswith("you/model --public\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "is_private"), [([], True), (["--hub_private_repo", "false"], False)])
 def test_training_creates_a_private_repo_and_names_the_terms_before_it_uploads(hub, train, flags, is_private):
     hub.faults["/preupload/"] = 403

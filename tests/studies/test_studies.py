@@ -59,6 +59,7 @@ def records(folder):
     return [json.loads(path.read_text()) for path in sorted(folder.glob("out/results/*.json"))]
 
 
+@pytest.mark.slow
 def test_a_study_says_where_it_mixes_precisions(study, tmp_path, monkeypatch):
     first = study("--variants", "plain")
     assert "All runs were trained in float32." in first.out
@@ -148,6 +149,7 @@ def test_a_run_out_of_memory_leaves_the_others_to_finish(study, monkeypatch, tmp
     assert [row["seeds"] for row in table(tmp_path).values()] == ["0", "1"]
 
 
+@pytest.mark.slow
 def test_tuning_compares_on_validation_and_robustness_is_scored_where_arts_has_the_domain(study, monkeypatch, tmp_path):
     examples = [e._replace(place=f"{n // 2}_adv{n}") for n, e in enumerate(SAMPLE[::70][:20])]
     monkeypatch.setattr(named_sets, "read_split", lambda name, _: Reading(name, list(examples), texts=list(examples)))
@@ -260,6 +262,7 @@ def test_two_variants_of_one_name_are_refused(tmp_path):
         read_study(str(tmp_path / "s.yaml"))
 
 
+@pytest.mark.slow
 def test_a_dry_run_lists_what_is_left_and_adds_up_its_steps(study, tmp_path, monkeypatch, starts, vectors_file):
     time_step = costs.time_step
     monkeypatch.setattr(costs, "time_step", lambda *arguments: time_step(*arguments) and 600)
@@ -289,6 +292,7 @@ def test_a_dry_run_counts_the_evaluations_during_training(study, monkeypatch):
     assert "| 44 minutes |" in study(*flags, "--eval_steps", 1).out
 
 
+@pytest.mark.slow
 def test_a_record_keeps_the_whole_curve_of_a_run_that_was_resumed(study, tmp_path, monkeypatch):
     flags = ["--variants", "plain", "--select_on", "test", "--max_steps", 5, "--eval_steps", 2, "--save_steps", 2]
     seal = checkpoints.seal

@@ -47,6 +47,7 @@ def test_the_measured_studies_start_as_the_docs_say(name, backbone, tmp_path):
     assert len({tuple(run.name for seeds in plan.values() for run in seeds.values()) for plan in plans}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_study_runs_at_toy_size(name, folder, backbone, vectors_file):
     study = read_study(name)

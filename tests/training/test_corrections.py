@@ -45,6 +45,7 @@ def about_pizza(**fields):
     return [{"text": PIZZA + " a" * number, **fields} for number in range(10)]
 
 
+@pytest.mark.slow
 def test_a_correction_is_learned_and_unmarked_words_keep_their_answers(correct, tmp_path):
     rows = about_pizza(aspect="pizza", label="negative")
     flags = ["--learning_rate", 0.01, "--max_steps", 60, "--save_strategy", "no", "--select_on", "last", "--hold_out"]
@@ -59,6 +60,7 @@ def test_a_correction_is_learned_and_unmarked_words_keep_their_answers(correct, 
     assert ("wait", "negative") not in said(tmp_path / "out", PIZZA)
 
 
+@pytest.mark.slow
 def test_a_rejected_aspect_is_no_longer_found(correct, tmp_path):
     result = correct(
         about_pizza(not_aspects=["wait"]), "--learning_rate", 0.01, "--max_steps", 60, "--save_strategy", "no"
@@ -68,6 +70,7 @@ def test_a_rejected_aspect_is_no_longer_found(correct, tmp_path):
     assert said(tmp_path / "out", PIZZA)[0] == ("pizza", "positive")
 
 
+@pytest.mark.slow
 def test_a_model_that_got_worse_ends_with_a_warning(correct):
     result = correct(about_pizza(aspect="pizza", label="positive"), "--learning_rate", 3, "--warmup_steps", 0)
     assert "warning: The model may have got worse: it finds" in result.err
@@ -85,6 +88,7 @@ def test_each_kind_of_harm_is_named():
     assert list_harms(before, before | {"aspects": 109}, True) == []
 
 
+@pytest.mark.slow
 def test_one_sided_corrections_are_held_by_the_sample_only_on_request(trained, tmp_path, monkeypatch):
     monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 40)
     file = write_jsonl(tmp_path / "rows", about_pizza(aspect="pizza", label="negative"))
@@ -97,6 +101,7 @@ def test_one_sided_corrections_are_held_by_the_sample_only_on_request(trained, t
     assert record["corrections"]["before"]["aspects"] >= 10
 
 
+@pytest.mark.slow
 def test_only_a_small_file_for_the_same_model_is_taken_for_corrections(
     all_heads, tagger, backbone, tmp_path, monkeypatch
 ):
@@ -126,6 +131,7 @@ def test_only_a_small_file_for_the_same_model_is_taken_for_corrections(
     assert not is_taken(rows[:5])
 
 
+@pytest.mark.slow
 def test_a_checked_workbook_is_trained_on_with_its_predictions_as_the_other_texts(all_heads, tmp_path, monkeypatch):
     monkeypatch.setattr("absc.training.correcting.OTHER_TEXTS", 40)
     reviews = pd.DataFrame({"text": [f"{PIZZA} {number}" for number in range(30)]})
@@ -143,6 +149,7 @@ def test_a_checked_workbook_is_trained_on_with_its_predictions_as_the_other_text
     assert json.loads(result.out)["corrections"]["other_texts"] == round(own / 4)
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_still_compares(correct, monkeypatch):
     arguments = (
         about_pizza(aspect="pizza", label="negative"),

@@ -6,6 +6,7 @@ from helpers import Killed, kill_at, run_cli
 from absc.training import checkpoints, run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kill", [None, (checkpoints, "seal", 3), (run, "check_finite", 1)])
 def test_a_run_stops_once_the_score_has_not_risen_also_after_a_kill(backbone, train_file, tmp_path, monkeypatch, kill):
     flags = ["train", "--backbone", backbone("bert"), "--train_file", train_file, "--output_dir", tmp_path]

@@ -124,12 +124,14 @@ def learned(backbone, tmp_path_factory):
     return folder / "model"
 
 
+@pytest.mark.slow
 def test_the_heads_learn_what_holds_for_texts_that_they_did_not_see(learned):
     record = json.loads((learned / "results.json").read_text())
     names = ("accuracy", "span_f1", "triplet_f1", "topic_accuracy", "topic_detection_f1")
     assert {name: record[name] for name in names if record[name] < 0.9} == {}
 
 
+@pytest.mark.slow
 def test_a_heads_metric_chooses_the_checkpoint(learned):
     state = json.loads((learned / "checkpoint-200" / "trainer_state.json").read_text())
     scores = {entry["step"]: entry["eval_topic_f1"] for entry in state["log_history"] if "eval_topic_f1" in entry}

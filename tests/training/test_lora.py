@@ -17,6 +17,7 @@ from absc_preprocessing.errors_absc import InputError
 TEXTS, ASPECTS = ["Good tea, and a bad cake.", "The lift was slow."], ["tea", "lift"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "name", "settings", "options"),
     [
@@ -82,6 +83,7 @@ def test_an_adapter_that_cannot_be_loaded_says_why(backbone, tmp_path):
         absc.load(tmp_path / "adapter")
 
 
+@pytest.mark.slow
 def test_the_command_saves_a_whole_model_and_its_adapter_and_resumes(backbone, train_file, tmp_path, monkeypatch):
     flags = ["train", "--backbone", backbone("bert"), "--train_file", train_file, "--lora_rank", 2]
     flags += ["--model", "sir-onepass", "--num_train_epochs", 3, "--layer_decay", 0.5]

@@ -100,6 +100,7 @@ def test_the_record_says_float32_where_that_is_what_ran(train, products, monkeyp
     assert products["training"] == {torch.float32}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("native", [True, False])
 def test_a_run_resumes_on_other_hardware_in_the_precision_that_it_began_with(train, tmp_path, monkeypatch, native):
     interrupt(train, monkeypatch, native=native)
@@ -113,6 +114,7 @@ def test_a_run_resumes_on_other_hardware_in_the_precision_that_it_began_with(tra
     assert precision(chosen) == precision(unbroken)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "fields", "expected"),
     [([], {}, "float32"), (["--fp16"], {"fp16": True}, "float32"), (["--bf16"], {"bf16": True}, "bfloat16")],

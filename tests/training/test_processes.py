@@ -78,6 +78,7 @@ def together(flags, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_two_processes_give_the_weights_and_scores_of_one(flags, together, tmp_path, name):
     alone = json.loads(run_cli(*flags[name], "--per_device_train_batch_size", 8, "--output_dir", tmp_path).out)
@@ -91,6 +92,7 @@ def test_two_processes_give_the_weights_and_scores_of_one(flags, together, tmp_p
     assert_close(torch.tensor(seen["test logits"][str(together / name)]).flatten(0, -2), expected, atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_all_heads_learn_and_score_the_same_however_a_step_is_split(flags, together, tmp_path):
     split = ["--per_device_train_batch_size", 1, "--gradient_accumulation_steps", 8, "--save_total_limit", 2]
     assert run_cli(*flags["onepass"], *split, "--output_dir", tmp_path).code == 0
@@ -107,6 +109,7 @@ def test_all_heads_learn_and_score_the_same_however_a_step_is_split(flags, toget
     assert last_scores(together / "onepass" / last.name) == last_scores(last)
 
 
+@pytest.mark.slow
 def test_one_process_parses_and_writes(together):
     first, second = (json.loads((together / f"rank-{rank}.json").read_text()) for rank in (0, 1))
     assert first["world sizes"] == second["world sizes"] == [2]
@@ -115,11 +118,13 @@ def test_one_process_parses_and_writes(together):
     assert (second["parsed"], second["saves"]) == ([], 0)
 
 
+@pytest.mark.slow
 def test_each_run_prints_one_record_with_the_batch_of_both_processes(together):
     printed = re.split(r"(?<=\}\n)(?=\{)", (together / "stdout.txt").read_text())
     assert [json.loads(record)["hyperparameters"]["batch_size"] for record in printed] == [8] * len(RUNS)
 
 
+@pytest.mark.slow
 def test_a_process_that_is_killed_in_a_save_goes_on(backbone, train_file, tmp_path):
     flags = ["train", "--model", "sir-onepass", "--backbone", backbone("roberta"), "--train_file", train_file]
     flags += ["--no_bf16", "--save_steps", "2", "--select_on", "last", "--output_dir"]

@@ -96,6 +96,7 @@ def make_trainer(model, processor, folder, **options):
     return absc.AbscTrainer(model, arguments, train_dataset=rows, processing_class=processor, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "onepass", "textgt-bert"])
 def test_a_model_that_was_loaded_as_remote_code_trains_at_its_rates_and_saves(trained, tmp_path, name):
     model = AutoModelForSequenceClassification.from_pretrained(trained(name), trust_remote_code=True)
@@ -109,6 +110,7 @@ def test_a_model_that_was_loaded_as_remote_code_trains_at_its_rates_and_saves(tr
     assert "| layer_decay | 0.5 |" in (tmp_path / "README.md").read_text()
 
 
+@pytest.mark.slow
 def test_the_card_names_the_optimizer_that_ran(trained, tmp_path):
     pipe = absc.load(trained("baseline"))
     own = {"optimizers": (torch.optim.RMSprop(pipe.model.parameters()), None)}
@@ -132,6 +134,7 @@ class Gated(OtherLoss):
         self.post_init()
 
 
+@pytest.mark.slow
 def test_a_subclass_is_never_loaded_as_its_parent_in_silence(trained, train_file, tmp_path):
     processor = absc.AbscProcessor.from_pretrained(trained("sir"))
     for subclass in (OtherLoss, Gated):
@@ -167,6 +170,7 @@ def test_an_object_in_place_of_a_path_is_refused_by_its_kind(trained, tmp_path):
         absc.train(train_file=absc.load(trained("sir")).model.classifier.bias.data, output_dir=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "textgt-bert"])
 def test_a_new_model_gets_the_vocabularies_of_the_command_from_its_data(backbone, train_file, tmp_path, name):
     model = name.partition("-")[0]

@@ -12,6 +12,7 @@ from absc.training.recipes import SHIPPED
 from modeling_sir_absc.loss_sir_absc import classifier_loss
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith("textgt")])
 def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_file, train_file, tmp_path, trainers):
     bert = name.endswith("bert")
@@ -36,6 +37,7 @@ def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_fi
         assert groups[id(parameter)] == (rate, decay if parameter.dim() > 1 else 0), parameter_name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sir", "baseline", "textgt"])
 def test_the_backbone_and_the_new_layers_learn_at_their_own_rates(model, backbone, train_file, tmp_path):
     flags = ["--model", model, "--backbone", backbone("bert"), "--train_file", train_file, "--select_on", "last"]
@@ -74,6 +76,7 @@ def test_the_rate_falls_from_layer_to_layer_but_not_for_new_ones(
     assert rates_of(r"classifier|relation|radius|blocks") == {0.01}
 
 
+@pytest.mark.slow
 def test_the_saved_weights_are_the_mean_of_the_last_checkpoints(backbone, train_file, tmp_path):
     flags = ["train", "--backbone", backbone("bert"), "--train_file", train_file, "--max_steps", 4, "--save_steps", 1]
     flags += ["--learning_rate", 0.01, "--average_last", 3, "--output_dir", tmp_path]

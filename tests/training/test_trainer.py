@@ -37,6 +37,7 @@ def unbroken(train, tmp_path_factory):
     return folders
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("selection", "owner", "name", "call", "cut", "goes_on_from"),
     [
@@ -63,6 +64,7 @@ def test_a_killed_run_goes_on_with_the_same_command_to_the_same_weights(
     assert_refused(train(tmp_path, "--select_on", selection), "finished model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "owner", "name", "call"),
     [
@@ -79,12 +81,14 @@ def test_unusual_runs_end_with_the_same_weights_too(train, train_file, tmp_path,
     assert_close(weights(tmp_path / "killed"), weights(tmp_path / "whole"), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_scoring_in_half_precision_leaves_the_saved_weights_alone(train, unbroken, train_file, tmp_path):
     flags = ["--select_on", "last", "--eval_steps", 3, "--test_file", train_file, "--bf16_full_eval", "--use_cpu"]
     assert train(tmp_path, *flags).code == 0
     assert_close(weights(tmp_path), weights(unbroken["last"]))
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_goes_on_only_as_itself(train, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Killed):
         kill_at(patch, Trainer, "training_step", 4)
@@ -129,6 +133,7 @@ def test_whole_texts_accumulate_like_one_batch(backbone, tmp_path, kind, tagger)
     assert_close(*found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sir", "baseline", "sir-onepass", "textgt"])
 def test_a_new_model_starts_from_a_backbone_in_one_line(backbone, train_file, tmp_path, monkeypatch, kind):
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
@@ -152,6 +157,7 @@ def go_on(checkpoint, file, folder, *flags):
     )
 
 
+@pytest.mark.slow
 def test_training_goes_on_from_a_checkpoint_with_its_weights_vocabularies_and_labels(checkpoint, tmp_path):
     file = write_jsonl(tmp_path / "rows", [row for row in TRAINING_ROWS[:9] if row["label"] != "neutral"])
     result = go_on(checkpoint, file, tmp_path / "out")
@@ -171,6 +177,7 @@ def test_other_labels_get_a_new_classifier_and_other_layers_are_refused(trained,
     assert (config.label2id, config.hidden_dropout_prob) == ({"a": 0, "b": 1, "c": 2}, 0.3)
 
 
+@pytest.mark.slow
 def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("absc.models.building.load_parser", lambda name: uncleaned_parser)
@@ -186,6 +193,7 @@ def test_a_run_that_began_with_format_1_goes_on_with_it(train, uncleaned_parser,
     assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 1
 
 
+@pytest.mark.slow
 def test_a_second_run_into_the_same_folder_is_refused(train, tmp_path, monkeypatch):
     write, second = resuming.write_record, []
     monkeypatch.setattr(resuming, "write_record", lambda *args: (write(*args), second.append(train(tmp_path))))
