@@ -282,7 +282,8 @@ def test_hub_options_reach_every_file(hub, trained, tmp_path, monkeypatch):
 def test_the_pipeline_takes_its_options(checkpoint):
     pipe, sizes = remote_pipeline(str(checkpoint), batch_size=2, device="cpu", dtype="float64"), []
     pipe.model.classifier.register_forward_hook(lambda _, __, logits: sizes.append((len(logits), logits.dtype)))
-    results = list(pipe(Dataset.from_list([TEA] * 3)))
+    others = [TEA | {"text": text} for text in ("Strong tea.", "Weaker tea.")]
+    results = list(pipe(Dataset.from_list([*others, TEA])))
     assert sizes == [(2, torch.float64), (1, torch.float64)]
     assert results[2][0]["scores"] == pytest.approx(absc.load(checkpoint)(TEA)[0]["scores"], abs=1e-5)
 
