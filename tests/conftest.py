@@ -17,6 +17,15 @@ from absc_preprocessing.parsing_absc import Parser
 
 gc.set_threshold(100_000)  # imports and exports make millions of objects that live on
 
+SLOW_FIXTURES = {"all_heads_export", "exported", "moved"}  # which trace ONNX graphs, or start other Pythons
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def same_hardware_everywhere():

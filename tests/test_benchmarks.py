@@ -24,6 +24,7 @@ from benchmarks.timing import PRECISIONS, plan_epoch, training_step
 from benchmarks.views import papers, timings
 
 
+@pytest.mark.slow
 def test_the_bare_mode_needs_neither_spacy_nor_datasets(tmp_path):
     startup = (ROOT / "tests" / "startup" / "sitecustomize.py").read_text()
     (tmp_path / "sitecustomize.py").write_text(f"{startup}import sys\nsys.modules.update(spacy=None, datasets=None)\n")
@@ -58,6 +59,7 @@ def test_the_timed_batches_stand_for_the_epoch():
     assert plan_epoch([1, 2, 3, 9, 20], 1, grouped=False, rounds=1)[1] == [[3]]  # nearest the mean, not the median
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("ABSC_DATA_DIR" not in os.environ, reason="needs the benchmark files")
 def test_every_contender_does_the_same_examples(backbone, tmp_path):
     setting = contenders.Setting(backbone("bert"), "rest14", rounds=2, texts=45)
@@ -99,6 +101,7 @@ def write_tree(folder, seconds, without=None):
     return folder
 
 
+@pytest.mark.slow
 def test_a_comparison_of_commits_runs_the_code_of_each_tree(tmp_path):
     trees = [write_tree(tmp_path / "earlier", 2.5), write_tree(tmp_path / "later", 1)]
     assert commits.time_sides(THREE_STEPS, trees) == [7.5, 3]
@@ -155,6 +158,7 @@ def test_the_table_of_fast_paths_has_a_ratio_or_the_reason_for_none():
     ]
 
 
+@pytest.mark.slow
 def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
     sentences = [row["text"] for row in TAGGED]
     reviews = bulk.invent_reviews(sentences, 200)

@@ -99,6 +99,7 @@ def test_the_commands_in_the_docs_have_only_flags_that_exist():
         assert set(re.findall(r"--[\w-]+", line)) <= known, f"absc {name}{line}"
 
 
+@pytest.mark.slow
 def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
     modules = {module.__name__: module for module in (absc, modeling_sir_absc, modeling_textgt, pandas, transformers)}
     classes = ("AutoModelForSequenceClassification", "AutoProcessor", "AutoTokenizer", "Trainer")
@@ -143,6 +144,7 @@ def traced_already(all_heads_export, monkeypatch):
     monkeypatch.setattr(onnx_graphs, "write_graph", write_graph)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reader", "written"),
     [
@@ -169,6 +171,7 @@ def test_a_tutorial_runs(all_heads, traced_already, backbone, tmp_path, monkeypa
     assert [name for name in written if not (tmp_path / "outputs" / name).exists()] == []
 
 
+@pytest.mark.slow
 def test_a_model_is_added_with_its_own_files_and_one_row(backbone, train_file, tmp_path, monkeypatch):
     [row] = python_blocks("docs/development.md")
     monkeypatch.setitem(FAMILIES, "mean-pool", eval(row, {"Family": Family}))

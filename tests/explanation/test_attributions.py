@@ -5,6 +5,7 @@ import pytest
 from helpers import ROOT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "baseline", "onepass", "textgt-bert"])
 def test_integrated_gradients_sum_to_the_change_in_the_logit(trained, monkeypatch, name):
     monkeypatch.setattr(sys, "argv", ["", str(trained(name)), "The soup was cold, and the tea was great.", "soup"])

@@ -23,6 +23,7 @@ def drawn_texts(path):
     return [element.text for element in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
+@pytest.mark.slow
 def test_every_model_is_drawn_with_its_own_prediction_and_all_its_attention(checkpoint, tmp_path):
     pipe = absc.load(checkpoint)
     before = pipe({"text": TEXT, "aspects": ["waiters"]})
@@ -99,6 +100,7 @@ def test_a_model_without_attention_gets_its_tree(backbone, tmp_path):
     assert {"Tea", "This model has no [g] or word attention to draw."} <= {*drawn_texts(tmp_path / "tree.svg")}
 
 
+@pytest.mark.slow
 def test_the_command_sets_two_models_side_by_side_and_text_stays_text(trained, tmp_path):
     flags = ["explain", trained("sir"), "--compare", trained("textgt-bert"), "--text", HOSTILE, "--aspect", "tea"]
     settings = dict(matplotlib.rcParams.copy())

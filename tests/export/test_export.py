@@ -37,6 +37,7 @@ def scores(checkpoint, **options):
     return [p for results in absc.load(checkpoint)(REQUESTS, **options) for r in results for p in r["scores"].values()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "onepass", "textgt-bilstm"])
 def test_an_export_gives_its_sources_answers_at_any_size(trained, exported, train_file, name):
     folder, report = exported(name)
@@ -53,6 +54,7 @@ def test_an_export_gives_its_sources_answers_at_any_size(trained, exported, trai
     assert not any(str(ROOT).encode() in path.read_bytes() for path in folder.iterdir())
 
 
+@pytest.mark.slow
 def test_int8_is_close_and_says_how_close(trained, exported):
     folder, report = exported("textgt-bert", "--int8", "--max_changed_share", 1)
     assert b"MatMulInteger" in (folder / "model.onnx").read_bytes()
@@ -81,6 +83,7 @@ def test_a_damaged_or_newer_export_is_refused(exported, tmp_path, name, content,
     assert_refused(run_cli("predict", copy, *TEA), name, fragment)
 
 
+@pytest.mark.slow
 def test_an_export_that_disagrees_is_not_kept(trained, exported, tmp_path, monkeypatch):
     other = exported("sir")[0] / "model.onnx"
     pipe = absc.load(trained("sir"))

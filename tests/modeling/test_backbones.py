@@ -114,6 +114,7 @@ def test_no_table_of_unused_weights_is_printed(make, caplog, monkeypatch):
     assert transformers.logging.get_verbosity() == logging.WARNING
 
 
+@pytest.mark.slow
 def test_the_command_trains_explains_and_sets_its_rate_by_the_layers_width(backbone, train_file, tmp_path):
     config = transformers.AutoConfig.from_pretrained(backbone("albert"), hidden_size=768, num_hidden_layers=1)
     AutoModel.from_config(config).save_pretrained(tmp_path / "wide")

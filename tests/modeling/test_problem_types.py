@@ -71,6 +71,7 @@ def test_the_first_lists_of_labels_settle_the_problem_type_for_good(backbone, na
         model(**batch, labels=torch.tensor([0, 2]))
 
 
+@pytest.mark.slow
 def test_the_command_does_not_give_such_a_checkpoint_cross_entropy(backbone, train_file, tmp_path):
     absc.AbscPipeline(*absc.from_backbone(backbone("bert"), problem_type=MULTI)).save_pretrained(tmp_path / "multi")
     flags = ["--backbone", tmp_path / "multi", "--train_file", train_file, "--output_dir", tmp_path / "out"]

@@ -60,6 +60,7 @@ def test_prediction_takes_it_with_the_same_logits_and_training_does_not(checkpoi
     assert all(any(layer.weight is weight for weight in multiplied) for layer in layers)
 
 
+@pytest.mark.slow
 def test_remote_code_takes_it_in_both_stages(tagger, monkeypatch):
     pipe = pipeline(model=str(tagger), trust_remote_code=True)
     package = type(pipe.model).__module__.rpartition(".")[0]
@@ -86,6 +87,7 @@ def test_adapters_hooks_and_changed_weights_all_count(trained, multiplied):
     assert (found - before).abs().max() > 1e-3
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_compilation_autocast_other_dtypes_and_the_switch_keep_pytorchs_product(trained, multiplied):
     model, batch = load(trained("baseline"))

@@ -241,6 +241,7 @@ def test_a_wrong_config_value_names_the_right_ones(fields, hint):
         TextGtConfig(**fields)
 
 
+@pytest.mark.slow
 def test_it_learns_to_read_the_opinion_that_the_tree_links_to_the_aspect(vectors_file, tmp_path):
     verdicts = [("great", "positive", "awful", "negative"), ("terrible", "negative", "good", "positive")]
     rows = [

@@ -95,6 +95,7 @@ def test_it_trains_under_bfloat16_autocast_with_sdpa(checkpoint):
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sir", "onepass", "textgt-bert"])
 def test_it_compiles_as_one_graph(trained, name):
     model, batch = load(trained(name))

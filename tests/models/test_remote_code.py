@@ -82,6 +82,7 @@ def remote(moved, under_the_oldest, tmp_path_factory):
     return load_elsewhere([*moved.values(), *copies], tmp_path_factory.mktemp("remote"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "stage"), STAGES)
 def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
     found = remote[moved[name, stage]]
@@ -186,6 +187,7 @@ def test_a_module_that_a_config_names_lists_every_file_that_it_needs():
         assert needed - set(get_relative_imports(path)) == set(), f"add these to INDIRECT_IMPORTS in {path.name}"
 
 
+@pytest.mark.slow
 def test_a_pickled_pipeline_opens_in_a_fresh_process_as_the_docs_say(trained, tmp_path):
     pipe, request = transformers.pipeline(model=str(trained("sir")), trust_remote_code=True), "Good tea."
     (tmp_path / "pipe").write_bytes(pickle.dumps(pipe))

@@ -55,6 +55,7 @@ def test_glove_by_name_comes_from_stanfords_repository(tmp_path, monkeypatch):
         look_up("glove.840B.300d")
 
 
+@pytest.mark.slow
 def test_vectors_from_a_spacy_pipeline(tmp_path):
     nlp = spacy.blank("en")
     for line in GLOVE.splitlines():

@@ -150,6 +150,7 @@ def unbroken(tagger, tmp_path_factory):
     return source, read_jsonl(source.with_name("out.jsonl"))
 
 
+@pytest.mark.slow
 def test_after_a_kill_the_same_command_goes_on_and_no_other(predict, unbroken, tagger, trained, tmp_path, monkeypatch):
     sync = os.fsync
 
@@ -178,6 +179,7 @@ def test_after_a_kill_the_same_command_goes_on_and_no_other(predict, unbroken, t
     assert read_jsonl(tmp_path / "out.jsonl") == unbroken[1]
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_old_output_and_the_work(predict, unbroken, tmp_path, monkeypatch):
     def fill_up(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -206,6 +208,7 @@ def test_results_beyond_a_sheet_are_refused_and_kept(predict, tmp_path, monkeypa
     assert "Resuming" in predict(PIZZA, output="out.csv").err
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_same_rows(unbroken, tagger, tmp_path):
     launch = ["--nproc_per_node", 2, "--master_addr", "127.0.0.1", "--master_port", free_port()]
     flags = ["predict", tagger, "--input_file", unbroken[0], "--output_file", tmp_path / "out.jsonl", "--json"]

@@ -125,6 +125,7 @@ def test_joined_texts_keep_their_aspects():
     ]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_can_lose_and_gain_the_head(tagger, tmp_path):
     flags = ["--train_file", write_jsonl(tmp_path / "rows", TAGGED), "--max_steps", 1, "--select_on", "last"]
     for source, wanted in ((tagger, False), (tmp_path / "False", True)):

@@ -18,6 +18,7 @@ def pipe(all_heads):
     return absc.load(all_heads)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keywords", "flags"),
     [({}, []), ({"topics": ["price"]}, ["--topic", "price"]), ({"aspects": "pizza"}, ["--aspect", "pizza"])],

@@ -97,6 +97,7 @@ def test_an_opinion_keeps_its_best_aspect_and_any_likely_one():
     assert owners(0.7, 0.6, 0.2, 0.0) == [None]
 
 
+@pytest.mark.slow
 def test_remote_code_and_an_export_give_the_same(pipe, all_heads, all_heads_export):
     expected = rounded(pipe(REQUESTS))
     for other in (transformers.pipeline(model=str(all_heads), trust_remote_code=True), absc.load(all_heads_export)):
@@ -209,6 +210,7 @@ def test_a_checkpoint_without_the_head_says_how_to_get_one(tagger, all_heads, tm
     assert_refused(run_cli("predict", all_heads, *file, "--topic", "price", "--aspect", "tea"), "one or the other")
 
 
+@pytest.mark.slow
 def test_a_checkpoint_gains_topics_from_a_table_with_other_classes(all_heads, tagger, tmp_path):
     table = [{"text": FORTUNE, "topic": "price", "label": "poor"}, {"text": PIZZA, "topic": "food", "label": "fine"}]
     table.append({"text": NOON, "topic": "food", "label": "odd"})

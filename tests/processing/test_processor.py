@@ -153,6 +153,7 @@ def test_the_hash_is_steady_in_use_and_follows_every_setting(tiny):
     assert len({before, *map(Hasher.hash, others)}) == 5
 
 
+@pytest.mark.slow
 def test_features_are_cached_and_the_same_from_several_processes(tiny, parser, tmp_path, monkeypatch):
     examples, processor = SAMPLE[:40], tiny()
 

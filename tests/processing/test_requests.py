@@ -173,6 +173,7 @@ def test_a_package_that_a_parser_needs_is_named(tmp_path, line, packages):
             attempt()
 
 
+@pytest.mark.slow
 def test_a_morphologizer_gives_the_parts_of_speech():
     nlp = spacy.blank("fr")
     nlp.add_pipe("parser").add_label("nsubj")

@@ -62,6 +62,7 @@ def test_the_package_still_finds_noun_phrases_and_draws_a_tree_in_english(traine
         transformers.pipeline(model=str(trained("baseline")), trust_remote_code=True)(TEXT)
 
 
+@pytest.mark.slow
 def test_a_language_needs_only_its_rules(backbone, train_file, tmp_path):
     flags = ["train", "--backbone", backbone("xlm-roberta"), "--train_file", train_file, "--max_steps", 1]
     flags += ["--output_dir", tmp_path / "out"]
@@ -77,6 +78,7 @@ def test_a_language_needs_only_its_rules(backbone, train_file, tmp_path):
     assert_refused(run_cli(*flags, *again, "--config_overrides", "distance=syntactic"), "needs a parser")
 
 
+@pytest.mark.slow
 def test_a_run_that_began_with_a_parser_keeps_it(backbone, train_file, tmp_path, monkeypatch):
     flags = ["train", "--model", "baseline", "--backbone", backbone("bert"), "--train_file", train_file]
     flags += ["--num_train_epochs", 2, "--output_dir", tmp_path]
@@ -94,6 +96,7 @@ def test_the_rules_for_any_language_split_elisions_and_unspaced_scripts():
     assert (chinese.words, chinese.sentences) == (["菜", "好", "。", "Ray's", "差"], [0, 0, 0, 1, 1])
 
 
+@pytest.mark.slow
 def test_unspaced_characters_get_no_spaces_between_them(parser):
     tokenizer = transformers.AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base")
 

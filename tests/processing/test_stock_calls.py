@@ -46,6 +46,7 @@ def run_script(model, monkeypatch):
     return runpy.run_path(str(ROOT / "examples" / "pair_classifier.py"))["answers"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_one_script_runs_on_a_stock_model_and_on_ours(stock, trained, monkeypatch, name):
     answers = run_script(trained(name), monkeypatch)
@@ -202,6 +203,7 @@ print(json.dumps(found))
 """
 
 
+@pytest.mark.slow
 def test_importing_absc_registers_the_classes_and_trust_still_runs_the_checkpoints_code(trained):
     folders = [trained(name) for name in ("sir", "onepass", "textgt-linear")]
     done = subprocess.run(

@@ -18,6 +18,7 @@ def findings(rows, **flags):
     return absc.report(pd.DataFrame(rows), date_column="date", period="month", **flags).findings[3:]
 
 
+@pytest.mark.slow
 def test_a_planted_rise_and_worst_product_are_named_and_a_changing_mix_is_not():
     rows = generate(0, planted=True)
     groups, *changes = findings(rows, group_by="product")
@@ -31,6 +32,7 @@ def test_a_planted_rise_and_worst_product_are_named_and_a_changing_mix_is_not():
     assert "Complaints about screen rose" in " ".join(findings(rows))  # so there was something to be fooled by
 
 
+@pytest.mark.slow
 def test_where_nothing_is_planted_nothing_is_found():
     trials = [findings(generate(seed, 1200), group_by=["product", "shop"]) for seed in range(20)]
     assert sum(trial[2:] == ["No complaint rose or fell by more than chance."] for trial in trials) >= 19
@@ -101,6 +103,7 @@ def test_a_change_that_has_ended_or_turned_is_not_told_as_lasting(counts, expect
     assert found[: len(expected)] == [f"Complaints about sync {words}" for words in expected]
 
 
+@pytest.mark.slow
 def test_stray_dates_and_a_column_of_ids_hide_no_rise_and_one_of_versions_says_so():
     frame = pd.DataFrame(generate(0, planted=True))
     frame = frame.assign(user=frame["input_row"], version=frame["date"].str[5:7])

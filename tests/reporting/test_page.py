@@ -129,6 +129,7 @@ def test_a_chart_follows_its_figures_and_crosses_groups_with_time(show, year):
     expect(chart.locator("circle")).to_have_count(25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 360])
 def test_nothing_runs_off_the_screen_and_users_text_stays_text(show, year, width):
     page = show(year)
@@ -140,6 +141,7 @@ def test_nothing_runs_off_the_screen_and_users_text_stays_text(show, year, width
     assert (page.locator("img").count(), page.title()) == (0, "What the reviews say: the DataFrame")
 
 
+@pytest.mark.slow
 def test_it_prints_with_its_sentences_and_whole_tables(show, year):
     page = show(year)
     closed = page.locator(".entry:not([open])").count()

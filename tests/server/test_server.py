@@ -227,6 +227,7 @@ def test_a_connection_sends_its_answers_without_delay():
             assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
+@pytest.mark.slow
 def test_the_command_logs_no_text_and_finishes_what_it_has_accepted(all_heads_export):
     unused = ["datasets", "evaluate", "matplotlib", "onnx", "onnxscript", "pandas", "peft", "sklearn"]
     script = f"import sys; sys.modules.update(dict.fromkeys({unused})); from absc.cli import main; main()"

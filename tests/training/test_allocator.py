@@ -3,6 +3,7 @@
 import os
 from types import SimpleNamespace
 
+import pytest
 from helpers import run_cli
 
 import absc
@@ -10,6 +11,7 @@ from absc.training.recipes import as_flags
 from absc.utils import memory
 
 
+@pytest.mark.slow
 def test_only_the_command_changes_the_allocator_and_the_environment(backbone, train_file, tmp_path, monkeypatch):
     calls = []
     libc = SimpleNamespace(mallopt=lambda *setting: calls.append(setting))

@@ -51,6 +51,7 @@ def test_it_gives_the_weights_and_the_state_of_plain_adamw_and_resumes_its_run(f
         assert_close(optimizer.state_dict()["state"], plain_optimizer.state_dict()["state"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "updates"),
     [
