@@ -4,10 +4,10 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
+from absc.data.corpus.labels import LabelledText, write_labels
+from absc.data.corpus.sources import SOURCES, read_texts
 from absc_preprocessing.errors_absc import InputError
-from corpus.labels import LabelledText, write_labels
 from corpus.sheets import format_sheet, read_answers
-from corpus.sources import SOURCES, read_texts
 
 
 def read_rows(path: Path) -> list[LabelledText]:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from corpus.labels import LabelledOpinion, Labels, read_labels, read_stored_labels
+from absc.data.corpus.labels import LabelledOpinion, Labels, read_labels, read_stored_labels
 
 # What an opinion says of its text, at each level of strictness.
 LEVELS: dict[str, Callable[[LabelledOpinion], Iterable[Hashable]]] = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from absc.data.corpus.labels import LabelledOpinion, LabelledText
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.text_absc import Span
-from corpus.labels import LabelledOpinion, LabelledText
 
 KINDS = {
     "+": ("positive", False),

@@ -8,7 +8,7 @@ from transformers import RobertaConfig
 from .backbone_sir_absc import first_position, longest_input
 from .families_sir_absc import ROBERTA_FAMILIES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # which has the requests head, or the bi-encoder for topics. Any other model is saved in 1 or 2
 FORMAT_1_FAMILIES = ("roberta", "xlm-roberta", "bert")  # a model on one of these is still saved in that format
 DEFAULT_LABELS = ("negative", "neutral", "positive")
 ENCODER_DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob")
@@ -121,7 +121,7 @@ class SirAbscConfig(RobertaConfig):
         super().__post_init__(**kwargs)
         self.label2id = {label: index for index, label in self.id2label.items()}
         if self.backbone_type not in FORMAT_1_FAMILIES:
-            self.format_version = FORMAT_VERSION
+            self.format_version = max(self.format_version, 2)
         # A save records only the saved class, so the whole map is written here.
         own_classes = {
             "AutoConfig": f"configuration_sir_absc.{name}Config",
@@ -228,7 +228,10 @@ class SirOnePassConfig(SirAbscConfig):
         s_g_interaction: `False` stops [g] from attending to [s]. The sentence never attends to a [g].
         tagger: Add a head that finds the aspects of a text.
         opinions: Add a head that finds the words that judge, and the aspect of each. It brings the tagger with it.
+        requests: Add a head that tells which opinions ask for a change. It brings the opinions head with it.
         topics: Add a head that is asked about topics by name.
+        topic_head: `"bi_encoder"` encodes each name once, and compares it with each passage. `"cross_attention"`
+            runs each name through the layers for each passage, which costs far more.
     """
 
     model_type = "sir-onepass"
@@ -236,7 +239,25 @@ class SirOnePassConfig(SirAbscConfig):
 
     tagger: bool = False
     opinions: bool = False
+    requests: bool = False
     topics: bool = False
+    topic_head: Literal["bi_encoder", "cross_attention"] = "bi_encoder"
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        if config_dict.get("topics"):  # formats 1 and 2 have only this head, and do not name it
+            config_dict = {"topic_head": "cross_attention", **config_dict}
+        return super().from_dict(config_dict, **kwargs)
+
+    def settle_heads(self) -> None:
+        """Add the heads that others build on, and raise the format to one that has them all."""
+        self.opinions = self.opinions or self.requests
+        self.tagger = self.tagger or self.opinions
+        if self.requests or (self.topics and self.topic_head == "bi_encoder"):
+            self.format_version = FORMAT_VERSION
+
+    def unused_settings(self) -> list[str]:
+        return super().unused_settings() + ["topic_head"] * (not self.topics)
 
     def validate_onepass_fields(self) -> None:
         if self.g_token == "aspect":
@@ -245,7 +266,8 @@ class SirOnePassConfig(SirAbscConfig):
             raise ValueError("kind and pooling belong to the paper's model. Leave them out of the one-pass model.")
 
     def setting_names(self) -> tuple[str, ...]:
-        return (*(name for name in SYNTAX_SETTINGS if name != "pooling"), "tagger", "opinions", "topics", *DROPOUTS)
+        heads = ("tagger", "opinions", "requests", "topics", "topic_head")
+        return (*(name for name in SYNTAX_SETTINGS if name != "pooling"), *heads, *DROPOUTS)
 
     @property
     def layout(self) -> Literal["onepass"]:

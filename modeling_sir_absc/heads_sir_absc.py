@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from .configuration_sir_absc import SirOnePassConfig
 from .loss_sir_absc import IGNORED, cross_entropy
@@ -15,6 +16,7 @@ from .packing_sir_absc import compact, masked_mean, take
 
 TAGS = 3  # a word is in no span, continues one, or begins one
 ABSENT, FIRST_CLASS = 0, 2  # targets of a detection. The one between them is "present, with no known label"
+COSINE_SCALE = 10
 GAP_EDGES = (1, 2, 3, 4, 6, 9, 13, 19, 28, 42)  # in subwords between an opinion and an aspect
 
 
@@ -52,6 +54,7 @@ LOSS_TERMS = {
     "opinion_tagger": LossTerm("opinions", "opinion_tags", "opinion_tag_logits", cross_entropy, 8),
     "pairs": LossTerm("opinions", "pair_targets", "pair_logits", detection_loss, 2),
     "topics": LossTerm("topics", "topic_targets", "topic_logits", detection_loss, 4),
+    "requests": LossTerm("requests", "request_targets", "request_logits", cross_entropy, 1),
 }
 
 
@@ -78,8 +81,8 @@ class OpinionHead(nn.Module):
         """(N, D) -> (N, 3)."""
         return self.tagger(self.dropout(states))
 
-    def forward(self, states: Tensor, rows: Tensor, pairs: Tensor) -> Tensor:
-        """The (C, 1 + classes) logits of C pairs.
+    def forward(self, states: Tensor, rows: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the (C, 1 + classes) logits of C pairs, and their (C, D) states, which the requests head reads.
 
         Args:
             states: (N, D), from the last layer.
@@ -96,10 +99,51 @@ class OpinionHead(nn.Module):
         bucket = bucket * (aspect_end > 0)
 
         joined = self.dropout(torch.cat([opinion, aspect, opinion * aspect], 1))
-        return self.classifier(nn.functional.gelu(self.dense(joined) + self.gaps(bucket)))
+        hidden = nn.functional.gelu(self.dense(joined) + self.gaps(bucket))
+        return self.classifier(hidden), hidden
 
 
-class TopicHead(nn.Module):
+class BiEncoderTopicHead(nn.Module):
+    """Compares the mean state of a topic's name, which is encoded by itself, with the tokens of a passage.
+
+    Shapes: each of R rows asks T questions of one encoded sentence, which together read M of its tokens.
+    """
+
+    def __init__(self, config: SirOnePassConfig) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.dense = nn.Linear(3 * size, size // 2)
+        self.classifier = nn.Linear(size // 2, 1 + config.num_labels)
+
+    def attend(self, tokens: Tensor, names: Tensor, is_read: Tensor) -> Tensor:
+        """Return the (R, T, M) weights with which (R, T, D) names attend to (R, M, D) tokens, by their cosine."""
+        scores = COSINE_SCALE * normalize(names, dim=2) @ normalize(tokens, dim=2).mT
+        return scores.masked_fill(~is_read, torch.finfo(scores.dtype).min).softmax(-1)
+
+    def forward(self, states: Tensor, rows: Tensor, names: Tensor, passages: Tensor) -> Tensor:
+        """Return the (R, T, 1 + classes) logits.
+
+        Args:
+            states: (N, D), from the last layer.
+            rows: (R, L), where each row's sentence is among the states.
+            names: (R, T, D).
+            passages: (R, T, 2), the first column and the end of each question's passage.
+        """
+        columns = torch.arange(rows.shape[1], device=rows.device)
+        read, valid = compact(((passages[..., :1] <= columns) & (columns < passages[..., 1:])).any(1))
+        is_read = (passages[..., :1] <= read[:, None]) & (read[:, None] < passages[..., 1:]) & valid[:, None]
+        tokens = take(states, rows.gather(1, read))
+        focus = self.attend(tokens, names, is_read).to(tokens.dtype) @ tokens
+        whole = (is_read / is_read.sum(2, keepdim=True).clamp(min=1)).to(tokens.dtype) @ tokens
+        # The name by itself is no input, as it would tell only how common that name was in training.
+        joined = self.dropout(torch.cat([focus, whole, focus * names], 2))
+        logits = self.classifier(nn.functional.gelu(self.dense(joined)))
+        cosine = (normalize(focus, dim=2) * normalize(names, dim=2)).sum(2, keepdim=True)
+        return torch.cat([logits[..., :1] + COSINE_SCALE * (cosine - 0.5), logits[..., 1:]], 2)
+
+
+class CrossAttentionTopicHead(nn.Module):
     """What a topic's name has of its own. Between `marker` and `classifier` it goes through the backbone's layers."""
 
     def __init__(self, config: SirOnePassConfig) -> None:

@@ -236,7 +236,7 @@ class SirAbscEncoder(SirAbscPreTrainedModel):
 
     embeddings_class = SirAbscEmbeddings
     layer_class = SirAbscLayer
-    _keys_to_ignore_on_load_unexpected = [r"^(classifier|tagger|opinions|topics)\."]
+    _keys_to_ignore_on_load_unexpected = [r"^(classifier|tagger|opinions|requests|topics)\."]
 
     def __init__(self, config: SirAbscConfig) -> None:
         super().__init__(config)

@@ -86,3 +86,30 @@ def name_weights(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor
     """The (W, H, Q, M + Q) weights that `attend_from_names` uses."""
     queries, keys, _ = project(attention, pieces, states, names)
     return weigh(queries, keys, names)
+
+
+def find_distinct_names(
+    topic_ids: Tensor, topic_index: Tensor, special: Tensor, max_length: int
+) -> tuple[Packing, Packing, Tensor, Tensor]:
+    """Gather a training batch's names for the bi-encoder, which encodes each distinct one once.
+
+    Args:
+        special: The ids of the opening and the closing token.
+
+    Returns:
+        The questions' first subwords on the (W, Q) grid, the same questions on a grid with no gaps, the (K, length) ids
+        of the distinct names with -1 for padding, and each question's row among those.
+    """
+    is_subword = topic_index >= 0
+    is_first = is_subword & (topic_index.diff(dim=1, prepend=torch.full_like(topic_index[:, :1], -1)) != 0)
+    questions = find_packing(is_first)
+    subwords = find_packing(is_subword)
+    owners = subwords.pack(questions.rows)
+    ranks = subwords.places - questions.places[owners]
+    fits = ranks < max_length - 2
+    lengths = owners[fits].bincount()
+    ids = topic_ids.new_full((len(lengths), int(lengths.max()) + 2), -1)
+    ids[:, 0] = special[0]
+    ids[owners[fits], ranks[fits] + 1] = subwords.pack(topic_ids)[fits]
+    ids[torch.arange(len(ids), device=ids.device), lengths + 1] = special[1]
+    return questions, find_packing(compact(is_first)[1]), *ids.unique(dim=0, return_inverse=True)

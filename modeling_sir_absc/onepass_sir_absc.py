@@ -18,7 +18,7 @@ from transformers.utils import can_return_tuple
 
 from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
-from .heads_sir_absc import LOSS_TERMS, TAGS, OpinionHead, TopicHead, is_known
+from .heads_sir_absc import LOSS_TERMS, TAGS, BiEncoderTopicHead, CrossAttentionTopicHead, OpinionHead, is_known
 from .layers_sir_absc import SirAbscLayer, autocast_once
 from .loss_sir_absc import LossOptions, classifier_loss, mean_over_targets
 from .modeling_sir_absc import (
@@ -32,7 +32,7 @@ from .modeling_sir_absc import (
     spread_g_weights,
     weight_outputs,
 )
-from .names_sir_absc import Names, attend_from_names, find_names
+from .names_sir_absc import Names, attend_from_names, find_distinct_names, find_names
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take
 from .products_sir_absc import with_fastest_products
 from .scope_sir_absc import Neighbours, Scope
@@ -60,6 +60,7 @@ class SirOnePassClassifierOutput(SirAbscClassifierOutput):
         tag_logits: (S, L, 3), for the BIO tags of aspects.
         opinion_tag_logits: The same for opinions.
         pair_logits: (S, P, 1 + classes), for the `opinion_pairs`.
+        request_logits: (S, P, 2), for the `opinion_pairs`.
         topic_logits: (S, Q, 1 + classes), which count at the first subword of each topic's name.
         losses: Each term of `loss` under its name, before it is weighted.
     """
@@ -68,6 +69,7 @@ class SirOnePassClassifierOutput(SirAbscClassifierOutput):
     opinion_tag_logits: Tensor | None = None
     pair_logits: Tensor | None = None
     topic_logits: Tensor | None = None
+    request_logits: Tensor | None = None
     losses: dict[str, Tensor] | None = None
 
 
@@ -326,13 +328,15 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
 
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__(config)
-        config.tagger = config.tagger or config.opinions  # an opinion is paired with the aspects that are found
+        config.settle_heads()
         self.sir = SirOnePassModel(config)
         self.dropout = nn.Dropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size * (1 + config.uses_syntax), config.num_labels)
         self.tagger = nn.Linear(config.hidden_size, TAGS) if config.tagger else None
         self.opinions = OpinionHead(config) if config.opinions else None
-        self.topics = TopicHead(config) if config.topics else None
+        self.requests = nn.Linear(config.hidden_size, 2) if config.requests else None
+        topic_head = BiEncoderTopicHead if config.topic_head == "bi_encoder" else CrossAttentionTopicHead
+        self.topics = topic_head(config) if config.topics else None
         terms = {name: term for name, term in LOSS_TERMS.items() if getattr(config, term.head)}
         self.loss_targets = {"classifier": "labels"} | {name: term.targets for name, term in terms.items()}
         self.loss_weights = {"classifier": 1.0} | {name: term.weight for name, term in terms.items()}
@@ -367,9 +371,20 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         return find_packing(sentences.mask).unpack(self.head("opinions").tag(sentences.states[-1]))
 
     def score_pairs(self, sentences: Sentences, sentence_index: Tensor, opinion_pairs: Tensor) -> Tensor:
-        """The (C, 1 + classes) logits of C pairs, from each one's sentence number and the columns of its two spans."""
+        """Return the (C, 1 + classes) logits of C pairs, from each one's sentence number and its two spans' columns.
+
+        The requests head adds two more, for "no request" and "a request".
+        """
         rows = find_packing(sentences.mask).rows.index_select(0, sentence_index)
-        return self.head("opinions")(sentences.states[-1], rows, opinion_pairs)
+        logits, hidden = self.head("opinions")(sentences.states[-1], rows, opinion_pairs)
+        return logits if self.requests is None else torch.cat([logits, self.requests(hidden)], 1)
+
+    def match_topics(
+        self, sentences: Sentences, sentence_index: Tensor, topic_states: Tensor, topic_passages: Tensor
+    ) -> Tensor:
+        """Return the bi-encoder's (R, T, 1 + classes) logits, from the (R, T, D) mean states of encoded names."""
+        rows = find_packing(sentences.mask).rows.index_select(0, sentence_index)
+        return self.head("topics")(sentences.states[-1], rows, topic_states, topic_passages)
 
     def ask_topics(
         self,
@@ -402,10 +417,24 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
             self.score_pairs(sentences, pairs.places // pair_targets.shape[1], pairs.pack(opinion_pairs))
         )
 
-    def read_topics(self, sentences: Sentences, topic_ids: Tensor, topic_index: Tensor, passages: Tensor) -> Tensor:
+    def read_topics(
+        self, sentences: Sentences, input_ids: Tensor | None, topic_ids: Tensor, topic_index: Tensor, passages: Tensor
+    ) -> Tensor:
         is_subword = with_first(topic_index >= 0)
-        asked = is_subword.any(1).nonzero()[:, 0]
         topic_index = torch.where(is_subword, topic_index.clamp(min=0), topic_index)
+        if self.config.topic_head == "bi_encoder":
+            if input_ids is None:
+                raise ValueError("The topics' names take their special tokens from input_ids. Pass those.")
+            special = input_ids[0, sentences.mask[0]][[0, -1]]
+            questions, slots, name_ids, name_index = find_distinct_names(
+                topic_ids, topic_index, special, self.config.max_pieces
+            )
+            names = self.encode(name_ids.clamp(min=0), name_ids >= 0)
+            means = masked_mean(find_packing(names.mask).spread(names.states[-1]), names.mask)
+            rows = torch.arange(len(topic_ids), device=topic_ids.device)
+            states, passages = slots.spread(means[name_index]), slots.unpack(questions.pack(passages))
+            return questions.unpack(slots.pack(self.match_topics(sentences, rows, states, passages)))
+        asked = is_subword.any(1).nonzero()[:, 0]
         logits = self.ask_topics(sentences, asked, topic_ids[asked], topic_index[asked], passages[asked])
         return logits.new_zeros(len(topic_ids), *logits.shape[1:]).index_copy(0, asked, logits)
 
@@ -427,6 +456,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         topic_index: Tensor | None = None,
         topic_passages: Tensor | None = None,
         topic_targets: Tensor | None = None,
+        request_targets: Tensor | None = None,
         loss_options: LossOptions | None = None,
         **options: Any,
     ) -> SirOnePassClassifierOutput:
@@ -435,6 +465,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         The loss is the weighted sum of each head's mean loss. Trainer keeps only the columns named here.
         """
         given = {"tagger": span_tags, "opinion_tagger": opinion_tags, "pairs": pair_targets, "topics": topic_targets}
+        given["requests"] = request_targets
         targets = {name: tensor for name, tensor in given.items() if tensor is not None}
         if targets and labels is None and self.training:
             raise ValueError(
@@ -453,9 +484,12 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         if opinion_tags is not None:
             head_logits["opinion_tagger"] = self.tag_opinions(sentences)
         if pair_targets is not None and opinion_pairs is not None:
-            head_logits["pairs"] = self.read_pairs(sentences, opinion_pairs, pair_targets)
+            pair_logits = self.read_pairs(sentences, opinion_pairs, pair_targets)
+            head_logits["pairs"] = pair_logits[..., : 1 + self.config.num_labels]
+            if request_targets is not None:
+                head_logits["requests"] = pair_logits[..., -2:]
         if topic_ids is not None and topic_index is not None and topic_passages is not None:
-            head_logits["topics"] = self.read_topics(sentences, topic_ids, topic_index, topic_passages)
+            head_logits["topics"] = self.read_topics(sentences, input_ids, topic_ids, topic_index, topic_passages)
 
         losses = {}
         if num_items_in_batch is not None:

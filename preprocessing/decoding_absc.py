@@ -4,14 +4,14 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
-from .document_absc import ASPECTS, MAX_ASPECTS, MENTIONED, Aspect, Document, Opinion, Topic, check_count
+from .document_absc import ASPECTS, MAX_ASPECTS, MAX_TOPICS, MENTIONED, Aspect, Document, Opinion, Topic, check_count
 from .errors_absc import OutputError, located
 from .features_absc import DISTANCE_INPUTS, PADDING, TOPIC_INPUTS, AspectRow, FeatureBuilder, Window, sentence_cuts
 from .requests_absc import FUNCTIONS, Activation
@@ -32,6 +32,61 @@ SPAN_REACH = LONGEST_FOUND + 1  # in words. A run of tags that goes further is t
 PAIR_REACH = 2 * (MAX_GAP + SPAN_REACH)
 TAGGING = {"tagger": "tag", "opinions": "tag_opinions"}  # each head that tags, and the model's method for it
 LIKELY = 0.5
+PRAISE = "positive"  # the class that a request never has
+NAMES_AT_ONCE = 128
+# A span of only these words is a fragment, and no opinion.
+FUNCTION_WORDS = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "this",
+        "that",
+        "it",
+        "its",
+        "i",
+        "we",
+        "you",
+        "they",
+        "is",
+        "are",
+        "was",
+        "were",
+        "be",
+        "been",
+        "being",
+        "am",
+        "'s",
+        "'re",
+        "'m",
+        "has",
+        "have",
+        "had",
+        "'ve",
+        "do",
+        "does",
+        "did",
+        "not",
+        "n't",
+        "very",
+        "really",
+        "so",
+        "too",
+        "quite",
+        "just",
+        "and",
+        "or",
+        "but",
+        "to",
+        "of",
+        "in",
+        "on",
+        "at",
+        "for",
+        "with",
+        "as",
+    ]
+)
 
 Item = TypeVar("Item")
 Mentions = tuple[Span, ...]
@@ -42,6 +97,7 @@ class Detection(NamedTuple):
 
     probability: float  # that it is there
     scores: list[float]  # of each class, if it is
+    request: bool | None = None  # whether a pair's opinion is one, if the model has that head
 
 
 Pairings = Mapping[Span | None, Detection]  # of one opinion, with each aspect near it and with none
@@ -106,6 +162,11 @@ class Decoder:
         return [scores[index] for index in range(len(rows))]
 
 
+def is_fragment(parse: Parse, span: Span) -> bool:
+    words = (parse.words[word].casefold().replace("\u2019", "'") for word in parse.covering(span))
+    return all(word in FUNCTION_WORDS or not any(map(str.isalnum, word)) for word in words)
+
+
 def is_implicit(pairings: Pairings, found: Container[Span]) -> bool:
     """Return whether the opinion is about none of the aspects that were found."""
     return all(pairings[aspect].probability < pairings[None].probability for aspect in pairings if aspect in found)
@@ -159,7 +220,7 @@ class DecodingState:
     def __init__(self, builder: FeatureBuilder, documents: Sequence[Document], heads: Container[str]) -> None:
         self.builder, self.parse = builder, builder.parse
         self.finds = any(ASPECTS not in document.complete for document in documents)
-        self.topic_names = list(dict.fromkeys(topic.name for document in documents for topic in document.topics))
+        self.topic_names = list(dict.fromkeys(topic.query for document in documents for topic in document.topics))
         named = dict.fromkeys(aspect.spans for document in documents for aspect in document.aspects)
         self.named_mentions = list(dict.fromkeys(span for spans in named for span in spans))
         self.needs_tags = self.finds or (bool(named) and "opinions" in heads)
@@ -207,7 +268,8 @@ class DecodingState:
         if near is not None and self.owners:
             words = range(near.words.start - SPAN_REACH, near.words.stop + SPAN_REACH)
             tags = {word: tags[word] for word in words if word in tags}
-        return read_spans(self.parse, tags)
+        spans = read_spans(self.parse, tags)
+        return [span for span in spans if not is_fragment(self.parse, span)] if head == "opinions" else spans
 
     def take_aspects(self, window: Window, found: Sequence[Span]) -> list[Mentions]:
         """Return the aspects to classify in a window: the named ones, and those of `found` that belong to it."""
@@ -249,10 +311,12 @@ def batch_windows(windows: Batch, size: int, most_padding: float, most_subwords:
         yield batch
 
 
+@dataclass
 class OnePassDecoder(Decoder):
     """Runs a one-pass model or its export. One encoding of a window answers all that is asked of it."""
 
-    state_class: type[DecodingState] = DecodingState
+    name_vectors: dict[str, Tensor] = field(default_factory=dict)
+    state_class: ClassVar[type[DecodingState]] = DecodingState
 
     def __call__(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
         states = self.run(documents, first)
@@ -307,10 +371,21 @@ class OnePassDecoder(Decoder):
         logits = check_outputs(logits)
         return list(map(Detection, logits[:, 0].sigmoid().tolist(), self.activate(logits[:, 1:]).tolist()))
 
+    def decode_pairs(self, logits: Tensor) -> list[Detection]:
+        """Decode pairs' logits, which the requests head follows with two of its own."""
+        if "requests" not in list_heads(self.model.config):
+            return self.to_detections(logits)
+        requests = (logits[:, -1] > logits[:, -2]).tolist()
+        detections = self.to_detections(logits[:, :-2])
+        return [detection._replace(request=request) for detection, request in zip(detections, requests, strict=True)]
+
     def encode(self, batch: Batch) -> Any:
+        return self.encode_ids([window.input_ids for _, window in batch])
+
+    def encode_ids(self, rows: Sequence[list[int]]) -> Any:
         self.before_step()
-        ids = self.pad([window.input_ids for _, window in batch], self.processor.tokenizer.pad_token_id)
-        return self.model.encode(ids, self.pad([[1] * len(window.input_ids) for _, window in batch], 0))
+        ids = self.pad(rows, self.processor.tokenizer.pad_token_id)
+        return self.model.encode(ids, self.pad([[1] * len(row) for row in rows], 0))
 
     def tag(self, sentences: Any, batch: Batch, heads: Container[str]) -> None:
         if any(state.needs_tags for state, _ in batch):
@@ -336,7 +411,9 @@ class OnePassDecoder(Decoder):
         ]
         self.classify(sentences, batch, found)
         self.pair(sentences, batch, found)
-        self.ask_topics(sentences, batch)
+        if any(state.topic_names for state, _ in batch):
+            is_bi_encoder = self.model.config.topic_head == "bi_encoder"
+            (self.match_topics if is_bi_encoder else self.ask_topics)(sentences, batch)
 
     def classify(self, sentences: Any, batch: Batch, found: Sequence[Sequence[Span]]) -> None:
         asked = [
@@ -370,10 +447,42 @@ class OnePassDecoder(Decoder):
             self.before_step()
             sentence_index, _, _, columns = zip(*part, strict=True)
             logits = self.model.score_pairs(sentences, self.tensor(sentence_index), self.tensor(columns))
-            for (row, opinion, aspect, _), detection in zip(part, self.to_detections(logits), strict=True):
+            for (row, opinion, aspect, _), detection in zip(part, self.decode_pairs(logits), strict=True):
                 batch[row][0].opinions.setdefault(opinion, {})[aspect] = detection
 
+    def embed_names(self, names: Sequence[str], builder: FeatureBuilder) -> Tensor:
+        """Return the (names, D) mean states of topics' names. Each is encoded once, for all the texts of a call."""
+        special, vectors = self.processor.special_tokens, self.name_vectors
+        if len(vectors) > MAX_TOPICS:  # the requests each bring their own
+            vectors = self.name_vectors = {}
+        room = self.model.config.max_pieces - len(special.opening) - len(special.closing)
+        new = sorted((name for name in names if name not in vectors), key=len)
+        for part in in_parts(new, self.batch_size):
+            rows = [[*special.opening, *builder.name_ids(name)[:room], *special.closing] for name in part]
+            states = self.encode_ids(rows).states[-1].split(list(map(len, rows)))
+            vectors.update(zip(part, (own.mean(0) for own in states), strict=True))
+        return torch.stack([vectors[name] for name in names])
+
+    def match_topics(self, sentences: Any, batch: Batch) -> None:
+        """Score topics with the bi-encoder head, which compares each name's own encoding with each passage."""
+        asking: dict[tuple[str, ...], list[tuple[int, range]]] = {}
+        for row, (state, window) in enumerate(batch):
+            for names in in_parts(state.topic_names, NAMES_AT_ONCE):
+                asking.setdefault(tuple(names), []).extend((row, passage) for passage in state.passages[window.words])
+        for names, asked in asking.items():
+            vectors = self.embed_names(names, batch[0][0].builder)
+            for part in in_parts(asked, PASSAGES_AT_ONCE):
+                self.before_step()
+                columns = self.tensor([[batch[row][1].locate(passage)] for row, passage in part])
+                questions = vectors.expand(len(part), -1, -1), columns.expand(-1, len(names), -1)
+                logits = self.model.match_topics(sentences, self.tensor([row for row, _ in part]), *questions)
+                detections = iter(self.to_detections(logits.flatten(0, 1)))
+                for row, passage in part:
+                    for name in names:
+                        batch[row][0].record_topic(name, passage, next(detections))
+
     def ask_topics(self, sentences: Any, batch: Batch) -> None:
+        """Score topics with the cross-attention head, in which each name goes through the layers for each passage."""
         asked = [
             (row, passage, names)
             for row, (state, window) in enumerate(batch)
@@ -411,27 +520,39 @@ class OnePassDecoder(Decoder):
         aspects, opinions = [], []
         mentions = [(span,) for span in found] if finds else [aspect.spans for aspect in document.aspects]
         for number, spans in enumerate(mentions):
-            scores, words = state.aspects[spans]
-            aspects.append(Aspect(spans, self.best_label(scores), scores, len(words) < len(parse.words)))
+            own = []
             for span in sorted({span for mention in spans for span in paired.get(mention, ())}):
                 pairings = state.opinions[span]
                 if detections := [pairings[mention] for mention in spans if is_about(pairings, mention, found)]:
-                    opinions.append(self.to_opinion(span, max(detections), (number,)))
+                    own.append(self.to_opinion(span, max(detections), (number,)))
+            scores, words = state.aspects[spans]
+            if any(opinion.request for opinion in own) and all(opinion.label != PRAISE for opinion in own):
+                scores = self.without_praise(scores)
+            aspects.append(Aspect(spans, self.best_label(scores), scores, len(words) < len(parse.words)))
+            opinions += own
         if finds:
             implicit = sorted(span for span, pairings in state.opinions.items() if is_implicit(pairings, found))
             opinions += [self.to_opinion(span, state.opinions[span][None], ()) for span in implicit]
 
         topics = []
         for topic in document.topics:
-            (probability, scores), words = state.topics[topic.name]
+            (probability, scores, _), words = state.topics[topic.query]
             passage = parse.starts[words[0]], parse.ends[words[-1]]
-            topics.append(
-                Topic(topic.name, self.best_label(scores), probability > MENTIONED, passage, scores, probability)
-            )
+            is_mentioned = probability > MENTIONED
+            topics.append(Topic(topic.name, self.best_label(scores), is_mentioned, passage, scores, probability))
         windowed = state.builder.sliding_words != [range(len(parse.words))]
         return document._replace(
             aspects=tuple(aspects), opinions=tuple(opinions), topics=tuple(topics), windowed=windowed
         )
 
     def to_opinion(self, span: Span, detection: Detection, aspects: tuple[int, ...]) -> Opinion:
-        return Opinion(span, self.best_label(detection.scores), aspects, detection.scores)
+        scores = self.without_praise(detection.scores) if detection.request else detection.scores
+        return Opinion(span, self.best_label(scores), aspects, detection.request, scores=scores)
+
+    def without_praise(self, scores: Sequence[float]) -> list[float]:
+        """Return a request's scores. If praise is the best class, it changes places with neutral, or with the next."""
+        ids, swapped = self.model.config.label2id, list(scores)
+        if self.best_label(scores) == PRAISE and len(scores) > 1:
+            other = ids.get("neutral", sorted(range(len(scores)), key=scores.__getitem__)[-2])
+            swapped[ids[PRAISE]], swapped[other] = scores[other], scores[ids[PRAISE]]
+        return swapped

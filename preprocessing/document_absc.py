@@ -22,9 +22,10 @@ EXPLICIT_OPINIONS = "explicit_opinions"  # a source that marks every opinion wit
 COMPLETIONS = (ASPECTS, OPINIONS, EXPLICIT_OPINIONS, TOPICS)
 REJECTED = ("not_aspects", "not_opinions")
 CLASSIFIER = "classifier"  # its name among the heads that a document teaches
-TEACHABLE = (CLASSIFIER, "tagger", "opinions", "topics")
+TEACHABLE = (CLASSIFIER, "tagger", "opinions", "topics", "requests")
 MAX_TOPICS = 1_000
 MAX_TOPIC_CHARACTERS = 100
+MAX_DESCRIPTION_CHARACTERS = 200
 MENTIONED = 0.5  # the probability above which a topic counts as mentioned
 NO_TOPICS = (
     "This checkpoint has no topics head, so it cannot be asked about topics. Get one that has with `absc train "
@@ -47,6 +48,8 @@ class Opinion(NamedTuple):
     span: Span
     label: str | None = None
     aspects: tuple[int, ...] = ()
+    request: bool | None = None  # whether it asks for a change, if that is known
+    topics: tuple[str, ...] = ()  # the names of what it is about
     scores: Sequence[float] = ()
 
 
@@ -59,6 +62,12 @@ class Topic(NamedTuple):
     passage: Span | None = None
     scores: Sequence[float] = ()
     probability: float | None = None  # in a prediction, that it is mentioned
+    description: str = ""
+
+    @property
+    def query(self) -> str:
+        """What the model reads of it."""
+        return f"{self.name}: {self.description}" if self.description else self.name
 
 
 class Document(NamedTuple):
@@ -97,10 +106,11 @@ class Document(NamedTuple):
         """Return the text alone, with its place and its parse."""
         return Document(self.text, place=self.place, conllu=self.conllu, parse=self.parse)
 
-    def asking(self, aspects: Iterable[tuple[Span, ...]] = (), topics: Iterable[str] = ()) -> "Document":
+    def asking(self, aspects: Iterable[tuple[Span, ...]] = (), topics: Iterable[str | Topic] = ()) -> "Document":
         """Return the document that asks a model about just these aspects and topics of the text."""
+        asked = (Topic(t) if isinstance(t, str) else Topic(t.name, description=t.description) for t in topics)
         return self.without_labels()._replace(
-            aspects=tuple(map(Aspect, aspects)), topics=tuple(map(Topic, topics)), complete=frozenset([ASPECTS])
+            aspects=tuple(map(Aspect, aspects)), topics=tuple(asked), complete=frozenset([ASPECTS])
         )
 
 
@@ -198,6 +208,11 @@ def describe_aspect(text: str, spans: Sequence[Span]) -> dict[str, Any]:
     return fields if len(spans) == 1 else {**fields, "spans": [list(span) for span in spans]}
 
 
+def taggable_aspects(document: Document) -> list[Span]:
+    """Return the mentions that a tagger should find. An aspect among `not_aspects` is only for the classifier."""
+    return [span for aspect in document.aspects for span in aspect.spans if span not in document.not_aspects]
+
+
 def with_absent_topics(document: Document, names: Sequence[str]) -> Document:
     """If the document's topics are complete, add those of the names that it lacks as not mentioned."""
     if TOPICS not in document.complete:
@@ -249,7 +264,9 @@ def read_opinion(text: str, entry: Mapping[str, Any], aspect_count: int) -> Opin
             f"its aspects are {excerpt(aspects)}, and the text has {aspect_count}. "
             "Give a list of their numbers, counted from 0, or [] for an opinion with no aspect word."
         )
-    return Opinion(span, entry.get("label"), tuple(aspects))
+    if not isinstance(request := entry.get("request"), bool | None):
+        raise InputError(f"request is {excerpt(request)}. Give true or false.")
+    return Opinion(span, entry.get("label"), tuple(aspects), request, tuple(check_topics(entry.get("topics", []))))
 
 
 def read_topic(entry: Mapping[str, Any]) -> Topic:
@@ -258,7 +275,27 @@ def read_topic(entry: Mapping[str, Any]) -> Topic:
         raise InputError(f"mentioned is {excerpt(mentioned)}. Give true or false.")
     if not mentioned and "label" in entry:
         raise InputError("it is not mentioned, and has a label. Drop one of the two.")
-    return Topic(check_topic_name(entry.get("topic")), entry.get("label"), mentioned)
+    name, description = check_topic_name(entry.get("topic")), entry.get("description", "")
+    if not isinstance(description, str) or len(description) > MAX_DESCRIPTION_CHARACTERS:
+        raise InputError(
+            f"the description of {excerpt(name)} is {excerpt(description)}. "
+            f"Give a text of up to {MAX_DESCRIPTION_CHARACTERS} characters."
+        )
+    return Topic(name, entry.get("label"), mentioned, description=description.strip() and check_text(description))
+
+
+def read_asked_topics(topics: object) -> list[Topic]:
+    """Check the topics of a request. Each is a name, or an object with a `topic` and its `description`."""
+    if not isinstance(topics, list | tuple):
+        return list(map(Topic, check_topics(topics)))
+    entries = [topic if isinstance(topic, Mapping) else {"topic": topic} for topic in topics]
+    names = check_topics([entry.get("topic") for entry in entries])
+    if unknown := [key for entry in entries for key in entry if key not in ("topic", "description")]:
+        raise InputError(f"a topic has the unknown key {excerpt(unknown[0])}. Use topic and description.")
+    return [
+        read_topic(entry) if entry.get("description") else Topic(name)
+        for name, entry in zip(names, entries, strict=True)
+    ]
 
 
 def read_rejected(text: str, row: Mapping[str, Any], key: str) -> tuple[Span, ...]:
@@ -317,10 +354,14 @@ def describe_document(document: Document) -> dict[str, Any]:
         ASPECTS: [{**describe_aspect(text, aspect.spans), "label": aspect.label} for aspect in document.aspects],
         OPINIONS: [
             {**describe_opinion(text, opinion.span), "label": opinion.label, "aspects": list(opinion.aspects)}
+            | ({} if opinion.request is None else {"request": opinion.request})
+            | ({"topics": list(opinion.topics)} if opinion.topics else {})
             for opinion in document.opinions
         ],
         TOPICS: [
-            {"topic": topic.name, "mentioned": topic.mentioned, "label": topic.label} for topic in document.topics
+            {"topic": topic.name, "mentioned": topic.mentioned, "label": topic.label}
+            | ({"description": topic.description} if topic.description else {})
+            for topic in document.topics
         ],
         "complete": [layer for layer in COMPLETIONS if layer in document.complete],
     }

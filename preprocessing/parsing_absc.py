@@ -1,8 +1,10 @@
 """From texts to parses, with a spaCy pipeline that travels inside a checkpoint as flat files."""
 
+import copy
 import gc
 import re
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import accumulate
@@ -16,7 +18,7 @@ from spacy.util import compile_infix_regex, compile_prefix_regex
 
 from .errors_absc import InputError, ModelError, excerpt
 from .languages_absc import ANY_LANGUAGE
-from .text_absc import UNSPACED, Traced, clean, compose, tidy
+from .text_absc import LINE_BREAK, UNSPACED, Traced, clean, compose, tidy
 from .trees_absc import BEGIN, INSIDE, OTHER, Parse
 
 # What a pipeline's config holds -> the packages that it then needs, each with its module.
@@ -44,6 +46,7 @@ def check_plugins(config: str, pipeline: str) -> None:
 
 # A spaCy pipeline that travels inside a checkpoint as flat files.
 
+UNCLEANED_VERSION, SIGNS_VERSION = 1, 4  # of the processor's format
 CONFIG_FILE = "parser.cfg"
 WEIGHTS_FILE = "parser.msgpack"
 NOTICE_FILE = "PARSER_LICENSE.txt"
@@ -56,15 +59,26 @@ LONGEST_LIST = 32  # of conjuncts that each depend on the one before
 class Parser:
     """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time.
 
-    `cleans` is false in a processor of format 1, whose model learned from texts with their markup and emoji left in.
+    A model must get its texts as it learned them, so two switches follow the format of its processor.
+
+    Args:
+        cleans: Remove markup and emoji. It is false in format 1.
+        reads_signs: Spell emoji as words, and end a sentence at a line break. It is false before format 4.
     """
 
     has_tree = True
     language: str | None = None  # of a `Splitter`
     new_words = 0
 
-    def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True) -> None:
-        self.config, self.weights, self.notice, self.cleans = config, weights, notice, cleans
+    def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True, reads_signs: bool = True) -> None:
+        self.config, self.weights, self.notice = config, weights, notice
+        self.cleans, self.reads_signs = cleans, cleans and reads_signs
+
+    def in_format(self, version: int) -> Self:
+        """Return a copy that prepares texts as a processor of that format version does."""
+        parser = copy.copy(self)
+        parser.cleans, parser.reads_signs = version > UNCLEANED_VERSION, version >= SIGNS_VERSION
+        return parser
 
     @classmethod
     def from_spacy(cls, nlp: Language) -> Self:
@@ -80,13 +94,12 @@ class Parser:
         return cls(nlp.config.to_str(), nlp.to_bytes(), notice)
 
     @classmethod
-    def load(cls, fetch: Callable[[str], Path], cleans: bool = True) -> Self:
+    def load(cls, fetch: Callable[[str], Path]) -> Self:
         """`fetch` gives the local path of one of the checkpoint's files."""
         return cls(
             fetch(CONFIG_FILE).read_text(encoding="utf-8"),
             fetch(WEIGHTS_FILE).read_bytes(),
             fetch(NOTICE_FILE).read_text(encoding="utf-8"),
-            cleans,
         )
 
     def save(self, folder: Path) -> None:
@@ -95,7 +108,7 @@ class Parser:
         (folder / NOTICE_FILE).write_text(self.notice, encoding="utf-8")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"config": self.config, "weights": self.weights, "notice": self.notice, "cleans": self.cleans}
+        return {name: getattr(self, name) for name in ("config", "weights", "notice", "cleans", "reads_signs")}
 
     @cached_property
     def nlp(self) -> Language:
@@ -123,7 +136,17 @@ class Parser:
 
     def prepare(self, text: str) -> Traced:
         """The text as spaCy gets it."""
-        return tidy(clean(compose(text)) if self.cleans else compose(text))
+        return tidy(clean(compose(text), self.reads_signs) if self.cleans else compose(text))
+
+    def make_doc(self, nlp: Language, text: str, traced: Traced) -> Doc:
+        """Split a prepared text into words, with a sentence beginning after each of its line breaks."""
+        doc = nlp.make_doc(traced.text)
+        if self.reads_signs and (breaks := [found.start() for found in LINE_BREAK.finditer(text)]):
+            starts = read_words(doc, traced)[1]
+            firsts: Any = doc.to_array("SENT_START")
+            firsts[[word for offset in breaks if (word := bisect_left(starts, offset)) < len(doc)]] = 1
+            doc.from_array(["SENT_START"], firsts)
+        return doc
 
     def __call__(self, texts: Iterable[str]) -> list[Parse]:
         """One parse for each text. Equal texts are parsed once."""
@@ -131,7 +154,7 @@ class Parser:
         tidied = {text: self.prepare(text) for text in dict.fromkeys(texts)}
         nlp = self.nlp
         known = len(nlp.vocab)
-        docs = parse_texts(nlp, (traced.text for traced in tidied.values()))
+        docs = parse_texts(nlp, [self.make_doc(nlp, text, traced) for text, traced in tidied.items()])
         parses = {text: self.read(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
         self.new_words += len(nlp.vocab) - known
         if self.new_words > MAX_NEW_WORDS:
@@ -152,9 +175,8 @@ class Parser:
         )
 
 
-def parse_texts(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
+def parse_texts(nlp: Language, docs: Sequence[Doc]) -> Iterator[Doc]:
     """As `nlp.pipe`, but a text of very many words, such as a run of signs, is parsed in parts to bound the memory."""
-    docs = [nlp.make_doc(text) for text in texts]
     whole = nlp.pipe(doc for doc in docs if len(doc) <= MOST_WORDS)
     for doc in docs:
         if len(doc) <= MOST_WORDS:

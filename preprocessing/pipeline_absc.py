@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 from transformers import Pipeline
 
-from .decoding_absc import Decoder, OnePassDecoder
+from .decoding_absc import PRAISE, Decoder, OnePassDecoder
 from .document_absc import ASPECTS, NO_TOPICS, Document, check_count, describe_aspect, describe_opinion
 from .errors_absc import InputError, ModelError, excerpt, located
 from .features_absc import LAYOUTS
@@ -354,7 +354,7 @@ class AbscPipeline(Pipeline):
                 if not parse.phrases:
                     raise ModelError(f"{cause} its spaCy pipeline finds no noun phrases in any text. Name the aspects.")
                 check_count(len(phrases := noun_phrases(parse)))
-            documents[index] = document.asking([(span,) for span in phrases], [topic.name for topic in document.topics])
+            documents[index] = document.asking([(span,) for span in phrases], document.topics)
         warnings.warn(NO_TAGGER, stacklevel=1)
         return documents
 
@@ -365,7 +365,7 @@ class AbscPipeline(Pipeline):
     def postprocess(self, document: Document) -> list[Prediction]:
         """Describe a predicted document: its aspects, its opinions that have none, and then its topics."""
         text, names = document.text, self.model.config.id2label
-        has_opinions = "opinions" in list_heads(self.model.config)
+        heads = list_heads(self.model.config)
 
         def describe(spans: Sequence[Span], label: str | None, scores: Sequence[float], windowed: bool) -> Prediction:
             by_name = {names[index]: score for index, score in enumerate(scores)}
@@ -373,15 +373,20 @@ class AbscPipeline(Pipeline):
             return describe_aspect(text, spans) | prediction
 
         results = [describe(*aspect) for aspect in document.aspects]
-        if has_opinions:
+        if "opinions" in heads:
             results = [{**result, "implicit": False, "opinions": []} for result in results]
         for opinion in document.opinions:
             entry = {**describe_opinion(text, opinion.span), "label": opinion.label, "score": max(opinion.scores)}
+            if opinion.request is not None:
+                entry["request"] = opinion.request
             for number in opinion.aspects:
                 results[number]["opinions"].append(entry)
             if not opinion.aspects:
                 result = describe([opinion.span], opinion.label, opinion.scores, document.windowed)
                 results.append({**result, "implicit": True, "opinions": [entry]})
+        if "requests" in heads:
+            for result in results:
+                result["request"] = result["label"] != PRAISE and any(entry["request"] for entry in result["opinions"])
         if ASPECTS not in document.complete:
             results.sort(key=lambda result: (result["start"], result["end"]))
         for topic in document.topics:

@@ -38,16 +38,15 @@ from .features_absc import (
     split_words,
     without_spaces,
 )
-from .parsing_absc import Parser, Splitter
+from .parsing_absc import SIGNS_VERSION, UNCLEANED_VERSION, Parser, Splitter
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .requests_absc import TOO_LONG, check_length, may_truncate, padded_length, with_length
 from .targets_absc import LabelledWindow, aspect_targets, collate, document_rows, list_heads
 from .text_absc import Span, check_text
 from .trees_absc import read_conllu
 
-FORMAT_VERSION = 3  # which may have no parser. A processor with one is still saved in format 2
-PARSER_VERSION = 2
-UNCLEANED_VERSION = 1  # its parser gets a text with any markup and emoji left in
+FORMAT_VERSION = SIGNS_VERSION
+PARSER_VERSION, SPLITTER_VERSION = 2, 3  # which clean a text and drop its emoji, with a parser and without
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 OPTIONS = ("layout", "max_length", "relations", "tags", "supplied_parses", "languages")
@@ -276,7 +275,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if not LAYOUTS[self.layout].is_staged:
             mentions = ((document, aspect.spans[0]) for document in documents for aspect in document.aspects)
             words += [word for document, span in mentions for word in aspect_words(document.text, document.parse, span)]
-        names = {topic.name for document in documents for topic in document.topics}
+        names = {topic.query for document in documents for topic in document.topics}
         subwords = split_words(self.tokenizer, [*words, *(word for name in names for word in name_words(name))])
         if not self.parser.has_tree:
             subwords = without_spaces(self.tokenizer, subwords)
@@ -309,9 +308,9 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         return BatchFeature(batch, tensor_type=return_tensors)
 
     def to_dict(self) -> dict[str, Any]:
-        kind: dict[str, Any] = {"format_version": PARSER_VERSION if self.parser.cleans else UNCLEANED_VERSION}
-        if isinstance(self.parser, Splitter):
-            kind = {"format_version": FORMAT_VERSION, "language": self.parser.language}
+        version = PARSER_VERSION if self.parser.has_tree else SPLITTER_VERSION
+        version = SIGNS_VERSION if self.parser.reads_signs else version if self.parser.cleans else UNCLEANED_VERSION
+        kind = {"format_version": version} | ({} if self.parser.has_tree else {"language": self.parser.language})
         options = {name: getattr(self, name) for name in OPTIONS}
         if not self.languages:
             del options["languages"]  # so that an older checkpoint keeps the digest by which a stopped job knows it
@@ -364,9 +363,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         # The blank config keeps AutoTokenizer from reading the model's, and asking on stdin whether to run its code.
         tokenizer = AutoTokenizer.from_pretrained(source, config=PreTrainedConfig(), trust_remote_code=False, **hub)
         options = {name: value for name, value in (saved | kwargs).items() if name in OPTIONS}
-        if "language" in saved:
-            return cls(tokenizer, Splitter(saved["language"]), **options)
-        return cls(tokenizer, Parser.load(fetch, saved["format_version"] > UNCLEANED_VERSION), **options)
+        parser = Splitter(saved["language"]) if "language" in saved else Parser.load(fetch)
+        return cls(tokenizer, parser.in_format(saved["format_version"]), **options)
 
 
 # As remote code this module is not bound on its parent package, and `datasets.map` then fails to hash the processor.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from .document_absc import Document, check_topics, is_whole_number, resolve_aspects
+from .document_absc import Document, is_whole_number, read_asked_topics, resolve_aspects
 from .errors_absc import InputError, excerpt, nearest_key
 from .languages_absc import FOREIGN_LANGUAGE
 from .text_absc import check_text, find_mentions
@@ -184,7 +184,7 @@ class Defaults(NamedTuple):
     """What is asked of each text whose request names no aspects, or no topics, of its own."""
 
     aspects: list[str] | None = None
-    topics: list[str] | None = None
+    topics: Any = None
     is_single: bool = False  # a text alone must have each aspect. One of several is asked about those that it has
     takes_topics: bool = False  # the model has that head, which is asked about a `text_pair` that is not in the text
 
@@ -221,7 +221,9 @@ def read_defaults(aspects: object, topics: object, is_single: bool) -> Defaults:
         raise InputError(f"aspects is {excerpt(aspects)}. Give a list of words.")
     if not is_single and not all(isinstance(name, str) and name.strip() for name in names or ()):
         raise InputError(f"aspects is {excerpt(aspects)}. Give words, and put any offsets into each text's request.")
-    return Defaults(None if names is None else list(names), None if topics is None else check_topics(topics), is_single)
+    if topics is not None:
+        read_asked_topics(topics)
+    return Defaults(None if names is None else list(names), topics, is_single)
 
 
 def to_document(request: object, defaults: Defaults) -> Document:
@@ -232,7 +234,7 @@ def to_document(request: object, defaults: Defaults) -> Document:
     if aspects is None and topics is None:
         return document
     mentions = [] if aspects is None else resolve_aspects(document.text, aspects)
-    return document.asking(mentions, [] if topics is None else check_topics(topics))
+    return document.asking(mentions, [] if topics is None else read_asked_topics(topics))
 
 
 # The options of transformers' text-classification pipeline and of its tokenizers, as they apply here.

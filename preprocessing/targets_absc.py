@@ -5,13 +5,22 @@ of the aspects, such as `distances`, is a list with a vector for each aspect.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from .document_absc import ASPECTS, CLASSIFIER, NAMING_KEYS, OPINIONS, Document, is_whole_number
+from .document_absc import (
+    ASPECTS,
+    CLASSIFIER,
+    NAMING_KEYS,
+    OPINIONS,
+    Document,
+    Opinion,
+    is_whole_number,
+    taggable_aspects,
+)
 from .errors_absc import InputError, excerpt
 from .features_absc import DISTANCE_INPUTS, IGNORED, OUTSIDE, PADDING, FeatureBuilder, Layout, Window
 from .text_absc import Span
@@ -74,31 +83,43 @@ def list_pairs(parse: Parse, window: Window, opinion: Span, aspects: Iterable[Sp
 
 def aspect_targets(labelled: LabelledWindow) -> dict[str, list]:
     document = labelled.document
-    spans = [span for aspect in document.aspects for span in aspect.spans]
-    tags = supervised_tags(document.parse, spans, document.not_aspects, ASPECTS in document.complete)
+    tags = supervised_tags(
+        document.parse, taggable_aspects(document), document.not_aspects, ASPECTS in document.complete
+    )
     return {"span_tags": labelled.window.align(tags)}
 
 
-def opinion_targets(labelled: LabelledWindow) -> dict[str, list]:
+def list_gold_pairs(labelled: LabelledWindow) -> Iterator[tuple[list[int], Opinion | None]]:
+    """Yield the columns of each candidate pair in the window, with the gold opinion if it is a true one."""
     document, parse, window = labelled.document, labelled.document.parse, labelled.window
-    gold_pairs: dict[Span, dict[Span | None, int]] = {}
+    gold_pairs: dict[Span, dict[Span | None, Opinion]] = {}
     for opinion in document.opinions:
         own: list[Span | None] = [span for number in opinion.aspects for span in document.aspects[number].spans]
-        target = target_id(opinion.label, labelled.classes)
-        gold_pairs.setdefault(opinion.span, {}).update(dict.fromkeys(own or [None], target))
-
-    aspects = [span for aspect in document.aspects for span in aspect.spans]
-    pairs: list[list[int]] = []
-    targets: list[int] = []
+        gold_pairs.setdefault(opinion.span, {}).update(dict.fromkeys(own or [None], opinion))
+    aspects = taggable_aspects(document)
     for span, gold in gold_pairs.items():
         if window.holds(parse.covering(span)):
             candidates = list_pairs(parse, window, span, aspects)
             if gold.keys().isdisjoint(candidates):  # its aspect is out of reach, which leaves it with none
-                gold = {None: max(gold.values())}
-            pairs += candidates.values()
-            targets += [gold.get(aspect, ABSENT) for aspect in candidates]
-    tags = supervised_tags(parse, list(gold_pairs), document.not_opinions, OPINIONS in document.complete)
-    return {"opinion_tags": window.align(tags), "opinion_pairs": pairs, "pair_targets": targets}
+                gold = {None: max(gold.values(), key=lambda opinion: target_id(opinion.label, labelled.classes))}
+            yield from ((columns, gold.get(aspect)) for aspect, columns in candidates.items())
+
+
+def opinion_targets(labelled: LabelledWindow) -> dict[str, list]:
+    document, pairs = labelled.document, list(list_gold_pairs(labelled))
+    spans = [opinion.span for opinion in document.opinions]
+    tags = supervised_tags(document.parse, spans, document.not_opinions, OPINIONS in document.complete)
+    return {
+        "opinion_tags": labelled.window.align(tags),
+        "opinion_pairs": [columns for columns, _ in pairs],
+        "pair_targets": [ABSENT if gold is None else target_id(gold.label, labelled.classes) for _, gold in pairs],
+    }
+
+
+def request_targets(labelled: LabelledWindow) -> dict[str, list]:
+    """Return a target for each of the opinion pairs. It counts for a true pair that is known to be a request or not."""
+    requests = (None if gold is None else gold.request for _, gold in list_gold_pairs(labelled))
+    return {"request_targets": [IGNORED if request is None else int(request) for request in requests]}
 
 
 def at_first_subwords(topic_index: Sequence[int], targets: Sequence[Any], ignored: Any = IGNORED) -> list[Any]:
@@ -113,7 +134,7 @@ def topic_targets(labelled: LabelledWindow) -> dict[str, list]:
     for topic in document.topics:
         words = window.words if topic.passage is None else document.parse.covering(topic.passage)
         if words.start < window.words.stop and window.words.start < words.stop:
-            questions.append((topic.name, window.locate(words)))
+            questions.append((topic.query, window.locate(words)))
             targets.append(target_id(topic.label, labelled.classes) if topic.mentioned else ABSENT)
     inputs = labelled.builder.topic_inputs(questions)
     return {**inputs, "topic_targets": at_first_subwords(inputs["topic_index"], targets)}
@@ -149,6 +170,7 @@ HEAD_COLUMNS = {
             "topic_targets": Column(IGNORED),
         },
     ),
+    "requests": HeadColumns(request_targets, {"request_targets": Column(IGNORED)}),
 }
 TARGET_COLUMNS = {name: column for head in HEAD_COLUMNS.values() for name, column in head.columns.items()}
 
@@ -172,6 +194,10 @@ def document_rows(
     """Return the training rows of a parsed document, for a model with these heads."""
 
     def taught_by(head: str) -> Document:
+        if head == "requests":  # whose targets go with those of the opinion pairs
+            own = taught_by("opinions")
+            unknown = tuple(opinion._replace(request=None) for opinion in own.opinions)
+            return own if document.can_teach(head) else own._replace(opinions=unknown)
         return document if document.can_teach(head) else document.without_labels()
 
     aspects = taught_by(CLASSIFIER).aspects

@@ -133,6 +133,13 @@ EMOJI = regex.compile(
     r"(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\ufe0f\u20e3\u2605\u2606]"
     r"[\u200d\U000e0020-\U000e007f]*)+"
 )
+STARS = regex.compile(r"(?P<count>\d ?)?[\u2605\u2606\u2b50\U0001f31f][\u2605\u2606\u2b50\U0001f31f\ufe0f]*")
+FILLED_STAR = re.compile("[\u2605\u2b50\U0001f31f]")
+# One emoji, with its modifiers and its repeats. The signs for copyright and trade marks say nothing.
+NAMED_EMOJI = regex.compile(
+    r"(?![\xa9\xae\u2122])(\p{Extended_Pictographic})(?:[\p{Emoji_Modifier}\ufe0f]|\u200d\p{Extended_Pictographic}|\1)*"
+)
+LINE_BREAK = re.compile(r"[\n\r\u2028\u2029]|<br ?/?>|</(?:p|li|div)>", re.IGNORECASE)
 NAME_ENDINGS = (
     "com|org|net|edu|gov|io|co|uk|de|fr|ca|au|tv|ai|js|py|exe|zip|pdf|docx?|xlsx?|csv|txt|jpe?g|png|gif|mp[34]"
 )
@@ -152,11 +159,25 @@ def unescape(entity: re.Match[str]) -> str:
     return entity[0].replace("&amp;", "&")
 
 
-def clean(composed: Traced) -> Traced:
-    """A text with no word left keeps its first character, as a model needs something to read."""
+def spell_stars(stars: Any) -> str:
+    """Count a run of stars, unless a number stands before it, as in "5\u2605"."""
+    return f"{stars['count']} stars " if stars["count"] else f" {len(FILLED_STAR.findall(stars[0]))} stars "
+
+
+def spell_emoji(emoji: Any) -> str:
+    return f" {unicodedata.name(emoji[1], '').lower().removesuffix(' sign')} "
+
+
+def clean(composed: Traced, spells_emoji: bool = True) -> Traced:
+    """Remove markup, and spell emoji by their Unicode names or else remove them too.
+
+    A text with no word left keeps its first character, as a model needs something to read.
+    """
     plain = composed.replace(ENTITY, unescape).replace(TAG, lambda tag: " " if tag["block"] else "")
     if SURE_BBCODE.search(plain.text):
         plain = plain.replace(BBCODE, lambda tag: " " if tag["block"] or tag["image"] else "")
+    if spells_emoji and not plain.text.isascii():
+        plain = plain.replace(STARS, spell_stars).replace(NAMED_EMOJI, spell_emoji)
     plain = plain.replace(EMOJI, lambda _: " ").replace(INVISIBLE, lambda _: "")
     if not plain.text.strip():
         first = len(composed.text) - len(composed.text.lstrip())

@@ -4,10 +4,18 @@ import re
 import pytest
 from helpers import ROOT
 
+from absc.data.corpus import labels
+from absc.data.corpus.labels import (
+    LabelledText,
+    attach_text,
+    read_corpus,
+    read_labels,
+    read_stored_labels,
+    write_labels,
+)
 from absc_preprocessing.errors_absc import InputError
-from corpus import labels, sheets
+from corpus import sheets
 from corpus.agreement import measure_agreement
-from corpus.labels import LabelledText, attach_text, read_corpus, read_labels, read_stored_labels, write_labels
 from corpus.sheets import read_answers
 
 TEXT = "The room was small. Breakfast was small too, and the room wasn\u2019t clean.\nAdd a kettle!"

@@ -1,36 +1,32 @@
 """The data sets that `--dataset` names: the embedded sample, and benchmarks that are fetched and checked."""
 
-import hashlib
 import io
 import json
-import logging
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from absc.data import robustness
+from absc.data.corpus.documents import CORPUS_SETS, read_corpus_split
+from absc.data.fetching import fetch
 from absc.data.readers import Input, Reading, read_bytes, read_rows
 from absc.data.readers.aware import read_aware
 from absc.data.readers.examples import collect
 from absc.data.readers.merging import merge_documents
 from absc.data.readers.tables import is_blank
-from absc.utils.downloads import cache_folder, download
-from absc.utils.files import write_durably
 from absc_preprocessing.errors_absc import InputError
 
-logger = logging.getLogger(__name__)
-
 SAMPLE = "sample"
-UPSTREAM = "https://raw.githubusercontent.com"
 BENCHMARKS: dict[str, Any] = json.loads(Path(__file__).with_name("named_sets.json").read_text(encoding="utf-8"))
 SAMPLE_FILES = {SAMPLE: "*.jsonl", "sample_reviews": "reviews.jsonl"}  # the second has no text about a hotel
-NAMES = (*SAMPLE_FILES, *BENCHMARKS)
+NAMES = (*SAMPLE_FILES, *CORPUS_SETS, *BENCHMARKS)
 CEBAB_FILES = {"train": "train_inclusive.json", "validation": "dev.json", "test": "test.json"}
 WITH_BAD_ROWS = ("rest16_fr", "mabsa_de", "mabsa_zh")
 
 
 def splits_of(name: str) -> list[str]:
+    if name in CORPUS_SETS:
+        return ["train", "validation"]
     return ["train"] if name in SAMPLE_FILES else list(BENCHMARKS[name]["splits"])
 
 
@@ -39,6 +35,8 @@ def read_split(name: str, split: str) -> Reading:
         raise InputError(f"The {name} set has no {split} split. Name another set, or give a file.")
     if name in SAMPLE_FILES:
         return read_sample(name)
+    if name in CORPUS_SETS:
+        return read_corpus_split(name, split)
     source = BENCHMARKS[name]["splits"][split]
     data = fetch(**source)
     if name == "cebab":
@@ -85,33 +83,3 @@ def read_good_rows(data: bytes, path: str) -> Reading:
     good = [row for row in rows if row.problem is None and not is_blank(row.cells["text"])]
     file.notes["rows left out, as they were published with no text or with broken labels"] = len(rows) - len(good)
     return collect(file, good)
-
-
-def fetch(path: str, upstream: str, sha256: str) -> bytes:
-    """A benchmark file from ABSC_DATA_DIR if that is set, else from the cache or its pinned upstream commit."""
-
-    def intact(data: bytes) -> bool:
-        return hashlib.sha256(data).hexdigest() == sha256
-
-    url = f"{UPSTREAM}/{upstream}"
-    if folder := os.environ.get("ABSC_DATA_DIR"):
-        local = Path(folder) / path
-        if not local.is_file():
-            raise InputError(f"{local} is missing. Save {url} there, or unset ABSC_DATA_DIR to have it downloaded.")
-        if not intact(data := local.read_bytes()):
-            raise InputError(f"{local} is not the published file: its sha256 differs. Replace it with {url}.")
-        return data
-
-    cached = cache_folder("data") / path
-    if cached.is_file() and intact(data := cached.read_bytes()):
-        return data
-    logger.info("Downloading %s", url)
-    way_out = f"save it as {path} in a folder and name that folder in ABSC_DATA_DIR"
-    try:
-        data = download(url)
-    except OSError as error:
-        raise InputError(f"{url} could not be downloaded ({error}). Check the network, or {way_out}.") from None
-    if not intact(data):
-        raise InputError(f"{url} arrived damaged: its sha256 differs. Try again, or {way_out}.")
-    write_durably(cached, data)
-    return data

@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from absc.data.free_topics import FreeTopicSampler
 from absc.data.mixing import Source
-from absc_preprocessing.document_absc import ASPECTS, MAX_TOPIC_CHARACTERS, TOPICS, Document, Topic
+from absc_preprocessing.document_absc import ASPECTS, MAX_TOPIC_CHARACTERS, OPINIONS, TOPICS, Document, Topic
 from absc_preprocessing.text_absc import Span
 from absc_preprocessing.trees_absc import Parse
 
@@ -48,9 +49,14 @@ class TopicSampler:
         self.broad_names.update(*(OTHER_NAMES.get(name, ()) for name in list(self.broad_names)))
         self.own_terms = list_terms(source.documents)
         self.all_terms = sorted({term for other in sources for term in list_terms(other.documents)})
+        has_free_names = any(opinion.topics for document in source.documents for opinion in document.opinions)
+        everything = (document for other in sources for document in other.documents)
+        self.free_topics = FreeTopicSampler(everything, generator) if has_free_names else None
 
     def __call__(self, document: Document) -> Document:
-        """The document with all its questions as its topics."""
+        """Return the parsed document with all its questions as its topics."""
+        if self.free_topics is not None and OPINIONS in document.complete:
+            return document._replace(topics=tuple(self.free_topics(document)))
         topics = [self.rename(topic) for topic in (*document.topics, *self.draw_absent(document))]
         if self.generator.random() < TERM_SHARE:
             topics += self.draw_terms(document)

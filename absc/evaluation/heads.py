@@ -7,7 +7,7 @@ from statistics import fmean
 from tqdm.auto import tqdm
 
 from absc.evaluation.metrics import set_f1
-from absc.models.heads import HEADS, OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_of
+from absc.models.heads import HEADS, OPINIONS_HEAD, REQUESTS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_of
 from absc_preprocessing.document_absc import ASPECTS, EXPLICIT_OPINIONS, OPINIONS, TOPICS, Document, Opinion
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.text_absc import Span
@@ -98,6 +98,10 @@ def score(gold: Sequence[Document], predicted: Sequence[Document], heads: Contai
         scores |= score_triplets(with_triplets)
         with_opinions = pairs_for(OPINIONS_HEAD, OPINIONS)
         scores |= score_sentences(with_opinions, "complaint", lambda opinion: opinion.label == COMPLAINT)
+    known = [
+        pair for pair in pairs_for(REQUESTS_HEAD, OPINIONS) if all(o.request is not None for o in pair[0].opinions)
+    ]
+    scores |= score_sentences(known, "request", lambda opinion: opinion.request)
     return scores | score_topics(pairs_for(TOPICS_HEAD))
 
 
@@ -105,14 +109,14 @@ def predict_layers(pipe: AbscPipeline, documents: Sequence[Document], heads: Con
     """Return the aspects and opinions that the model finds in each text, and its answers about the listed topics."""
     requests = []
     for document in documents:
-        request = document.asking(topics=[topic.name for topic in document.topics if TOPICS_HEAD in heads])
+        request = document.asking(topics=document.topics if TOPICS_HEAD in heads else ())
         requests.append(request._replace(complete=frozenset()) if TAGGER_HEAD in heads else request)
     return list(tqdm(pipe.predict_documents(requests), "Predicting", len(requests), disable=not requests))
 
 
 def score_finding(pipe: AbscPipeline, documents: Sequence[Document]) -> dict[str, float]:
-    """Score the tagger and the opinions head alone."""
-    return score_heads(pipe, documents, [TAGGER_HEAD, OPINIONS_HEAD])
+    """Score the heads that find aspects, opinions and requests."""
+    return score_heads(pipe, documents, [TAGGER_HEAD, OPINIONS_HEAD, REQUESTS_HEAD])
 
 
 def score_asking(pipe: AbscPipeline, documents: Sequence[Document]) -> dict[str, float]:

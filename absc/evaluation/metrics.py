@@ -63,7 +63,7 @@ def compute_metrics(prediction: EvalPrediction, config: Any = None) -> dict[str,
     check_finite(map(torch.as_tensor, logits))
     names = [] if config is None else [name for head in heads_of(config) for name in head.batch_metrics]
     heads = [head for head in zip(names, logits[1:], targets[1:], strict=False) if (head[2] != IGNORED).any()]
-    scores = {name: target_f1(own, gold, is_detection=not name.endswith("tag_f1")) for name, own, gold in heads}
+    scores = {name: target_f1(own, gold, is_detection=name in ("pair_f1", "topic_f1")) for name, own, gold in heads}
     # A one-pass batch has a dimension for each window's aspects, with padding in it.
     flat_logits = logits[0].reshape(-1, logits[0].shape[-1])
     labels = targets[0].reshape(len(flat_logits), *targets[0].shape[logits[0].ndim - 1 :])

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from absc.data.corpus.documents import CORPUS_SETS, list_sources
+from absc.data.corpus.sources import SOURCES
 from absc.data.mixing import MIX_ALONE
 from absc.data.named_sets import BENCHMARKS, SAMPLE_FILES
 from absc.models.onnx_model import MANIFEST, holds_export
@@ -35,6 +37,10 @@ def find_terms(dataset: str | None) -> DataTerms:
     """Return the terms of a named set. Nothing is known of a user's own file."""
     if dataset in SAMPLE_FILES:
         return DataTerms("model-written and model-labelled for syntax-absc", "MIT", "yes")
+    if dataset in CORPUS_SETS:
+        sources = [SOURCES[name] for name in list_sources(dataset)]
+        credits, terms = ("; ".join(dict.fromkeys(source[key] for source in sources)) for key in ("credit", "terms"))
+        return DataTerms(f"model-labelled for syntax-absc, on texts by: {credits}", terms, CORPUS_SETS[dataset])
     if dataset in BENCHMARKS:
         return DataTerms(*(BENCHMARKS[dataset][field] for field in DataTerms._fields))
     return DataTerms()

@@ -42,6 +42,7 @@ TAG = Stage("tag", "tags.onnx", "tag_logits")
 TAG_OPINIONS = Stage("tag_opinions", "opinion_tags.onnx", "tag_logits")
 SCORE_PAIRS = Stage("score_pairs", "pairs.onnx", "logits", ("sentence_index", "opinion_pairs"))
 ASK_TOPICS = Stage("ask_topics", "topics.onnx", "logits", ("sentence_index", *TOPIC_INPUTS))
+MATCH_TOPICS = Stage("match_topics", "topics.onnx", "logits", ("sentence_index", "topic_states", "topic_passages"))
 
 TAGGER_HEAD = Head(
     "tagger", ASPECTS, (TAG,), {"span_f1": "Span F1", "span_sentiment_f1": "Span and sentiment F1"}, ("tag_f1",)
@@ -56,16 +57,25 @@ OPINIONS_HEAD = Head(
 TOPICS_HEAD = Head(
     "topics",
     TOPICS,
-    (ASK_TOPICS,),
+    (MATCH_TOPICS,),
     {"topic_accuracy": "Topic accuracy", "topic_detection_f1": "Topic detection F1"},
     ("topic_f1",),
 )
-HEADS = (TAGGER_HEAD, OPINIONS_HEAD, TOPICS_HEAD)
+REQUESTS_HEAD = Head(  # its logits follow those of `SCORE_PAIRS`
+    "requests",
+    "requests",
+    (),
+    {"request_recall": "Request recall", "request_precision": "Request precision"},
+    ("request_f1",),
+)
+HEADS = (TAGGER_HEAD, OPINIONS_HEAD, TOPICS_HEAD, REQUESTS_HEAD)
 
 
 def heads_in(settings: Mapping[str, Any]) -> list[Head]:
-    """The heads that a config's fields ask for. Opinions bring the tagger, whose aspects they are paired with."""
+    """The heads that a config's fields ask for. Requests bring the opinions, and those the tagger."""
     names = {head.name for head in HEADS if settings.get(head.name)}
+    if REQUESTS_HEAD.name in names:
+        names.add(OPINIONS_HEAD.name)
     if OPINIONS_HEAD.name in names:
         names.add(TAGGER_HEAD.name)
     return [head for head in HEADS if head.name in names]
@@ -77,4 +87,7 @@ def heads_of(config: Any) -> list[Head]:
 
 def second_stages(config: Any) -> list[Stage]:
     """All that a one-pass model can do with its encoded sentences."""
-    return [CLASSIFY, *(stage for head in heads_of(config) for stage in head.stages)]
+    stages = [CLASSIFY, *(stage for head in heads_of(config) for stage in head.stages)]
+    return [
+        ASK_TOPICS if stage == MATCH_TOPICS and config.topic_head == "cross_attention" else stage for stage in stages
+    ]

@@ -11,13 +11,15 @@ BACKBONE = "started_from"  # in the config that is saved beside an adapter
 # What saving or Trainer writes into a config, apart from the model's settings.
 INCIDENTAL = ("architectures", "dtype", "transformers_version", "use_cache", BACKBONE)
 # What format 1 had for the fields that came later, and for the one that has been renamed.
-LATER_FIELDS = {"opinions": False, "topics": False, "embedding_size": None}
+LATER_FIELDS = {"opinions": False, "topics": False, "requests": False, "embedding_size": None}
 FIRST_PIPELINES = {"absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}}
 
 
 def comparable(config: dict[str, Any]) -> dict[str, Any]:
     """A config.json's settings as every release writes them, so that a stopped run or job goes on after an upgrade."""
     unset = {name for name, default in LATER_FIELDS.items() if config.get(name) == default}
+    if not config.get("topics") or config.get("topic_head") == "cross_attention":
+        unset.add("topic_head")
     if config.get("model_type") != "textgt" and config.get("encoder_config") is None:
         unset.add("encoder_config")
     settings = {name: value for name, value in config.items() if name not in (*INCIDENTAL, *unset)}

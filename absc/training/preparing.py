@@ -23,16 +23,16 @@ from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
 from absc.models.building import NO_TREE, build, choose_parser, uses_tree
 from absc.models.families import FAMILIES
-from absc.models.heads import HEADS, OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_in
+from absc.models.heads import HEADS, OPINIONS_HEAD, REQUESTS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_in
 from absc.models.loading import load_processor
 from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
 from absc.training.correcting import add_own_answers
 from absc_preprocessing.document_absc import Document, describe_document
 from absc_preprocessing.errors_absc import InputError
-from absc_preprocessing.parsing_absc import Parser
+from absc_preprocessing.parsing_absc import UNCLEANED_VERSION
 from absc_preprocessing.pipeline_absc import AbscPipeline
-from absc_preprocessing.processing_absc import PARSER_VERSION, UNCLEANED_VERSION, AbscProcessor
+from absc_preprocessing.processing_absc import PARSER_VERSION, AbscProcessor
 
 logger = logging.getLogger(__name__)
 
@@ -87,12 +87,18 @@ def report_windows(splits: Splits, processor: AbscProcessor) -> None:
             logger.info("%s: %d examples are cut to a window of %d subwords", name, sum(cut), processor.max_length)
 
 
+def count_marks(document: Document, head: Head) -> int:
+    """Count what the head can learn from in a document."""
+    if head == REQUESTS_HEAD:
+        return sum(bool(opinion.request) for opinion in document.opinions)
+    on_opinions = sum(len(opinion.topics) for opinion in document.opinions) if head == TOPICS_HEAD else 0
+    return len(getattr(document, head.layer)) or on_opinions
+
+
 def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData) -> None:
     """Refuse a new head that has nothing to learn from, and tell of a layer that no head learns."""
     documents = data.training_documents()
-    counts = {
-        head.name: sum(len(getattr(doc, head.layer)) for doc in documents if doc.can_teach(head.name)) for head in HEADS
-    }
+    counts = {head.name: sum(count_marks(doc, head) for doc in documents if doc.can_teach(head.name)) for head in HEADS}
     is_limited = any(document.teaches is not None for document in documents)
     for head in HEADS:
         count = counts[head.name]
@@ -166,8 +172,8 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
         parser = inherited.parser
         if needs_tree and not parser.has_tree:
             raise InputError(NO_TREE)
-    if begun_format == UNCLEANED_VERSION:
-        parser = Parser(parser.config, parser.weights, parser.notice, cleans=False)
+    if begun_format is not None:
+        parser = parser.in_format(begun_format)
     parser_language = None if is_parsed else parser.nlp.lang
     warn_before_training(sample, parser_language, config.backbone)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from absc.data.corpus.labels import Labels, read_labels, read_stored_labels
+from absc.data.corpus.sources import SOURCES
 from benchmarks.views.records import ROOT, markdown_table
 from corpus.agreement import measure_agreement
-from corpus.labels import Labels, read_labels, read_stored_labels
-from corpus.sources import SOURCES
 
 
 def count(texts: Sequence[Labels]) -> list[str]:

@@ -13,8 +13,8 @@ from absc_preprocessing.document_absc import ASPECTS, COMPLETIONS, OPINIONS, REJ
 from absc_preprocessing.errors_absc import InputError, excerpt
 
 ENTRY_KEYS = {
-    OPINIONS: ("text", "start", "end", "occurrence", "label", "aspects"),
-    TOPICS: ("topic", "label", "mentioned"),
+    OPINIONS: ("text", "start", "end", "occurrence", "label", "aspects", "request", "topics"),
+    TOPICS: ("topic", "label", "mentioned", "description"),
 }
 NAMING_KEYS = {OPINIONS: {"text", "start"}, TOPICS: {"topic"}}
 

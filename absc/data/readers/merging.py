@@ -33,14 +33,19 @@ def merge_aspects(parts: Sequence[Document]) -> tuple[Aspect, ...]:
 def merge_opinions(parts: Sequence[Document], aspects: Sequence[Aspect]) -> tuple[Opinion, ...]:
     """The same words stay two opinions if they have two labels, or are marked both with an aspect and with none."""
     numbers = {aspect.spans: number for number, aspect in enumerate(aspects)}
-    targets: dict[tuple[Span, str | None, bool], set[int]] = {}
+    merged: dict[tuple[Span, str | None, bool], Opinion] = {}
     spellings: dict[str | None, str | None] = {}
     for part in parts:
         for opinion in part.opinions:
             label = spellings.setdefault(meaning_of(opinion.label), opinion.label)
             key = (opinion.span, label, bool(opinion.aspects))
-            targets.setdefault(key, set()).update(numbers[part.aspects[own].spans] for own in opinion.aspects)
-    return tuple(Opinion(span, label, tuple(sorted(found))) for (span, label, _), found in targets.items())
+            known = merged.get(key, Opinion(opinion.span, label))
+            merged[key] = known._replace(
+                aspects=tuple(sorted({*known.aspects, *(numbers[part.aspects[own].spans] for own in opinion.aspects)})),
+                request=known.request if opinion.request is None else opinion.request or bool(known.request),
+                topics=tuple(dict.fromkeys(known.topics + opinion.topics)),
+            )
+    return tuple(merged.values())
 
 
 def merge_topics(parts: Sequence[Document]) -> tuple[Topic, ...]:
@@ -50,7 +55,12 @@ def merge_topics(parts: Sequence[Document]) -> tuple[Topic, ...]:
         for topic in part.topics:
             entries.setdefault(topic.name.casefold(), []).append(topic)
     return tuple(
-        Topic(same[0].name, agreed_label(topic.label for topic in same), any(topic.mentioned for topic in same))
+        Topic(
+            same[0].name,
+            agreed_label(topic.label for topic in same),
+            any(topic.mentioned for topic in same),
+            description=same[0].description,
+        )
         for same in entries.values()
     )
 

@@ -1,39 +1,16 @@
-# One model for real reviews: aspects, opinions and topics, from public sets. It needs only --output_dir.
+# One model for real reviews: aspects, opinions, requests and topics. It needs only --output_dir.
+# The stated terms of all its data allow commercial use.
 model: sir-onepass
 backbone: sentence-transformers/all-MiniLM-L6-v2
 config_overrides:
   opinions: true
+  requests: true
   topics: true
-  # Cheaper than Auto-VDC and DAA, which leaves time for more data.
-  vdc: increasing
-  daa: none
-# Each set is gone through this many times as it is, and as often in joined reviews.
+  g_token: none  # so it needs no parser
+# Each set is gone through this many times, with other questions about topics each time.
 mix:
-  sample_reviews: 3
-  dmaste_beauty: 2
-  dmaste_electronics: 2
-  dmaste_fashion: 2
-  dmaste_home: 2
-  aste_laptop14: 3
-  aste_rest14: 3
-  acos_laptop: 1
-  acos_rest16: 1
-  memd_clothing: 1
-  oats_courses: 0.4
-  laptop14_xml: 1.5
-  rest14_xml: 1.5
-  mams: 0.5
-  mams_acsa: 1.5
-  cebab: 0.2
-  aware: 0.5
-  # Never learned from, so that they show how the model does on a new domain.
-  dmaste_book: 0
-  dmaste_grocery: 0
-  oats_hotels: 0
-  # Other copies of sets above, whose test texts must stay out too.
-  laptop14: 0
-  rest14: 0
-join: 2
+  corpus_open: 3
+  sample: 1.5
 max_length: 256
 num_train_epochs: 1
 learning_rate: 2e-4

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from absc.data.corpus.sources import read_texts
 from absc.utils.files import write_durably
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.text_absc import Span
-from corpus.sources import read_texts
 
 FOLDER = Path(__file__).with_name("labels")
 
@@ -31,15 +31,17 @@ class Labels(NamedTuple):
     row: str
     hash: str
     opinions: tuple[LabelledOpinion, ...]
+    absent_topics: tuple[str, ...] = ()
 
 
 class LabelledText(NamedTuple):
-    """A text of one of the sources, with all its opinions."""
+    """A text of one of the sources, with all its opinions, and some topics that it is known not to be about."""
 
     source: str
     row: str
     text: str
     opinions: tuple[LabelledOpinion, ...] = ()
+    absent_topics: tuple[str, ...] = ()
 
     @property
     def split(self) -> str:
@@ -58,7 +60,12 @@ def read_opinion(record: Mapping[str, Any]) -> LabelledOpinion:
 
 def read_labels(path: Path) -> list[Labels]:
     records = map(json.loads, path.read_text(encoding="utf-8").splitlines())
-    return [Labels(**record | {"opinions": tuple(map(read_opinion, record["opinions"]))}) for record in records]
+    return [
+        Labels(
+            r["source"], r["row"], r["hash"], tuple(map(read_opinion, r["opinions"])), tuple(r.get("absent_topics", ()))
+        )
+        for r in records
+    ]
 
 
 def read_stored_labels() -> list[Labels]:
@@ -72,9 +79,9 @@ def attach_text(labels: Labels) -> LabelledText:
     if hash_text(text) != labels.hash:
         raise InputError(
             f"Row {labels.row} of {labels.source} is not the text that was labelled. "
-            "Restore the labels, or the source's reader in corpus/sources.py."
+            "Restore the labels, or the source's reader in absc/data/corpus/sources.py."
         )
-    return LabelledText(labels.source, labels.row, text, labels.opinions)
+    return LabelledText(labels.source, labels.row, text, labels.opinions, labels.absent_topics)
 
 
 def read_corpus() -> list[LabelledText]:
@@ -85,6 +92,7 @@ def read_corpus() -> list[LabelledText]:
 def write_labels(path: Path, texts: Iterable[LabelledText]) -> None:
     records = (
         {"source": source, "row": row, "hash": hash_text(text), "opinions": [o._asdict() for o in opinions]}
-        for source, row, text, opinions in texts
+        | ({"absent_topics": absent} if absent else {})
+        for source, row, text, opinions, absent in texts
     )
     write_durably(path, "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))

@@ -14,7 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from absc.data.named_sets import fetch
+from absc.data.fetching import fetch
 
 SOURCES: dict[str, Any] = json.loads(Path(__file__).with_name("sources.json").read_text(encoding="utf-8"))
 SENTENCES_IN_PASSAGE = 3
