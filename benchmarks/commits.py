@@ -43,8 +43,8 @@ class Comparison(NamedTuple):
 COMPARISONS = {
     "train-sir": Comparison("training", "sir", BASE, "rest14", turns=16, warm_up=4),
     "train-onepass": Comparison("training", "sir-onepass", BASE, "mams", turns=16, warm_up=4),
-    "train-demo": Comparison("training", "sir-onepass", SMALL, "sample", 100, 4, "tagger=true"),
-    "train-heads": Comparison("training", "sir-onepass", SMALL, "sample", 66, 4, "opinions=true,topics=true"),
+    "train-demo": Comparison("training", "sir-onepass", SMALL, "rest14_xml", 100, 4, "tagger=true"),
+    "train-heads": Comparison("training", "sir-onepass", SMALL, "acos_rest16", 66, 4, "opinions=true,topics=true"),
     "predict-sir": Comparison("prediction", "sir", BASE, "rest14", PREDICTION_TURNS),
     "predict-onepass": Comparison("prediction", "sir-onepass", BASE, "mams", PREDICTION_TURNS),
     "predict-reviews": Comparison("prediction", "sir-onepass", SMALL, "dmaste_electronics", 6, variant=FINDING),
