@@ -9,8 +9,8 @@ config_overrides:
   g_token: none  # so it needs no parser
 # Each set is gone through this many times, with other questions about topics each time.
 mix:
-  corpus_open: 3
-  sample: 1.5
+  corpus_open: 2.5
+  sample: 1.25
 max_length: 256
 num_train_epochs: 1
 learning_rate: 2e-4
