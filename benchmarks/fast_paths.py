@@ -28,7 +28,6 @@ from absc.training.provenance import current_commit, describe_hardware
 from absc.training.sparse_embeddings import UsedRowsUpdate
 from absc.utils.devices import has_native_bfloat16
 from absc.utils.memory import KERNEL_CACHES, keep_freed_memory
-from absc_preprocessing import pipeline_absc
 from absc_preprocessing.features_absc import LAYOUTS
 from absc_preprocessing.requests_absc import TEXTS_AT_ONCE
 from benchmarks import contenders
@@ -42,7 +41,7 @@ RELATION_TEXTS = 500  # from which the untrained model gets its vocabulary of pa
 ALL_ON, ALLOCATOR = "all on", "allocator settings"
 # Prediction goes first, since training would raise the thresholds of glibc's default allocator.
 FAST_PATHS = {
-    "prediction": ("folded projections", "parsing in two threads", ALLOCATOR),
+    "prediction": ("folded projections", ALLOCATOR),
     "training": ("sparse AdamW", "cheap dropout", "single cast", "folded projections", ALLOCATOR),
 }
 
@@ -60,7 +59,6 @@ def switched_off(path: str, model: Any) -> Iterator[None]:
         "cheap dropout": [(CheapDropout, "forward", nn.Dropout.forward)],
         "single cast": [(module, "autocast_once", lambda x: x) for module in (layers_sir_absc, onepass_sir_absc)],
         "folded projections": [(attention_sir_absc, "can_fold", lambda _: False)],
-        "parsing in two threads": [(pipeline_absc, "PARSING_THREADS", 1)],
     }
     with ExitStack() as stack:
         for owner, name, plain in patches[path]:
@@ -73,8 +71,6 @@ def find_obstacles(precision: str) -> dict[str, str]:
     obstacles = {}
     if precision != "bfloat16":
         obstacles["single cast"] = "it acts only in bfloat16, which this CPU does not have natively"
-    if torch.get_num_threads() == 1:
-        obstacles["parsing in two threads"] = "PyTorch was given one thread"
     if platform.libc_ver()[0] != "glibc":
         obstacles[ALLOCATOR] = "the C library is not glibc"
     elif any(name.startswith("MALLOC_") or name in KERNEL_CACHES for name in os.environ):

@@ -43,8 +43,7 @@ Prediction = dict[str, Any]
 T = TypeVar("T")
 
 BATCH_SIZE = 32
-CHARACTERS_IN_A_STEP = 25_000  # that are parsed at once, by all threads together
-PARSING_THREADS = 2  # spaCy uses one core, and releases the GIL for about half of its work
+CHARACTERS_IN_A_STEP = 25_000  # that are parsed together
 NO_TAGGER = (
     "This checkpoint has no tagging head, so spaCy's noun phrases stand in for the aspects, and many of them are none. "
     "Name the aspects, or train a one-pass model with --config_overrides tagger=true."
@@ -322,19 +321,11 @@ class AbscPipeline(Pipeline):
         heads = list_heads(self.model.config)
         if "topics" not in heads and any(document.topics for document in documents):
             raise ModelError(NO_TOPICS)
-        threads = min(torch.get_num_threads(), PARSING_THREADS) if self._threads == 1 else 1
-
-        def number_parts() -> Iterator[tuple[list[Document], int]]:
-            number = first
-            for part in take_chunks(documents, characters=CHARACTERS_IN_A_STEP // threads):
-                before_step()
-                yield part, number
-                number += len(part)
-
         parsed: list[Document] = []
         shared: dict[tuple[str, str | None], Parse] = {}  # documents with the same parse share their encoding
-        for part in run_in_threads(self.processor.parse_documents, number_parts(), threads):
-            for document in part:
+        for part in take_chunks(documents, characters=CHARACTERS_IN_A_STEP):
+            before_step()
+            for document in self.processor.parse_documents(part, first + len(parsed)):
                 parse = shared.setdefault((document.text, document.conllu), document.parse)
                 parsed.append(document._replace(parse=parse))
         return parsed if "tagger" in heads else self._ask_about_noun_phrases(parsed, first)
