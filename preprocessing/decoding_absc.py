@@ -19,8 +19,8 @@ from .targets_absc import MAX_GAP, TARGET_COLUMNS, list_heads, list_pairs
 from .text_absc import Span
 from .trees_absc import LONGEST_FOUND, OTHER, Parse, choose_tag, read_spans
 
-MOST_PADDING = 48  # subwords in a batch on a CPU, where more of them cost as much as another batch
-SUBWORDS_AT_ONCE = 1024  # in a batch on a CPU, which gains nothing from more. On a GPU only `batch_size` limits a batch
+MOST_PADDING = 200  # subwords in a batch on a CPU, where more of them cost as much as another batch
+SUBWORDS_AT_ONCE = 2048  # in a batch on a CPU, which gains nothing from more. On a GPU only `batch_size` limits a batch
 ROWS_AT_ONCE = 1024  # whose features are in memory together
 ASPECTS_AT_ONCE = 128
 PAIRS_AT_ONCE = 1024

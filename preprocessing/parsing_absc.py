@@ -53,6 +53,7 @@ NOTICE_FILE = "PARSER_LICENSE.txt"
 # Not spaCy's `memory_zone`: it spans the vocabulary, so one thread leaving it frees words that another still reads.
 MAX_NEW_WORDS = 20_000  # spaCy remembers every word that it has met, so the pipeline is built anew after so many
 MOST_WORDS = 25_000  # that are parsed together, at about 15 KB each. The longest text has fewer if it is prose
+TAGGERS = ("tagger", "morphologizer", "attribute_ruler")  # the components that only give parts of speech
 LONGEST_LIST = 32  # of conjuncts that each depend on the one before
 
 
@@ -148,19 +149,20 @@ class Parser:
             doc.from_array(["SENT_START"], firsts)
         return doc
 
-    def __call__(self, texts: Iterable[str]) -> list[Parse]:
-        """One parse for each text. Equal texts are parsed once."""
+    def __call__(self, texts: Iterable[str], with_tags: bool = True) -> list[Parse]:
+        """Return a parse for each text. Equal texts are parsed once. Noun phrases need `with_tags`."""
         texts = list(texts)
         tidied = {text: self.prepare(text) for text in dict.fromkeys(texts)}
         nlp = self.nlp
         known = len(nlp.vocab)
-        docs = parse_texts(nlp, [self.make_doc(nlp, text, traced) for text, traced in tidied.items()])
+        words = [self.make_doc(nlp, text, traced) for text, traced in tidied.items()]
+        docs = parse_texts(nlp, words, [] if with_tags else TAGGERS)
         parses = {text: self.read(doc, tidied[text]) for text, doc in zip(tidied, docs, strict=True)}
         self.new_words += len(nlp.vocab) - known
         if self.new_words > MAX_NEW_WORDS:
             self.new_words = 0
             vars(self).pop("nlp", None)
-            del nlp, docs
+            del nlp, words, docs
             gc.collect()  # the pipeline's parts refer to each other
         return [parses[text] for text in texts]
 
@@ -175,9 +177,9 @@ class Parser:
         )
 
 
-def parse_texts(nlp: Language, docs: Sequence[Doc]) -> Iterator[Doc]:
+def parse_texts(nlp: Language, docs: Sequence[Doc], disabled: Sequence[str] = ()) -> Iterator[Doc]:
     """As `nlp.pipe`, but a text of very many words, such as a run of signs, is parsed in parts to bound the memory."""
-    whole = nlp.pipe(doc for doc in docs if len(doc) <= MOST_WORDS)
+    whole = nlp.pipe((doc for doc in docs if len(doc) <= MOST_WORDS), disable=disabled)
     for doc in docs:
         if len(doc) <= MOST_WORDS:
             yield next(whole)

@@ -321,11 +321,12 @@ class AbscPipeline(Pipeline):
         heads = list_heads(self.model.config)
         if "topics" not in heads and any(document.topics for document in documents):
             raise ModelError(NO_TOPICS)
+        with_phrases = "tagger" not in heads and any(ASPECTS not in document.complete for document in documents)
         parsed: list[Document] = []
         shared: dict[tuple[str, str | None], Parse] = {}  # documents with the same parse share their encoding
         for part in take_chunks(documents, characters=CHARACTERS_IN_A_STEP):
             before_step()
-            for document in self.processor.parse_documents(part, first + len(parsed)):
+            for document in self.processor.parse_documents(part, first + len(parsed), with_phrases):
                 parse = shared.setdefault((document.text, document.conllu), document.parse)
                 parsed.append(document._replace(parse=parse))
         return parsed if "tagger" in heads else self._ask_about_noun_phrases(parsed, first)

@@ -239,8 +239,13 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                         columns.setdefault(name, []).append(values)
         return columns
 
-    def parse_documents(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
-        """Give each document its parse: the one that it brings, or the parser's. Errors number them from `first`."""
+    def parse_documents(
+        self, documents: Sequence[Document], first: int = 0, with_phrases: bool = False
+    ) -> list[Document]:
+        """Give each document its parse: the one that it brings, or the parser's. Errors number them from `first`.
+
+        Parts of speech cost time, so only a graph layout and `with_phrases`, for the noun phrases, get them.
+        """
         parses = {}
         for number, document in enumerate(documents, first):
             if document.conllu is not None:
@@ -248,7 +253,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                     parses[number] = read_conllu(document.text, document.conllu)
         self.warn_of_other_parser(documents)
         if raw := {number: doc.text for number, doc in enumerate(documents, first) if number not in parses}:
-            parses |= zip(raw, self.parser(raw.values()), strict=True)
+            parses |= zip(raw, self.parser(raw.values(), with_phrases or LAYOUTS[self.layout].is_graph), strict=True)
         parsed = [document._replace(parse=parses[number]) for number, document in enumerate(documents, first)]
         for document in parsed:
             warn_of_unread(document)

@@ -127,7 +127,7 @@ class Teacher:
                 for answer in pipe.predict_documents(documents)
             ]
         decoder = SoftDecoder(pipe.model, pipe.processor, pipe.device, pipe._batch_size or BATCH_SIZE)
-        states: Any = decoder.run(list(map(self.ask, pipe.preprocess(documents))))
+        states: Any = decoder.run(list(map(self.ask, pipe.processor.parse_documents(documents, with_phrases=True))))
         return [state.soft_answer() for state in states]
 
     def read_or_refuse(self, texts: Sequence[str]) -> list[SoftAnswer | str]:

@@ -60,7 +60,9 @@ class PairProcessor:
         features = {name: values[:kept] + values[end:] for name, values in pair.items()}
         return AspectRow(features, window != text, range(0))
 
-    def parse_documents(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
+    def parse_documents(
+        self, documents: Sequence[Document], first: int = 0, with_phrases: bool = False
+    ) -> list[Document]:
         return list(documents)
 
     def feature_builders(self, documents: Sequence[Document]) -> list[Any]:
