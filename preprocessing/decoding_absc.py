@@ -32,61 +32,15 @@ SPAN_REACH = LONGEST_FOUND + 1  # in words. A run of tags that goes further is t
 PAIR_REACH = 2 * (MAX_GAP + SPAN_REACH)
 TAGGING = {"tagger": "tag", "opinions": "tag_opinions"}  # each head that tags, and the model's method for it
 LIKELY = 0.5
+REQUESTED = 0.5  # the probability above which an opinion is a request
 PRAISE = "positive"  # the class that a request never has
 NAMES_AT_ONCE = 128
 # A span of only these words is a fragment, and no opinion.
 FUNCTION_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "this",
-        "that",
-        "it",
-        "its",
-        "i",
-        "we",
-        "you",
-        "they",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "being",
-        "am",
-        "'s",
-        "'re",
-        "'m",
-        "has",
-        "have",
-        "had",
-        "'ve",
-        "do",
-        "does",
-        "did",
-        "not",
-        "n't",
-        "very",
-        "really",
-        "so",
-        "too",
-        "quite",
-        "just",
-        "and",
-        "or",
-        "but",
-        "to",
-        "of",
-        "in",
-        "on",
-        "at",
-        "for",
-        "with",
-        "as",
-    ]
+    """a an the this that it its i we you they is are was were be been being am 's 're 'm has have had 've do does did
+    not n't very really so too quite just and or but to of in on at for with as""".split()  # noqa: SIM905
 )
+IDIOMS = (["so", "so"],)  # which judge, though they have only such words
 
 Item = TypeVar("Item")
 Mentions = tuple[Span, ...]
@@ -97,7 +51,7 @@ class Detection(NamedTuple):
 
     probability: float  # that it is there
     scores: list[float]  # of each class, if it is
-    request: bool | None = None  # whether a pair's opinion is one, if the model has that head
+    request: float | None = None  # the probability that a pair's opinion is one, if the model has that head
 
 
 Pairings = Mapping[Span | None, Detection]  # of one opinion, with each aspect near it and with none
@@ -164,7 +118,8 @@ class Decoder:
 
 def is_fragment(parse: Parse, span: Span) -> bool:
     words = (parse.words[word].casefold().replace("\u2019", "'") for word in parse.covering(span))
-    return all(word in FUNCTION_WORDS or not any(map(str.isalnum, word)) for word in words)
+    spelt = [word for word in words if any(map(str.isalnum, word))]
+    return FUNCTION_WORDS.issuperset(spelt) and spelt not in IDIOMS
 
 
 def is_implicit(pairings: Pairings, found: Container[Span]) -> bool:
@@ -375,7 +330,7 @@ class OnePassDecoder(Decoder):
         """Decode pairs' logits, which the requests head follows with two of its own."""
         if "requests" not in list_heads(self.model.config):
             return self.to_detections(logits)
-        requests = (logits[:, -1] > logits[:, -2]).tolist()
+        requests = check_outputs(logits[:, -2:]).softmax(1)[:, 1].tolist()
         detections = self.to_detections(logits[:, :-2])
         return [detection._replace(request=request) for detection, request in zip(detections, requests, strict=True)]
 
@@ -538,16 +493,17 @@ class OnePassDecoder(Decoder):
         for topic in document.topics:
             (probability, scores, _), words = state.topics[topic.query]
             passage = parse.starts[words[0]], parse.ends[words[-1]]
-            is_mentioned = probability > MENTIONED
-            topics.append(Topic(topic.name, self.best_label(scores), is_mentioned, passage, scores, probability))
+            label, is_mentioned = self.best_label(scores), probability > MENTIONED
+            topics.append(Topic(topic.name, label, is_mentioned, passage, scores, probability, topic.description))
         windowed = state.builder.sliding_words != [range(len(parse.words))]
         return document._replace(
             aspects=tuple(aspects), opinions=tuple(opinions), topics=tuple(topics), windowed=windowed
         )
 
     def to_opinion(self, span: Span, detection: Detection, aspects: tuple[int, ...]) -> Opinion:
-        scores = self.without_praise(detection.scores) if detection.request else detection.scores
-        return Opinion(span, self.best_label(scores), aspects, detection.request, scores=scores)
+        is_request = None if detection.request is None else detection.request > REQUESTED
+        scores = self.without_praise(detection.scores) if is_request else detection.scores
+        return Opinion(span, self.best_label(scores), aspects, is_request, scores=scores)
 
     def without_praise(self, scores: Sequence[float]) -> list[float]:
         """Return a request's scores. If praise is the best class, it changes places with neutral, or with the next."""

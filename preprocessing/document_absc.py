@@ -293,7 +293,7 @@ def read_asked_topics(topics: object) -> list[Topic]:
     if unknown := [key for entry in entries for key in entry if key not in ("topic", "description")]:
         raise InputError(f"a topic has the unknown key {excerpt(unknown[0])}. Use topic and description.")
     return [
-        read_topic(entry) if entry.get("description") else Topic(name)
+        Topic(name) if entry.get("description") is None else read_topic(entry)
         for name, entry in zip(names, entries, strict=True)
     ]
 

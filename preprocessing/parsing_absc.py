@@ -236,7 +236,7 @@ ELISION = r"(?i:[cdjlmnst]|(?:jus|lors|puis)?qu|[dns]?[aeu]ll)['\u2019](?=\w)"  
 
 
 class Splitter(Parser):
-    """spaCy's rules for a language, which have no weights. A sentence ends at a full stop or its like."""
+    """spaCy's rules for a language, which have no weights. Punctuation or a line break ends a sentence."""
 
     has_tree = False
     language: str

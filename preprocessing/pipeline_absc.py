@@ -136,7 +136,8 @@ class AbscPipeline(Pipeline):
     [{"label": "negative", "score": ...}]
 
     With an opinions head, a result also has its `opinions`, and one with no aspect word is a result of its own that is
-    `implicit`. With a topics head, a request may name `topics`, and gets a result for each.
+    `implicit`. With a requests head, both say in `request` whether the writer asks for a change. With a topics head, a
+    request may name `topics`, and gets a result for each.
 
     A list of requests, or a DataFrame of them, gives a list of such lists. Any other iterable, such as a generator,
     gives an iterator.
@@ -214,7 +215,7 @@ class AbscPipeline(Pipeline):
         *,
         batch_size: int | None = None,
         aspects: str | Sequence[str] | None = None,
-        topics: str | Sequence[str] | None = None,
+        topics: str | Sequence[str | Mapping[str, str]] | None = None,
         text_pair: str | Sequence[str] | None = None,
         errors: str = "raise",
         num_workers: int | None = None,
@@ -227,7 +228,7 @@ class AbscPipeline(Pipeline):
             inputs: Texts, or requests such as `{"text": ..., "aspects": [...]}`.
             batch_size: The aspects in a batch or, for the one-pass model, the windows.
             aspects: For the requests that name none. Each text of a list is asked about those that it has.
-            topics: For the requests that name none.
+            topics: For the requests that name none. Each is a name, or `{"topic": name, "description": text}`.
             text_pair: An aspect, or one for each text. The results then have a stock classifier's shape.
             errors: With `"return"`, a bad text gives `{"error": message}` in the place of its results.
             num_workers: More than 0 gets a warning, as the texts are prepared in this process.

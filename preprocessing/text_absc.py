@@ -133,7 +133,8 @@ EMOJI = regex.compile(
     r"(?:[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\ufe0f\u20e3\u2605\u2606]"
     r"[\u200d\U000e0020-\U000e007f]*)+"
 )
-STARS = regex.compile(r"(?P<count>\d ?)?[\u2605\u2606\u2b50\U0001f31f][\u2605\u2606\u2b50\U0001f31f\ufe0f]*")
+STAR = r"[\u2605\u2606\u2b50\U0001f31f]\ufe0f?+"
+STARS = regex.compile(rf"(?P<count>\d ?){STAR}(?! ?{STAR})|{STAR}(?: ?{STAR})*")
 FILLED_STAR = re.compile("[\u2605\u2b50\U0001f31f]")
 # One emoji, with its modifiers and its repeats. The signs for copyright and trade marks say nothing.
 NAMED_EMOJI = regex.compile(
@@ -160,7 +161,7 @@ def unescape(entity: re.Match[str]) -> str:
 
 
 def spell_stars(stars: Any) -> str:
-    """Count a run of stars, unless a number stands before it, as in "5\u2605"."""
+    """Count a run of stars, unless it is one star after a number, as in "5\u2605"."""
     return f"{stars['count']} stars " if stars["count"] else f" {len(FILLED_STAR.findall(stars[0]))} stars "
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers.dynamic_module_utils
 from filelock import FileLock
-from helpers import DOCUMENTS, MODELS, ROOT, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import HEAD_DOCUMENTS, MODELS, ROOT, SAMPLE, TAGGED, TRAINING_ROWS, run_cli, write_jsonl
 from tiny_backbones import save_backbone
 from transformers import Trainer
 
@@ -175,9 +175,9 @@ def tagger(once, backbone):
 
 @pytest.fixture(scope="session")
 def all_heads(once, backbone):
-    """The same for the aspects, opinions and topics of DOCUMENTS."""
-    heads = "opinions=true,topics=true,hidden_dropout_prob=0,attention_probs_dropout_prob=0"
-    return once("all_heads", partial(learn_by_heart, backbone("roberta"), DOCUMENTS, heads, 150)) / "model"
+    """The same for the aspects, opinions, requests and topics of HEAD_DOCUMENTS."""
+    heads = "requests=true,topics=true,hidden_dropout_prob=0,attention_probs_dropout_prob=0"
+    return once("all_heads", partial(learn_by_heart, backbone("roberta"), HEAD_DOCUMENTS, heads, 150)) / "model"
 
 
 @pytest.fixture(scope="session")

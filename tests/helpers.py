@@ -61,6 +61,18 @@ DOCUMENTS = [
     document("We left at noon."),
 ]
 
+
+def with_requests(row, *requests):
+    """The document with each opinion marked as one of the `requests`, or as none."""
+    return row | {"opinions": [opinion | {"request": opinion["text"] in requests} for opinion in row["opinions"]]}
+
+
+WISH = "Please add a menu."
+# What the `all_heads` model learns.
+HEAD_DOCUMENTS = [
+    with_requests(row, "Please add") for row in (*DOCUMENTS, document(WISH, {"menu": ("negative", "Please add")}))
+]
+
 # Each is trained once, for all checkpoint tests: name -> (backbone family or None for word vectors, flags).
 MODELS = {
     "sir": ("roberta", ["--model", "sir"]),

@@ -1,8 +1,8 @@
 """python tests/store_fixture.py NAME FOLDER [--export]
 
-Stores a tiny checkpoint of a model in `helpers.MODELS`, in `OTHERS`, or of `onepass-heads`, with its logits, for
+Stores a tiny checkpoint of a model in `helpers.MODELS`, in `OTHERS`, or in `WITH_HEADS`, with its logits, for
 every later version to load. Run it when a model or a format version is new, and never again for
-the same folder.
+the same folder. With --export, its export goes into FOLDER-export.
 """
 
 import json
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import spacy
-from helpers import DOCUMENTS, MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import HEAD_DOCUMENTS, MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
 from spacy.tokenizer import Tokenizer
 from spacy.training import Example
 from tiny_backbones import save_backbone
@@ -24,7 +24,10 @@ REQUESTS = [
     {"text": "The soup was very good , but the room was cold .", "aspects": ["soup", "the room"]},
     {"text": "Good tea . We waited an hour .", "aspects": ["tea"]},
 ]
-HEADS = "bert", ["--model", "sir-onepass", "--config_overrides", "opinions=true,topics=true", "--select_on", "last"]
+WITH_HEADS = {
+    "onepass-heads": "opinions=true,topics=true,topic_head=cross_attention",
+    "onepass-requests-no-parser": "requests=true,topics=true,g_token=none",
+}
 OTHERS = {
     "onepass-no-parser": ("bert", ["--model", "sir-onepass", "--config_overrides", "g_token=none,tagger=true"]),
     "baseline-deberta": ("deberta-v2", ["--model", "baseline"]),
@@ -32,9 +35,10 @@ OTHERS = {
     "onepass-electra": ("electra", ["--model", "sir-onepass"]),
     "textgt-albert": ("albert", ["--model", "textgt"]),
 }
-SPACED = [{**row, "text": re.sub(r"([,.])", r" \1", row["text"])} for row in DOCUMENTS]  # for the tiny parser
+SPACED = [{**row, "text": re.sub(r"([,.])", r" \1", row["text"])} for row in HEAD_DOCUMENTS]  # for the tiny parser
 SCRAPED = "The pizza<br />was great😍but the wait was long ."
 HEAD_REQUESTS = [*(row["text"] for row in SPACED), SCRAPED, {"text": SPACED[2]["text"], "topics": ["price", "food"]}]
+HEAD_REQUESTS.append({"text": "Cheap\nWe left ★★☆", "topics": [{"topic": "price", "description": "what it cost"}]})
 
 
 def tiny_parser(folder):
@@ -55,8 +59,9 @@ def tiny_parser(folder):
 
 
 def store(name, target, exported, scratch):
-    has_heads = name == "onepass-heads"
-    family, flags = HEADS if has_heads else (MODELS | OTHERS)[name]
+    has_heads = name in WITH_HEADS
+    onepass = ["--model", "sir-onepass", "--select_on", "last", "--config_overrides"]
+    family, flags = ("bert", [*onepass, WITH_HEADS[name]]) if has_heads else (MODELS | OTHERS)[name]
     rows, epochs = (SPACED, 200) if has_heads else (TRAINING_ROWS, 2)
     words = sorted({word for example in SAMPLE[::30] for word in example.text.split()})
     (scratch / "vectors").write_text(
@@ -74,10 +79,13 @@ def store(name, target, exported, scratch):
     assert (result := run_cli("train", *flags, "--num_train_epochs", epochs, "--output_dir", source)).code == 0, (
         result.err
     )
+    keep(source, target, has_heads)
     if exported:
         assert (result := run_cli("export", source, "--output_dir", scratch / "export")).code == 0, result.err
-        source = scratch / "export"
+        keep(scratch / "export", target.with_name(f"{target.name}-export"), has_heads)
 
+
+def keep(source, target, has_heads):
     # The checkpoint's own code is left out: it is the installed package that must keep reading the rest.
     shutil.copytree(source, target, ignore=shutil.ignore_patterns("checkpoint-*", "*.py", "results.json", "README.md"))
     pipe = absc.load(target)

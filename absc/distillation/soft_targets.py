@@ -1,6 +1,7 @@
 """Training rows whose targets are a teacher's probabilities."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -21,6 +22,7 @@ def soften(row: Mapping[str, Any], classes: int) -> dict[str, Any]:
     one_hot, nothing = torch.eye(classes).tolist(), [0.0] * classes
     detections = [[0.0, *nothing], [1.0, *nothing], *([1.0, *vector] for vector in one_hot)]  # by their target ids
     tables = {"label": one_hot, "pair_targets": detections, "topic_targets": detections}
+    tables["request_targets"] = torch.eye(2).tolist()
     tables |= dict.fromkeys(TAG_COLUMNS.values(), torch.eye(TAGS).tolist())
     return {
         name: [[IGNORED] * len(table[0]) if target == IGNORED else table[target] for target in row[name]]
@@ -37,19 +39,26 @@ def detection_target(probabilities: Sequence[float]) -> list[float]:
 
 def tag_targets(words: Sequence[tuple[Span, list[float]]], parse: Parse) -> list[Sequence[float]]:
     tags: list[Sequence[float]] = [NO_TAG] * len(parse.words)
-    for span, probabilities in reversed(words):  # of several in one of the student's words, the first counts
-        tags[parse.covering(span).start] = probabilities
+    # The words that spell an emoji share its span. Of several spans in one of the student's words, the first counts.
+    spans = [(span, [scores for _, scores in own]) for span, own in groupby(words, key=lambda word: word[0])]
+    for span, probabilities in reversed(spans):
+        for word, scores in zip(parse.covering(span), probabilities, strict=False):
+            tags[word] = scores
     return tags
 
 
-def pair_targets(answer: SoftAnswer, parse: Parse, window: Window) -> dict[str, list[Any]]:
-    pairs, targets = [], []
-    for opinion, aspect, probabilities in answer["pairs"]:
+def pair_targets(answer: SoftAnswer, parse: Parse, window: Window, with_requests: bool) -> dict[str, list[Any]]:
+    """Return the window's pairs with their targets. A request counts as much as its pair is likely."""
+    pairs, targets, requests = [], [], []
+    for number, (opinion, aspect, probabilities) in enumerate(answer["pairs"]):
         places = [parse.covering(span) for span in (opinion, aspect) if span is not None]
         if all(map(window.holds, places)):
             pairs.append([*window.locate(places[0]), *(NO_ASPECT if aspect is None else window.locate(places[1]))])
             targets.append(detection_target(probabilities))
-    return {"opinion_pairs": pairs, "pair_targets": targets}
+            if with_requests:
+                presence, request = probabilities[0], answer["requests"][number]
+                requests.append([presence * (1 - request), presence * request])
+    return {"opinion_pairs": pairs, "pair_targets": targets} | ({"request_targets": requests} if with_requests else {})
 
 
 def topic_targets(answer: SoftAnswer, builder: FeatureBuilder, window: Window) -> dict[str, list[Any]]:
@@ -72,7 +81,7 @@ def soft_rows(builder: FeatureBuilder, answer: SoftAnswer, heads: Sequence[str])
         )
         row |= {name: window.align(targets, NO_TAG) for name, targets in tags.items()}
         if "opinions" in heads:
-            row |= pair_targets(answer, parse, window)
+            row |= pair_targets(answer, parse, window, "requests" in heads)
         if "topics" in heads:
             row |= topic_targets(answer, builder, window)
         rows.append(row)

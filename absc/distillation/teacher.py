@@ -28,7 +28,7 @@ from absc_preprocessing.requests_absc import take_chunks
 from absc_preprocessing.text_absc import Span
 from absc_preprocessing.trees_absc import noun_phrases
 
-ANSWERS_VERSION = 2  # of what is asked and kept, as a part of the cache's key
+ANSWERS_VERSION = 3  # of what is asked and kept, as a part of the cache's key
 USUAL_NAMES = sorted({*OTHER_NAMES, *(name for names in OTHER_NAMES.values() for name in names)})
 USUAL_NAMES_A_TEXT = 4
 OWN_NAMES_A_TEXT = 2
@@ -40,7 +40,13 @@ class SoftAnswer(TypedDict):
     aspects: list[tuple[Span, list[float]]]
     tags: dict[str, list[tuple[Span, list[float]]]]  # of each word, for each head that tags
     pairs: list[tuple[Span, Span | None, list[float]]]  # an opinion, and an aspect or none
+    requests: list[float]  # with that head, the probability that each pair's opinion is a request
     topics: list[tuple[str, Span, list[float]]]  # a name, and a passage
+
+
+def classified(aspects: list[tuple[Span, list[float]]]) -> SoftAnswer:
+    """Return an answer that has only the classifier's probabilities."""
+    return SoftAnswer(aspects=aspects, tags={}, pairs=[], requests=[], topics=[])
 
 
 def rounded(probabilities: Sequence[float]) -> list[float]:
@@ -65,12 +71,13 @@ class SoftState(DecodingState):
     def soft_answer(self) -> SoftAnswer:
         parse, found = self.parse, {None, *self.spans("tagger")}
         generator = random.Random(self.builder.text)
-        answer = SoftAnswer(aspects=[], tags={}, pairs=[], topics=[])
-        answer["aspects"] = [(spans[0], rounded(scores)) for spans, (scores, _) in self.aspects.items()]
+        answer = classified([(spans[0], rounded(scores)) for spans, (scores, _) in self.aspects.items()])
         for head, scores in self.word_scores.items():
             answer["tags"][head] = [((parse.starts[word], parse.ends[word]), rounded(scores[word])) for word in scores]
         for opinion, pairings in self.opinions.items():
-            answer["pairs"] += [(opinion, aspect, flatten(pairings[aspect])) for aspect in pairings if aspect in found]
+            kept = {aspect: detection for aspect, detection in pairings.items() if aspect in found}
+            answer["pairs"] += [(opinion, aspect, flatten(detection)) for aspect, detection in kept.items()]
+            answer["requests"] += rounded([pair.request for pair in kept.values() if pair.request is not None])
         for name, detections in self.detections.items():  # the likeliest passage, and any one
             chosen = max(detections, key=lambda entry: entry[0].probability), generator.choice(detections)
             for words, detection in {words: detection for detection, words in chosen}.items():
@@ -121,9 +128,7 @@ class Teacher:
         pipe, documents = self.pipe, list(map(Document, texts))
         if not self.heads:
             return [
-                SoftAnswer(
-                    aspects=[(a.spans[0], rounded(a.scores)) for a in answer.aspects], tags={}, pairs=[], topics=[]
-                )
+                classified([(aspect.spans[0], rounded(aspect.scores)) for aspect in answer.aspects])
                 for answer in pipe.predict_documents(documents)
             ]
         decoder = SoftDecoder(pipe.model, pipe.processor, pipe.device, pipe._batch_size or BATCH_SIZE)

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from absc.data.parsers import with_tree
-from absc.explanation.topics import read_name_attention
+from absc.explanation.topics import read_match_attention, read_name_attention
 from absc.utils.figures import visible
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import LAYOUTS
@@ -41,6 +41,7 @@ class View(NamedTuple):
     pairs: NDArray | None = None  # (words, words + extras), in one layer
     layer: int = 0
     subwords: tuple[int, ...] = ()  # how many tokens each word's weight sums
+    is_layered: bool = True  # or else `attention` has one row, which is a head's own
 
 
 def choose_words(window: range, centre: int) -> range:
@@ -100,7 +101,8 @@ def describe_findings(prediction: Prediction) -> list[str]:
     if "topic" in prediction:
         return [f"The name reads the passage in bold. It is mentioned with probability {prediction['mentioned']:.2f}."]
     return [
-        f'Opinion: "{visible(opinion["text"])}" is {visible(opinion["label"])} ({opinion["score"]:.2f}).'
+        f'{"Request" if opinion.get("request") else "Opinion"}: "{visible(opinion["text"])}" is '
+        f"{visible(opinion['label'])} ({opinion['score']:.2f})."
         for opinion in prediction.get("opinions", ())
     ]
 
@@ -120,18 +122,16 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     if document.aspects:
         reader, weights, radii = run_model(pipe, row.features)
     else:
-        reader, weights, radii = (
-            "the name",
-            read_name_attention(pipe, builder, row.words, spans[0], prediction["topic"]),
-            None,
-        )
+        view = view._replace(is_layered=pipe.model.config.topic_head == "cross_attention")
+        read = read_name_attention if view.is_layered else read_match_attention
+        reader, weights, radii = "the name", read(pipe, builder, row.words, spans[0], document.topics[0].query), None
     if weights is None:
         return view._replace(notes=[*view.notes, "This model has no [g] or word attention to draw."])
 
     special = {} if layout.is_graph else {0: "[s]"}
     if layout.has_g_tokens:
         special[1] = "[g]"
-    elif layout.is_staged:
+    elif layout.is_staged and view.is_layered:
         special[weights.shape[-1] - 1] = "[g]" if document.aspects else "name"
     first = len(builder.surround(spans)[0])
     owners = enumerate((word for word in row.words for _ in range(builder.sizes[word])), first)

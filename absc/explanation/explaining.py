@@ -14,7 +14,7 @@ from absc.models.pair_classifiers import PairPipeline
 from absc.utils.figures import check_picture_file, render
 from absc.utils.outputs import OutputFile
 from absc.utils.sources import source_name
-from absc_preprocessing.document_absc import check_topic_name, resolve_aspects
+from absc_preprocessing.document_absc import read_asked_topics, resolve_aspects
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
 from absc_preprocessing.text_absc import check_text
@@ -57,8 +57,9 @@ def open_model(model: Model) -> tuple[AbscPipeline, str]:
 
 def make_request(text: str, aspect: str | Mapping[str, Any]) -> dict[str, Any]:
     """The checked request for one aspect or topic."""
-    if isinstance(aspect, Mapping) and aspect.keys() == {"topic"}:
-        return {"text": check_text(text), "topics": [check_topic_name(aspect["topic"])]}
+    if isinstance(aspect, Mapping) and aspect.keys() - {"description"} == {"topic"}:
+        read_asked_topics([aspect])
+        return {"text": check_text(text), "topics": [aspect]}
     resolve_aspects(check_text(text), [aspect])
     return {"text": text, "aspects": [aspect]}
 
@@ -72,6 +73,7 @@ def explain(
         model: A checkpoint's folder or Hub name, or a pipeline from `absc.load`.
         text: It is parsed by the model's own parser.
         aspect: In any of the forms that the pipeline takes, or `{"topic": name}` for a model with a topics head.
+            A topic may have a `description`.
         compare: A second model, drawn beside the first on the same scale.
         layer: For TextGT's word-by-word picture, counted from 1. By default the middle one.
     """

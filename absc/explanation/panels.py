@@ -94,10 +94,12 @@ def draw_panel(axes: Axes, view: View, left: float, compared: Sequence[View], al
         draw_grid(axes, view.radii, radii, y, 1, "Oranges")
         right = radii[-1] + 0.1
     if view.attention is not None:
-        draw_labels(axes, [f"layer {number}" for number in range(1, len(view.attention) + 1)], start, y)
+        layers = [f"layer {number}" for number in range(1, len(view.attention) + 1)]
+        draw_labels(axes, layers if view.is_layered else ["attention"], start, y)
         y = draw_grid(axes, view.attention, edges, y, largest_weight(compared), "Blues")
         unseen = " Grey is out of its reach." * bool((view.attention == 0).any())
-        notes.insert(0, f"The attention of {view.reader} in each layer, as the mean over heads.{unseen}")
+        where = "in each layer, as the mean over heads" if view.is_layered else "to the last layer's states"
+        notes.insert(0, f"The attention of {view.reader} {where}.{unseen}")
     for note in notes:
         axes.text(left, y := y + ROW, note, va="baseline", size=8, color=GREY)
     if view.pairs is not None:

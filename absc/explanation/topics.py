@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
+from absc_preprocessing.decoding_absc import OnePassDecoder
 from absc_preprocessing.features_absc import FeatureBuilder
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.text_absc import Span
@@ -13,10 +14,27 @@ from modeling_sir_absc.names_sir_absc import name_weights
 
 
 @torch.no_grad()
+def read_match_attention(
+    pipe: AbscPipeline, builder: FeatureBuilder, words: range, passage: Span, topic: str
+) -> NDArray:
+    """Return the bi-encoder's (1, tokens) weights, with which the encoded name reads the last layer."""
+    window = builder.window(words)
+    decoder = OnePassDecoder(pipe.model, pipe.processor, pipe.device, batch_size=1)
+    tokens = decoder.encode_ids([window.input_ids]).states[-1]
+    is_read = torch.zeros(1, 1, len(tokens), dtype=torch.bool, device=tokens.device)
+    is_read[..., slice(*window.locate(builder.parse.covering(passage)))] = True
+    weights = pipe.model.topics.attend(tokens[None], decoder.embed_names([topic], builder)[None], is_read)
+    return weights[0].float().cpu().numpy()
+
+
+@torch.no_grad()
 def read_name_attention(
     pipe: AbscPipeline, builder: FeatureBuilder, words: range, passage: Span, topic: str
 ) -> NDArray:
-    """Return the (layers, tokens + 1) weights, as the mean over heads and the name's subwords. The last is its own."""
+    """Return the cross-attention head's (layers, tokens + 1) weights, of which the last is the name's own.
+
+    They are the mean over attention heads and over the name's subwords.
+    """
     window = builder.window(words)
     question = builder.topic_inputs([(topic, window.locate(builder.parse.covering(passage)))])
     layers = []

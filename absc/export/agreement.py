@@ -33,10 +33,10 @@ def list_labels(predictions: Predictions) -> set[tuple[Any, ...]]:
 
 
 def list_spans(predictions: Predictions) -> set[tuple[Any, ...]]:
-    """Return the span and the label of each aspect, and of each opinion with its aspect's span."""
+    """Return the span and the label of each aspect, and of each opinion with its aspect's span and its `request`."""
     aspects = {(p["start"], p["end"], p["label"]) for p in predictions}
     return aspects | {
-        (p["start"], p["end"], opinion["start"], opinion["end"], opinion["label"])
+        (p["start"], p["end"], opinion["start"], opinion["end"], opinion["label"], opinion.get("request"))
         for p in predictions
         for opinion in p.get("opinions", ())
     }

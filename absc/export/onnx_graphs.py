@@ -24,7 +24,12 @@ from modeling_sir_absc.onepass_sir_absc import Sentences
 OPSET = 20  # which has GELU as one operator. The fused attention and layer norm of ONNX Runtime gain nothing on a CPU
 LARGEST_FILE = 2**31 - 2**26  # protobuf's limit, less room for the nodes
 # Of the inputs that also have fixed sizes: the depth and width of the states, and the columns of a pair or a passage.
-FREE_SIZES: dict[str, Sequence[int]] = {"states": [1], "opinion_pairs": [0], "topic_passages": [0, 1]}
+FREE_SIZES: dict[str, Sequence[int]] = {
+    "states": [1],
+    "opinion_pairs": [0],
+    "topic_passages": [0, 1],
+    "topic_states": [0, 1],
+}
 
 Inputs = Mapping[str, Tensor]
 
@@ -86,13 +91,14 @@ def second_stage(stage: Stage, model: Any, states: Tensor, attention_mask: Tenso
     return getattr(model, stage.method)(Sentences(states.unbind(), attention_mask.bool()), **features)
 
 
-def example_questions() -> dict[str, Tensor]:
-    """Inputs for the heads: seven pairs, and seven rows that each ask about three names of two subwords."""
+def example_questions(width: int) -> dict[str, Tensor]:
+    """Inputs for the heads: seven pairs, and seven rows that each ask about six names or subwords of names."""
     return {
         "sentence_index": torch.arange(7) % 2,
         "opinion_pairs": torch.tensor([[1, 3, 3, 5]]).repeat(7, 1),
         "topic_ids": torch.arange(6).repeat(7, 1),
         "topic_index": torch.arange(6).repeat(7, 1) // 2,
+        "topic_states": torch.ones(7, 6, width),
         "topic_passages": torch.tensor([1, 5]).repeat(7, 6, 1),
     }
 
@@ -165,7 +171,7 @@ def write_graphs(model: Any, batch: Inputs, folder: Path, int8: bool) -> None:
     with torch.no_grad():
         encoded = {"states": first_stage(model, **sentences), "attention_mask": sentences["attention_mask"]}
     for stage in second_stages(model.config):
-        examples = aspects if stage == CLASSIFY else example_questions()
+        examples = aspects if stage == CLASSIFY else example_questions(model.config.hidden_size)
         inputs = encoded | {name: examples[name] for name in stage.inputs}
         is_deep = reads_every_layer(stage, model.config)
         if not is_deep:

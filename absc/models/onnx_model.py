@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from absc.models.heads import ASK_TOPICS, CLASSIFY, SCORE_PAIRS, TAG, TAG_OPINIONS, Stage, second_stages
+from absc.models.heads import ASK_TOPICS, CLASSIFY, MATCH_TOPICS, SCORE_PAIRS, TAG, TAG_OPINIONS, Stage, second_stages
 from absc.utils.extras import require
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.features_absc import DISTANCE_INPUTS, LAYOUTS
@@ -113,6 +113,7 @@ class ExportedModel(nn.Module):
     tag = partialmethod(run_stage, TAG)
     tag_opinions = partialmethod(run_stage, TAG_OPINIONS)
     score_pairs = partialmethod(run_stage, SCORE_PAIRS)
+    match_topics = partialmethod(run_stage, MATCH_TOPICS)
     ask_topics = partialmethod(run_stage, ASK_TOPICS)
 
     def forward(self, return_dict: bool = True, **batch: Tensor) -> SequenceClassifierOutput:

@@ -30,9 +30,11 @@ def count_questions(asked: object) -> int:
     """Count one aspect or topic, or a list of them. An aspect with several spans counts once for each."""
     count = 0
     for entry in asked if isinstance(asked, list) else [] if asked is None else [asked]:
-        name, spans = (entry.get("aspect"), entry.get("spans")) if isinstance(entry, dict) else (entry, None)
+        fields = entry if isinstance(entry, dict) else {"aspect": entry}
+        name = "".join(str(fields.get(key) or "") for key in ("aspect", "topic", "description"))
+        spans = fields.get("spans")
         mentions = len(spans) if isinstance(spans, list) and spans else 1
-        count += mentions * (math.ceil(len(str(name)) / NAME_CHARACTERS) or 1)
+        count += mentions * (math.ceil(len(name) / NAME_CHARACTERS) or 1)
     return count
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, with_config
 from typing_extensions import TypedDict  # pydantic takes typing's own only from Python 3.12
 
 Names = Annotated[list[str], Field(fail_fast=True)]  # or a long list of numbers would get an error for each
@@ -18,12 +18,20 @@ class Place(TypedDict, total=False):
     spans: list[tuple[int, int]]
 
 
+@with_config(ConfigDict(extra="allow"))  # so that the pipeline names an unknown key
+class DescribedTopic(TypedDict):
+    """A topic's name, with a few words on what belongs to it."""
+
+    topic: str
+    description: NotRequired[str | None]
+
+
 class TextRequest(TypedDict):
     """With no aspects, topics or text_pair, the text's aspects are found."""
 
     text: str
     aspects: NotRequired[list[str | Place]]
-    topics: NotRequired[list[str]]
+    topics: NotRequired[list[str | DescribedTopic]]
     text_pair: NotRequired[str]
     parse: NotRequired[str]
 
@@ -34,7 +42,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     aspects: SkipValidation[str | list[str | Place] | None] = None
-    topics: str | Names | None = None
+    topics: str | Annotated[list[str | DescribedTopic], Field(fail_fast=True)] | None = None
     text_pair: str | Names | None = None
     top_k: int | None = None
     function_to_apply: str | None = None
@@ -59,6 +67,7 @@ class OpinionResult(TypedDict):
     end: int
     label: str
     score: float
+    request: NotRequired[bool]
 
 
 class AspectResult(TypedDict):
@@ -74,6 +83,7 @@ class AspectResult(TypedDict):
     spans: NotRequired[list[tuple[int, int]]]
     implicit: NotRequired[bool]
     opinions: NotRequired[list[OpinionResult]]
+    request: NotRequired[bool]
     topic: NotRequired[str]
     mentioned: NotRequired[float]
     foreign_language: NotRequired[str]

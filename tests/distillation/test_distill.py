@@ -6,14 +6,24 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from datasets import Dataset
-from helpers import DOCUMENTS, TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
+from helpers import (
+    DOCUMENTS,
+    HEAD_DOCUMENTS,
+    ROOT,
+    TRAINING_ROWS,
+    Killed,
+    assert_refused,
+    kill_at,
+    run_cli,
+    write_jsonl,
+)
 from tiny_backbones import save_classifier
 from torch.testing import assert_close
 from transformers import TrainingArguments
 
 import absc
 from absc.distillation.agreement import compare
-from absc.distillation.soft_targets import soft_rows, soften
+from absc.distillation.soft_targets import soft_rows, soften, tag_targets
 from absc.distillation.student import keep_layers
 from absc.distillation.teacher import Teacher
 from absc.training import checkpoints
@@ -37,15 +47,15 @@ def test_the_teacher_itself_has_nothing_to_learn_from_its_answers(all_heads):
     pipe = absc.load(all_heads)
     with torch.no_grad():  # which leaves it in doubt, so that hard targets would pull at it
         for name, weights in pipe.model.named_parameters():
-            weights *= 0.3 if "classifier" in name or "tagger" in name else 1
-    texts = [row["text"] for row in DOCUMENTS]
+            weights *= 0.3 if any(part in name for part in ("classifier", "tagger", "requests")) else 1
+    texts = [row["text"] for row in HEAD_DOCUMENTS]
     answers = Teacher(pipe, ["price"]).read(texts)
     asked = [Document(text).asking(topics=[t[0] for t in a["topics"]]) for text, a in zip(texts, answers, strict=True)]
     rows = []
     for builder, answer in zip(
         pipe.processor.feature_builders(pipe.processor.parse_documents(asked)), answers, strict=True
     ):
-        rows += soft_rows(builder, answer, ["tagger", "opinions", "topics"])
+        rows += soft_rows(builder, answer, ["tagger", "opinions", "topics", "requests"])
     batch = pipe.processor.collate(rows)
     assert all((batch[name][..., 0] >= 0).sum() > 3 for name in pipe.model.label_names)
 
@@ -54,7 +64,7 @@ def test_the_teacher_itself_has_nothing_to_learn_from_its_answers(all_heads):
         return max(gradient.abs().max() for gradient in torch.autograd.grad(loss, list(pipe.model.parameters())))
 
     assert steepest() < 1e-3
-    for head in ("classifier", "tagger", "opinions.tagger", "opinions.classifier", "topics.classifier"):
+    for head in ("classifier", "tagger", "opinions.tagger", "opinions.classifier", "topics.classifier", "requests"):
         bias = pipe.model.get_submodule(head).bias.data
         bias[-1] += 1
         assert steepest() > 1e-2, head
@@ -64,12 +74,12 @@ def test_the_teacher_itself_has_nothing_to_learn_from_its_answers(all_heads):
 def test_labelled_rows_cost_what_they_cost_in_any_training(all_heads):
     pipe = absc.load(all_heads)
     torch.nn.init.normal_(pipe.model.sir.embeddings.word_embeddings.weight)
-    columns = pipe.processor.encode_documents(DOCUMENTS, pipe.model.config, ["price", "food"])
+    columns = pipe.processor.encode_documents(HEAD_DOCUMENTS, pipe.model.config, ["price", "food"])
     rows = Dataset.from_dict(dict(columns)).to_list()
     softened = [row | soften(row, pipe.model.config.num_labels) for row in rows]
     pipe.model.config.problem_type = "single_label_classification"
     expected, found = (pipe.model(**pipe.processor.collate(some)).losses for some in (rows, softened))
-    assert len(expected) == 5
+    assert len(expected) == 6
     assert_close(found, expected)
 
 
@@ -86,20 +96,33 @@ def test_a_student_has_every_head_no_parser_and_a_report(distill, all_heads, tra
     assert min(report["texts_a_second"][model] for model in ("teacher", "student")) > 0
 
     student = absc.load(tmp_path / "student")
-    assert (student.model.config.opinions, student.model.config.topics, len(student.model.sir.layers)) == (
-        True,
-        True,
-        1,
-    )
+    config = student.model.config
+    assert (config.opinions, config.requests, config.topics, len(student.model.sir.layers)) == (True, True, True, 1)
     assert not list((tmp_path / "student").glob("parser*"))
     assert student.processor.languages == ["en"]
     card = (tmp_path / "student" / "README.md").read_text()
     assert "whose answers are its labels" in card
     assert "| Layers | 1 |" in card
+    assert 'pipe("Please add a dark mode.")' in card
     assert "| labelled.jsonl | 1 | classifier, topics |" in card
     labelled_rows = trainers[0].train_dataset[-2:]
     taught = {name for name in student.model.label_names[1:] for row in labelled_rows[name] for t in row if t[0] >= 0}
     assert (taught, list(map(len, labelled_rows["label"]))) == ({"topic_targets"}, [1, 2])
+
+
+@pytest.mark.slow
+def test_a_teacher_with_the_cross_attention_head_gets_a_student_with_the_bi_encoder(distill, trainers):
+    result = distill(ROOT / "tests/fixtures/format-2/onepass-heads", "--max_steps", 1, texts=TEXTS[:10])
+    assert result.code == 0, result.err
+    config = trainers[0].model.config
+    assert (config.topics, config.topic_head, config.requests) == (True, "bi_encoder", False)
+    assert all(trainers[0].train_dataset["topic_targets"])
+
+
+def test_each_word_that_spells_an_emoji_gets_its_own_tag():
+    [parse] = absc.load_parser("blank:en")(["Tea 👎"])
+    tags = [[1, 0, 0], [0, 0, 1], [0, 1, 0]]
+    assert tag_targets(list(zip([(0, 3), (4, 5), (4, 5)], tags, strict=True)), parse) == tags
 
 
 @pytest.mark.slow

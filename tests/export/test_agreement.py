@@ -24,6 +24,12 @@ def test_a_changed_span_or_label_and_a_lost_or_added_result_each_count_once():
     assert measure_agreement(FINDING, expected, expected, actual).reviews_changed_by_batching == 4
 
 
+def test_an_opinion_that_is_no_longer_a_request_has_changed():
+    expected, actual = [[result(0, opinions=[9])]], [[result(0, opinions=[9])]]
+    expected[0][0]["opinions"][0]["request"], actual[0][0]["opinions"][0]["request"] = True, False
+    assert measure_agreement(FINDING, expected, actual, actual).results_changed == 1
+
+
 def test_a_topics_label_counts_only_where_it_is_mentioned():
     def answers(*topics):
         return [[result(0, label, topic="price", mentioned=mentioned)] for label, mentioned in topics]

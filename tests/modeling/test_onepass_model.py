@@ -2,7 +2,7 @@ import random
 
 import pytest
 import torch
-from helpers import DOCUMENTS, assert_refused, run_cli
+from helpers import HEAD_DOCUMENTS, assert_refused, run_cli
 from reference_sir import OnePassReference
 from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer
@@ -144,12 +144,12 @@ def test_a_row_for_each_window_gives_what_a_row_for_each_aspect_gives(make, vari
     assert_close(*gradients, atol=1e-5, rtol=1e-4)  # the loss is taken in float32
 
 
-@pytest.fixture(scope="module")
-def with_heads(make):
+@pytest.fixture(scope="module", params=["bi_encoder", "cross_attention"])
+def with_heads(make, request):
     """A model with every head, and a batch with padding and with each kind of target."""
-    model, processor, _ = make(opinions=True, topics=True, id2label=dict(enumerate(CLASSES)))
+    model, processor, _ = make(requests=True, topics=True, topic_head=request.param, id2label=dict(enumerate(CLASSES)))
     unlabelled = {"text": "Slow lift.", "aspects": ["lift"], "topics": ["speed"], "complete": []}
-    columns = processor.encode_documents([*DOCUMENTS, unlabelled], model.config, ["price", "food"])
+    columns = processor.encode_documents([*HEAD_DOCUMENTS, unlabelled], model.config, ["price", "food"])
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return model, processor.collate(rows)
 
@@ -176,13 +176,14 @@ TERMS = {
     "opinion_tagger": ("opinion_tag_logits", "opinion_tags", class_loss),
     "pairs": ("pair_logits", "pair_targets", detection_loss),
     "topics": ("topic_logits", "topic_targets", detection_loss),
+    "requests": ("request_logits", "request_targets", class_loss),
 }
 
 
 def test_each_term_of_the_loss_is_a_mean_over_its_own_targets(with_heads, monkeypatch):
     model, batch = with_heads
     assert {-100, 0, 1, 2, 4} <= set(batch["topic_targets"].flatten().tolist())
-    weights = dict(zip(TERMS, (0.5, 2.0, 3.0, 5.0, 7.0), strict=True))
+    weights = dict(zip(TERMS, (0.5, 2.0, 3.0, 5.0, 7.0, 11.0), strict=True))
     assert model.loss_weights.keys() == weights.keys()
     monkeypatch.setattr(model, "loss_weights", weights)
     outputs = model(**batch)
@@ -213,10 +214,31 @@ def test_the_heads_logits_in_a_batch_are_those_of_the_stages(with_heads):
     assert_close(outputs.opinion_tag_logits, model.tag_opinions(sentences))
     known = batch["pair_targets"] != -100
     pairs = model.score_pairs(sentences, known.nonzero()[:, 0], batch["opinion_pairs"][known])
-    assert_close(outputs.pair_logits[known], pairs)
-    known = batch["topic_targets"] != -100
-    inputs = (batch[name] for name in ("topic_ids", "topic_index", "topic_passages"))
-    assert_close(outputs.topic_logits[known], model.ask_topics(sentences, torch.arange(len(known)), *inputs)[known])
+    assert_close(torch.cat([outputs.pair_logits[known], outputs.request_logits[known]], 1), pairs)
+
+
+@pytest.mark.parametrize(
+    ("family", "head"), [("roberta", "bi_encoder"), ("bert", "bi_encoder"), ("roberta", "cross_attention")]
+)
+def test_a_topics_logits_in_training_are_those_that_the_pipeline_decodes(make, family, head):
+    """The rows share some names, and differ in their number. One has none, and one name is very long."""
+    model, processor, _ = make(family, topics=True, topic_head=head, id2label=dict(enumerate(CLASSES)))
+    long = {"topic": "tea", "description": "q " * (100 if head == "bi_encoder" else 3)}
+    asked = {"Go now": [], "Decent tea": ["price", "ease of use", long], "The lift was slow": ["speed", "price"]}
+    documents = [{"text": text, "topics": topics} for text, topics in asked.items()]
+    columns = processor.encode_documents(documents, model.config)
+    batch = processor.collate([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
+    logits = model.eval()(**batch).topic_logits[batch["topic_targets"] != -100]
+    answers = absc.AbscPipeline(model, processor)(documents[1:], function_to_apply="none")
+    decoded = [[result["mentioned"], *result["scores"].values()] for results in answers for result in results]
+    assert_close(torch.cat([logits[:, :1].sigmoid(), logits[:, 1:]], 1), torch.tensor(decoded))
+
+
+@pytest.mark.parametrize(
+    ("fields", "version"), [({"opinions": True}, 1), ({"requests": True}, 3), ({"topics": True}, 3)]
+)
+def test_only_a_model_that_an_earlier_release_would_misread_has_the_new_format(make, fields, version):
+    assert make(**fields)[0].config.format_version == version
 
 
 def test_the_two_layouts_refuse_each_other(make, backbone, parser):

@@ -1,13 +1,15 @@
-"""Markup, entities, emoji and glued sentences change nothing, but in a stored checkpoint."""
+"""Markup, entities and glued sentences change nothing, and emoji become words, but in a stored checkpoint."""
 
 import csv
 import json
+import pickle
+from itertools import groupby
 
 import pytest
 from helpers import CASES, ROOT, rounded
 
 import absc
-from absc_preprocessing.text_absc import compose, tidy
+from absc_preprocessing.text_absc import EMOJI, compose, tidy
 
 TWINS = {
     "Great screen.<br /><br />Battery is awful &amp; it broke": "Great screen. Battery is awful & it broke",
@@ -20,6 +22,7 @@ TWINS = {
     '[quote="a b"]See [url=http://x.example]this[/url][/quote][img]http://x.example/a.png[/img]': "See this",
     "\ufeffThe \u202ebattery\u200f is\u200b \u2066awful\u2069\u200d.": "The battery is awful.",
 }
+MARKED_UP = [text for text in TWINS if not EMOJI.search(text)]
 
 
 def read_case(name, column="text"):
@@ -27,9 +30,10 @@ def read_case(name, column="text"):
         return [row[column] for row in csv.DictReader(file)]
 
 
-@pytest.mark.parametrize("scraped", TWINS)
-def test_a_scraped_text_has_its_twins_parse(parser, scraped):
-    parse, twin = parser([scraped, TWINS[scraped]])
+@pytest.mark.parametrize(("scraped", "version"), [*((text, 2) for text in TWINS), *((text, 4) for text in MARKED_UP)])
+def test_a_scraped_text_has_its_twins_parse(parser, scraped, version):
+    """Format 2 also drops emoji."""
+    parse, twin = parser.in_format(version)([scraped, TWINS[scraped]])
     assert parse._replace(starts=[], ends=[]) == twin._replace(starts=[], ends=[])
     for word, start, end in zip(parse.words, parse.starts, parse.ends, strict=True):
         assert scraped[start:end] == word or "&" in scraped[start:end]
@@ -55,7 +59,9 @@ def test_addresses_numbers_and_signs_stay(parser, text):
 @pytest.mark.filterwarnings("ignore:This checkpoint has no tagging head")
 def test_the_aspects_found_are_words_at_their_offsets(trained):
     texts = read_case("html_breaks.csv") + read_case("glued.csv") + ["👍👍", "<br>"]
-    results = absc.load(trained("sir"))(texts)
+    pipe = absc.load(trained("sir"))
+    pipe.processor.parser = pipe.processor.parser.in_format(2)  # which drops the emoji
+    results = pipe(texts)
     found = [[text[r["start"] : r["end"]] for r in some] for text, some in zip(texts, results, strict=True)]
     assert found[:6:2] == found[1:6:2]
     assert found[2] == ["camera", "battery"]
@@ -78,22 +84,66 @@ def test_the_heads_give_a_twins_answers(all_heads):
         return [(result["aspect"], result["scores"], len(result["opinions"])) for result in results]
 
     scraped, twin = absc.load(all_heads)(
-        ["<p>Crashes😡a lot,but the <b>camera</b> is superb.", "Crashes a lot, but the camera is superb."]
+        ["<p>Crashes&nbsp;a lot,but the <b>camera</b> is superb.", "Crashes a lot, but the camera is superb."]
     )
     assert list(map(list, unplaced(scraped))) == rounded(unplaced(twin)) != []
 
 
-def test_an_aspect_that_is_only_an_emoji_gets_an_answer_and_a_warning(checkpoint):
+def test_an_aspect_that_is_only_an_emoji_gets_an_answer_and_a_warning_where_it_is_not_read(checkpoint, recwarn):
+    pipe, request = absc.load(checkpoint), {"text": "The 🍕 was good.", "aspects": ["🍕"]}
+    [read] = pipe(request)
+    assert not [warning for warning in recwarn if "emoji" in str(warning.message)]
+    pipe.processor.parser = pipe.processor.parser.in_format(2)
     with pytest.warns(UserWarning, match="'🍕' is markup or emoji"):
-        [result] = absc.load(checkpoint)({"text": "The 🍕 was good.", "aspects": ["🍕"]})
-    assert (result["start"], result["end"]) == (4, 5)
+        [unread] = pipe(request)
+    assert (read["start"], read["end"]) == (unread["start"], unread["end"]) == (4, 5)
 
 
-def test_a_stored_processor_keeps_its_preprocessing_when_it_is_saved_again(tmp_path):
-    for version, words in ((1, ["tea👍"]), (2, ["tea"])):
-        absc.load(ROOT / "tests" / "fixtures" / f"format-{version}" / "onepass-heads").save_pretrained(tmp_path)
-        assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == version
-        assert absc.load(tmp_path).processor.parser(["tea👍"])[0].words == words
+@pytest.fixture(params=["parser", "splitter"])
+def reader(request, parser):
+    return parser if request.param == "parser" else absc.load_parser("blank:en")
+
+
+# A text -> each part of it, with the words that the model reads there
+SIGNS = {
+    "battery👎🏽is bad": {"battery": "battery", "👎🏽": "thumbs down", "is": "is", "bad": "bad"},
+    "Tea 👍👍👍🍕": {"Tea": "Tea", "👍👍👍": "thumbs up", "🍕": "slice of pizza"},
+    "Cafe\u0301 ★★☆☆☆": {"Cafe\u0301": "Café", "★★☆☆☆": "2 stars"},
+    "⭐\ufe0f ⭐\ufe0f ⭐\ufe0f ok": {"⭐\ufe0f ⭐\ufe0f ⭐\ufe0f": "3 stars", "ok": "ok"},
+    "Only 2⭐\ufe0f": {"Only": "Only", "2⭐\ufe0f": "2 stars"},
+    "Pixel 5 ★★☆": {"Pixel": "Pixel", "5": "5", "★★☆": "2 stars"},
+    "Acme® &#128078;": {"Acme": "Acme", "&#128078;": "thumbs down"},
+}
+
+
+def test_emoji_and_stars_are_read_as_words_at_their_own_offsets(reader):
+    for (text, expected), parse in zip(SIGNS.items(), reader(SIGNS), strict=True):
+        parts = groupby(zip(parse.starts, parse.ends, parse.words, strict=True), key=lambda word: word[:2])
+        assert {text[slice(*span)]: " ".join(word[2] for word in words) for span, words in parts} == expected
+
+
+@pytest.mark.parametrize("gap", ["\n", " \r\n\r\n", "<br />", "</li><li>", "\u2028"])
+def test_a_line_break_ends_a_sentence_but_not_in_an_earlier_format(reader, gap):
+    text = f"{gap}good pay and{gap}long hours{gap}"
+    [parse], [earlier] = reader([text]), pickle.loads(pickle.dumps(reader.in_format(3)))([text])
+    assert [text[start:end] for start, end in zip(parse.starts, parse.ends, strict=True)] == parse.words
+    assert (parse.sentences, earlier.sentences) == ([0, 0, 0, 1, 1], [0] * 5)
+    assert all(head < 0 or parse.sentences[head] == own for head, own in zip(parse.heads, parse.sentences, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("version", "name", "words"),
+    [
+        (1, "onepass-heads", ["tea👍"]),
+        (2, "onepass-heads", ["tea"]),
+        (3, "onepass-no-parser", ["tea"]),
+        (4, "onepass-requests", ["tea", "thumbs", "up"]),
+    ],
+)
+def test_a_stored_processor_keeps_its_preprocessing_when_it_is_saved_again(tmp_path, version, name, words):
+    absc.load(ROOT / "tests" / "fixtures" / f"format-{version}" / name).save_pretrained(tmp_path)
+    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == version
+    assert absc.load(tmp_path).processor.parser(["tea👍"])[0].words == words
 
 
 @pytest.mark.parametrize("sign", ["!", "😍", "(?", "a"])

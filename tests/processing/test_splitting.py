@@ -43,7 +43,7 @@ def test_a_checkpoint_holds_a_parser_only_if_its_answers_need_one(
     model, processor = absc.from_backbone(backbone("roberta"), name, **settings)
     absc.AbscPipeline(model, processor).save_pretrained(tmp_path)
     assert (tmp_path / "parser.msgpack").exists() == has_parser
-    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == (2 if has_parser else 3)
+    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 4
     parsing = absc.AbscProcessor(processor.tokenizer, parser, processor.layout, relations=processor.relations)
     logits = (
         model(**one(TEXT, ["ambience", "service"], "pt")).logits for one in (absc.load(tmp_path).processor, parsing)
@@ -79,11 +79,11 @@ def test_a_language_needs_only_its_rules(backbone, train_file, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_that_began_with_a_parser_keeps_it(backbone, train_file, tmp_path, monkeypatch):
+def test_a_run_that_an_earlier_release_began_with_a_parser_keeps_it(backbone, train_file, tmp_path, monkeypatch):
     flags = ["train", "--model", "baseline", "--backbone", backbone("bert"), "--train_file", train_file]
     flags += ["--num_train_epochs", 2, "--output_dir", tmp_path]
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(preparing, "choose_parser", lambda name, _: building.choose_parser(name, True))
+        patch.setattr(preparing, "choose_parser", lambda name, _: building.choose_parser(name, True).in_format(2))
         kill_at(patch, checkpoints, "seal", 2)
         run_cli(*flags)
     assert "Resuming from" in run_cli(*flags).err

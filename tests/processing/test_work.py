@@ -86,7 +86,6 @@ def test_a_caller_can_stop_the_work_between_any_two_batches(pipe, monkeypatch, s
 
 def test_a_caller_can_stop_the_work_between_two_long_texts(pipe, monkeypatch):
     parsed, parse = [], pipe.processor.parse_documents
-    monkeypatch.setattr(pipeline_absc, "PARSING_THREADS", 1)  # several would read ahead
     monkeypatch.setattr(pipeline_absc, "CHARACTERS_IN_A_STEP", 5)
     monkeypatch.setattr(
         pipe.processor, "parse_documents", lambda some, first: parsed.extend(some) or parse(some, first)

@@ -51,6 +51,8 @@ def client(pipe):
         (TEXT, {"text_pair": "wait", "top_k": None}),
         ([TEXT, "Cheap."], {"text_pair": ["wait", "price"], "function_to_apply": "none"}),
         (PAIR, {}),
+        (["Please add a menu.", {"text": TEXT, "topics": [{"topic": "food", "description": "meals"}]}], {}),
+        ([TEXT, "Cheap."], {"topics": ["food", {"topic": "price", "description": "what it cost"}]}),
     ],
 )
 def test_it_answers_as_the_pipeline_does(client, pipe, inputs, parameters):
@@ -70,6 +72,12 @@ def test_it_answers_as_the_pipeline_does(client, pipe, inputs, parameters):
         ({"inputs": {"text": TEXT, "topic": ["price"]}}, 400, "Did you mean 'topics'"),
         ({"inputs": {"text": TEXT, "topic": ["price"]}, "parameters": {"aspects": "wait"}}, 400, "mean 'topics'"),
         ({"inputs": TEXT, "parameters": {"topic": ["price"]}}, 422, "Did you mean 'topics'"),
+        ({"inputs": TEXT, "parameters": {"topics": [{"topic": "price", "about": "cost"}]}}, 400, "unknown key 'about'"),
+        (
+            {"inputs": TEXT * 100, "parameters": {"topics": [{"topic": "a", "description": "b" * 200}] * 300}},
+            413,
+            "work",
+        ),
         ({"text": TEXT}, 422, "inputs"),
         ({"inputs": TEXT, "parameter": {}}, 422, "body.parameter"),
         ({"inputs": ["a"] * (MOST_INPUTS + 1)}, 413, "at a time"),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from helpers import DOCUMENTS, assert_refused, document, run_cli, write_jsonl
+from helpers import DOCUMENTS, HEAD_DOCUMENTS, assert_refused, document, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
@@ -17,15 +17,15 @@ from transformers import Trainer, TrainingArguments
 import absc
 from absc.evaluation.metrics import compute_metrics
 
-HEAD_LAYERS = ("tagger", "opinions.tagger", "opinions.classifier", "topics.classifier")
-HEAD_METRICS = ("tag_f1", "opinion_tag_f1", "pair_f1", "topic_f1")
+HEAD_LAYERS = ("tagger", "opinions.tagger", "opinions.classifier", "topics.classifier", "requests")
+HEAD_METRICS = ("tag_f1", "opinion_tag_f1", "pair_f1", "topic_f1", "request_f1")
 THINGS = ("pizza", "soup", "staff", "bed", "screen")
 OPINIONS = [("positive", "great"), ("positive", "good"), ("negative", "bad"), ("negative", "poor")]
 PRICES = {"cheap": "positive", "expensive": "negative", "late": None, "new": None}  # two of which are no price
 TEMPLATES = ("The {0} was {1}, and the {2} was {3}. It was {4}.", "It was {4}, with a {1} {0} and a {3} {2}.")
 
 
-def make_trainer(kind, pipe, folder, documents=DOCUMENTS, compute_loss_func=None, **settings):
+def make_trainer(kind, pipe, folder, documents=HEAD_DOCUMENTS, compute_loss_func=None, **settings):
     """A Trainer of either class, with the documents' rows for training and for evaluation."""
     model, processor = pipe.model, pipe.processor
     rows = Dataset.from_dict(dict(processor.encode_documents(documents, model.config)))
@@ -74,16 +74,16 @@ def test_label_smoothing_changes_the_classifiers_step_and_leaves_the_heads_their
 @pytest.mark.parametrize("kind", [Trainer, absc.AbscTrainer])
 def test_evaluation_scores_every_aspect_and_every_head(all_heads, tmp_path, kind):
     """The model knows the documents by heart. The short last batch has one row, with two aspects and a wrong label."""
-    crashes, pizza, *others = DOCUMENTS
+    crashes, pizza, *others = HEAD_DOCUMENTS
     relabelled = document(
         pizza["text"], {"pizza": ("positive", "great"), "wait": ("positive", "long")}, food="negative"
     )
-    documents = [crashes, pizza, *others, crashes, relabelled]
+    documents = [crashes, pizza, *others[1:], crashes, relabelled]
     trainer = make_trainer(kind, absc.load(all_heads), tmp_path, documents, per_device_eval_batch_size=3)
     found = trainer.predict(trainer.eval_dataset)
-    assert np.sum(found.label_ids[0] != -100) == 6
+    assert np.sum(found.label_ids[0] != -100) == 7
     assert {name: found.metrics[f"test_{name}"] for name in ("accuracy", *HEAD_METRICS)} == pytest.approx(
-        {"accuracy": 5 / 6, "tag_f1": 1, "opinion_tag_f1": 1, "pair_f1": 9 / 10, "topic_f1": 5 / 6}
+        {"accuracy": 6 / 7, "tag_f1": 1, "opinion_tag_f1": 1, "pair_f1": 9 / 10, "topic_f1": 4 / 5, "request_f1": 1}
     )
 
 
@@ -99,6 +99,26 @@ def test_a_metric_that_the_model_or_the_validation_data_lacks_is_refused(backbon
     flags += ["--labels", "negative,neutral,positive", "--config_overrides", "topics=true", "--metric_for_best_model"]
     assert_refused(run_cli(*flags, "tag_f1"), "'tag_f1' is not measured", "loss, topic_f1")
     assert_refused(run_cli(*flags, "topic_f1"), "the validation data has no labels for that head")
+
+
+def test_the_cross_attention_head_still_learns_and_is_saved_in_its_own_format(backbone, tmp_path):
+    torch.manual_seed(0)
+    settings = {"g_token": "none", "topics": True, "topic_head": "cross_attention"}
+    model, processor = absc.from_backbone(backbone("bert"), "sir-onepass", **settings)
+    columns = processor.encode_documents(DOCUMENTS[2:4], model.config, ["price", "food"])
+    batch, optimizer = (
+        processor.collate(list(Dataset.from_dict(dict(columns)))),
+        torch.optim.Adam(model.parameters(), 0.01),
+    )
+    for _ in range(60):
+        optimizer.zero_grad()
+        model.eval()(**batch).loss.backward()
+        optimizer.step()
+    absc.AbscPipeline(model, processor).save_pretrained(tmp_path)
+    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 1
+    answers = absc.load(tmp_path)([row["text"] for row in DOCUMENTS[2:4]], topics=["price", "food"])
+    assert [price["label"] for price, _ in answers] == ["negative", "positive"]
+    assert all(price["mentioned"] > 0.5 > food["mentioned"] for price, food in answers)
 
 
 def list_reviews():

@@ -23,7 +23,7 @@ TEXTS, ASPECTS = ["Good tea, and a bad cake.", "The lift was slow."], ["tea", "l
     [
         ("roberta", "sir", {}, {"task_type": "SEQ_CLS"}),
         ("distilbert", "sir", {}, {"target_modules": ["key"], "modules_to_save": ["pooler"]}),
-        ("bert", "sir-onepass", {"opinions": True, "topics": True}, {"task_type": "SEQ_CLS"}),
+        ("bert", "sir-onepass", {"requests": True, "topics": True}, {"task_type": "SEQ_CLS"}),
         ("deberta-v2", "baseline", {}, {}),
         ("modernbert", "textgt", {"conv": "gat", "edge_update": True}, {}),
         ("mpnet", "textgt", {"conv": "gin_paper"}, {"task_type": "SEQ_CLS"}),
