@@ -256,8 +256,7 @@ def split_aspects(row: Row, inputs: Sequence[str]) -> list[Row]:
 
 def group_windows(row: Row, inputs: Sequence[str]) -> list[Row]:
     """Return the one-pass rows of any row: one for each distinct window that its aspects are in."""
-    shared = [name for name in ("input_ids", "attention_mask", "span_tags") if name in row]
-    if is_nested(row["distances"]) and not any(is_nested(row[name]) for name in shared):
+    if is_nested(row["distances"]) and not is_nested(row["input_ids"]):  # its tags are nested too, if they are soft
         if "labels" not in row:
             return [row]
         labels = row["labels"] if isinstance(row["labels"], list | tuple) else [row["labels"]]
