@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ from typing import Any
 import spacy
 from datasets import Dataset, Features, List, Value
 from datasets.fingerprint import Hasher
+from datasets.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 import absc_preprocessing
 from absc.utils.downloads import cache_folder
 from absc.utils.files import locked, naming_failure
+from absc.utils.progress import transient_bar
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.features_absc import DISTANCE_INPUTS, IGNORED, LAYOUTS
 from absc_preprocessing.parsing_absc import Parser
@@ -30,6 +33,26 @@ def code_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
+@contextmanager
+def reporting_progress(function: Callable[[Batch], Batch], title: str, rows: int) -> Iterator[Callable[[Batch], Batch]]:
+    """Yield the function with a bar of ours, as that of `datasets` would leave a line for every call."""
+
+    def counting(batch: Batch) -> Batch:
+        mapped = function(batch)
+        bar.update(len(next(iter(batch.values()))))
+        return mapped
+
+    if are_progress_bars_disabled():
+        yield function
+        return
+    disable_progress_bars()
+    try:
+        with transient_bar(None, title, rows) as bar:
+            yield counting
+    finally:
+        enable_progress_bars()
+
+
 def cached_map(
     columns: Batch,
     function: Callable[[Batch], Batch],
@@ -41,13 +64,16 @@ def cached_map(
     """Map `function` over the columns. `settings` stands for all else that its result depends on."""
     fingerprint = Hasher.hash([json.dumps(columns), settings, code_digest()])
     folder = cache_folder("features")
-    with naming_failure(folder), locked(folder / f"{fingerprint}.lock", wait=True):
-        return Dataset.from_dict(columns).map(
-            function,
+    rows, processes = Dataset.from_dict(columns), num_proc if num_proc and num_proc > 1 else None
+    # Only the bar of `datasets` can count the rows of other processes.
+    progress = nullcontext(function) if processes else reporting_progress(function, description, len(rows))
+    with naming_failure(folder), locked(folder / f"{fingerprint}.lock", wait=True), progress as mapping:
+        return rows.map(
+            mapping,
             batched=True,
             batch_size=256,
             remove_columns=list(columns),
-            num_proc=num_proc if num_proc and num_proc > 1 else None,
+            num_proc=processes,
             new_fingerprint=fingerprint,
             cache_file_name=str(folder / f"{fingerprint}.arrow"),
             features=types,

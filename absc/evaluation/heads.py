@@ -4,10 +4,9 @@ import warnings
 from collections.abc import Callable, Container, Iterator, Sequence, Set
 from statistics import fmean
 
-from tqdm.auto import tqdm
-
 from absc.evaluation.metrics import set_f1
 from absc.models.heads import HEADS, OPINIONS_HEAD, REQUESTS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_of
+from absc.utils.progress import transient_bar
 from absc_preprocessing.document_absc import ASPECTS, EXPLICIT_OPINIONS, OPINIONS, TOPICS, Document, Opinion
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.text_absc import Span
@@ -111,7 +110,7 @@ def predict_layers(pipe: AbscPipeline, documents: Sequence[Document], heads: Con
     for document in documents:
         request = document.asking(topics=document.topics if TOPICS_HEAD in heads else ())
         requests.append(request._replace(complete=frozenset()) if TAGGER_HEAD in heads else request)
-    return list(tqdm(pipe.predict_documents(requests), "Predicting", len(requests), disable=not requests))
+    return list(transient_bar(pipe.predict_documents(requests), "Predicting", len(requests)))
 
 
 def score_finding(pipe: AbscPipeline, documents: Sequence[Document]) -> dict[str, float]:

@@ -6,8 +6,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from absc.data import robustness
 from absc.data.flags import read_options
 from absc.data.joining import join_documents, join_examples
@@ -25,6 +23,7 @@ from absc.models.heads import heads_of
 from absc.models.loading import load_for_command, stock_labels
 from absc.utils import values
 from absc.utils.outputs import OutputFile
+from absc.utils.progress import transient_bar
 from absc_preprocessing.document_absc import Aspect, Document
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -41,7 +40,7 @@ ERROR_COLUMNS = {
 def classify(pipe: AbscPipeline, examples: Sequence[Document]) -> list[Aspect]:
     """Return the predicted aspect of each example."""
     predicted = pipe.predict_documents(example.asking([example.aspects[0].spans]) for example in examples)
-    return [document.aspects[0] for document in tqdm(predicted, "Predicting", len(examples), disable=not examples)]
+    return [document.aspects[0] for document in transient_bar(predicted, "Predicting", len(examples))]
 
 
 def robust_hits(examples: Sequence[Document], results: Sequence[Aspect]) -> list[bool]:

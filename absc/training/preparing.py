@@ -100,10 +100,11 @@ def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData)
     documents = data.training_documents()
     counts = {head.name: sum(count_marks(doc, head) for doc in documents if doc.can_teach(head.name)) for head in HEADS}
     is_limited = any(document.teaches is not None for document in documents)
+    learned = []
     for head in HEADS:
         count = counts[head.name]
         if head in heads and count:
-            logger.info("The %s head learns from %d %s in %d texts", head.name, count, head.layer, len(documents))
+            learned.append(f"{count} {head.layer}")
         elif head in heads and head not in inherited and not (head == TAGGER_HEAD and OPINIONS_HEAD in heads):
             raise InputError(
                 f"The training data has no {head.layer} for the {head.name} head. Add some, or drop {head.name}=true."
@@ -111,7 +112,9 @@ def check_heads(heads: Sequence[Head], inherited: Sequence[Head], data: RunData)
             )
         elif count and head != TAGGER_HEAD:
             logger.info("%d %s are left out. --config_overrides %s=true learns them", count, head.layer, head.name)
-    if not any(counts[head.name] for head in heads) and not data.splits["train"]:
+    if learned:
+        logger.info("The heads learn from %d texts, with %s", len(documents), ", ".join(learned))
+    if not learned and not data.splits["train"]:
         raise InputError("The training data has no aspect. To learn its topics, add --config_overrides topics=true.")
     if not data.splits["train"] and not inherited:
         warnings.warn("No aspect in the data has a label, so ask this model about topics alone.", stacklevel=1)

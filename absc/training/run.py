@@ -40,6 +40,7 @@ from absc.training.curves import record_curve
 from absc.training.optimization import balanced_weights
 from absc.training.precision import SWITCHES, asked_precision, choose_precision, set_precision, stop_autocast
 from absc.training.preparing import Origin, Prepared, prepare
+from absc.training.progress import shorten_progress, without_weight_bars
 from absc.training.provenance import current_commit, describe_hardware
 from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc.utils.files import owning
@@ -89,6 +90,7 @@ def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Pr
         # A trial, as Trainer builds its own only when it has wrapped the model and knows the number of steps.
         trainer.create_optimizer_and_scheduler(num_training_steps=1_000_000)
     trainer.optimizer = trainer.lr_scheduler = None
+    shorten_progress(trainer)
     if config.balanced_loss:
         if trainer._loss_options is None:
             raise InputError(f"The {config.model} model takes no class weights. Drop --balanced_loss.")
@@ -279,7 +281,7 @@ def run_training(
     folder = Path(config.output_dir)
     # Before `owning` removes the drafts in it, one of which another command may be writing.
     resuming.check_output_folder(folder, config.overwrite_output_dir, arguments.resume_from_checkpoint)
-    with owning(folder) if arguments.process_index == 0 else nullcontext():
+    with owning(folder) if arguments.process_index == 0 else nullcontext(), without_weight_bars():
         return train_and_score(config, origin, arguments, command, variant, for_study, prepare_together, owns_process)
 
 
