@@ -10,7 +10,7 @@ from functools import partial
 from absc.cli.flags import add_checkpoint_flags, add_file_flags, checked, read_options
 from absc.cli.output import write_out
 from absc.cli.predict import load_pipeline
-from absc.prediction.terms_file import gather_topics
+from absc.prediction.topics_file import gather_topics, topic_name
 from absc.training.config import TrainConfig
 from absc.training.starting import without_token
 from absc.utils import values
@@ -62,7 +62,7 @@ def run(options: Namespace, trainer_flags: Sequence[str], argv: Sequence[str]) -
     settings = RECIPE | {name: getattr(options, name) for name in (*TRAIN_FLAGS, "output_dir")}
     settings |= asdict(read_options(options)) | {"train_file": first, "extra_data": others or None}
     config = TrainConfig.from_settings(settings, trainer_flags)
-    topics = gather_topics(options.topic, options.topics_file)
+    topics = list(map(topic_name, gather_topics(options.topic, options.topics_file)))
 
     from absc.distillation.distilling import Distillation
     from absc.training.run import run_training

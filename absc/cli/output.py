@@ -35,6 +35,8 @@ def format_result(result: dict[str, Any], width: int) -> str:
         cells.append("(no aspect word)")
     elif result.get("opinions"):
         cells.append(", ".join(quoted(opinion["text"]) for opinion in result["opinions"]))
+    if result.get("request"):
+        cells.append("(request)")
     if result["windowed"]:
         cells.append("(from a window of the text)")
     return "  ".join(cells)

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentError, ArgumentParser, Namespace
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,8 +14,19 @@ from absc.data.languages import TextSample, warn_before_predicting
 from absc.prediction.answers import ask_about_text
 from absc.prediction.bulk import TERMS_AND_TOPICS, predict_file
 from absc.prediction.merging import rejects_path
-from absc.prediction.terms_file import gather_topics
+from absc.prediction.topics_file import gather_topics
 from absc_preprocessing.errors_absc import InputError
+
+
+class DescribeTopic(Action):
+    """Gives the last `--topic` a description. It is a flag of its own, as a name may have any character."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: str | None = None
+    ) -> None:
+        if not namespace.topic or not isinstance(namespace.topic[-1], str):
+            raise ArgumentError(self, "it describes the --topic before it. Give it once, after that topic")
+        namespace.topic = [*namespace.topic[:-1], {"topic": namespace.topic[-1], "description": values}]
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -37,7 +48,15 @@ def add_flags(parser: ArgumentParser) -> None:
         default=[],
         help="a name that need not be in the text, such as price. Repeat for more",
     )
-    parser.add_argument("--topics_file", action=Once, help="topics to ask about, a name a line")
+    parser.add_argument(
+        "--topic_description",
+        action=DescribeTopic,
+        metavar="TEXT",
+        help="a few words on what the --topic before it covers",
+    )
+    parser.add_argument(
+        "--topics_file", action=Once, help="topics to ask about: a name a line, or a table of `topic` and `description`"
+    )
     add_file_flags(parser, labelled=False, several_texts=True)
 
 

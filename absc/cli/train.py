@@ -57,7 +57,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "--mix_heads",
         type=checked(values.head_lists),
         metavar="SET_OR_FILE=HEAD+HEAD,...",
-        help="the only heads that a set of --mix teaches: classifier, tagger, opinions or topics (default: all)",
+        help="what a set of --mix teaches: some of classifier, tagger, opinions, topics and requests (default: all)",
     )
     add(
         "--negate",

@@ -8,9 +8,10 @@ from absc.data.readers import Input, Row
 from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.records import NO_ASPECT, CheckedRow, check_texts
 from absc.data.readers.result_columns import TEXT_COLUMN
-from absc.models.heads import OPINIONS_HEAD, TOPICS_HEAD, heads_of
+from absc.models.heads import OPINIONS_HEAD, REQUESTS_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.merging import result_types
 from absc.prediction.terms_file import gather_terms
+from absc.prediction.topics_file import AskedTopic, topic_name
 from absc_preprocessing.document_absc import MENTIONED, NO_TOPICS, check_count, resolve_aspects
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.text_absc import Terms, check_text
@@ -37,7 +38,7 @@ def ask_for_terms(text: str, terms: Terms, parse: str | None = None) -> Question
     return Question(request, [topic for _, topic in found])
 
 
-def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None, topics: Sequence[str]) -> Question:
+def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None, topics: Sequence[AskedTopic]) -> Question:
     """With a file, the aspects are more terms to look for. Without, each names a mention, which must be there."""
     text = check_text(text)
     if terms_file:
@@ -56,7 +57,7 @@ class Answerer(NamedTuple):
     file: Input
     terms: Terms | None
     names_aspects: bool
-    topics: Sequence[str] = ()
+    topics: Sequence[AskedTopic] = ()
 
     def __call__(self, rows: Sequence[Row]) -> list[Answer]:
         answers: list[Answer] = [[] for _ in rows]
@@ -81,10 +82,11 @@ class Answerer(NamedTuple):
             raise InputError(NO_TOPICS)
         has_opinions = OPINIONS_HEAD in heads and (self.names_aspects or not self.topics)
         with_topics = bool(self.terms or self.topics)
-        return result_types(list(config.id2label.values()), with_topics, bool(self.topics), has_opinions)
+        has_requests = has_opinions and REQUESTS_HEAD in heads
+        return result_types(list(config.id2label.values()), with_topics, bool(self.topics), has_opinions, has_requests)
 
     def report_unmatched(self, chunks: Iterable[list[Answer]]) -> None:
-        if not (names := dict.fromkeys(self.terms.topics.values() if self.terms else self.topics)):
+        if not (names := dict.fromkeys(self.terms.topics.values() if self.terms else map(topic_name, self.topics))):
             return
         answers = (answer for chunk in chunks for answer in chunk if isinstance(answer, list))
         seen = {result.get("topic") for answer in answers for result in answer}

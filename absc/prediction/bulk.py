@@ -17,7 +17,8 @@ from absc.data.writers import WRITERS
 from absc.prediction.answers import Answerer
 from absc.prediction.merging import merge, rejects_file
 from absc.prediction.survey import Survey, take_survey
-from absc.prediction.terms_file import Names, gather_terms, gather_topics
+from absc.prediction.terms_file import Names, gather_terms
+from absc.prediction.topics_file import AskedTopic, AskedTopics, gather_topics
 from absc.utils.files import naming_failure
 from absc.utils.memory import prepare_for_predicting, return_freed_memory
 from absc.utils.outputs import OutputFile
@@ -28,8 +29,8 @@ TERMS_AND_TOPICS = "Terms are looked for in the text, and topics are asked of th
 
 
 def gather_names(
-    reading: ReadOptions, aspects: Names, terms_file: str | None, topics: Names, topics_file: str | None
-) -> tuple[Terms | None, list[str], ReadOptions]:
+    reading: ReadOptions, aspects: Names, terms_file: str | None, topics: AskedTopics, topics_file: str | None
+) -> tuple[Terms | None, list[AskedTopic], ReadOptions]:
     """Return the terms to look for, the topics to ask about, and how to read the input for them."""
     topics = gather_topics(topics, topics_file)
     if not (aspects or terms_file):
@@ -48,7 +49,7 @@ def predict_file(
     reading: ReadOptions,
     aspects: Sequence[str],
     terms_file: str | None,
-    topics: Sequence[str] = (),
+    topics: Sequence[AskedTopic] = (),
     topics_file: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, int] | None:
@@ -70,7 +71,7 @@ def predict_file(
 
 
 def run(
-    load: Callable[[], Any], survey: Survey, terms: Terms | None, topics: Sequence[str], output: OutputFile
+    load: Callable[[], Any], survey: Survey, terms: Terms | None, topics: Sequence[AskedTopic], output: OutputFile
 ) -> dict[str, int] | None:
     from absc.prediction.chunks import ChunkStore, model_digest
     from absc.prediction.processes import join_processes

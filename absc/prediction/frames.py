@@ -23,6 +23,7 @@ from absc.prediction.bulk import gather_names
 from absc.prediction.merging import free_names, result_rows
 from absc.prediction.survey import CHUNK_ROWS
 from absc.prediction.terms_file import read_names
+from absc.prediction.topics_file import AskedTopic, read_topics_keyword
 from absc.utils.values import label_map
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -74,7 +75,7 @@ def predict(
     aspect_column: str | None = None,
     aspects: str | Iterable[str] | Mapping[str, Any] | None = None,
     terms_file: str | PathLike[str] | None = None,
-    topics: str | Iterable[str] | Mapping[str, Any] | None = None,
+    topics: str | Iterable[AskedTopic] | Mapping[str, Any] | None = None,
     topics_file: str | PathLike[str] | None = None,
     model_labels: Mapping[Any, str] | str | None = None,
     batch_size: int | None = None,
@@ -88,7 +89,8 @@ def predict(
         table: A pandas DataFrame, or a `datasets.Dataset`.
         text_column: A column's name or dotted path, or a list of them. A row is still one review.
         aspects: Terms to look for, as `--aspect` gives them, or a dict of topics with their terms, as a terms file has.
-        topics: Names to ask the model about, as `--topic` gives them.
+        topics: Names to ask the model about, as `--topic` gives them. One with a description is a dict, as in
+            `{"topic": "safety", "description": "dangerous driving, harassment"}`.
 
     Returns:
         A table of the same kind, with a row for each result. A row that has none keeps its place, and its `status`
@@ -101,7 +103,7 @@ def predict(
         read_options({"text_column": text_column, "aspect_column": aspect_column}, several_texts=True),
         read_names(aspects, "aspects"),
         None if terms_file is None else fspath(terms_file),
-        read_names(topics, "topics"),
+        read_topics_keyword(topics),
         None if topics_file is None else fspath(topics_file),
     )
     file = as_input(table, reading)

@@ -44,7 +44,7 @@ def rejects_file(output: OutputFile) -> OutputFile:
 
 
 def result_types(
-    classes: Sequence[str], with_topics: bool, with_mentioned: bool, with_opinions: bool
+    classes: Sequence[str], with_topics: bool, with_mentioned: bool, with_opinions: bool, with_requests: bool
 ) -> dict[str, type]:
     """Return the columns that `predict` writes, in their order, each with the type of its values."""
     return {
@@ -57,6 +57,7 @@ def result_types(
         "windowed": bool,
         **({"mentioned": float} if with_mentioned else {}),
         **({"implicit": bool, "opinion": str} if with_opinions else {}),
+        **({"request": bool} if with_requests else {}),
     }
 
 

@@ -15,7 +15,6 @@ from absc.data.readers.inputs import SAVE_AS_UTF8
 from absc.data.readers.tables import SEARCHED, Cells, filled, is_blank
 from absc.data.readers.workbooks import read_all_sheets
 from absc.utils.values import name_list
-from absc_preprocessing.document_absc import check_topics
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.requests_absc import is_table
 from absc_preprocessing.text_absc import Terms, spelling_key
@@ -106,13 +105,21 @@ def is_workbook(file: Input) -> bool:
     return file.start().startswith(b"PK\3\4")
 
 
-def read_groups(file: Input) -> Iterator[Group]:
+def read_cells(file: Input) -> list[Cells] | None:
+    """Return the rows of a file that is a table, and None for any other."""
     if is_workbook(file):
-        return read_table([cells for _, cells in read_all_sheets(file)])
-    content, suffix = file.content(), Path(file.name).suffix.lower()
-    if suffix in SUFFIXES:
-        delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in content.split("\n")))
-        return read_table([cells for _, cells in split_records(file.lines(), delimiter) if filled(cells)])
+        return [cells for _, cells in read_all_sheets(file)]
+    if Path(file.name).suffix.lower() not in SUFFIXES:
+        return None
+    lines = file.content().split("\n")
+    delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines))
+    return [cells for _, cells in split_records(file.lines(), delimiter) if filled(cells)]
+
+
+def read_groups(file: Input) -> Iterator[Group]:
+    if (rows := read_cells(file)) is not None:
+        return read_table(rows)
+    content = file.content()
     is_yaml = re.search(r"^\s*(-\s|[\[{])|:\s*\[", content, re.MULTILINE)
     return read_yaml(content) if is_yaml else read_lines(content)
 
@@ -159,24 +166,3 @@ def gather_terms(terms: Names, terms_file: str | None) -> Terms:
     listed = {spelling_key(term) for term, _ in pairs}
     with located(terms_file or "--aspect"):
         return Terms([*pairs, *((term, term) for term in terms if spelling_key(term) not in listed)])
-
-
-def gather_topics(names: Names, topics_file: str | None) -> list[str]:
-    """The topics to ask a model about. A file of terms will do, of which only the topics' names are used."""
-    groups: list[Group] = []
-    if topics_file is not None:
-        groups = load_groups(topics_file, "the file holds no topic. Write a name a line.")
-        logger.info("%s: the topics %s", topics_file, excerpt(list(dict.fromkeys(group[0] for group in groups)), 400))
-    if isinstance(names, Mapping):
-        groups, names = groups + list_groups(names, "topics"), []
-    if terms := [term for group in groups for term in group if term != group[0]]:
-        place = topics_file or "topics"
-        logger.warning("%s: only a topic's name is asked, so %s are not asked about.", place, excerpt(terms))
-    for name in names:
-        if "," in name:
-            logger.warning("--topic %s is asked as one name. For several, repeat --topic.", excerpt(name))
-    topics: dict[str, str] = {}
-    with located(topics_file or "--topic"):
-        for name in check_topics([*(group[0] for group in groups), *names]):
-            topics.setdefault(spelling_key(name), name.strip())
-    return list(topics.values())

@@ -9,8 +9,10 @@ from tqdm.auto import tqdm
 
 from absc.data.joining import ORDER_SEED
 from absc.data.mixing import list_topics
+from absc.data.readers.merging import meaning_of
 from absc.data.topic_sampling import OTHER_NAMES
 from absc.models.heads import OPINIONS_HEAD, TAGGER_HEAD, TOPICS_HEAD, heads_of
+from absc_preprocessing.decoding_absc import PRAISE
 from absc_preprocessing.document_absc import OPINIONS, Aspect, Document, Opinion, Topic
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.text_absc import Span, spelling_key
@@ -65,6 +67,15 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
     return any(span[0] < end and start < span[1] for start, end in others)
 
 
+def keep_request(opinion: Opinion, aspects: Sequence[Aspect], answer: Document) -> Opinion:
+    """Where a correction does not say whether it is a request, take the model's answer. Praise is never one."""
+    said = [own.request for own in answer.opinions if own.request is not None and overlaps(own.span, [opinion.span])]
+    if opinion.request is not None or not said:
+        return opinion
+    labels = [opinion.label] if opinion.label else [aspects[number].label for number in opinion.aspects]
+    return opinion._replace(request=any(said) and PRAISE not in map(meaning_of, labels))
+
+
 def fill_in(corrected: Document, answer: Document) -> Document:
     """The corrections of a text, with the model's answer wherever they say nothing."""
     marked = [span for aspect in corrected.aspects for span in aspect.spans]
@@ -84,6 +95,7 @@ def fill_in(corrected: Document, answer: Document) -> Document:
             opinions.append(Opinion(opinion.span, label, tuple(numbers[aspect.spans] for aspect in own)))
         else:  # its aspect was rejected or redrawn, so it is not known whether these words judge
             complete -= {OPINIONS}
+    opinions = [keep_request(opinion, aspects, answer) for opinion in opinions]
     return corrected._replace(aspects=tuple(aspects), opinions=tuple(opinions), complete=complete)
 
 

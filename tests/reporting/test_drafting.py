@@ -3,7 +3,7 @@
 from helpers import ROOT, assert_refused, run_cli, write_jsonl
 from reviews import MARKUP, predicted, report
 
-from absc.prediction.terms_file import gather_topics
+from absc.prediction.topics_file import gather_topics
 
 ASPECTS = ["developer options"] * 3 + ["developer mode", "developers option", "price", "price", "pricing", "cost"]
 ASPECTS += ["waiter", MARKUP, "- a: [b], #c"]

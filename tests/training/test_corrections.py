@@ -4,16 +4,17 @@ import json
 
 import pandas as pd
 import pytest
-from helpers import DOCUMENTS, Killed, assert_refused, kill_at, run_cli, write_jsonl
+from helpers import DOCUMENTS, ROOT, Killed, assert_refused, kill_at, run_cli, write_jsonl
 from openpyxl import load_workbook
 from transformers import Trainer
 
 import absc
+from absc.data.named_sets import read_split
 from absc.evaluation.corrections import count_followed
 from absc.training import corrections
 from absc.training.config import TrainConfig
 from absc.training.correcting import list_harms
-from absc.training.own_answers import fill_in, without_rejected
+from absc.training.own_answers import add_topics, fill_in, find_aspects, without_rejected
 from absc.training.run import complete_config
 from absc_preprocessing.document_absc import describe_document, read_document
 from absc_preprocessing.errors_absc import InputError
@@ -204,3 +205,29 @@ def test_every_kind_of_mark_is_scored(all_heads):
     pipe = absc.load(all_heads)
     assert count_followed(pipe, [read_document(DOCUMENTS[0])]) == (3, 3)
     assert count_followed(pipe, [read_document(wrong)]) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected"),
+    [
+        ({}, True),
+        ({"aspects": [{"aspect": "timer", "label": "negative"}]}, True),
+        ({"aspects": [{"aspect": "timer", "label": "positive"}]}, False),
+        ({"opinions": [{"text": "Please add", "label": "negative"}]}, True),
+        ({"opinions": [{"text": "Please add", "label": "POS"}]}, False),
+        ({"opinions": [{"text": "Please add", "request": False}]}, False),
+    ],
+)
+def test_a_request_is_kept_unless_the_correction_denies_it(correction, expected):
+    row = {"text": "Please add a timer."}
+    opinion = {"text": "Please add", "label": "neutral", "aspects": [0], "request": True}
+    answer = read_document(row | {"aspects": [{"aspect": "timer", "label": "neutral"}], "opinions": [opinion]})
+    assert [opinion.request for opinion in fill_in(read_document(row | correction), answer).opinions] == [expected]
+
+
+def test_an_earlier_checkpoint_answers_the_samples_verdicts_of_emoji_alone():
+    pipe = absc.load(ROOT / "tests" / "fixtures" / "format-2" / "onepass-heads")
+    verdicts = [one for one in read_split("sample", "train").documents if not any(map(str.isalnum, one.text))]
+    answers = add_topics(pipe, [answer for answer in find_aspects(pipe, verdicts) if answer.complete], [])
+    assert answers
+    assert all(answer.topics and not any(opinion.request for opinion in answer.opinions) for answer in answers)

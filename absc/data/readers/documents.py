@@ -84,6 +84,8 @@ def read_entry(entry: object, layer: str) -> object:
             fields[key] = read_label(value)
         elif key == "topic" and isinstance(value, str):
             fields[key] = value.strip()
+        elif key == "topics" and isinstance(value, list):
+            fields[key] = [name.strip() if isinstance(name, str) else name for name in value]
         elif key in ("start", "end", "occurrence"):
             fields[key] = read_offset(value)
         elif key == "aspects" and isinstance(value, list):

@@ -5,6 +5,7 @@ from typing import Any
 
 from absc.data.readers.columns import ASPECT_ROLES, ROLES, name_key
 from absc.data.readers.inputs import Input, Row
+from absc.data.readers.merging import meaning_of
 from absc.data.readers.records import check_row, read_label, read_offset
 from absc.data.readers.result_columns import (
     FIRST_COLUMN,
@@ -87,6 +88,15 @@ def list_opinions(file: Input, text: str, aspect: Aspect, cell: Any) -> list[Opi
     return opinions
 
 
+def read_request(cell: Any, label: str | None, opinions: int) -> bool | None:
+    """Return whether each of a row's opinions is a request. A row with several does not say which of them asks."""
+    if is_blank(cell):
+        return None
+    if not is_true(cell) or meaning_of(label) == "positive":  # a person may have corrected the label alone
+        return False
+    return True if opinions == 1 else None
+
+
 def read_prediction(file: Input, row: Row) -> Document:
     """A topic's `aspect` is only its evidence, and an implicit one is an opinion."""
     found = {key: row.cells[name] for key, name in confirmed_columns(file, row).items()}
@@ -101,6 +111,10 @@ def read_prediction(file: Input, row: Row) -> Document:
         return document
     aspect = Aspect(*record.aspects[0])
     if is_true(found["implicit"]):
-        return document._replace(opinions=(Opinion(aspect.spans[0], aspect.label, ()),))
+        request = read_request(found.get("request"), aspect.label, 1)
+        return document._replace(opinions=(Opinion(aspect.spans[0], aspect.label, (), request),))
     opinions = list_opinions(file, record.text, aspect, found.get("opinion"))
-    return document._replace(aspects=(aspect,), opinions=tuple(opinions))
+    request = read_request(found.get("request"), aspect.label, len(opinions))
+    return document._replace(
+        aspects=(aspect,), opinions=tuple(opinion._replace(request=request) for opinion in opinions)
+    )

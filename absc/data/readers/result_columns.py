@@ -13,7 +13,7 @@ RESULT_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")  # that every
 CLASS_SCORE = "score_"  # followed by the name of a class
 WRITTEN_ORDER = (
     *(FIRST_COLUMN, TEXT_COLUMN, "status", "topic", "aspect", "start", "end", "label", "score", CLASS_SCORE),
-    *("windowed", "mentioned", "implicit", "opinion"),
+    *("windowed", "mentioned", "implicit", "opinion", "request"),
 )
 OPINION_SEPARATOR = " | "
 ANSWERED, NO_ASPECT_FOUND, NO_ANSWER = "ok", "no aspect found", "no answer"  # the `status` of a text
@@ -93,6 +93,10 @@ def is_probability(cell: str, row: Cells) -> bool:
     return score is not None and 0 < score <= 1 and not cell.isdigit()
 
 
+def is_boolean(cell: str, row: Cells) -> bool:
+    return cell.casefold() in TRUE | FALSE
+
+
 def is_opinion(cell: str, row: Cells) -> bool:
     """Return whether the cell's first phrase is a part of one of the row's texts."""
     phrase = cell.split(OPINION_SEPARATOR)[0].lstrip("'")
@@ -102,8 +106,8 @@ def is_opinion(cell: str, row: Cells) -> bool:
 CELL_CHECKS: dict[str, Callable[[str, Cells], bool]] = {
     TEXT_COLUMN: lambda cell, row: cell.casefold() in map(str.casefold, row),
     "status": lambda cell, row: STATUS.fullmatch(cell) is not None,
-    "windowed": lambda cell, row: cell.casefold() in TRUE | FALSE,
-    "implicit": lambda cell, row: cell.casefold() in TRUE | FALSE,
+    "windowed": is_boolean,
+    "implicit": is_boolean,
     "opinion": is_opinion,
 }
 
@@ -136,6 +140,12 @@ def holds_topics_of_terms(rows: Sequence[Cells], columns: Mapping[str, str]) -> 
     return names_a_term or any(len(topics) > 1 for topics in by_review.values())
 
 
+def holds_requests(rows: Sequence[Cells], name: str, implicit: str) -> bool:
+    """Return whether the column has a boolean in just the rows that have results, as a user's own would not."""
+    fits = [is_boolean(cell_text(row.get(name)), row) == bool(cell_text(row.get(implicit))) for row in rows]
+    return name.islower() == implicit.islower() and 10 * sum(fits) >= 9 * len(fits)
+
+
 def confirm_result_columns(rows: Sequence[Cells]) -> dict[str, str]:
     """Return the columns that `predict` wrote, under their names without the prefix.
 
@@ -151,6 +161,10 @@ def confirm_result_columns(rows: Sequence[Cells]) -> dict[str, str]:
     unmoved = list_unmoved(names, named[FIRST_COLUMN])
     keys = {key for key, name in named.items() if key in RESULT_COLUMNS or name in unmoved}
     keys |= {key for key in named.keys() - keys - {"topic"} if holds_results(rows, key, named[key])}
+    if "request" in named:
+        is_ours = "implicit" in keys and holds_requests(rows, named["request"], named["implicit"])
+        is_inputs = "implicit" in map(result_key, unmoved) and names.index(named["request"]) < names.index(unmoved[0])
+        keys = keys | {"request"} if is_ours and not is_inputs else keys - {"request"}
     if "topic" not in named:
         keys.discard("mentioned")
     elif "mentioned" in keys or holds_topics_of_terms(rows, named):

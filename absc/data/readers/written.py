@@ -32,7 +32,8 @@ def read_span(row: Row) -> tuple[str, int, int] | None:
 
 def list_texts(row: Row) -> list[str]:
     """Return the text that the row's offsets index or, where the row does not say, each cell that could be it."""
-    column, ours = indexed_column(row), result_columns(row).values()
+    column = indexed_column(row)
+    ours = [name for key, name in result_columns(row).items() if key != "request"]  # which may be a column of texts
     cells = [row.cells[column]] if column else [cell for name, cell in row.cells.items() if name not in ours]
     return [cell for cell in cells if isinstance(cell, str)]
 
