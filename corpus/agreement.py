@@ -7,12 +7,12 @@ from pathlib import Path
 
 from absc.data.corpus.labels import LabelledOpinion, Labels, read_labels, read_stored_labels
 
-# What an opinion says of its text, at each level of strictness.
+# What an opinion says of its text, at each level of strictness. Topic names are not compared, as the corpus has
+# judged names beside the labeller's own.
 LEVELS: dict[str, Callable[[LabelledOpinion], Iterable[Hashable]]] = {
     "Kinds of opinion in a text": lambda opinion: [(opinion.label, opinion.request)],
     "Exact opinion spans, with their kind": lambda opinion: [(opinion.span, opinion.label, opinion.request)],
     "Exact aspect spans": lambda opinion: opinion.aspects,
-    "Exact topic names in a text": lambda opinion: opinion.topics,
 }
 
 

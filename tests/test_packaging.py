@@ -27,6 +27,7 @@ def test_the_wheel_that_the_sdist_builds_has_every_module_and_data_file(tmp_path
         for folder, home in HOMES.items()
         for path in (source / folder).rglob("*.*")
     }
+    assert {"absc/data/corpus/sources.json", "absc/data/corpus/labels/tsa_md.jsonl"} <= files
     command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

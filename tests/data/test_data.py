@@ -7,14 +7,15 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-import yaml
 from helpers import ROOT, SAMPLE, rows, run_cli, serve
 
-from absc.data import named_sets, parsers
+from absc.data import fetching, named_sets, parsers
 from absc.data.readers.examples import label_of
 from absc.data.readers.labels import Labeller
 from absc.data.splits import hold_out, text_key
 from absc.evaluation.metrics import score
+from absc.hub.terms import find_terms
+from absc.training.recipes import read_recipe
 from absc_preprocessing.errors_absc import InputError
 
 DATA = os.environ.get("ABSC_DATA_DIR")
@@ -108,7 +109,7 @@ def test_the_docs_say_of_each_set_whether_commercial_use_is_allowed():
     page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8").partition("## Named sets")[2]
     listed = dict(re.findall(r"^\| `([\w-]+)` \|.*\| (yes|no|unclear) \|$", page, re.MULTILINE))
     public = {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
-    assert listed == {"sample": "yes", "sample_reviews": "yes"} | public
+    assert listed == {"sample": "yes", "sample_reviews": "yes"} | named_sets.CORPUS_SETS | public
 
 
 def test_a_set_that_labels_semevals_texts_inherits_their_terms():
@@ -130,13 +131,21 @@ def test_a_set_with_texts_of_a_non_commercial_set_names_it_and_is_not_cleared(na
     assert named_sets.BENCHMARKS[name]["commercial"] != "yes"
 
 
-def test_the_docs_name_each_set_of_the_general_mix_that_forbids_commercial_use():
-    mix = yaml.safe_load((ROOT / "absc" / "training" / "recipe_files" / "general.yaml").read_text())["mix"]
-    commercial = {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
-    forbidding = {name for name, weight in mix.items() if weight and commercial.get(name) == "no"}
+def list_learned_sets(recipe):
+    return [name for name, weight in read_recipe(recipe)["mix"].items() if float(weight)]
+
+
+@pytest.mark.parametrize("recipe", ["general", "general-base", "general-multilingual"])
+def test_a_general_recipe_learns_only_from_sets_that_allow_commercial_use(recipe):
+    assert read_recipe(recipe).keys().isdisjoint({"dataset", "train_file", "extra_data"})
+    assert {find_terms(name).commercial for name in list_learned_sets(recipe)} == {"yes"}
+
+
+def test_the_research_recipe_adds_sets_and_the_docs_name_those_that_are_not_cleared():
+    sets = list_learned_sets("general-research")
+    assert set(sets) > set(list_learned_sets("general"))
     page = (ROOT / "docs" / "general.md").read_text(encoding="utf-8")
-    [row] = re.findall(r"^\| Are reported to forbid it \|.*", page, re.MULTILINE)
-    assert set(re.findall(r"`(\w+)`", row)) == set(re.findall(r"(\w+)=0\b", page.partition(row)[2])) == forbidding
+    assert [name for name in sets if find_terms(name).commercial != "yes" and f"`{name}`" not in page] == []
 
 
 def describe_labels(entries):
@@ -152,16 +161,18 @@ def test_the_sample_is_what_its_card_says():
     opinions = [opinion for document in documents for opinion in document.opinions]
     topics = [topic for document in documents for topic in document.topics]
     sizes = {file.stem: len(file.read_bytes().splitlines()) for file in folder.glob("*.jsonl")}
-    reviews = sizes.pop("reviews")
+    reviews, verdicts = sizes.pop("reviews"), sizes.pop("verdicts")
     facts = [
-        f"| {len(documents):,}: {sum(sizes.values())} sentences and {reviews} whole reviews",
+        f"| {len(documents):,}: {sum(sizes.values())} sentences, {reviews} whole reviews and {verdicts} short verdicts",
         f"{sum(len(document.aspects) > 1 for document in documents)} have two or more aspects",
         f"{sum(not document.opinions for document in documents)} have no opinion",
         f"| {len(aspects):,}: {describe_labels(aspects)}",
         f"| {len(opinions):,}: {describe_labels(opinions)}",
         f"{sum(not opinion.aspects for opinion in opinions)} have no aspect word",
-        f"| {len(topics):,}: {describe_labels(topics)}, {sum(topic.label is None for topic in topics)} with no label",
-        f"| {', '.join(sorted({topic.name for topic in topics}))} |",
+        f"| {len(topics):,}: {describe_labels(topics)}",
+        f"| {len({name for opinion in opinions for name in opinion.topics})} different ones",
+        f"{sum(opinion.request for opinion in opinions)} are requests",
+        f"{sum(aspect.label is None for aspect in aspects)} with no label",
         *(f"{domain} ({size})" for domain, size in sizes.items()),
     ]
     assert [fact for fact in facts if fact not in card] == []
@@ -173,17 +184,17 @@ def test_a_download_is_checked_cached_and_repaired(tmp_path, monkeypatch):
     monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path / "cache"))
     source = {"path": "set/train.raw", "upstream": "file", "sha256": hashlib.sha256(b"right").hexdigest()}
     with serve(tmp_path) as address:
-        monkeypatch.setattr(named_sets, "UPSTREAM", address)
+        monkeypatch.setattr(fetching, "UPSTREAM", address)
         (tmp_path / "file").write_bytes(b"wrong")
         with pytest.raises(InputError, match="sha256 differs"):
-            named_sets.fetch(**source)
+            fetching.fetch(**source)
         (tmp_path / "file").write_bytes(b"right")
-        assert named_sets.fetch(**source) == b"right"
+        assert fetching.fetch(**source) == b"right"
         (tmp_path / "cache/data/set/train.raw").write_bytes(b"rig")
-        assert named_sets.fetch(**source) == b"right"
-    assert named_sets.fetch(**source) == b"right"
+        assert fetching.fetch(**source) == b"right"
+    assert fetching.fetch(**source) == b"right"
     with pytest.raises(InputError, match=r"could not be downloaded.*ABSC_DATA_DIR"):
-        named_sets.fetch(**{**source, "path": "set/test.raw"})
+        fetching.fetch(**{**source, "path": "set/test.raw"})
 
 
 def test_a_data_folder_must_hold_the_published_file(tmp_path, monkeypatch):

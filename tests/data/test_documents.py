@@ -192,3 +192,30 @@ def test_documents_need_no_torch_and_a_rows_digest_is_the_same_in_every_process(
     outputs = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "123"}
     [output] = outputs
     assert json.loads(output.splitlines()[0])["opinions"][0]["text"] == "dear"
+
+
+def test_requests_topic_names_and_descriptions_are_kept(convert):
+    opinion = {"text": "Add", "label": "neutral", "aspects": [], "request": True, "topics": ["timer", "features"]}
+    topic = {"topic": "price", "mentioned": False, "description": "cost, fees"}
+    row = {
+        "text": "Add a timer.",
+        "opinions": [opinion | {"topics": [" timer ", "features"]}, {"text": "timer"}],
+        "topics": [topic],
+    }
+    [read] = rows(convert(json.dumps(row), "--documents"))
+    assert read["opinions"][0] == opinion | {"start": 0, "end": 3}
+    assert read["opinions"][1].keys().isdisjoint({"request", "topics"})
+    assert read["topics"] == [topic | {"label": None}]
+    assert rows(convert(json.dumps(read), "--documents")) == [read]
+
+
+@pytest.mark.parametrize(
+    ("layers", "message"),
+    [
+        ({"opinions": [{"text": "Add", "request": "maybe"}]}, "Give true or false"),
+        ({"opinions": [{"text": "Add", "topics": [3]}]}, "Give a name"),
+        ({"topics": [{"topic": "price", "description": "x" * 201}]}, "up to 200 characters"),
+    ],
+)
+def test_a_bad_request_name_or_description_is_refused(convert, layers, message):
+    assert_refused(convert(json.dumps({"text": "Add a timer.", **layers}), "--documents"), message)

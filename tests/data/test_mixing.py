@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -79,11 +80,11 @@ def test_questions_are_true_to_their_texts(parser, is_named):
     assert asked(READ[1].text, False).isdisjoint(asked(READ[1].text, True))
 
 
-@pytest.mark.parametrize("recipe", ["general", "general-base", "general-multilingual"])
+@pytest.mark.parametrize("recipe", ["general", "general-base", "general-multilingual", "general-research"])
 def test_the_general_recipes_leave_the_unseen_domains_out(recipe):
     mix = TrainConfig.from_settings({**read_recipe(recipe), "output_dir": "out"}).mix
     assert mix.keys() <= set(named_sets.NAMES)
-    assert [mix[name] for name in ("oats_hotels", "dmaste_book", "dmaste_grocery")] == [0, 0, 0]
+    assert [mix.get(name, 0) for name in ("oats_hotels", "dmaste_book", "dmaste_grocery")] == [0, 0, 0]
 
 
 def test_flags_change_a_recipes_weights_and_heads_and_the_card_lists_the_sets(backbone, tmp_path):
@@ -164,4 +165,15 @@ def test_a_bad_mix_is_refused(mix, mix_heads, message):
 def test_a_mistyped_set_is_refused_before_any_is_read(tmp_path):
     result = run_cli("train", "general", "--mix", "cebabb=0", "--output_dir", tmp_path / "out")
     assert_refused(result, "cebabb", "Did you mean cebab?")
-    assert "dmaste" not in result.err
+    assert "corpus_open" not in result.err.partition("absc: error: ")[0]
+
+
+def test_a_run_logs_a_few_lines_and_one_progress_bar(all_heads, tmp_path):
+    file = write_jsonl(tmp_path / "own.jsonl", DOCUMENTS)
+    flags = ["--backbone", all_heads, "--validation_file", file, "--select_on", "last"]
+    result = run_cli(
+        "train", *flags, "--mix", "sample_reviews=0.01", "--max_steps", 1, "--output_dir", tmp_path / "out"
+    )
+    assert json.loads(result.out)["hyperparameters"]["steps"] == 1
+    assert set(re.findall(r"([^\r\n]*?) *\d+%\|", result.err)) == {"Training:"}
+    assert result.err.count("\n") <= 12
