@@ -5,6 +5,7 @@ import shutil
 import sys
 from functools import cache
 
+import onnx
 import pytest
 from helpers import DOCUMENTS, ROOT, assert_refused, rounded, run_cli
 
@@ -61,6 +62,20 @@ def test_int8_is_close_and_says_how_close(trained, exported):
     assert "ONNX, in int8" in (folder / "README.md").read_text()
     assert scores(folder) == pytest.approx(scores(trained("textgt-bert")), abs=0.05)
     assert 1e-6 < float(report.split()[-1]) < 0.05
+
+
+def test_requests_and_the_bi_encoder_work_on_an_int8_encoder(tmp_path):
+    """Without [g], the encoder's is the only graph that is quantised."""
+    source = ROOT / "tests/fixtures/format-4/onepass-requests-export"
+    graph = shutil.copytree(source, tmp_path / "int8") / "sentences.onnx"
+    onnx_graphs.write_int8(onnx.load(graph), graph, large=False)
+    pipe, asked = absc.load(graph.parent), {"text": "It cost me a fortune .", "topics": ["price", "food"]}
+    assert [result["request"] for results in pipe(["Please add a menu .", "Cheap ."]) for result in results] == [
+        True,
+        False,
+    ]
+    found, exact = ([result["mentioned"] for result in one(asked)] for one in (pipe, absc.load(source)))
+    assert exact != found == pytest.approx(exact, abs=0.05)
 
 
 def test_an_export_saves_itself_whole(exported, tmp_path):

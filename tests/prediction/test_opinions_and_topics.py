@@ -123,7 +123,8 @@ def test_an_answer_depends_on_no_other_topic_and_no_other_text(request, name, co
 
 def test_each_text_and_each_name_is_encoded_once_in_a_call(all_heads):
     pipe, rows = absc.load(all_heads), []
-    pipe.model.sir.embeddings.register_forward_pre_hook(lambda _, inputs: rows.extend(map(len, inputs[:1])))
+    begin = pipe.model.sir.begin
+    pipe.model.sir.begin = lambda ids, *others: rows.append(len(ids)) or begin(ids, *others)
     texts = [f"The pizza was great {number}." for number in range(6)]
     results = pipe(texts, aspects=["pizza"], topics=TOPICS, batch_size=2)
     assert [result.get("topic") for result in results[-1]] == [None, *TOPICS]

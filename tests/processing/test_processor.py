@@ -80,7 +80,7 @@ def test_every_subword_carries_its_words_distance(processor):
     "variant",
     [
         "The café 's food ( mostly ) was n't good .",
-        "  The café's\n\nfood\u00a0(mostly)\twasn't good. ",
+        "\n  The café's  food\u00a0(mostly)\twasn't good. \n",
         unicodedata.normalize("NFD", "The café's food (mostly) wasn't good."),
     ],
 )
@@ -223,9 +223,9 @@ class Lowering(AbscProcessor):
 class Counting(AbscProcessor):
     parsed = 0
 
-    def parse_documents(self, documents, first=0):
+    def parse_documents(self, documents, *others):
         self.parsed += len(documents)
-        return super().parse_documents(documents, first)
+        return super().parse_documents(documents, *others)
 """
 
 

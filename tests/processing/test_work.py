@@ -88,7 +88,7 @@ def test_a_caller_can_stop_the_work_between_two_long_texts(pipe, monkeypatch):
     parsed, parse = [], pipe.processor.parse_documents
     monkeypatch.setattr(pipeline_absc, "CHARACTERS_IN_A_STEP", 5)
     monkeypatch.setattr(
-        pipe.processor, "parse_documents", lambda some, first: parsed.extend(some) or parse(some, first)
+        pipe.processor, "parse_documents", lambda some, *others: parsed.extend(some) or parse(some, *others)
     )
     with pytest.raises(ZeroDivisionError):
         pipe(["Good tea.", "Bad cake."], before_step=lambda: 1 / (not parsed))
