@@ -38,6 +38,8 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "edits": scores.edits_table,
     "fast-paths": timings.fast_paths_table,
     "general": partial(scores.general_table, scores.GENERAL_ROWS),
+    "general-raw": partial(scores.general_table, scores.RAW_ROWS),
+    "topic-costs": scores.topic_costs_table,
     "general-headline": partial(scores.general_table, scores.GENERAL_HEADLINE),
     "general-runs": scores.general_runs_table,
     "int8": scores.int8_table,

@@ -232,6 +232,7 @@ class SirOnePassConfig(SirAbscConfig):
         topics: Add a head that is asked about topics by name.
         topic_head: `"bi_encoder"` encodes each name once, and compares it with each passage. `"cross_attention"`
             runs each name through the layers for each passage, which costs far more.
+        topic_bias: Is added to the logit of `mentioned` when a model answers, and not in training.
     """
 
     model_type = "sir-onepass"
@@ -242,6 +243,7 @@ class SirOnePassConfig(SirAbscConfig):
     requests: bool = False
     topics: bool = False
     topic_head: Literal["bi_encoder", "cross_attention"] = "bi_encoder"
+    topic_bias: float | int = 0
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
@@ -257,7 +259,7 @@ class SirOnePassConfig(SirAbscConfig):
             self.format_version = FORMAT_VERSION
 
     def unused_settings(self) -> list[str]:
-        return super().unused_settings() + ["topic_head"] * (not self.topics)
+        return super().unused_settings() + ["topic_head", "topic_bias"] * (not self.topics)
 
     def validate_onepass_fields(self) -> None:
         if self.g_token == "aspect":
@@ -266,7 +268,7 @@ class SirOnePassConfig(SirAbscConfig):
             raise ValueError("kind and pooling belong to the paper's model. Leave them out of the one-pass model.")
 
     def setting_names(self) -> tuple[str, ...]:
-        heads = ("tagger", "opinions", "requests", "topics", "topic_head")
+        heads = ("tagger", "opinions", "requests", "topics", "topic_head", "topic_bias")
         return (*(name for name in SYNTAX_SETTINGS if name != "pooling"), *heads, *DROPOUTS)
 
     @property

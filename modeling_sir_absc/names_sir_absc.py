@@ -112,4 +112,5 @@ def find_distinct_names(
     ids[:, 0] = special[0]
     ids[owners[fits], ranks[fits] + 1] = subwords.pack(topic_ids)[fits]
     ids[torch.arange(len(ids), device=ids.device), lengths + 1] = special[1]
-    return questions, find_packing(compact(is_first)[1]), *ids.unique(dim=0, return_inverse=True)
+    distinct, index = ids.unique(dim=0, return_inverse=True)
+    return questions, find_packing(compact(is_first)[1]), distinct, index

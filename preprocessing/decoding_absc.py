@@ -321,10 +321,10 @@ class OnePassDecoder(Decoder):
         length = length or max(map(len, rows))
         return self.tensor([row + [filler] * (length - len(row)) for row in rows])
 
-    def to_detections(self, logits: Tensor) -> list[Detection]:
-        """Decode (N, 1 + classes) logits."""
+    def to_detections(self, logits: Tensor, bias: float = 0) -> list[Detection]:
+        """Decode (N, 1 + classes) logits, with `bias` added to the first."""
         logits = check_outputs(logits)
-        return list(map(Detection, logits[:, 0].sigmoid().tolist(), self.activate(logits[:, 1:]).tolist()))
+        return list(map(Detection, (logits[:, 0] + bias).sigmoid().tolist(), self.activate(logits[:, 1:]).tolist()))
 
     def decode_pairs(self, logits: Tensor) -> list[Detection]:
         """Decode pairs' logits, which the requests head follows with two of its own."""
@@ -431,7 +431,7 @@ class OnePassDecoder(Decoder):
                 columns = self.tensor([[batch[row][1].locate(passage)] for row, passage in part])
                 questions = vectors.expand(len(part), -1, -1), columns.expand(-1, len(names), -1)
                 logits = self.model.match_topics(sentences, self.tensor([row for row, _ in part]), *questions)
-                detections = iter(self.to_detections(logits.flatten(0, 1)))
+                detections = iter(self.to_detections(logits.flatten(0, 1), self.model.config.topic_bias))
                 for row, passage in part:
                     for name in names:
                         batch[row][0].record_topic(name, passage, next(detections))
@@ -459,7 +459,7 @@ class OnePassDecoder(Decoder):
             is_first_subword = index.diff(dim=1, prepend=torch.full_like(index[:, :1], -1)) > 0
             questions = [(batch[row][0], passage, name) for row, passage, names in part for name in names]
             for (state, passage, name), detection in zip(
-                questions, self.to_detections(logits[is_first_subword]), strict=True
+                questions, self.to_detections(logits[is_first_subword], self.model.config.topic_bias), strict=True
             ):
                 state.record_topic(name, passage, detection)
 

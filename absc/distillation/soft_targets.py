@@ -58,7 +58,8 @@ def pair_targets(answer: SoftAnswer, parse: Parse, window: Window, with_requests
             if with_requests:
                 presence, request = probabilities[0], answer["requests"][number]
                 requests.append([presence * (1 - request), presence * request])
-    return {"opinion_pairs": pairs, "pair_targets": targets} | ({"request_targets": requests} if with_requests else {})
+    columns: dict[str, list[Any]] = {"opinion_pairs": pairs, "pair_targets": targets}
+    return columns | ({"request_targets": requests} if with_requests else {})
 
 
 def topic_targets(answer: SoftAnswer, builder: FeatureBuilder, window: Window) -> dict[str, list[Any]]:

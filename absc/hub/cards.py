@@ -64,7 +64,7 @@ def describe_mix(record: RunRecord) -> str:
         columns["Heads that it teaches"] = [heads.get(name, "all").replace("+", ", ") for name in weights]
     columns["Credit"] = [find_terms(name).credit for name in weights]
     columns["Terms"] = [find_terms(name).terms for name in weights]
-    return table(list(columns), list(zip(*columns.values(), strict=True)))
+    return table(tuple(columns), list(zip(*columns.values(), strict=True)))
 
 
 def describe_inherited_data(record: RunRecord, base: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ BACKBONE = "started_from"  # in the config that is saved beside an adapter
 # What saving or Trainer writes into a config, apart from the model's settings.
 INCIDENTAL = ("architectures", "dtype", "transformers_version", "use_cache", BACKBONE)
 # What format 1 had for the fields that came later, and for the one that has been renamed.
-LATER_FIELDS = {"opinions": False, "topics": False, "requests": False, "embedding_size": None}
+LATER_FIELDS = {"opinions": False, "topics": False, "requests": False, "topic_bias": 0, "embedding_size": None}
 FIRST_PIPELINES = {"absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}}
 
 

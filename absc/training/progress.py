@@ -15,6 +15,8 @@ SECONDS_BETWEEN_UPDATES = 60  # where stderr is a log, which keeps every one
 
 
 class BriefProgress(ProgressCallback):
+    prediction_bar: Any
+
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.current_step = state.global_step
         if state.is_world_process_zero:

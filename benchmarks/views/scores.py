@@ -8,7 +8,7 @@ from absc.training.precision import recorded_precision
 from benchmarks.views.records import ROOT, Record, markdown_table, read_json
 
 # A row's title, and its figures as TASK/SCORE of benchmarks/general.py.
-GENERAL_ROWS = {
+STUDENT_ROWS = {
     "DMASTE book and grocery, unseen: triplet F1": ["dmaste_unseen/triplet_f1"],
     "The same: complaint recall / precision": ["dmaste_unseen/complaint_recall", "dmaste_unseen/complaint_precision"],
     "ASTE rest14 / laptop14: triplet F1": ["aste_rest14/triplet_f1", "aste_laptop14/triplet_f1"],
@@ -16,10 +16,34 @@ GENERAL_ROWS = {
     "OATS hotels, unseen: topic detection F1": ["hotels/topic_detection_f1"],
     "rest14 / laptop14: accuracy": ["rest14/accuracy", "laptop14/accuracy"],
 }
+RAW_KINDS = {
+    "complaint": "Complaints",
+    "praise": "Praise",
+    "request": "Requests",
+    "topic_detection": "Topics",
+    "topic_with_label": "Topics with their label",
+}
+RAW_ROWS = {
+    f"{title}: recall / precision / F1": [f"raw_{kind}/{score}" for score in ("recall", "precision", "f1")]
+    for kind, title in RAW_KINDS.items()
+}
+GENERAL_ROWS = {
+    "DMASTE book and grocery: complaint recall / precision": STUDENT_ROWS["The same: complaint recall / precision"],
+    'Employees\' own "cons" / "pros" in which a complaint is found': ["employers/cons", "employers/pros"],
+    "OATS hotels: topic detection F1 / accuracy": ["hotels/topic_detection_f1", "hotels/topic_accuracy"],
+    "rest14 / laptop14: accuracy on named aspects": ["rest14/accuracy", "laptop14/accuracy"],
+}
 GENERAL_HEADLINE = {
-    "Share of complaints that it finds, for kinds of product that it never saw": ["dmaste_unseen/complaint_recall"],
-    "Share of the complaints it reports there that people marked too": ["dmaste_unseen/complaint_precision"],
-    "Right sentiment of a named aspect, restaurants / laptops": ["rest14/accuracy", "laptop14/accuracy"],
+    **{
+        f"{RAW_KINDS[kind]} in raw reviews, model-labelled: recall / precision": [
+            f"raw_{kind}/recall",
+            f"raw_{kind}/precision",
+        ]
+        for kind in ("complaint", "request", "topic_detection")
+    },
+    "Complaints in DMASTE, labelled by people: recall / precision": STUDENT_ROWS[
+        "The same: complaint recall / precision"
+    ],
 }
 LANGUAGES = {
     "rest16_xml": "English",
@@ -94,7 +118,7 @@ def general_table(figures: Mapping[str, Sequence[str]]) -> str:
 
 def students_table() -> str:
     records = {f"A student of {layers} layers": read_json(f"students/{layers}/general") for layers in ("six", "three")}
-    return scores_table(GENERAL_ROWS, records)
+    return scores_table(STUDENT_ROWS, records)
 
 
 def general_runs_table() -> str:
@@ -104,13 +128,26 @@ def general_runs_table() -> str:
             round(record["train_seconds"] / 60),
             recorded_precision(record),
             record["hardware"],
-            f"{record['ten_topics_over_finding']:.1f}x",
             record["commit"],
         )
         for recipe, record in read_general().items()
     )
-    header = ("Recipe", "Minutes of training", "In", "Hardware", "Time for ten topics, against finding", "Commit")
+    header = ("Recipe", "Minutes of training", "In", "Hardware", "Commit")
     return markdown_table(header, rows)
+
+
+def topic_costs_table() -> str:
+    columns = {
+        "finding": "Aspects and opinions",
+        "finding_and_eight_topics": "Those and eight topics",
+        "one_topic": "One topic",
+        "hundred_topics": "100 topics",
+    }
+    rows = (
+        (f"`{row['topic_head']}`", "yes" if row["has_parser"] else "no", *(row.get(name, "") for name in columns))
+        for row in read_json("topic_costs")["rows"]
+    )
+    return markdown_table(("Topic head", "Parser and [g]", *columns.values()), rows)
 
 
 def corrections_table() -> str:
