@@ -1,6 +1,6 @@
 """Accuracy, F1 and each class's scores, from scikit-learn. The `evaluate` metric around them needs no download."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Container, Iterable, Sequence, Set
 from typing import Any
 
 import datasets
@@ -14,7 +14,7 @@ from transformers import EvalPrediction
 from absc.models.heads import heads_of
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import IGNORED
-from absc_preprocessing.targets_absc import FIRST_CLASS, UNLABELLED
+from absc_preprocessing.targets_absc import FIRST_CLASS, HEAD_COLUMNS, TARGET_COLUMNS, UNLABELLED
 
 
 class SentimentScores(evaluate.Metric):
@@ -51,17 +51,28 @@ def target_f1(logits: NDArray, targets: NDArray, is_detection: bool) -> float:
     return float(2 * hits / max(np.count_nonzero(guesses) + np.count_nonzero(targets), 1))
 
 
-def compute_metrics(prediction: EvalPrediction, config: Any = None) -> dict[str, float]:
+def list_head_metrics(config: Any, given: Container[str]) -> list[str]:
+    """Return the names of the metrics whose targets are among the given columns, in the order of the model's logits."""
+    names = []
+    for head in heads_of(config):
+        targets = [name for name, column in HEAD_COLUMNS[head.name].columns.items() if column.filler == IGNORED]
+        names += [metric for metric, name in zip(head.batch_metrics, targets, strict=True) if name in given]
+    return names
+
+
+def compute_metrics(
+    prediction: EvalPrediction, config: Any = None, given: Container[str] = TARGET_COLUMNS
+) -> dict[str, float]:
     """Score logits against labels, as Trainer's `compute_metrics`.
 
-    With the model's `config`, each head is scored too that has targets. Trainer must pass those of all the model's
-    heads, as it does with `label_names=model.label_names`.
+    With the model's `config`, each head is scored too that has targets. `given` names the columns of targets that
+    Trainer passes. By default it must pass those of all heads, as it does with `label_names=model.label_names`.
     """
     logits, targets = (
         value if isinstance(value, tuple) else (value,) for value in (prediction.predictions, prediction.label_ids)
     )
     check_finite(map(torch.as_tensor, logits))
-    names = [] if config is None else [name for head in heads_of(config) for name in head.batch_metrics]
+    names = [] if config is None else list_head_metrics(config, given)
     heads = [head for head in zip(names, logits[1:], targets[1:], strict=False) if (head[2] != IGNORED).any()]
     scores = {name: target_f1(own, gold, is_detection=name in ("pair_f1", "topic_f1")) for name, own, gold in heads}
     # A one-pass batch has a dimension for each window's aspects, with padding in it.

@@ -103,7 +103,9 @@ class AbscTrainer(Trainer):
             raise InputError("AbscTrainer needs the model's processor. Pass processing_class=processor.")
         if kwargs.get("data_collator") is None and (len(args) < 3 or args[2] is None):
             self.data_collator = self.processing_class.collate
-        self.compute_metrics: Any = self.compute_metrics or partial(compute_metrics, config=self.model.config)
+        self._scored_targets: list[str] = []  # the heads' targets in the rows that are being evaluated
+        default_metrics = partial(compute_metrics, config=self.model.config, given=self._scored_targets)
+        self.compute_metrics: Any = self.compute_metrics or default_metrics
         self._loss_options: LossOptions | None = None
         if self.compute_loss_func is None and takes_loss_options(self.model):
             self._loss_options = {"smoothing": self.args.label_smoothing_factor}
@@ -151,6 +153,7 @@ class AbscTrainer(Trainer):
     def prediction_step(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Hand `compute_metrics` the targets of every head that the batch has, beside the labels."""
         targets = [name for name, column in TARGET_COLUMNS.items() if column.filler == IGNORED and name in inputs]
+        self._scored_targets[:] = targets
         with changed(self, label_names=self.args.label_names or [*self.label_names, *targets]):
             return super().prediction_step(model, inputs, *args, **kwargs)
 

@@ -93,6 +93,14 @@ def test_a_head_without_targets_gets_no_score(all_heads, tmp_path):
     assert [name for name in HEAD_METRICS if f"eval_{name}" in scores] == ["tag_f1"]
 
 
+def test_rows_that_lack_one_heads_columns_leave_the_other_scores_their_names(all_heads, tmp_path):
+    trainer = make_trainer(absc.AbscTrainer, absc.load(all_heads), tmp_path)
+    rows, whole = trainer.eval_dataset, trainer.evaluate()
+    scores = trainer.evaluate(rows.remove_columns([name for name in rows.column_names if name.startswith("topic_")]))
+    expected = {name: whole[f"eval_{name}"] for name in HEAD_METRICS if name != "topic_f1"}
+    assert {name: scores[f"eval_{name}"] for name in HEAD_METRICS if f"eval_{name}" in scores} == expected
+
+
 def test_a_metric_that_the_model_or_the_validation_data_lacks_is_refused(backbone, train_file, tmp_path):
     flags = ["train", "--model", "sir-onepass", "--backbone", backbone("bert"), "--output_dir", tmp_path / "out"]
     flags += ["--train_file", write_jsonl(tmp_path / "rows", DOCUMENTS), "--validation_file", train_file]
