@@ -161,8 +161,14 @@ def unescape(entity: re.Match[str]) -> str:
 
 
 def spell_stars(stars: Any) -> str:
-    """Count a run of stars, unless it is one star after a number, as in "5\u2605"."""
-    return f"{stars['count']} stars " if stars["count"] else f" {len(FILLED_STAR.findall(stars[0]))} stars "
+    """Count a run of stars. One star by itself may be a bullet, or follow its number, as in "5\u2605"."""
+    if stars["count"]:
+        return f"{stars['count']} stars "
+    return (
+        " star "
+        if FILLED_STAR.fullmatch(stars[0].rstrip("\ufe0f"))
+        else f" {len(FILLED_STAR.findall(stars[0]))} stars "
+    )
 
 
 def spell_emoji(emoji: Any) -> str:

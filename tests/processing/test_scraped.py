@@ -110,6 +110,7 @@ SIGNS = {
     "Tea 👍👍👍🍕": {"Tea": "Tea", "👍👍👍": "thumbs up", "🍕": "slice of pizza"},
     "Cafe\u0301 ★★☆☆☆": {"Cafe\u0301": "Café", "★★☆☆☆": "2 stars"},
     "⭐\ufe0f ⭐\ufe0f ⭐\ufe0f ok": {"⭐\ufe0f ⭐\ufe0f ⭐\ufe0f": "3 stars", "ok": "ok"},
+    "🌟 Love it": {"🌟": "star", "Love": "Love", "it": "it"},
     "Only 2⭐\ufe0f": {"Only": "Only", "2⭐\ufe0f": "2 stars"},
     "Pixel 5 ★★☆": {"Pixel": "Pixel", "5": "5", "★★☆": "2 stars"},
     "Acme® &#128078;": {"Acme": "Acme", "&#128078;": "thumbs down"},
