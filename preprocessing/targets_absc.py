@@ -256,7 +256,8 @@ def split_aspects(row: Row, inputs: Sequence[str]) -> list[Row]:
 
 def group_windows(row: Row, inputs: Sequence[str]) -> list[Row]:
     """Return the one-pass rows of any row: one for each distinct window that its aspects are in."""
-    if is_nested(row["distances"]) and not is_nested(row["input_ids"]):  # its tags are nested too, if they are soft
+    # A window's own row goes as it is. Its tags are nested too, if they are soft.
+    if is_nested(row["distances"]) and not (is_nested(row["input_ids"]) or is_nested(row["attention_mask"])):
         if "labels" not in row:
             return [row]
         labels = row["labels"] if isinstance(row["labels"], list | tuple) else [row["labels"]]

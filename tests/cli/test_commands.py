@@ -187,7 +187,7 @@ def test_a_mistake_is_refused_before_training(train, tmp_path, monkeypatch, flag
 def test_a_run_resumes_only_with_its_own_settings(train, tmp_path, model):
     flags = ["--model", model, "--select_on", "last", "--num_train_epochs", 2, "--save_total_limit", 2]
     train(*flags)
-    flags += ["--resume_from_checkpoint", tmp_path / "out" / "checkpoint-4", "--output_dir", tmp_path / "again"]
+    flags += ["--resume_from_checkpoint", min(tmp_path.glob("out/checkpoint-*")), "--output_dir", tmp_path / "again"]
     assert_refused(train(*flags, "--labels", "positive,neutral,negative"), "another run", "id2label")
     assert_refused(train(*flags, "--max_length", 100), "max_length")
     assert train(*flags).code == 0

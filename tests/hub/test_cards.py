@@ -58,7 +58,7 @@ def test_a_card_lists_the_sets_of_a_mix_and_puts_each_score_in_its_column(traine
         ("sir", {"g_token": "none"}, "encoder with a copy of the aspect after the text, which attends"),
         ("sir-onepass", {}, "near that aspect in a spaCy dependency parse."),
         ("sir-onepass", {"distance": "surface"}, "near that aspect in the text."),
-        ("sir-onepass", {"g_token": "none"}, "reads the mean of each aspect's pieces, and uses no syntax."),
+        ("sir-onepass", {"g_token": "none"}, "reads the mean of each aspect's subwords, and uses no syntax."),
     ],
 )
 def test_a_card_describes_the_model_as_it_is_set(backbone, tmp_path, name, settings, says):

@@ -60,7 +60,7 @@ def test_long_names_of_topics_make_no_large_batch(pipe, monkeypatch):
 
 @pytest.mark.parametrize(("device", "sizes"), [("cpu", [1, 5, 5, 5]), ("cuda", [16])])
 def test_only_a_cpu_has_a_cap_on_the_subwords_of_a_batch(device, sizes):
-    windows = [(None, SimpleNamespace(input_ids=[0] * length)) for length in [10] + [200] * 15]
+    windows = [(None, SimpleNamespace(input_ids=[0] * length)) for length in [10] + [400] * 15]
     decoder = decoding_absc.OnePassDecoder(None, None, torch.device(device), batch_size=16)
     assert [len(batch) for batch in decoder.plan(windows)] == sizes
 

@@ -57,7 +57,7 @@ def flags(backbone, tmp_path_factory):
     shared = ["train", "--backbone", folder, "--train_file", file, "--test_file", file, *COMMON]
     # Most batches then have no opinion and no topic, and the validation texts do not fill their last batch.
     validation = write_jsonl(
-        folder / "validation.jsonl", map(describe_document, read_split("sample", "train").documents[-11:])
+        folder / "validation.jsonl", map(describe_document, read_split("sample", "train").documents[50:61])
     )
     mix = {"onepass": ["--mix", write_jsonl(folder / "documents.jsonl", DOCUMENTS), "--validation_file", validation]}
     return {name: [*shared, *own, *mix.get(name, ())] for name, own in RUNS.items()}
