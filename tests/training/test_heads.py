@@ -58,8 +58,9 @@ def test_label_smoothing_changes_the_classifiers_step_and_leaves_the_heads_their
     def step(kind, **settings):
         pipe = absc.load(all_heads)
         torch.manual_seed(0)
-        torch.nn.init.normal_(pipe.model.get_input_embeddings().weight)  # so that there is something to learn
         layers = {name: pipe.model.get_submodule(name).weight for name in ("classifier", *HEAD_LAYERS)}
+        for weight in layers.values():  # so that each has something to learn
+            torch.nn.init.normal_(weight, std=0.02)
         before = {name: weight.detach().clone() for name, weight in layers.items()}
         pipe.model.dropout.p = pipe.model.opinions.dropout.p = pipe.model.topics.dropout.p = 0
         make_trainer(kind, pipe, tmp_path, max_grad_norm=0, **settings).train()
