@@ -1,4 +1,4 @@
-"""Counts the reviews that complain of each topic, or praise it."""
+"""Counts the reviews that complain of each topic, praise it, or ask for it."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,6 +19,9 @@ from absc.reporting.topics import ReportTopic
 
 TESTED_TOPICS = 100
 FEWEST_COMPLAINTS = 10  # of a topic that is tested
+
+Kind = Literal["complaint", "praise", "request"]
+KINDS: tuple[Kind, ...] = ("complaint", "praise", "request")
 
 
 def natural_order(name: str) -> list[str | tuple[int, str]]:
@@ -83,13 +86,24 @@ class Count(NamedTuple):
 
 @dataclass
 class Tally:
-    """All that a report is made from."""
+    """Everything that a report is made from.
+
+    Args:
+        topics: The themes, or the aspects if the predictions have no themes.
+        ratings: Each review's rating, or None.
+        mentions: All mentions, including those that belong to no theme. By default, they are those of `topics`.
+    """
 
     topics: list[ReportTopic]
     classes: list[str]
-    ratings: list[float | None]  # of each review
+    ratings: list[float | None]
     groupings: Sequence[Grouping] = ()
     timeline: Timeline | None = None
+    mentions: Sequence[Mention] = ()
+    has_themes: bool = False
+
+    def __post_init__(self) -> None:
+        self.mentions = self.mentions or [mention for topic in self.topics for mention in topic.mentions]
 
     @property
     def size(self) -> int:
@@ -119,24 +133,68 @@ class Tally:
         """The lower end of the negative share of the mentions, so that 1 of 1 ranks below 80 of 100."""
         return wilson(sum(mention.label == self.negative for mention in mentions), len(mentions))[0]
 
-    def reviews_by_topic(self, label: str) -> dict[ReportTopic, list[int]]:
-        """The reviews that give each topic this label. The topic with the most comes first."""
-        found = {topic: sorted({m.review for m in topic.mentions if m.label == label}) for topic in self.topics}
-        return dict(sorted(((t, reviews) for t, reviews in found.items() if reviews), key=lambda pair: -len(pair[1])))
+    def kinds_of(self, mention: Mention) -> tuple[Kind, ...]:
+        """Return what a mention counts as. A request with a negative label is a complaint too."""
+        return tuple(kind for kind in KINDS if self.of_kind([mention], kind))
+
+    def of_kind(self, mentions: Iterable[Mention], kind: Kind) -> list[Mention]:
+        if kind == "request":
+            return [mention for mention in mentions if mention.request]
+        label = self.negative if kind == "complaint" else self.positive
+        return [mention for mention in mentions if mention.label == label]
+
+    def reviews_of(self, kind: Kind, topic: ReportTopic | None = None) -> list[int]:
+        """Return the reviews with a mention of this kind in `topic`, or anywhere if `topic` is None."""
+        return sorted({mention.review for mention in self.of_kind(topic.mentions if topic else self.mentions, kind)})
+
+    def reviews_by_topic(self, kind: Kind) -> dict[ReportTopic, list[int]]:
+        found = [(topic, reviews) for topic in self.topics if (reviews := self.reviews_of(kind, topic))]
+        return dict(sorted(found, key=lambda pair: -len(pair[1])))
 
     @cached_property
     def complaints(self) -> dict[ReportTopic, list[int]]:
-        return self.reviews_by_topic(self.negative)
+        return self.reviews_by_topic("complaint")
 
     @cached_property
     def praise(self) -> dict[ReportTopic, list[int]]:
-        return self.reviews_by_topic(self.positive)
+        return self.reviews_by_topic("praise")
+
+    @cached_property
+    def requests(self) -> dict[ReportTopic, list[int]]:
+        return self.reviews_by_topic("request")
+
+    def by_kind(self, kind: Kind) -> dict[ReportTopic, list[int]]:
+        """Return each topic's reviews of this kind. The topic with the most comes first."""
+        return self.complaints if kind == "complaint" else self.praise if kind == "praise" else self.requests
+
+    @cached_property
+    def bare_verdicts(self) -> ReportTopic:
+        """The mentions such as "worst app", which judge and give no reason. They are in none of `topics`."""
+        mentions = [mention for mention in self.mentions if mention.is_verdict and not mention.theme]
+        return ReportTopic("Bare verdicts", mentions if self.has_themes else [], is_given=True)
+
+    @cached_property
+    def unthemed(self) -> ReportTopic:
+        """The mentions that give a reason and fit no theme. They are in none of `topics`."""
+        mentions = [mention for mention in self.mentions if not (mention.is_verdict or mention.theme)]
+        return ReportTopic("No theme", mentions if self.has_themes else [], is_given=True)
+
+    @cached_property
+    def coverage(self) -> float | None:
+        """The share of the complaining reviews that complain of a theme."""
+        complaining = self.reviews_of("complaint")
+        if not (self.has_themes and complaining):
+            return None
+        return len(set().union(*self.complaints.values())) / len(complaining)
 
     @cached_property
     def complaint_counts(self) -> Any:
-        """For each review, the number of topics that it complains of."""
+        """The number of topics that each review complains of. It is 1 if none of its complaints has a theme."""
         reviews = [review for reviews in self.complaints.values() for review in reviews]
-        return np.bincount(np.array(reviews, dtype=int), minlength=self.size)
+        counts = np.bincount(np.array(reviews, dtype=int), minlength=self.size)
+        complaining = self.reviews_of("complaint")
+        counts[complaining] = np.maximum(counts[complaining], 1)
+        return counts
 
     @cached_property
     def tested(self) -> list[ReportTopic]:
