@@ -8,7 +8,7 @@ PIP_FLAGS ?=
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-fast test-gpu test-oldest check-install lint
+.PHONY: demo test test-fast test-gpu test-oldest check-install lint docs
 
 demo: .venv/installed
 	$(BIN)/absc train examples/demo.yaml --output_dir outputs/demo --overwrite_output_dir >/dev/null
@@ -38,6 +38,10 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Builds the manual into site/. A broken link, or a page that mkdocs.yml does not list, fails the build.
+docs: .venv/installed
+	$(BIN)/mkdocs build --strict
 
 .venv/installed: setup.cfg constraints.txt
 	@$(BIN)/python $(IS_RECENT) 2>/dev/null || $(PYTHON) $(IS_RECENT) || \
