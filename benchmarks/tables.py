@@ -1,8 +1,8 @@
 """Rewrites the tables of every page, and the plot of the learning curves, from the records: python -m benchmarks.tables
 
 A table stands between `<!-- results: VIEW -->` and `<!-- end -->`. VIEW is one of `FILE_VIEWS`, or for the runs
-outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME`, or `brief:NAME` with fewer
-columns.
+outside any study `all`, `commands` or `spans`. For a file in studies/ it is `study:NAME` with every column,
+`brief:NAME` with the scores, or `tests:NAME` with the significance tests that the brief table leaves out.
 """
 
 import json
@@ -22,10 +22,14 @@ from benchmarks.views.records import ROOT, Record, markdown_table
 
 BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 SELECTION = {"validation": "best on validation", "last": "last step", "test": "**best on test**"}
-BRIEF = (
-    *("Data set", "Variant", "Extra data", "Trained in", "Seeds"),
-    *("Accuracy", "Macro-F1", "ARS", "Published", "Difference"),
-)
+STUDY_VIEWS = {
+    "study": tuple(COLUMNS),
+    "brief": (
+        *("Data set", "Variant", "Extra data", "Trained in", "Seeds"),
+        *("Accuracy", "Macro-F1", "ARS", "Published", "Difference"),
+    ),
+    "tests": ("Data set", "Variant", "Against", "In ARS", "ASO", "Verdict"),
+}
 FILE_VIEWS: dict[str, Callable[[], str]] = {
     "bulk": timings.bulk_table,
     "commits": timings.commits_table,
@@ -59,7 +63,7 @@ def name(record: Record) -> str:
 
 
 def spans_table(records: Sequence[Record]) -> str:
-    """`joined` holds what `absc evaluate --join 5 --json` printed for the run."""
+    """Give each tagger's scores. A record's `joined` holds the output of `absc evaluate --join 5 --json`."""
     rows = (
         (
             record["backbone"].rpartition("/")[2],
@@ -69,7 +73,7 @@ def spans_table(records: Sequence[Record]) -> str:
         )
         for record in records
         if "span_f1" in record
-        for texts, figures in (("single sentences", record), ("five joined", record["joined"]))
+        for texts, figures in (("single sentences", record), ("five joined sentences", record["joined"]))
     )
     header = ("Backbone", "Test set", "Texts", "Span F1", "Span and sentiment F1", "Accuracy on given aspects")
     return markdown_table(header, rows)
@@ -78,9 +82,11 @@ def spans_table(records: Sequence[Record]) -> str:
 def study_table(kind: str, name: str) -> str:
     study = read_study(str(ROOT / "benchmarks" / "studies" / f"{name}.yaml"))
     rows = [row for row in compare(study, plan_runs(study), ROOT / "benchmarks" / "results") if row["seeds"]]
+    if kind == "tests":
+        rows = [row for row in rows if "verdict" in row]
     if not rows:
         return "Not measured.\n"
-    return format_table(rows, BRIEF if kind == "brief" else list(COLUMNS))
+    return format_table(rows, STUDY_VIEWS[kind])
 
 
 def render(view: str, records: Sequence[Record]) -> str:
@@ -114,7 +120,7 @@ def render(view: str, records: Sequence[Record]) -> str:
 
 
 def current_pages() -> dict[Path, str]:
-    """Each page as it should read."""
+    """Return the text of each page, with its tables regenerated from the records."""
     records = [json.loads(path.read_text()) for path in sorted(ROOT.glob("benchmarks/results/*.json"))]
     records = [record for record in records if "hits" not in record]
     pages = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", ROOT / "corpus" / "README.md"]

@@ -1,4 +1,4 @@
-"""What the corpus holds, and how far two labellings of it agree."""
+"""Builds the tables of the corpus's sources, and of the agreement between two labellings of it."""
 
 from collections.abc import Sequence
 
@@ -28,4 +28,4 @@ def sources_table() -> str:
 
 def agreement_table() -> str:
     scores = measure_agreement(read_stored_labels(), read_labels(ROOT / "corpus" / "second_labels.jsonl"))
-    return markdown_table(("On", "F1, per cent"), scores.items())
+    return markdown_table(("Agreement on", "F1, per cent"), scores.items())

@@ -1,4 +1,4 @@
-"""The papers' models beside their published scores, and what the choice of a checkpoint on the test set adds."""
+"""Compares the papers' models with their published scores, and shows what selection on the test set adds."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, stdev
@@ -27,7 +27,7 @@ HEADLINE_SETS = {"laptop14": "Laptops", "rest14": "Restaurants"}
 
 
 class Cell(NamedTuple):
-    """The recorded runs of one variant on one data set."""
+    """A cell holds the recorded runs of one variant on one data set, with its published scores."""
 
     variant: str
     dataset: str
@@ -86,7 +86,7 @@ def costs_table() -> str:
         (f"`{name}`", read_study(name).title, cost["runs"], f"{cost['hours']:,.0f}")
         for name, cost in sorted(costs["studies"].items(), key=lambda item: (item[0][:3], len(item[0]), item[0]))
     )
-    table = markdown_table(("Study", "Repeats", "Runs", "Hours"), rows)
+    table = markdown_table(("Study", "Reproduces", "Runs", "Hours"), rows)
     return f"{table}\nEstimated on {costs['hardware']}, at commit {costs['commit']}.\n"
 
 

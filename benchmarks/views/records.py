@@ -1,4 +1,4 @@
-"""Reading the benchmarks' records, and writing rows as Markdown."""
+"""Reads the benchmarks' JSON records, and formats rows as a Markdown table."""
 
 import json
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Tables of the scores that the scripts here measure on a checkpoint."""
+"""Builds the tables of the scores that the benchmark scripts measure on a checkpoint."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,31 +7,32 @@ from statistics import fmean, stdev
 from absc.training.precision import recorded_precision
 from benchmarks.views.records import ROOT, Record, markdown_table, read_json
 
-# A row's title, and its figures as TASK/SCORE of benchmarks/general.py.
+# The *_ROWS dicts map a row's title to its figures, each named as TASK/SCORE in a record of benchmarks/general.py.
+DMASTE_COMPLAINTS = ["dmaste_unseen/complaint_recall", "dmaste_unseen/complaint_precision"]
 STUDENT_ROWS = {
-    "DMASTE book and grocery, unseen: triplet F1": ["dmaste_unseen/triplet_f1"],
-    "The same: complaint recall / precision": ["dmaste_unseen/complaint_recall", "dmaste_unseen/complaint_precision"],
+    "DMASTE book and grocery (unseen domains): triplet F1": ["dmaste_unseen/triplet_f1"],
+    "DMASTE book and grocery (unseen domains): recall / precision on complaints": DMASTE_COMPLAINTS,
     "ASTE rest14 / laptop14: triplet F1": ["aste_rest14/triplet_f1", "aste_laptop14/triplet_f1"],
     "mams_acsa: topic accuracy": ["mams_acsa/topic_accuracy"],
-    "OATS hotels, unseen: topic detection F1": ["hotels/topic_detection_f1"],
+    "OATS hotels (unseen domain): topic detection F1": ["hotels/topic_detection_f1"],
     "rest14 / laptop14: accuracy": ["rest14/accuracy", "laptop14/accuracy"],
 }
 RAW_KINDS = {
     "complaint": "Complaints",
     "praise": "Praise",
     "request": "Requests",
-    "topic_detection": "Topics",
-    "topic_with_label": "Topics with their label",
+    "topic_detection": "Topic detection",
+    "topic_with_label": "Topic detection and sentiment",
 }
 RAW_ROWS = {
     f"{title}: recall / precision / F1": [f"raw_{kind}/{score}" for score in ("recall", "precision", "f1")]
     for kind, title in RAW_KINDS.items()
 }
 GENERAL_ROWS = {
-    "DMASTE book and grocery: complaint recall / precision": STUDENT_ROWS["The same: complaint recall / precision"],
-    'Employees\' own "cons" / "pros" in which a complaint is found': ["employers/cons", "employers/pros"],
-    "OATS hotels: topic detection F1 / accuracy": ["hotels/topic_detection_f1", "hotels/topic_accuracy"],
-    "rest14 / laptop14: accuracy on named aspects": ["rest14/accuracy", "laptop14/accuracy"],
+    "DMASTE book and grocery: recall / precision on complaints": DMASTE_COMPLAINTS,
+    'Employer reviews: share of "cons" / "pros" with a predicted complaint': ["employers/cons", "employers/pros"],
+    "OATS hotels: topic detection F1 / sentiment accuracy": ["hotels/topic_detection_f1", "hotels/topic_accuracy"],
+    "rest14 / laptop14: accuracy on given aspects": ["rest14/accuracy", "laptop14/accuracy"],
 }
 GENERAL_HEADLINE = {
     **{
@@ -41,9 +42,7 @@ GENERAL_HEADLINE = {
         ]
         for kind in ("complaint", "request", "topic_detection")
     },
-    "Complaints in DMASTE, labelled by people: recall / precision": STUDENT_ROWS[
-        "The same: complaint recall / precision"
-    ],
+    "Complaints in DMASTE, labelled by people: recall / precision": DMASTE_COMPLAINTS,
 }
 LANGUAGES = {
     "rest16_xml": "English",
@@ -53,11 +52,11 @@ LANGUAGES = {
     "mabsa_de": "German",
     "mabsa_zh": "Chinese",
 }
-MULTILINGUAL_RUNS = {"english": "English, in float32", "four": "The first four, in bfloat16"}
+MULTILINGUAL_RUNS = {"english": "English (float32)", "four": "English, Spanish, French and Dutch (bfloat16)"}
 
 
 def dtypes_table() -> str:
-    """A row for each backbone, over its checkpoints."""
+    """Compare prediction in float32 and in bfloat16, averaged over the checkpoints of each backbone."""
     groups: dict[tuple[str, str], list[Record]] = {}
     for row in read_json("dtypes"):
         groups.setdefault((row["backbone"].rpartition("/")[2], row["dataset"]), []).append(row)
@@ -70,12 +69,12 @@ def dtypes_table() -> str:
         )
         for names, runs in groups.items()
     )
-    header = ("Backbone", "Test set", "Checkpoints", "Accuracy in float32", "In bfloat16", "Labels changed")
+    header = ("Backbone", "Test set", "Checkpoints", "Accuracy, float32", "Accuracy, bfloat16", "Labels changed")
     return markdown_table(header, rows)
 
 
 def edits_table() -> str:
-    """A row for each share of negated copies, over its seeds."""
+    """Give the accuracy on CEBaB's edited reviews for each value of --negate, averaged over seeds."""
     groups: dict[tuple[float, int], list[float]] = {}
     for run in read_json("edits"):
         groups.setdefault((run["negate"], run["edits"]), []).append(100 * run["accuracy"])
@@ -83,7 +82,7 @@ def edits_table() -> str:
         (f"{share:g}", len(scores), edits, f"{fmean(scores):.1f} ± {stdev(scores):.1f}")
         for (share, edits), scores in sorted(groups.items())
     )
-    return markdown_table(("`--negate`", "Seeds", "People's edits", "Accuracy"), rows)
+    return markdown_table(("`--negate`", "Seeds", "Edited reviews", "Accuracy"), rows)
 
 
 def int8_table() -> str:
@@ -102,14 +101,14 @@ def read_general() -> dict[str, Record]:
 
 
 def scores_table(figures: Mapping[str, Sequence[str]], records: Mapping[str, Record]) -> str:
-    """A column for each record of `benchmarks.general`, under its title."""
+    """Build a table with a row for each entry of `figures`, and a column for each record of `benchmarks.general`."""
 
     def cell(record: Record, paths: Sequence[str]) -> str:
         places = (path.split("/") for path in paths)
         return " / ".join(f"{100 * record['scores'][task][score]:.1f}" for task, score in places)
 
     rows = ((title, *(cell(record, paths) for record in records.values())) for title, paths in figures.items())
-    return markdown_table(("Per cent", *records), rows)
+    return markdown_table(("Score, per cent", *records), rows)
 
 
 def general_table(figures: Mapping[str, Sequence[str]]) -> str:
@@ -132,14 +131,14 @@ def general_runs_table() -> str:
         )
         for recipe, record in read_general().items()
     )
-    header = ("Recipe", "Minutes of training", "In", "Hardware", "Commit")
+    header = ("Recipe", "Minutes of training", "Trained in", "Hardware", "Commit")
     return markdown_table(header, rows)
 
 
 def topic_costs_table() -> str:
     columns = {
         "finding": "Aspects and opinions",
-        "finding_and_eight_topics": "Those and eight topics",
+        "finding_and_eight_topics": "Aspects, opinions and eight topics",
         "one_topic": "One topic",
         "hundred_topics": "100 topics",
     }
