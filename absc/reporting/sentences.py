@@ -1,6 +1,7 @@
-"""The sentence around an aspect."""
+"""Cuts the sentence around a mention, and its passage: the clause that says what the mention says."""
 
 import re
+from collections.abc import Sequence
 
 from absc.reporting.cells import without_invisible
 
@@ -9,6 +10,19 @@ ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e"
 SENTENCE_END = re.compile(
     "".join(rf"(?<!\b{short})" for short in ABBREVIATIONS) + r"[.!?]+[\"')\u201d]*\s+|[\n\u3002]", re.IGNORECASE
 )
+PASSAGE_WORDS = 8  # the most that a passage takes on either side of an aspect and its opinion
+OPINION_REACH = 80  # the most characters between an aspect and an opinion in its passage
+# Reviewers also end sentences with a row of dots or with no space, and write lists on one line.
+STOP = re.compile(
+    SENTENCE_END.pattern + r"|[.!?]{2,}|(?<=[^\W\d]{3})[.!?](?=[^\W\d]{2})|(?:^|\s)[-*\u2022\u2013]+\s|[\uff01\uff1f]",
+    re.IGNORECASE,
+)
+CLAUSE_END = re.compile(
+    rf"{STOP.pattern}|,(?!\d{{3}})|[;\u3001\uff0c]|:\s|\b(?:but|however|although|though|whereas|and|plus)\b|\s&\s",
+    re.IGNORECASE,
+)
+WORD = re.compile(r"\S+")
+EDGES = " \t\r\n.,;:!?-*\u2022\u2013"
 
 
 def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
@@ -27,3 +41,38 @@ def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
     elif end + CONTEXT < len(text):
         after = after.rpartition(" ")[0] + "\u2026"
     return without_invisible(before).lstrip(), without_invisible(text[start:end]), without_invisible(after).rstrip()
+
+
+def with_opinion(text: str, start: int, end: int, opinions: Sequence[str]) -> tuple[int, int]:
+    """Widen an aspect's span to the nearest of its opinions in the same sentence."""
+    spans = []
+    for opinion in opinions:
+        before = text.rfind(opinion, max(start - OPINION_REACH - len(opinion), 0), end)
+        after = text.find(opinion, start, end + OPINION_REACH + len(opinion))
+        for first in {before, after} - {-1}:
+            gap = text[min(end, first + len(opinion)) : max(start, first)]
+            if not STOP.search(gap):
+                spans.append(
+                    (bool(CLAUSE_END.search(gap)), len(gap), min(start, first), max(end, first + len(opinion)))
+                )
+    return min(spans)[2:] if spans else (start, end)
+
+
+def passage_span(text: str, start: int, end: int, opinions: Sequence[str] = ()) -> tuple[int, int]:
+    """Return the offsets of the clause that holds an aspect and its nearest opinion.
+
+    A model's spans are often a few words short of what was said, so themes are made from whole clauses.
+    """
+    start, end = with_opinion(text, start, end, opinions)
+    first, last = max(start - CONTEXT, 0), min(end + CONTEXT, len(text))
+    for mark in CLAUSE_END.finditer(text, first, last):
+        if mark.end() <= start:
+            first = mark.end()
+        elif mark.start() >= end:
+            last = mark.start()
+            break
+    if len(before := list(WORD.finditer(text, first, start))) > PASSAGE_WORDS:
+        first = before[-PASSAGE_WORDS].start()
+    if len(after := list(WORD.finditer(text, end, last))) > PASSAGE_WORDS:
+        last = after[PASSAGE_WORDS - 1].end()
+    return start - len(text[first:start].lstrip(EDGES)), end + len(text[end:last].rstrip(EDGES))
