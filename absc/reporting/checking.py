@@ -12,7 +12,7 @@ from absc.data.readers.checked import ASPECT, OPINION, STRIKES, TOPIC
 from absc.data.readers.predictions import OPINION_SEPARATOR
 from absc.data.writers import close_workbook, fits_xlsx, write_text
 from absc.reporting.mentions import Mention, Predictions, read_predictions
-from absc.reporting.topics import gather
+from absc.reporting.topics import gather_aspects
 from absc.utils.outputs import OutputFile
 from absc_preprocessing.errors_absc import InputError
 
@@ -25,11 +25,14 @@ LONGEST_LIST = 255  # characters in Excel's drop-down
 
 
 def choose_mentions(mentions: Sequence[Mention], rows: int) -> list[Mention]:
-    """A mention is worth more the less sure the model is and the more common its aspect, and less for each of the same
-    aspect that is listed before it."""
+    """Return the mentions that are most worth checking.
+
+    A mention is worth more the less sure the model is and the more common its aspect. It is worth less for each
+    mention of the same aspect that is listed before it.
+    """
     distinct = {(mention.text, mention.start, mention.end, mention.topic): mention for mention in reversed(mentions)}
     ranked = []
-    for topic in gather(list(distinct.values())[::-1]):
+    for topic in gather_aspects(list(distinct.values())[::-1]):
         doubts = [(LEAST_DOUBT + 1 - (mention.score or 1), mention) for mention in topic.mentions]
         for place, (doubt, mention) in enumerate(sorted(doubts, key=lambda entry: -entry[0]), 1):
             ranked.append((doubt * math.sqrt(len(doubts) / place), mention))
@@ -37,7 +40,7 @@ def choose_mentions(mentions: Sequence[Mention], rows: int) -> list[Mention]:
 
 
 def describe_mention(mention: Mention, predictions: Predictions) -> dict[str, Any]:
-    """Its cells, but for the passage and the label."""
+    """Return a mention's cells, but for the passage and the label."""
     kind = TOPIC if mention.is_asked else OPINION if mention.implicit else ASPECT
     return {
         "aspect": mention.topic if kind == TOPIC else mention.text[mention.start : mention.end],
@@ -52,7 +55,7 @@ def describe_mention(mention: Mention, predictions: Predictions) -> dict[str, An
 
 
 def make_drop_down(classes: Sequence[str], kind: str) -> dict[str, Any]:
-    """Classes that Excel cannot list are typed in."""
+    """Return the validation rule of a label's cell. Classes that Excel cannot list have to be typed in."""
     choices = [*classes, STRIKES[kind]]
     prompt = (
         f"Choose the right label, also if it is the model's. '{STRIKES[kind]}' strikes the row. Blank is unchecked."

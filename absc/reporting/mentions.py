@@ -20,6 +20,7 @@ from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.predictions import confirmed_columns, find_text_column
 from absc.data.readers.records import read_offset
 from absc.data.readers.result_columns import (
+    BARE_VERDICT,
     BLANK_TEXT,
     CLASS_SCORE,
     FIRST_COLUMN,
@@ -28,6 +29,7 @@ from absc.data.readers.result_columns import (
     REJECTED,
     RESULT_COLUMNS,
     TEXT_COLUMN,
+    THEME,
     is_predictions,
     is_true,
     read_score,
@@ -35,8 +37,8 @@ from absc.data.readers.result_columns import (
 from absc.data.readers.spreadsheets import is_converted, restore
 from absc.data.readers.written import indexed_column
 from absc.prediction.merging import rejects_path
-from absc.reporting.cells import as_cell, as_words, visible_words
-from absc.reporting.sentences import cut_sentence
+from absc.reporting import sentences
+from absc.reporting.cells import as_cell, as_words, is_missing, visible_words
 from absc_preprocessing.document_absc import is_whole_number
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.text_absc import find_mentions
@@ -52,6 +54,7 @@ class Review(NamedTuple):
     input_row: Any
     line: int  # where it first stands among the predictions
     cells: tuple[str, ...]  # of the columns that were asked for
+    texts: tuple[tuple[str, str], ...] = ()  # each text column that is not blank, with its whole text
 
 
 class Mention(NamedTuple):
@@ -67,13 +70,21 @@ class Mention(NamedTuple):
     implicit: bool = False
     opinions: tuple[str, ...] = ()
     score: float | None = None
+    theme: str | None = None
+    request: bool = False  # it asks for something, as "please add a dark mode" does
+    is_verdict: bool = False  # it judges and gives no reason, as "worst app" does
 
     @property
     def words(self) -> str:
         return visible_words(self.text[self.start : self.end])
 
     def sentence(self) -> tuple[str, str, str]:
-        return cut_sentence(self.text, self.start, self.end)
+        """Return the sentence in three parts: before the mention, the mention, and after it."""
+        return sentences.cut_sentence(self.text, self.start, self.end)
+
+    def passage(self) -> tuple[int, int]:
+        """Return the offsets of the clause of `text` that holds the mention and its opinions."""
+        return sentences.passage_span(self.text, self.start, self.end, self.opinions)
 
 
 class ColumnRoles(NamedTuple):
@@ -117,6 +128,7 @@ class Predictions:
         unanswered: The number of rows whose text was blank or bad, or that `predict` did not write.
         placeholders: The review and the column of each text that only says that there is no answer.
         predicted_columns: Those of `columns` that `predict` wrote, which differ within a review.
+        has_themes: Whether the table has the column `theme`, which `absc analyze` adds.
     """
 
     file: Input
@@ -128,9 +140,10 @@ class Predictions:
     placeholders: set[tuple[int, str]] = field(default_factory=set)
     predicted_columns: set[str] = field(default_factory=set)
     text_column: str | None = None
+    has_themes: bool = False
 
     def cells(self, column: str) -> list[str]:
-        """Each review's cell in one of `columns`."""
+        """Return each review's cell in one of `columns`."""
         index = [name for name, _ in self.columns].index(column)
         return [review.cells[index] for review in self.reviews]
 
@@ -164,6 +177,10 @@ class Predictions:
                 number = numbers.setdefault((input_row, texts, cells), len(self.reviews))
                 if number == len(self.reviews):
                     self.reviews.append(Review(input_row, row.line, cells))
+                    for column in identifying:
+                        self.keep_text(number, column, row.cells.get(column))
+                if TEXT_COLUMN in results and (indexed := indexed_column(row)):
+                    self.keep_text(number, indexed, row.cells[indexed])
                 self.add_result(number, results, row, layout, identifying)
             except InputError as error:
                 raise InputError(f"{self.file.place(row.line)}: {error}") from None
@@ -171,6 +188,16 @@ class Predictions:
             if layouts and not any(layout.asked[index] for layout in layouts.values()):
                 with located(self.file.name):
                     choose_column("column", list(map(restore, list(layouts)[-1])), column, flag)
+
+    def keep_text(self, number: int, column: str, cell: object) -> str:
+        """Add a text to its review unless it is blank or there already, and return the one copy that is kept."""
+        review, text = self.reviews[number], cell if isinstance(cell, str) else as_cell(cell)
+        for kept in review.texts:
+            if kept == (column, text):
+                return kept[1]
+        if text.strip():
+            self.reviews[number] = review._replace(texts=(*review.texts, (column, text)))
+        return text
 
     def rows(self) -> Iterator[Row]:
         try:
@@ -192,6 +219,7 @@ class Predictions:
             fitting = [name for name in names if name_key(restore(name)) == name_key(column)]
             return column if column in fitting else next(iter(fitting), None)
 
+        self.has_themes |= THEME in results
         ours = set(results.values())
         asked = [find(column) for column, _ in self.columns]
         self.predicted_columns |= ours.intersection(asked) - {results[FIRST_COLUMN]}
@@ -220,16 +248,18 @@ class Predictions:
             raise InputError(f"the aspect lacks its start, its end or its label. {FIX}")
         aspect = results["aspect"] if isinstance(results["aspect"], str) else as_cell(results["aspect"])
         column = indexed_column(row) if TEXT_COLUMN in results else None
-        text = row.cells.get(column or self.text_column or "")
+        source = column or self.text_column or ""
+        text = row.cells.get(source)
         if not (isinstance(text, str) and text[start:end] == aspect):
             texts = {
                 name: cell for name in ([column] if column else layout.own) if isinstance(cell := row.cells[name], str)
             }
-            text, start, end = self.find_aspect(texts, aspect, start, end)
+            source, start, end = self.find_aspect(texts, aspect, start, end)
+        theme = None if is_missing(name := as_words(results.get(THEME))) else name
         return Mention(
             review,
             self.name_class(label),
-            text,
+            self.keep_text(review, source, row.cells[source]),
             start,
             end,
             topic=as_words(results.get("topic")) or None,
@@ -237,32 +267,35 @@ class Predictions:
             implicit=is_true(results.get("implicit")),
             opinions=tuple(filter(None, map(visible_words, as_cell(results.get("opinion")).split(OPINION_SEPARATOR)))),
             score=read_score(results.get("score")),
+            theme=theme,
+            request=is_true(results.get("request")),
+            is_verdict=theme is None and is_true(results.get(BARE_VERDICT)),  # a theme that was typed in wins
         )
 
     def name_class(self, label: str) -> str:
-        """A label that was typed in, such as `Positive` or `NEG`, as the model spells it."""
+        """Return a label that was typed in, such as `Positive` or `NEG`, as the model spells it."""
         if label in self.classes:
             return label
         return next((name for name in self.classes if meaning_of(name) == meaning_of(label)), label)
 
     def find_aspect(self, cells: Mapping[str, str], aspect: str, start: int, end: int) -> tuple[str, int, int]:
-        """Return the text that has the aspect at its offsets, with these.
+        """Return the column whose text has the aspect, and the aspect's offsets in it.
 
         Saving the file again may have shifted the text. Then the nearest occurrence of the aspect is taken.
         """
         if fitting := [name for name, text in cells.items() if text[start:end] == aspect]:
             self.text_column = max(fitting, key=lambda n: (ROLES.get(name_key(n)) == "text", len(cells[n])))
-            return cells[self.text_column], start, end
+            return self.text_column, start, end
         for name in sorted(cells, key=lambda name: (name != self.text_column, -len(cells[name]))):
             if end <= len(cells[name]) and is_converted(aspect, cells[name][start:end]):
-                return cells[name], start, end
+                return name, start, end
             if spans := find_mentions(cells[name], aspect):
-                return cells[name], *min(spans, key=lambda span: abs(span[0] - start))
+                return name, *min(spans, key=lambda span: abs(span[0] - start))
         raise InputError(f"no column holds a text with the aspect {aspect[:80]!r}. {FIX}")
 
 
 def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = (), encoding: str | None = None) -> Predictions:
-    """From a file's path, a DataFrame or a Dataset. Refuses a table in which nothing was found."""
+    """Read a file's path, a DataFrame or a Dataset, and refuse a table in which nothing was found."""
     is_path, options = isinstance(source, str | PathLike), replace(READING, encoding=encoding)
     file = Input(fspath(source), options, wants_labels=False) if is_path else as_input(source, options)
     file.named_columns = dict(columns)

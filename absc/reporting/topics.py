@@ -1,8 +1,8 @@
-"""Gathers mentions under topics: those that the user named, or else an aspect in all its spellings."""
+"""Gathers mentions under topics: their themes, the names that the user gave, or an aspect in all its spellings."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -29,18 +29,18 @@ class ReportTopic:
 
 
 def count_spellings(mentions: Sequence[Mention]) -> list[str]:
-    """The most common comes first. A topic that was asked about has none, as its words are whole sentences."""
+    """Return the spellings, most common first. A topic that was asked about has none, as its words are sentences."""
     spellings = [mention.words for mention in mentions if not mention.is_asked]
     return spellings if len(spellings) < 2 else [words for words, _ in Counter(spellings).most_common()]
 
 
 def list_stretches(words: int) -> list[tuple[int, int]]:
-    """Of the first words of a phrase. The longest come first."""
+    """Return the start and stop of each run of words among the first words of a phrase, longest first."""
     return sorted(combinations(range(min(words, PHRASE_WORDS) + 1), 2), key=lambda stretch: stretch[0] - stretch[1])
 
 
 def make_namer(terms: Terms | None) -> Callable[[Mention], str | None]:
-    """Gives a mention the topic of a term in its aspect, else of one in its opinions, else the topic that it has."""
+    """Return a function that gives a mention the topic of a term in its aspect or its opinions, or else its own."""
     if terms is None:
         return lambda mention: mention.topic
     by_phrase = {phrase_key(term): topic for term, topic in reversed(terms.topics.items())}
@@ -62,7 +62,7 @@ def make_namer(terms: Terms | None) -> Callable[[Mention], str | None]:
 
 
 def letters_of(key: str) -> str:
-    """The same for `wait staff` and `waitstaff`, and for `developer option` and `developers option`."""
+    """Return a key that `wait staff` shares with `waitstaff`, and `developer option` with `developers option`."""
     return INNER_PLURAL.sub(lambda word: word[0] if word[0] in NO_PLURALS else word[1], key).replace(" ", "")
 
 
@@ -81,8 +81,26 @@ def merge_spellings(spellings: Sequence[str]) -> dict[str, str]:
     return {spelling: joins.get(letters_of(key), letters_of(key)) for spelling, key in keys.items()}
 
 
-def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[ReportTopic]:
-    """The topics, of which the most mentioned come first. An opinion with no aspect word joins those like it."""
+def most_mentioned_first(topics: Iterable[ReportTopic]) -> list[ReportTopic]:
+    return sorted(topics, key=lambda topic: (-len(topic.mentions), topic.name))
+
+
+def gather_themes(mentions: Sequence[Mention]) -> list[ReportTopic]:
+    """Return a topic for each theme. Names that differ only in case or spacing, as typed ones may, are one theme."""
+    spellings = Counter(mention.theme for mention in mentions if mention.theme)
+    by_key: dict[str, ReportTopic] = {}
+    themes = {
+        name: by_key.setdefault(spelling_key(name), ReportTopic(name, [], is_given=True))
+        for name, _ in spellings.most_common()
+    }
+    for mention in mentions:
+        if mention.theme:
+            themes[mention.theme].mentions.append(mention)
+    return most_mentioned_first(by_key.values())
+
+
+def gather_aspects(mentions: Sequence[Mention], terms: Terms | None = None) -> list[ReportTopic]:
+    """Return a topic for each aspect or given name. An opinion with no aspect word joins those like it."""
     name_of = make_namer(terms)
     given: dict[str, ReportTopic] = {}
     others = []
@@ -103,4 +121,14 @@ def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[Repo
     for mention, spelling in zip(others, spellings, strict=True):
         merged[keys[spelling]].append(mention)
     topics = [*given.values(), *(ReportTopic(names[key], members) for key, members in merged.items())]
-    return sorted(topics, key=lambda topic: (-len(topic.mentions), topic.name))
+    return most_mentioned_first(topics)
+
+
+def uses_themes(mentions: Sequence[Mention], terms: Terms | None = None) -> bool:
+    """Return whether `gather` groups by theme. It does if any mention has one, unless terms are to regroup them."""
+    return terms is None and any(mention.theme for mention in mentions)
+
+
+def gather(mentions: Sequence[Mention], terms: Terms | None = None) -> list[ReportTopic]:
+    """Return the report's topics, most mentioned first. If they are themes, mentions with no theme are left out."""
+    return gather_themes(mentions) if uses_themes(mentions, terms) else gather_aspects(mentions, terms)

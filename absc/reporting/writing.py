@@ -23,7 +23,7 @@ from absc.reporting.ratings import Ratings, read_ratings
 from absc.reporting.table import Table
 from absc.reporting.tally import Grouping, Tally
 from absc.reporting.timeline import Timeline, make_timeline
-from absc.reporting.topics import gather
+from absc.reporting.topics import gather, uses_themes
 from absc.utils import values
 from absc.utils.files import naming_failure
 from absc.utils.outputs import OutputFile
@@ -173,12 +173,15 @@ def report(
     relative: list[str] = []
     if date_column is not None:
         timeline, relative = read_timeline(found, date_column, period, date_order, export_day)
+    mentions = list(map(complete_negations, found.mentions))
     tally = Tally(
-        gather(list(map(complete_negations, found.mentions)), terms),
+        gather(mentions, terms),
         found.classes,
         list(map(ratings.of_cell.get, rating_cells)),
         [read_grouping(found, column, date_order) for column in groups],
         timeline,
+        mentions=mentions,
+        has_themes=uses_themes(mentions, terms),
     )
     page = Page(tally)
     source = without_invisible(Path(found.file.name).name)

@@ -1,9 +1,10 @@
-"""Tells the columns that `predict` wrote from the user's own, after columns have been moved, added or deleted."""
+"""Tells our result columns from the user's own, after columns have been moved, added or deleted."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 PREFIX = "predicted_"  # of a column that `predict` writes, where the input has one of its name
@@ -11,9 +12,10 @@ FIRST_COLUMN = "input_row"
 TEXT_COLUMN = "text_column"  # which names the input's column that a result's offsets index
 RESULT_COLUMNS = (FIRST_COLUMN, "aspect", "start", "end", "label")  # that every file of predictions has
 CLASS_SCORE = "score_"  # followed by the name of a class
+THEME, BARE_VERDICT = "theme", "bare_verdict"  # the columns that `analyze` adds
 WRITTEN_ORDER = (
     *(FIRST_COLUMN, TEXT_COLUMN, "status", "topic", "aspect", "start", "end", "label", "score", CLASS_SCORE),
-    *("windowed", "mentioned", "implicit", "opinion", "request"),
+    *("windowed", "mentioned", "implicit", "opinion", "request", THEME, BARE_VERDICT),
 )
 OPINION_SEPARATOR = " | "
 ANSWERED, NO_ASPECT_FOUND, NO_ANSWER = "ok", "no aspect found", "no answer"  # the `status` of a text
@@ -75,6 +77,8 @@ def find_result_columns(names: tuple[str, ...]) -> dict[str, str]:
     firsts = sorted((name for name in names if result_key(name) == FIRST_COLUMN), key=len)
     if not firsts:
         return {}
+    # `Theme` beside `input_row` was typed in.
+    names = tuple(name for name in names if result_key(name) != THEME or name.islower() == firsts[-1].islower())
     # Predictions that were predicted again hold the results of each run, and the last run has the longest prefix.
     stale = {name for first in firsts[:-1] for name in list_unmoved(names, first)}
     unmoved = list_unmoved(names, firsts[-1])
@@ -109,6 +113,7 @@ CELL_CHECKS: dict[str, Callable[[str, Cells], bool]] = {
     "windowed": is_boolean,
     "implicit": is_boolean,
     "opinion": is_opinion,
+    BARE_VERDICT: is_boolean,
 }
 
 
@@ -146,6 +151,15 @@ def holds_requests(rows: Sequence[Cells], name: str, implicit: str) -> bool:
     return name.islower() == implicit.islower() and 10 * sum(fits) >= 9 * len(fits)
 
 
+def holds_themes(rows: Sequence[Cells], columns: Mapping[str, str], has_verdicts: bool) -> bool:
+    """Return whether the column `theme` follows the mentions. A column of the input is the same for a whole review."""
+    keys = (FIRST_COLUMN, "aspect", THEME)
+    cells = [[cell_text(row.get(columns[key])) for key in keys] for row in rows]
+    if any(one[0] == other[0] and one[2] != other[2] for one, other in pairwise(cells)):
+        return True
+    return has_verdicts and not any(theme and not aspect for _, aspect, theme in cells)
+
+
 def confirm_result_columns(rows: Sequence[Cells]) -> dict[str, str]:
     """Return the columns that `predict` wrote, under their names without the prefix.
 
@@ -160,7 +174,9 @@ def confirm_result_columns(rows: Sequence[Cells]) -> dict[str, str]:
         return named
     unmoved = list_unmoved(names, named[FIRST_COLUMN])
     keys = {key for key, name in named.items() if key in RESULT_COLUMNS or name in unmoved}
-    keys |= {key for key in named.keys() - keys - {"topic"} if holds_results(rows, key, named[key])}
+    keys |= {key for key in named.keys() - keys - {"topic", THEME} if holds_results(rows, key, named[key])}
+    if THEME in named and holds_themes(rows, named, BARE_VERDICT in keys):
+        keys.add(THEME)
     if "request" in named:
         is_ours = "implicit" in keys and holds_requests(rows, named["request"], named["implicit"])
         is_inputs = "implicit" in map(result_key, unmoved) and names.index(named["request"]) < names.index(unmoved[0])
