@@ -32,7 +32,7 @@ from absc_preprocessing.features_absc import LAYOUTS
 from absc_preprocessing.requests_absc import TEXTS_AT_ONCE
 from benchmarks import contenders
 from benchmarks.timing import Row, plan_epoch, timed, training_step
-from modeling_sir_absc import attention_sir_absc, layers_sir_absc, onepass_sir_absc
+from modeling_sir_absc import attention_sir_absc, layers_sir_absc, onepass_encoder_sir_absc
 from modeling_sir_absc.dropout_sir_absc import CheapDropout
 
 CPU = torch.device("cpu")
@@ -57,7 +57,9 @@ def switched_off(path: str, model: Any) -> Iterator[None]:
             (UsedRowsUpdate, "__call__", lambda *_: None),
         ],
         "cheap dropout": [(CheapDropout, "forward", nn.Dropout.forward)],
-        "single cast": [(module, "autocast_once", lambda x: x) for module in (layers_sir_absc, onepass_sir_absc)],
+        "single cast": [
+            (module, "autocast_once", lambda x: x) for module in (layers_sir_absc, onepass_encoder_sir_absc)
+        ],
         "folded projections": [(attention_sir_absc, "can_fold", lambda _: False)],
     }
     with ExitStack() as stack:

@@ -39,6 +39,13 @@ def find_packing(mask: Tensor) -> Packing:
     return Packing(mask, flat.nonzero()[:, 0], (flat.long().cumsum(0) - 1).clamp(min=0).view(mask.shape))
 
 
+def with_first(mask: Tensor) -> Tensor:
+    """Return the mask with its first cell chosen. A head then runs on every batch, as several processes need."""
+    chosen = mask.clone()
+    chosen[0, 0] = True
+    return chosen
+
+
 def compact(mask: Tensor) -> tuple[Tensor, Tensor]:
     """The columns that each row of a (B, L) mask chooses, as (B, M), and which of those entries are no filler."""
     before = mask.long().cumsum(1)

@@ -1,21 +1,20 @@
 """Runs a model over parsed documents, and decodes its logits into predicted documents."""
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
-from .document_absc import ASPECTS, MAX_ASPECTS, MAX_TOPICS, MENTIONED, Aspect, Document, Opinion, Topic, check_count
+from .document_absc import ASPECTS, MAX_ASPECTS, Aspect, Document, Opinion, check_count
 from .errors_absc import OutputError, located
-from .features_absc import DISTANCE_INPUTS, PADDING, TOPIC_INPUTS, AspectRow, FeatureBuilder, Window, sentence_cuts
+from .features_absc import DISTANCE_INPUTS, PADDING, AspectRow, FeatureBuilder, Window
 from .requests_absc import FUNCTIONS, Activation
-from .targets_absc import MAX_GAP, TARGET_COLUMNS, list_heads, list_pairs
+from .targets_absc import MAX_GAP, list_heads, list_pairs
 from .text_absc import Span
 from .trees_absc import LONGEST_FOUND, OTHER, Parse, choose_tag, read_spans
 
@@ -24,9 +23,6 @@ SUBWORDS_AT_ONCE = 2048  # in a batch on a CPU, which gains nothing from more. O
 ROWS_AT_ONCE = 1024  # whose features are in memory together
 ASPECTS_AT_ONCE = 128
 PAIRS_AT_ONCE = 1024
-PASSAGES_AT_ONCE = 64
-TOPICS_IN_A_ROW = 16
-NAME_SUBWORDS_AT_ONCE = 8192  # with their padding. Only unusually long names reach it
 SPAN_REACH = LONGEST_FOUND + 1  # in words. A run of tags that goes further is too long to be a span
 # The farthest word whose tag bears on a named aspect: past a gap to an opinion, and past another to a rival aspect.
 PAIR_REACH = 2 * (MAX_GAP + SPAN_REACH)
@@ -34,7 +30,6 @@ TAGGING = {"tagger": "tag", "opinions": "tag_opinions"}  # each head that tags, 
 LIKELY = 0.5
 REQUESTED = 0.5  # the probability above which an opinion is a request
 PRAISE = "positive"  # the class that a request never has
-NAMES_AT_ONCE = 128
 # A span of only these words is a fragment, and no opinion.
 FUNCTION_WORDS = frozenset(
     """a an the this that it its i we you they is are was were be been being am 's 're 'm has have had 've do does did
@@ -140,23 +135,6 @@ def is_about(pairings: Pairings, aspect: Span, found: Container[Span]) -> bool:
     return probability > LIKELY or all(pairings[rival].probability <= probability for rival in rivals)
 
 
-def list_passages(parse: Parse, windows: Sequence[range]) -> dict[range, list[range]]:
-    """Return the words of the passages that each window is asked about.
-
-    A sentence goes to the window that has it most in the middle. One that no window holds is asked in parts.
-    """
-    passages: dict[range, list[range]] = {window: [] for window in windows}
-    starts, stops = [window.start for window in windows], [window.stop for window in windows]  # both ascend
-    for start, stop in pairwise(sentence_cuts(parse.sentences)):
-        touched = windows[bisect_right(stops, start) : bisect_left(starts, stop)]
-        margins = {window: min(start - window.start, window.stop - stop) for window in touched}
-        if margins and max(margins.values()) >= 0:
-            touched = [max(touched, key=margins.__getitem__)]
-        for window in touched:
-            passages[window].append(range(max(start, window.start), min(stop, window.stop)))
-    return passages
-
-
 def assign_words(windows: Sequence[range]) -> dict[int, range]:
     """Give each word to the window that has it most in the middle."""
     owners: dict[int, range] = {}
@@ -175,7 +153,6 @@ class DecodingState:
     def __init__(self, builder: FeatureBuilder, documents: Sequence[Document], heads: Container[str]) -> None:
         self.builder, self.parse = builder, builder.parse
         self.finds = any(ASPECTS not in document.complete for document in documents)
-        self.topic_names = list(dict.fromkeys(topic.query for document in documents for topic in document.topics))
         named = dict.fromkeys(aspect.spans for document in documents for aspect in document.aspects)
         self.named_mentions = list(dict.fromkeys(span for spans in named for span in spans))
         self.needs_tags = self.finds or (bool(named) and "opinions" in heads)
@@ -184,15 +161,14 @@ class DecodingState:
             self.unclassified.setdefault(builder.words_around(spans), []).append(spans)
 
         sliding = builder.sliding_words
-        self.windows = builder.windows() if self.finds or self.topic_names else self.windows_near_aspects()
+        reads_all = self.finds or any(document.topics for document in documents)
+        self.windows = builder.windows() if reads_all else self.windows_near_aspects()
         self.untagged = deque(window.words for window in self.windows)
         self.owners = assign_words(sliding) if self.needs_tags and len(sliding) > 1 else {}
-        self.passages = list_passages(self.parse, sliding) if self.topic_names else {}
 
         self.tags: dict[str, dict[int, int]] = {head: {} for head in TAGGING}  # of the words that are in a span
         self.aspects: dict[Mentions, tuple[list[float], range]] = {}  # with their scores and their window's words
         self.opinions: dict[Span, dict[Span | None, Detection]] = {}
-        self.topics: dict[str, tuple[Detection, range]] = {}  # with the passage that most likely mentions each
 
     def windows_near_aspects(self) -> list[Window]:
         """Return the sliding windows that can change the answer about a named aspect."""
@@ -242,12 +218,9 @@ class DecodingState:
                 self.unclassified.setdefault(self.builder.words_around([span]), []).append((span,))
         return list(map(self.builder.window, self.unclassified))
 
-    def record_topic(self, name: str, passage: range, detection: Detection) -> None:
-        if name not in self.topics or detection.probability > self.topics[name][0].probability:
-            self.topics[name] = detection, passage
 
-
-Batch = Sequence[tuple[DecodingState, Window]]
+State = TypeVar("State", bound=DecodingState)
+Batch = Sequence[tuple[State, Window]]
 
 
 def batch_windows(windows: Batch, size: int, most_padding: float, most_subwords: float) -> Iterator[Batch]:
@@ -266,11 +239,9 @@ def batch_windows(windows: Batch, size: int, most_padding: float, most_subwords:
         yield batch
 
 
-@dataclass
 class OnePassDecoder(Decoder):
     """Runs a one-pass model or its export. One encoding of a window answers all that is asked of it."""
 
-    name_vectors: dict[str, Tensor] = field(default_factory=dict)
     state_class: ClassVar[type[DecodingState]] = DecodingState
 
     def __call__(self, documents: Sequence[Document], first: int = 0) -> list[Document]:
@@ -366,9 +337,6 @@ class OnePassDecoder(Decoder):
         ]
         self.classify(sentences, batch, found)
         self.pair(sentences, batch, found)
-        if any(state.topic_names for state, _ in batch):
-            is_bi_encoder = self.model.config.topic_head == "bi_encoder"
-            (self.match_topics if is_bi_encoder else self.ask_topics)(sentences, batch)
 
     def classify(self, sentences: Any, batch: Batch, found: Sequence[Sequence[Span]]) -> None:
         asked = [
@@ -405,64 +373,6 @@ class OnePassDecoder(Decoder):
             for (row, opinion, aspect, _), detection in zip(part, self.decode_pairs(logits), strict=True):
                 batch[row][0].opinions.setdefault(opinion, {})[aspect] = detection
 
-    def embed_names(self, names: Sequence[str], builder: FeatureBuilder) -> Tensor:
-        """Return the (names, D) mean states of topics' names. Each is encoded once, for all the texts of a call."""
-        special, vectors = self.processor.special_tokens, self.name_vectors
-        if len(vectors) > MAX_TOPICS:  # the requests each bring their own
-            vectors = self.name_vectors = {}
-        room = self.model.config.max_pieces - len(special.opening) - len(special.closing)
-        new = sorted((name for name in names if name not in vectors), key=len)
-        for part in in_parts(new, self.batch_size):
-            rows = [[*special.opening, *builder.name_ids(name)[:room], *special.closing] for name in part]
-            states = self.encode_ids(rows).states[-1].split(list(map(len, rows)))
-            vectors.update(zip(part, (own.mean(0) for own in states), strict=True))
-        return torch.stack([vectors[name] for name in names])
-
-    def match_topics(self, sentences: Any, batch: Batch) -> None:
-        """Score topics with the bi-encoder head, which compares each name's own encoding with each passage."""
-        asking: dict[tuple[str, ...], list[tuple[int, range]]] = {}
-        for row, (state, window) in enumerate(batch):
-            for names in in_parts(state.topic_names, NAMES_AT_ONCE):
-                asking.setdefault(tuple(names), []).extend((row, passage) for passage in state.passages[window.words])
-        for names, asked in asking.items():
-            vectors = self.embed_names(names, batch[0][0].builder)
-            for part in in_parts(asked, PASSAGES_AT_ONCE):
-                self.before_step()
-                columns = self.tensor([[batch[row][1].locate(passage)] for row, passage in part])
-                questions = vectors.expand(len(part), -1, -1), columns.expand(-1, len(names), -1)
-                logits = self.model.match_topics(sentences, self.tensor([row for row, _ in part]), *questions)
-                detections = iter(self.to_detections(logits.flatten(0, 1), self.model.config.topic_bias))
-                for row, passage in part:
-                    for name in names:
-                        batch[row][0].record_topic(name, passage, next(detections))
-
-    def ask_topics(self, sentences: Any, batch: Batch) -> None:
-        """Score topics with the cross-attention head, in which each name goes through the layers for each passage."""
-        asked = [
-            (row, passage, names)
-            for row, (state, window) in enumerate(batch)
-            for passage in state.passages.get(window.words, ())
-            for names in in_parts(state.topic_names, TOPICS_IN_A_ROW)
-        ]
-        name_ids = batch[0][0].builder.name_ids
-        sizes = (sum(len(name_ids(name)) for name in names) for names in {tuple(names) for _, _, names in asked})
-        rows_at_once = min(max(NAME_SUBWORDS_AT_ONCE // max(sizes, default=1), 1), PASSAGES_AT_ONCE)
-        for part in in_parts(asked, rows_at_once):
-            self.before_step()
-            rows = [
-                batch[row][0].builder.topic_inputs((name, batch[row][1].locate(passage)) for name in names)
-                for row, passage, names in part
-            ]
-            fillers: list[int | list[int]] = [0, TARGET_COLUMNS["topic_index"].filler, [0, 0]]
-            ids, index, passages = map(self.pad, ([row[name] for row in rows] for name in TOPIC_INPUTS), fillers)
-            logits = self.model.ask_topics(sentences, self.tensor([row for row, _, _ in part]), ids, index, passages)
-            is_first_subword = index.diff(dim=1, prepend=torch.full_like(index[:, :1], -1)) > 0
-            questions = [(batch[row][0], passage, name) for row, passage, names in part for name in names]
-            for (state, passage, name), detection in zip(
-                questions, self.to_detections(logits[is_first_subword], self.model.config.topic_bias), strict=True
-            ):
-                state.record_topic(name, passage, detection)
-
     def decode(self, state: DecodingState, document: Document) -> Document:
         """Return the document with the answers to what it asks. An opinion is listed once for each of its aspects."""
         parse, finds = state.parse, ASPECTS not in document.complete
@@ -489,16 +399,8 @@ class OnePassDecoder(Decoder):
             implicit = sorted(span for span, pairings in state.opinions.items() if is_implicit(pairings, found))
             opinions += [self.to_opinion(span, state.opinions[span][None], ()) for span in implicit]
 
-        topics = []
-        for topic in document.topics:
-            (probability, scores, _), words = state.topics[topic.query]
-            passage = parse.starts[words[0]], parse.ends[words[-1]]
-            label, is_mentioned = self.best_label(scores), probability > MENTIONED
-            topics.append(Topic(topic.name, label, is_mentioned, passage, scores, probability, topic.description))
         windowed = state.builder.sliding_words != [range(len(parse.words))]
-        return document._replace(
-            aspects=tuple(aspects), opinions=tuple(opinions), topics=tuple(topics), windowed=windowed
-        )
+        return document._replace(aspects=tuple(aspects), opinions=tuple(opinions), windowed=windowed)
 
     def to_opinion(self, span: Span, detection: Detection, aspects: tuple[int, ...]) -> Opinion:
         is_request = None if detection.request is None else detection.request > REQUESTED

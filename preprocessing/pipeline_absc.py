@@ -29,13 +29,14 @@ from .requests_absc import (
     number_chunks,
     read_defaults,
     read_options,
+    request_to_document,
     take_chunks,
-    to_document,
     with_length,
     with_pairs,
 )
 from .targets_absc import list_heads
 from .text_absc import Span
+from .topics_absc import TopicDecoder
 from .trees_absc import Parse, noun_phrases
 
 Request = str | Mapping[str, Any]
@@ -179,6 +180,8 @@ class AbscPipeline(Pipeline):
 
     @property
     def _decoder_class(self) -> type[Decoder]:
+        if "topics" in list_heads(self.model.config):
+            return TopicDecoder
         return OnePassDecoder if LAYOUTS[self.processor.layout].is_staged else Decoder
 
     def _check_processor(self, config: Any, processor: Any) -> None:
@@ -294,7 +297,7 @@ class AbscPipeline(Pipeline):
         documents = []
         for number, request in enumerate(requests, first):
             with located(number):
-                documents.append(to_document(request, call.defaults))
+                documents.append(request_to_document(request, call.defaults))
         documents = self._predict(documents, first, call)
         foreign: Sequence[str | None] = [None] * len(requests)
         if call.options.checks_language:

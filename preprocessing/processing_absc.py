@@ -381,4 +381,5 @@ setattr(importlib.import_module(__package__), __name__.rpartition(".")[2], sys.m
 INDIRECT_IMPORTS = """
 import .decoding_absc
 import .languages_absc
+import .topics_absc
 """

@@ -226,7 +226,7 @@ def read_defaults(aspects: object, topics: object, is_single: bool) -> Defaults:
     return Defaults(None if names is None else list(names), topics, is_single)
 
 
-def to_document(request: object, defaults: Defaults) -> Document:
+def request_to_document(request: object, defaults: Defaults) -> Document:
     """Check a request. One that names neither aspects nor topics asks for its aspects to be found."""
     read = defaults.read(request)
     aspects, topics = read.get("aspects"), read.get("topics")

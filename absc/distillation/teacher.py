@@ -20,12 +20,13 @@ from absc.models.heads import TAGGER_HEAD, TOPICS_HEAD, heads_of
 from absc.prediction.chunks import model_digest
 from absc.utils.downloads import cache_folder
 from absc.utils.files import BusyError, locked, read_json, write_durably
-from absc_preprocessing.decoding_absc import Batch, DecodingState, Detection, OnePassDecoder
+from absc_preprocessing.decoding_absc import Batch, Detection
 from absc_preprocessing.document_absc import MAX_ASPECTS, MAX_TOPIC_CHARACTERS, Document
 from absc_preprocessing.errors_absc import InputError, ModelError
 from absc_preprocessing.pipeline_absc import BATCH_SIZE, AbscPipeline
 from absc_preprocessing.requests_absc import take_chunks
 from absc_preprocessing.text_absc import Span
+from absc_preprocessing.topics_absc import TopicDecoder, TopicState
 from absc_preprocessing.trees_absc import noun_phrases
 
 ANSWERS_VERSION = 3  # of what is asked and kept, as a part of the cache's key
@@ -57,7 +58,7 @@ def flatten(detection: Detection) -> list[float]:
     return rounded([detection.probability, *detection.scores])
 
 
-class SoftState(DecodingState):
+class SoftState(TopicState):
     """Also keeps the probabilities that the pipeline only decides by."""
 
     def __init__(self, *args: Any) -> None:
@@ -85,7 +86,7 @@ class SoftState(DecodingState):
         return answer
 
 
-class SoftDecoder(OnePassDecoder):
+class SoftDecoder(TopicDecoder):
     state_class = SoftState
 
     def record_tags(self, head: str, probabilities: Tensor, batch: Batch) -> None:

@@ -14,7 +14,7 @@ from absc.utils.figures import visible
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import LAYOUTS
 from absc_preprocessing.pipeline_absc import AbscPipeline, Prediction
-from absc_preprocessing.requests_absc import Defaults, to_document
+from absc_preprocessing.requests_absc import Defaults, request_to_document
 from absc_preprocessing.text_absc import Span
 from absc_preprocessing.trees_absc import Parse, surface_offsets, walk_tree
 
@@ -112,7 +112,7 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     processor = pipe.processor
     layout = LAYOUTS[processor.layout]
     [prediction] = pipe(request)
-    [document] = pipe.preprocess([to_document(request, Defaults())])
+    [document] = pipe.preprocess([request_to_document(request, Defaults())])
     [builder] = processor.feature_builders([document])
     spans = document.aspects[0].spans if document.aspects else ((prediction["start"], prediction["end"]),)
     row = builder.aspect_row(spans)

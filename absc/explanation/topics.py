@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from absc_preprocessing.decoding_absc import OnePassDecoder
 from absc_preprocessing.features_absc import FeatureBuilder
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.text_absc import Span
+from absc_preprocessing.topics_absc import TopicDecoder
 from modeling_sir_absc.names_sir_absc import name_weights
 
 
@@ -19,7 +19,7 @@ def read_match_attention(
 ) -> NDArray:
     """Return the bi-encoder's (1, tokens) weights, with which the encoded name reads the last layer."""
     window = builder.window(words)
-    decoder = OnePassDecoder(pipe.model, pipe.processor, pipe.device, batch_size=1)
+    decoder = TopicDecoder(pipe.model, pipe.processor, pipe.device, batch_size=1)
     tokens = decoder.encode_ids([window.input_ids]).states[-1]
     is_read = torch.zeros(1, 1, len(tokens), dtype=torch.bool, device=tokens.device)
     is_read[..., slice(*window.locate(builder.parse.covering(passage)))] = True

@@ -19,7 +19,7 @@ from absc.export.quantizing import quantize
 from absc.models.heads import ASK_TOPICS, CLASSIFY, Stage, second_stages
 from absc.models.onnx_model import SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
 from absc_preprocessing.features_absc import LAYOUTS
-from modeling_sir_absc.onepass_sir_absc import Sentences
+from modeling_sir_absc.onepass_encoder_sir_absc import Sentences
 
 OPSET = 20  # which has GELU as one operator. The fused attention and layer norm of ONNX Runtime gain nothing on a CPU
 LARGEST_FILE = 2**31 - 2**26  # protobuf's limit, less room for the nodes

@@ -15,7 +15,7 @@ from absc.models.heads import ASK_TOPICS, CLASSIFY, MATCH_TOPICS, SCORE_PAIRS, T
 from absc.utils.extras import require
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.features_absc import DISTANCE_INPUTS, LAYOUTS
-from modeling_sir_absc.onepass_sir_absc import Sentences, merge_repeats
+from modeling_sir_absc.onepass_encoder_sir_absc import Sentences, merge_repeats
 
 FORMAT_VERSION = 2  # in which a stage may take only the last of the layers' states
 MOST_THREADS = 4  # Python's share of the work cannot run side by side, so more would only wait

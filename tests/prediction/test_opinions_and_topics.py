@@ -9,16 +9,10 @@ from helpers import DOCUMENTS, HEAD_DOCUMENTS, ROOT, WISH, assert_refused, round
 from safetensors.torch import load_file
 
 import absc
-from absc_preprocessing.decoding_absc import (
-    NAMES_AT_ONCE,
-    Detection,
-    OnePassDecoder,
-    is_about,
-    is_fragment,
-    is_implicit,
-)
+from absc_preprocessing.decoding_absc import Detection, OnePassDecoder, is_about, is_fragment, is_implicit
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.topics_absc import NAMES_AT_ONCE
 from absc_preprocessing.trees_absc import BEGIN
 
 CRASHES, PIZZA, FORTUNE, _, NOON = TEXTS = [row["text"] for row in DOCUMENTS]

@@ -15,7 +15,7 @@ from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import choose_window, grow_window
 from absc_preprocessing.parsing_absc import Parser
-from absc_preprocessing.requests_absc import Defaults, to_document
+from absc_preprocessing.requests_absc import Defaults, request_to_document
 from absc_preprocessing.trees_absc import Parse, named_paths, walk_part, walk_tree
 
 TEXT = "Good tea, bad cake, more cake."
@@ -81,7 +81,7 @@ def test_a_rows_other_columns_are_no_misspellings(pipe):
 )
 def test_a_column_that_only_resembles_a_key_is_ignored(column):
     row = {"text": TEXT, **column}
-    assert to_document(row, Defaults()) == Document(TEXT)
+    assert request_to_document(row, Defaults()) == Document(TEXT)
 
 
 def test_a_rows_own_topic_is_ignored_where_something_else_is_asked(pipe):

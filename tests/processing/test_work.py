@@ -11,7 +11,7 @@ from helpers import ROOT, rounded
 from spacy.tokens import Doc
 
 import absc
-from absc_preprocessing import decoding_absc, parsing_absc, pipeline_absc, text_absc
+from absc_preprocessing import decoding_absc, parsing_absc, pipeline_absc, text_absc, topics_absc
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import BEGIN
@@ -55,7 +55,7 @@ def test_long_names_of_topics_make_no_large_batch(pipe, monkeypatch):
     sizes, ask = [], pipe.model.ask_topics
     monkeypatch.setattr(pipe.model, "ask_topics", lambda *inputs: sizes.append(inputs[2].numel()) or ask(*inputs))
     pipe("Good tea. " * 8, topics=[f"{number} {'q ' * 48}" for number in range(32)])
-    assert max(sizes) <= decoding_absc.NAME_SUBWORDS_AT_ONCE < sum(sizes)
+    assert max(sizes) <= topics_absc.NAME_SUBWORDS_AT_ONCE < sum(sizes)
 
 
 @pytest.mark.parametrize(("device", "sizes"), [("cpu", [1, 5, 5, 5]), ("cuda", [16])])
