@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from absc.reporting.writing import Report, report
     from absc.training.starting import train
     from absc.training.trainer import AbscTrainer
+    from absc_preprocessing.errors_absc import InputError
     from absc_preprocessing.pipeline_absc import AbscPipeline
     from absc_preprocessing.processing_absc import AbscProcessor
 
@@ -28,6 +29,7 @@ __all__ = [
     "AbscProcessor",
     "AbscTrainer",
     "Explanation",
+    "InputError",
     "Report",
     "evaluate",
     "explain",
@@ -45,6 +47,7 @@ _HOMES = {
     "AbscProcessor": "absc_preprocessing.processing_absc",
     "AbscTrainer": "absc.training.trainer",
     "Explanation": "absc.explanation.explaining",
+    "InputError": "absc_preprocessing.errors_absc",
     "Report": "absc.reporting.writing",
     "evaluate": "absc.evaluation.scoring",
     "explain": "absc.explanation.explaining",
@@ -61,10 +64,12 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'absc' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'absc' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
 
 
 _register()

@@ -1,12 +1,17 @@
 """The error for a mistake that the user can put right."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+QUOTED = re.compile(r"'(?:\\.|[^'\\])*'" r'|"(?:\\.|[^"\\])*"')  # a string as `repr` writes it
+
 
 class InputError(ValueError):
-    """Its message gives the place, the cause and the fix. The command line prints it without a traceback.
+    """A mistake in the data or the arguments. The message gives the place, the cause and the fix.
+
+    It is a `ValueError`. The command line prints it without a traceback, and exits with code 2.
 
     Attributes:
         text_index: The position of the faulty text among those of one call, or None if no one text is at fault.
@@ -44,6 +49,10 @@ def nearest_key(key: object, known: Iterable[str]) -> str | None:
 
 
 def excerpt(value: object, limit: int = 80) -> str:
-    """A value as it is quoted in a message."""
+    """Quote a value for a message. A long one is cut, and a string that is cut keeps its closing quote."""
     quoted = repr(value)
-    return quoted if len(quoted) <= limit else f"{quoted[: limit - 3]}..."
+    if len(quoted) <= limit:
+        return quoted
+    start = f"{quoted[: limit - 4]}..."
+    unclosed = re.search("['\"]", QUOTED.sub("", start))
+    return start + (unclosed[0] if unclosed else "")

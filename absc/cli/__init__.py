@@ -30,6 +30,7 @@ from absc.cli import (
     topics,
     train,
 )
+from absc.utils.keywords import naming_flags
 from absc_preprocessing.errors_absc import InputError
 
 COMMANDS = {
@@ -98,7 +99,7 @@ def messages_on_stderr() -> Iterator[None]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        with messages_on_stderr():
+        with messages_on_stderr(), naming_flags():
             run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
