@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from absc.data.readers.inputs import NO_COLUMN
 from absc.data.writers import WRITERS
 from absc.prediction.answers import Answerer
 from absc.prediction.merging import merge, rejects_file
-from absc.prediction.survey import Survey, take_survey
+from absc.prediction.scanning import InputScan, scan_input
 from absc.prediction.terms_file import Names, gather_terms
 from absc.prediction.topics_file import AskedTopic, AskedTopics, gather_topics
 from absc.utils.files import naming_failure
@@ -65,42 +66,62 @@ def predict_file(
         written.check([source, terms_file, topics_file])
     terms, topics, reading = gather_names(reading, aspects, terms_file, topics, topics_file)
     file = Input(source, reading, wants_labels=False)
-    survey = take_survey(file, quiet=not is_main)
+    scan = scan_input(file, quiet=not is_main)
     with naming_failure(output):
-        return run(load, survey, terms, topics, target)
+        return predict_chunks(partial(load_for_bulk, load), scan, target, terms, topics)
 
 
-def run(
-    load: Callable[[], Any], survey: Survey, terms: Terms | None, topics: Sequence[AskedTopic], output: OutputFile
+def load_for_bulk(load: Callable[[], Any]) -> Any:
+    """Load the pipeline, and tune the process's memory for a long run. This is for commands, as it cannot be undone."""
+    pipe = load()
+    if pipe.device.type == "cpu":
+        prepare_for_predicting()  # the memory that it keeps goes back after each chunk
+    return pipe
+
+
+def describe_job(
+    pipe: Any, scan: InputScan, terms: Terms | None = None, topics: Sequence[AskedTopic] = ()
+) -> dict[str, Any]:
+    """Return what decides the predictions. Two jobs with the same description give the same output."""
+    from absc.prediction.chunks import model_digest
+
+    return {
+        "input": hashlib.sha256("".join(scan.digests).encode()).hexdigest(),
+        "model": model_digest(pipe),
+        "aspects": terms.topics if terms else "given" if scan.names_aspects else "found",
+        **({"topics": topics} if topics else {}),
+    }
+
+
+def predict_chunks(
+    load: Callable[[], Any],
+    scan: InputScan,
+    output: OutputFile,
+    terms: Terms | None = None,
+    topics: Sequence[AskedTopic] = (),
 ) -> dict[str, int] | None:
-    from absc.prediction.chunks import ChunkStore, model_digest
+    """Predict the chunks that no earlier run finished, write the output, and return the counts in the main process."""
+    from absc.prediction.chunks import ChunkStore
     from absc.prediction.processes import join_processes
 
     with join_processes() as processes:
         pipe = load()
-        answer = Answerer(pipe, survey.file, terms, survey.names_aspects, topics)
+        answer = Answerer(pipe, scan.file, terms, scan.names_aspects, topics)
         columns = answer.columns()
         if not processes.rank:
-            warn_before_predicting(survey.sample, pipe.processor)
+            warn_before_predicting(scan.sample, pipe.processor)
         store = ChunkStore(output.path)
-        if pipe.device.type == "cpu":
-            prepare_for_predicting()  # the memory that it keeps goes back after each chunk
-        job = {
-            "input": hashlib.sha256("".join(survey.digests).encode()).hexdigest(),
-            "model": model_digest(pipe),
-            "aspects": terms.topics if terms else "given" if survey.names_aspects else "found",
-            **({"topics": topics} if topics else {}),
-        }
+        job = describe_job(pipe, scan, terms, topics)
         with nullcontext() if processes.rank else store.begin(job):
             processes.wait()
-            mine = range(processes.rank, len(survey.sizes), processes.size)
+            mine = range(processes.rank, len(scan.sizes), processes.size)
             left = {chunk for chunk in mine if not store.path(chunk).exists()}
-            total, to_do = (sum(survey.sizes[chunk] for chunk in chunks) for chunks in (mine, left))
+            total, to_do = (sum(scan.sizes[chunk] for chunk in chunks) for chunks in (mine, left))
             title = "Predicting" if processes.size == 1 else f"Predicting, process 1 of {processes.size}"
             with tqdm(
                 desc=title, total=total, initial=total - to_do, unit=" rows", disable=processes.rank > 0
             ) as progress:
-                for chunk, rows in enumerate(survey.chunks() if left else ()):
+                for chunk, rows in enumerate(scan.chunks() if left else ()):
                     if chunk in left:
                         store.save(chunk, answer(rows))
                         return_freed_memory()
@@ -108,5 +129,5 @@ def run(
             processes.wait()
             if processes.rank:
                 return None
-            answer.report_unmatched(map(store.load, range(len(survey.sizes))))
-            return merge(survey, store.load, columns, store.folder, output)
+            answer.report_unmatched(map(store.load, range(len(scan.sizes))))
+            return merge(scan, store.load, columns, store.folder, output)

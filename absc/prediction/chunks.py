@@ -31,7 +31,7 @@ CHANGES = {
 
 
 def model_digest(pipe: Any) -> str:
-    """Of all that shapes an answer, wherever the checkpoint lies."""
+    """Return a digest of everything in the pipeline that affects its results. The checkpoint's path does not."""
     model, processor, digest = pipe.model, pipe.processor, hashlib.sha256()
     settings = comparable(json.loads(model.config.to_json_string()))
     vocabulary = processor.tokenizer.get_vocab()
@@ -47,6 +47,8 @@ def model_digest(pipe: Any) -> str:
 
 
 class ChunkStore:
+    """The folder `OUTPUT.unfinished`, with a description of the job and a file for each finished chunk."""
+
     def __init__(self, output: Path) -> None:
         self.folder = output.with_name(f"{output.name}.unfinished")
 
@@ -77,6 +79,16 @@ class ChunkStore:
             elif chunks:
                 logger.info("Resuming from %s", self.folder)
             yield
+        self.remove()
+
+    def discard(self, job: dict[str, Any]) -> None:
+        """Remove what a kill left of this job after its output was written. Another job's chunks stay."""
+        if read_json(self.folder / JOB_FILE) == {"format_version": FORMAT_VERSION, **job}:
+            self.remove()
+
+    def remove(self) -> None:
+        for chunk in self.folder.glob("chunk-*.json"):  # first, as chunks with no job file would be someone else's
+            chunk.unlink()
         shutil.rmtree(self.folder)
 
     def save(self, chunk: int, answers: list[Any]) -> None:

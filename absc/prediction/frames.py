@@ -21,7 +21,7 @@ from absc.models.loading import load_for_command
 from absc.prediction.answers import Answer, Answerer
 from absc.prediction.bulk import gather_names
 from absc.prediction.merging import free_names, result_rows
-from absc.prediction.survey import CHUNK_ROWS
+from absc.prediction.scanning import CHUNK_ROWS
 from absc.prediction.terms_file import read_names
 from absc.prediction.topics_file import AskedTopic, read_topics_keyword
 from absc.utils.values import label_map

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from absc.data.readers.result_columns import (
     TEXT_COLUMN,
 )
 from absc.data.writers import WRITERS, XLSX_CHARACTERS, as_text, fits_xlsx, offsets_as_written, report_quotes, write_csv
-from absc.prediction.survey import Survey
+from absc.prediction.scanning import InputScan
 from absc.utils.outputs import OutputFile
 
 REJECT_COLUMNS = dict.fromkeys(("line", FIRST_COLUMN, "cause", "start_of_row"))
@@ -40,7 +41,7 @@ def rejects_path(output: Path) -> Path:
 
 
 def rejects_file(output: OutputFile) -> OutputFile:
-    return OutputFile(rejects_path(output.path), output.overwrite, "The rejected rows beside --output_file")
+    return replace(output, path=rejects_path(output.path), flag=f"The rejected rows beside {output.flag}")
 
 
 def result_types(
@@ -62,7 +63,7 @@ def result_types(
 
 
 def flatten(result: Mapping[str, Any]) -> dict[str, Any]:
-    """A result as cells: a column for each class, and its opinions' words in one."""
+    """Return a result as cells, with a column for each class's score and one for the words of its opinions."""
     scores = {f"score_{name}": score for name, score in result.get("scores", {}).items()}
     words = OPINION_SEPARATOR.join(opinion["text"] for opinion in result.get("opinions", ()))
     return {**result, **scores, "opinion": words or None}
@@ -80,7 +81,7 @@ def result_rows(number: int, row: Row, results: Sequence[Mapping[str, Any]]) -> 
 
 
 def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
-    """A name that the input has too, in any case, gets a prefix until it is the input's no more."""
+    """Return a name for each wanted column. One that the input has too, in any case, is prefixed until it is unique."""
     used, names = {name.strip().casefold() for name in taken}, {}
     for name in wanted:
         names[name] = name
@@ -90,14 +91,14 @@ def free_names(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
 
 
 def merge(
-    survey: Survey, load: Callable[[int], list[Any]], ours: dict[str, type], scratch: Path, output: OutputFile
+    scan: InputScan, load: Callable[[int], list[Any]], ours: dict[str, type], scratch: Path, output: OutputFile
 ) -> dict[str, int]:
-    """Write both files, each whole or not at all, and return the counts."""
-    names, suffix = free_names(ours, survey.columns), output.path.suffix.lower()
+    """Write the output and the rejects file, each whole or not at all, and return the counts."""
+    names, suffix = free_names(ours, scan.columns), output.path.suffix.lower()
     counts = Counter(dict.fromkeys(("rows", "aspects", *COUNTED.values(), "rejected"), 0))
 
     def rows(reject: Callable[[str], object]) -> Iterator[dict[str, Any]]:
-        for chunk, chunk_rows in enumerate(survey.chunks()):
+        for chunk, chunk_rows in enumerate(scan.chunks()):
             for row, answer in zip(chunk_rows, load(chunk), strict=True):
                 counts["rows"] += 1
                 if suffix == ".xlsx" and not isinstance(answer, str) and not all(map(fits_xlsx, row.cells.values())):
@@ -114,7 +115,7 @@ def merge(
                     found = offsets_as_written(output.path, row.cells.get(result[TEXT_COLUMN], ""), result)
                     yield row.cells | {name: found.get(key) for key, name in names.items()}
 
-    columns = {name: survey.file.types.get(name, kinds) for name, kinds in survey.columns.items()}
+    columns = {name: scan.file.types.get(name, kinds) for name, kinds in scan.columns.items()}
     columns |= {names[key]: {kind} for key, kind in ours.items()}
     draft, rejects = scratch / f"output{suffix}", scratch / "rejects.csv"
     with (scratch / "rejects.jsonl").open("w+", encoding="utf-8") as spool:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -37,8 +37,8 @@ from absc.data.readers.result_columns import (
 from absc.data.readers.spreadsheets import is_converted, restore
 from absc.data.readers.written import indexed_column
 from absc.prediction.merging import rejects_path
-from absc.reporting import sentences
 from absc.reporting.cells import as_cell, as_words, is_missing, visible_words
+from absc.reporting.sentences import cut_sentence, passage_span
 from absc_preprocessing.document_absc import is_whole_number
 from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.text_absc import find_mentions
@@ -80,11 +80,11 @@ class Mention(NamedTuple):
 
     def sentence(self) -> tuple[str, str, str]:
         """Return the sentence in three parts: before the mention, the mention, and after it."""
-        return sentences.cut_sentence(self.text, self.start, self.end)
+        return cut_sentence(self.text, self.start, self.end)
 
     def passage(self) -> tuple[int, int]:
         """Return the offsets of the clause of `text` that holds the mention and its opinions."""
-        return sentences.passage_span(self.text, self.start, self.end, self.opinions)
+        return passage_span(self.text, self.start, self.end, self.opinions)
 
 
 class ColumnRoles(NamedTuple):
@@ -93,6 +93,12 @@ class ColumnRoles(NamedTuple):
     results: Mapping[str, str]
     own: list[str]  # the input's columns
     asked: list[str | None]
+
+
+def find_column(names: Iterable[str], column: str) -> str | None:
+    """Return the name that a flag's `column` stands for. It may differ in case and spacing."""
+    fitting = [name for name in names if name_key(restore(name)) == name_key(column)]
+    return column if column in fitting else next(iter(fitting), None)
 
 
 def list_text_columns(rows: Sequence[Row]) -> list[str]:
@@ -111,6 +117,12 @@ def is_review(results: Mapping[str, Any], texts: Sequence[str]) -> bool:
     return bool(as_cell(results["aspect"]) or (is_numbered and (status or has_text)))
 
 
+def read_theme(theme: object, bare_verdict: object) -> tuple[str | None, bool]:
+    """Return a mention's theme, and whether it is a bare verdict. A theme that was typed in beside one wins."""
+    name = as_words(theme)
+    return (None, is_true(bare_verdict)) if is_missing(name) else (name, False)
+
+
 def count_rejects(predictions: Path) -> int:
     """Return the number of rows that `absc predict` wrote beside this file, and not into it."""
     with suppress(OSError, csv.Error), rejects_path(predictions).open(encoding="utf-8", errors="replace") as file:
@@ -125,6 +137,7 @@ class Predictions:
     Args:
         columns: The user's columns whose cells each review keeps, each with the flag that named it.
         classes: Sentiments from bad to good. Other classes are in the model's order, and then any that were typed in.
+        mention_lines: Where each of `mentions` stands in the file.
         unanswered: The number of rows whose text was blank or bad, or that `predict` did not write.
         placeholders: The review and the column of each text that only says that there is no answer.
         predicted_columns: Those of `columns` that `predict` wrote, which differ within a review.
@@ -136,6 +149,7 @@ class Predictions:
     classes: list[str] = field(default_factory=list)
     reviews: list[Review] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
+    mention_lines: list[int] = field(default_factory=list)
     unanswered: int = 0
     placeholders: set[tuple[int, str]] = field(default_factory=set)
     predicted_columns: set[str] = field(default_factory=set)
@@ -215,13 +229,9 @@ class Predictions:
             scores = [name.strip() for key, name in results.items() if key.startswith(CLASS_SCORE)]
             self.classes = [re.sub(f"(?i)^.*?{CLASS_SCORE}", "", name) for name in scores]
 
-        def find(column: str) -> str | None:
-            fitting = [name for name in names if name_key(restore(name)) == name_key(column)]
-            return column if column in fitting else next(iter(fitting), None)
-
         self.has_themes |= THEME in results
         ours = set(results.values())
-        asked = [find(column) for column, _ in self.columns]
+        asked = [find_column(names, column) for column, _ in self.columns]
         self.predicted_columns |= ours.intersection(asked) - {results[FIRST_COLUMN]}
         return ColumnRoles(results, [name for name in names if name not in ours], asked)
 
@@ -240,6 +250,7 @@ class Predictions:
             self.placeholders.add((review, as_cell(results.get(TEXT_COLUMN))))
         elif mention:
             self.mentions.append(mention)
+            self.mention_lines.append(row.line)
 
     def read_mention(self, review: int, results: Mapping[str, Any], row: Row, layout: ColumnRoles) -> Mention:
         start, end = read_offset(results["start"]), read_offset(results["end"])
@@ -255,7 +266,7 @@ class Predictions:
                 name: cell for name in ([column] if column else layout.own) if isinstance(cell := row.cells[name], str)
             }
             source, start, end = self.find_aspect(texts, aspect, start, end)
-        theme = None if is_missing(name := as_words(results.get(THEME))) else name
+        theme, is_verdict = read_theme(results.get(THEME), results.get(BARE_VERDICT))
         return Mention(
             review,
             self.name_class(label),
@@ -269,7 +280,7 @@ class Predictions:
             score=read_score(results.get("score")),
             theme=theme,
             request=is_true(results.get("request")),
-            is_verdict=theme is None and is_true(results.get(BARE_VERDICT)),  # a theme that was typed in wins
+            is_verdict=is_verdict,
         )
 
     def name_class(self, label: str) -> str:

@@ -3,6 +3,7 @@
 from absc.data.readers.merging import SENTIMENTS, meaning_of
 from absc.reporting.findings import list_names
 from absc.reporting.mentions import Predictions
+from absc.reporting.options import ReportOptions, ReviewColumns
 from absc.reporting.ratings import Ratings
 from absc.reporting.tally import Tally
 from absc_preprocessing.errors_absc import excerpt
@@ -21,7 +22,7 @@ def note_rows(predictions: Predictions) -> list[str]:
 
 
 def note_dates(tally: Tally, relative: list[str]) -> list[str]:
-    """`relative` has the date of each review that could not be placed without the day of the export."""
+    """Note the reviews with no usable date. `relative` has those dates that need the day of the export."""
     notes = []
     undated = tally.timeline.of_review.count(-1) if tally.timeline else tally.size
     if others := undated - len(relative):
@@ -56,3 +57,14 @@ def note_labels(predictions: Predictions, tally: Tally) -> list[str]:
             f"{column!r} is a column of the predictions, so a review counts once for each of its values there."
         )
     return notes
+
+
+def list_notes(predictions: Predictions, tally: Tally, options: ReportOptions, columns: ReviewColumns) -> list[str]:
+    notes = note_rows(predictions)
+    if predictions.has_themes and not any(mention.theme for mention in predictions.mentions):
+        notes.append("No mention has a theme, as happens with few reviews, so the report groups them by aspect.")
+    if options.date_column is not None:
+        notes += note_dates(tally, columns.relative_dates)
+    if options.rating_column is not None:
+        notes += note_ratings(tally, columns.ratings)
+    return notes + note_labels(predictions, tally)

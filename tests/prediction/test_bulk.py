@@ -19,7 +19,7 @@ from openpyxl import load_workbook
 import absc
 from absc.data import writers
 from absc.data.readers import Input
-from absc.prediction import survey
+from absc.prediction import scanning
 from absc.prediction.chunks import ChunkStore
 
 TEXTS = [row["text"] for row in TAGGED]
@@ -216,10 +216,10 @@ def test_two_processes_give_the_same_rows(unbroken, tagger, tmp_path):
     done = subprocess.run(list(map(str, [*command, "run_absc.py", *flags])), cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout.count('"rows": 700') == 1
-    assert f"/{len(MANY) - survey.CHUNK_ROWS} " in done.stderr  # the first process's share
+    assert f"/{len(MANY) - scanning.CHUNK_ROWS} " in done.stderr  # the first process's share
     assert read_jsonl(tmp_path / "out.jsonl") == [pytest.approx(row, abs=1e-5) for row in unbroken[1]]
 
 
 def test_rows_have_the_digest_by_which_a_job_of_format_1_resumes():
-    [(_, digest)] = survey.read_chunks(Input("rows.csv", data="id,text\n1,Good café\n2,Bad cake\n".encode()))
+    [(_, digest)] = scanning.read_chunks(Input("rows.csv", data="id,text\n1,Good café\n2,Bad cake\n".encode()))
     assert digest == "783b922b3fabfb18d68f4c13a3a2fd854f73c9bed13f01a6371d6c97aba13d09"
