@@ -29,7 +29,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def list_aspect_rows(reading: Reading, labeller: Labeller) -> list[dict[str, Any]]:
-    """A row for each aspect, or for each text of a file that has none."""
+    """Return a row for each aspect, or for each text if the file has no aspects."""
     reading.notes[LAYERS_LEFT_OUT] += sum(bool(document.opinions or document.topics) for document in reading.documents)
     examples = labeller.examples(reading)
     if reading.examples:

@@ -1,4 +1,4 @@
-"""The flags that several commands share."""
+"""Defines the flags that several commands share."""
 
 from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -17,7 +17,7 @@ DATASETS = f"a data set's folder or Hub name, or one of {', '.join(named_sets.NA
 
 
 def checked(convert: Callable[[str], T]) -> Callable[[str], T]:
-    """As a flag's `type`. argparse would put a message of its own in the place of an InputError's."""
+    """Wrap a parser for use as a flag's `type`, so that argparse keeps the message of an InputError."""
 
     def flag_type(text: str) -> T:
         try:
@@ -42,7 +42,7 @@ class Once(Action):
 
 
 def read_options(options: Namespace) -> ReadOptions:
-    """The values of `add_file_flags`."""
+    """Collect the values of the flags that `add_file_flags` adds."""
     flags: dict[str, Any] = {option.name: getattr(options, option.name, None) for option in fields(ReadOptions)}
     if isinstance(flags["text_column"], list):
         flags["text_column"] = text_column_option(flags["text_column"])

@@ -1,4 +1,4 @@
-"""What several commands print."""
+"""Formats and prints the results that several commands share."""
 
 import sys
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from absc_preprocessing.document_absc import MENTIONED
 
 
 def write_out(text: str) -> None:
-    """As UTF-8, because the locale's encoding may not have every character of a user's text."""
+    """Write to stdout as UTF-8, because the locale's encoding may lack characters of a user's text."""
     sys.stdout.buffer.write(text.encode())
     sys.stdout.flush()
 
@@ -23,7 +23,7 @@ def name_of(result: dict[str, Any]) -> str:
 
 
 def format_result(result: dict[str, Any], width: int) -> str:
-    """A line with the aspect or the topic, its label and score, and then the words that they rest on."""
+    """Return a line with the aspect or topic, its label and score, and the words that support them."""
     cells = [f"{name_of(result):{width}}", f"{result['label']:8}", f"{result['score']:.2f}"]
     if "mentioned" in result:
         if result["mentioned"] <= MENTIONED:

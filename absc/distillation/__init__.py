@@ -1,1 +1,1 @@
-"""`absc distill`: a small model without a parser learns from the answers of a larger one."""
+"""Implements `absc distill`, which trains a small model without a parser on the predictions of a larger one."""

@@ -1,4 +1,4 @@
-"""How closely, and how much faster, a student answers texts that it did not learn from."""
+"""Measures a student's agreement with its teacher, and the speed of both, on held-out texts."""
 
 import logging
 import time
@@ -23,7 +23,7 @@ def texts_a_second(pipe: AbscPipeline, requests: Sequence[dict[str, Any]]) -> fl
 
 
 def answerable(documents: Sequence[Document], pipe: AbscPipeline) -> list[Document]:
-    """Those that the model does not refuse. This also warms it up."""
+    """Return the documents that the model can process, and log the others. This also warms the model up."""
     has_tagger = TAGGER_HEAD in heads_of(pipe.model.config)
     aspects: list[str] | None = None if has_tagger else []
     requests = [{"text": document.text, "aspects": aspects} for document in documents]
@@ -39,7 +39,7 @@ def answerable(documents: Sequence[Document], pipe: AbscPipeline) -> list[Docume
 def compare(
     teacher: AbscPipeline, student: AbscPipeline, held_out: Sequence[Document], topics: Sequence[str]
 ) -> dict[str, Any]:
-    """The scores of `absc evaluate`, with the teacher's answers for the truth, and each model's speed."""
+    """Score the student with the teacher's predictions as gold labels, and time both models."""
     own_topics = [Document("", topics=tuple(map(Topic, topics)))]
     with warnings.catch_warnings(action="ignore"):  # that noun phrases stand in for aspects
         held_out = answerable(answerable(held_out, teacher), student)

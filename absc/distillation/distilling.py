@@ -1,4 +1,4 @@
-"""From a teacher and files of reviews to a training run."""
+"""Prepares a training run from a teacher and files of reviews."""
 
 import hashlib
 import json
@@ -44,7 +44,7 @@ MOST_HELD_OUT = 300
 
 
 def read_reviews(config: TrainConfig, files: Sequence[str], sets: Sequence[MixedSet]) -> list[Document]:
-    """The distinct texts of the files, less those that a set of the mix is scored on."""
+    """Return the distinct texts of the files, except those in a validation or test split of the mix."""
     options = replace(config.reading, aspect_column=NO_COLUMN)
     texts = [text for file in files for text in read_file(file, options, needs_aspects=False, wants_layers=False).texts]
     distinct = {loose_key(text.text): Document(text.text, place=text.place) for text in reversed(texts)}
@@ -78,14 +78,14 @@ def ask_teacher(teacher: Teacher, reviews: Sequence[Document], processor: AbscPr
 
 
 def describe_teacher(name: str) -> dict[str, Any]:
-    """For the student's record: the teacher, and the data whose terms may pass on."""
+    """Return the teacher's name and training data for the student's record, as that data's terms may apply."""
     record = read_record(Path(name))
     return {"teacher": source_name(name), "teacher_data": {fact: record[fact] for fact in DATA_FACTS if fact in record}}
 
 
 @dataclass
 class Distillation:
-    """Stands in for the `prepare` of `absc train`."""
+    """Prepares a student and its training rows. `absc distill` calls it in place of `absc train`'s `prepare`."""
 
     teacher_name: str
     load_teacher: Callable[[], AbscPipeline]

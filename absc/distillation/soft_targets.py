@@ -1,4 +1,4 @@
-"""Training rows whose targets are a teacher's probabilities."""
+"""Builds training rows whose targets are a teacher's probabilities."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -32,7 +32,7 @@ def soften(row: Mapping[str, Any], classes: int) -> dict[str, Any]:
 
 
 def detection_target(probabilities: Sequence[float]) -> list[float]:
-    """The label of a pair or a topic counts as much as that is likely to be there."""
+    """Return the soft target of a pair or a topic: its probability, then each class's, weighted by the first."""
     presence, *classes = probabilities
     return [presence, *(presence * probability for probability in classes)]
 
@@ -48,7 +48,7 @@ def tag_targets(words: Sequence[tuple[Span, list[float]]], parse: Parse) -> list
 
 
 def pair_targets(answer: SoftAnswer, parse: Parse, window: Window, with_requests: bool) -> dict[str, list[Any]]:
-    """Return the window's pairs with their targets. A request counts as much as its pair is likely."""
+    """Return the window's opinion-aspect pairs with their targets. A request is weighted by its pair's probability."""
     pairs, targets, requests = [], [], []
     for number, (opinion, aspect, probabilities) in enumerate(answer["pairs"]):
         places = [parse.covering(span) for span in (opinion, aspect) if span is not None]

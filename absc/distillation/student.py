@@ -1,4 +1,4 @@
-"""The student: a one-pass model that uses no tree, with the teacher's heads and classes."""
+"""Builds the student, a one-pass model that has the teacher's heads and classes and uses no dependency tree."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ SETTINGS = {"g_token": "none", "distance": "surface", "daa": "none", "vdc": "inc
 
 
 def keep_layers(model: Any, count: int) -> Any:
-    """A model with so many of the layers, evenly spaced from the first to the last."""
+    """Return a model with only `count` of the encoder's layers, evenly spaced from the first to the last."""
     layers = model.base_model.encoder["layer"]
     if count > len(layers):
         raise InputError(f"--layers {count} is more than the backbone has. Use {len(layers)} or fewer.")

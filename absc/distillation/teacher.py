@@ -1,4 +1,7 @@
-"""A teacher's probabilities for unlabelled texts. They are placed by characters, so any student can use them."""
+"""Computes and caches a teacher's probabilities for unlabelled texts.
+
+They are located by character offsets, so a student with any tokenizer can use them.
+"""
 
 import hashlib
 import json
@@ -36,7 +39,10 @@ OWN_NAMES_A_TEXT = 2
 
 
 class SoftAnswer(TypedDict):
-    """A pair or a topic has the probability that it is there, and then each class's."""
+    """Holds a teacher's probabilities for one text.
+
+    For a pair or a topic, the first number is the probability that it is present. The class probabilities follow.
+    """
 
     aspects: list[tuple[Span, list[float]]]
     tags: dict[str, list[tuple[Span, list[float]]]]  # of each word, for each head that tags
@@ -59,7 +65,7 @@ def flatten(detection: Detection) -> list[float]:
 
 
 class SoftState(TopicState):
-    """Also keeps the probabilities that the pipeline only decides by."""
+    """Keeps the probabilities of tags and topics, which ordinary decoding discards once it has chosen the best."""
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -99,7 +105,7 @@ class SoftDecoder(TopicDecoder):
 
 
 class Teacher:
-    """`topics` are the user's own names, which are asked beside usual ones."""
+    """Labels texts with a pipeline's probabilities. It asks about the user's `topics` as well as common ones."""
 
     def __init__(self, pipe: AbscPipeline, topics: Sequence[str]) -> None:
         self.pipe = pipe
@@ -109,10 +115,10 @@ class Teacher:
         self.digest = model_digest(pipe)
 
     def ask(self, document: Document) -> Document:
-        """Return the questions about a parsed text, beside the aspects that a tagging head finds.
+        """Return the aspects and topics to ask about in a parsed text, in addition to those that the tagger finds.
 
-        Its noun phrases are classified, since a user may name one that the tagger would not. The topics' names vary,
-        and one is a word of the text, so that the student learns to read a name.
+        Noun phrases are classified, since a user may name one that the tagger would not find. The topic names vary, and
+        one is taken from the text, so that the student learns to generalise to new names.
         """
         phrases = noun_phrases(with_tree(document, self.pipe.processor.parser).parse)[:MAX_ASPECTS]
         names = []
@@ -137,7 +143,7 @@ class Teacher:
         return [state.soft_answer() for state in states]
 
     def read_or_refuse(self, texts: Sequence[str]) -> list[SoftAnswer | str]:
-        """A text that the teacher refuses gets the cause."""
+        """Return each text's probabilities, or the error message for a text that the teacher cannot process."""
         try:
             return list(self.read(texts))
         except ModelError as error:

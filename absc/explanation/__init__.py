@@ -1,1 +1,1 @@
-"""Pictures of the dependency tree, and of what a model attends to."""
+"""Draws the dependency tree and the attention behind a prediction."""

@@ -1,4 +1,4 @@
-"""What a model attends to for one aspect or topic, by word and averaged over its heads."""
+"""Extracts a model's attention for one aspect or topic, summed by word and averaged over the attention heads."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -78,7 +78,10 @@ def by_layer(tensors: Any) -> NDArray:
 
 
 def run_model(pipe: AbscPipeline, features: dict[str, list[int]]) -> tuple[str, NDArray | None, NDArray | None]:
-    """Who attends, its (layers, tokens) or (layers, tokens, tokens) weights, and Auto-VDC's."""
+    """Return the name of the token that attends, its attention weights, and Auto-VDC's weights.
+
+    The attention weights are (layers, tokens), or (layers, tokens, tokens) for TextGT.
+    """
     model, batch = pipe.model, {k: v.to(pipe.device) for k, v in pipe.processor.collate([features]).items()}
     layout = LAYOUTS[model.config.layout]
     with torch.no_grad():
@@ -97,7 +100,7 @@ def run_model(pipe: AbscPipeline, features: dict[str, list[int]]) -> tuple[str, 
 
 
 def describe_findings(prediction: Prediction) -> list[str]:
-    """The notes on a topic's passage, or on an aspect's opinions."""
+    """Return the captions about a topic's passage, or about an aspect's opinions."""
     if "topic" in prediction:
         return [f"The name reads the passage in bold. It is mentioned with probability {prediction['mentioned']:.2f}."]
     return [
@@ -108,7 +111,7 @@ def describe_findings(prediction: Prediction) -> list[str]:
 
 
 def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer: int | None) -> View:
-    """`request` asks the pipeline about one aspect, or one topic."""
+    """Run a request for one aspect or one topic, and collect everything that its picture shows."""
     processor = pipe.processor
     layout = LAYOUTS[processor.layout]
     [prediction] = pipe(request)

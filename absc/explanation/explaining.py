@@ -1,4 +1,4 @@
-"""`absc.explain`."""
+"""Implements `absc.explain`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -23,18 +23,21 @@ Model = str | os.PathLike[str] | AbscPipeline
 
 
 class Explanation:
-    """What `explain` returns. A notebook shows it inline."""
+    """Holds the picture that `absc.explain` returns. A notebook displays it inline."""
 
     def __init__(self, views: Sequence[View]) -> None:
         self._views = views
 
     @property
     def predictions(self) -> list[Prediction]:
-        """Each model's result, as the pipeline gives it."""
+        """Return each model's result, as the pipeline gives it."""
         return [view.prediction for view in self._views]
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write HTML, PNG or SVG, by the name's ending. `overwrite` also replaces a file that is not ours."""
+        """Write the picture as HTML, PNG or SVG, according to the file's extension.
+
+        An existing file is replaced only if syntax-absc wrote it and it is unchanged, or if `overwrite` is true.
+        """
         kind = check_picture_file(target := OutputFile(Path(path), overwrite, "save"))
         content = page(self._views).encode() if kind == "html" else render(lambda: draw(self._views), kind)
         target.write(content)
@@ -56,7 +59,7 @@ def open_model(model: Model) -> tuple[AbscPipeline, str]:
 
 
 def make_request(text: str, aspect: str | Mapping[str, Any]) -> dict[str, Any]:
-    """The checked request for one aspect or topic."""
+    """Validate a text with one aspect or topic, and return them as a request for the pipeline."""
     if isinstance(aspect, Mapping) and aspect.keys() - {"description"} == {"topic"}:
         read_asked_topics([aspect])
         return {"text": check_text(text), "topics": [aspect]}
@@ -71,11 +74,15 @@ def explain(
 
     Args:
         model: A checkpoint's folder or Hub name, or a pipeline from `absc.load`.
-        text: It is parsed by the model's own parser.
-        aspect: In any of the forms that the pipeline takes, or `{"topic": name}` for a model with a topics head.
+        text: The text, which the model's own parser parses.
+        aspect: The aspect, in any form that the pipeline takes, or `{"topic": name}` for a model with a topics head.
             A topic may have a `description`.
         compare: A second model, drawn beside the first on the same scale.
-        layer: For TextGT's word-by-word picture, counted from 1. By default the middle one.
+        layer: The layer for TextGT's word-by-word picture, counted from 1. The default is the middle layer.
+
+    Examples:
+        >>> picture = absc.explain("outputs/demo", "Great screen, flimsy keys.", "keys")
+        >>> picture.save("why.html")
     """
     request = make_request(text, aspect)
     if layer is not None and not (isinstance(layer, int) and layer >= 1):

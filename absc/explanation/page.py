@@ -1,4 +1,4 @@
-"""An explanation as HTML that needs no script and no network."""
+"""Renders an explanation as HTML that needs no script and no network."""
 
 import base64
 from collections.abc import Sequence

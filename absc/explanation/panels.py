@@ -1,4 +1,4 @@
-"""A figure with a panel for each model. All of it is on one pair of axes, in inches from the top left."""
+"""Draws a figure with a panel for each model. It uses one pair of axes, measured in inches from the top left."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -32,12 +32,15 @@ def headline(view: View) -> str:
 
 
 def largest_weight(views: Sequence[View]) -> float:
-    """Among the words, as [s] often takes so much that they would all look alike."""
+    """Return the largest attention weight on a word, which sets the colour scale.
+
+    Special tokens are left out, because [s] often takes so much weight that all the words would look alike.
+    """
     return max((float(v.attention[:, : len(v.words)].max()) for v in views if v.attention is not None), default=1.0)
 
 
 def draw_grid(axes: Axes, values: NDArray, edges: Sequence[float], top: float, scale: float, colours: str) -> float:
-    """Exact zeros, which a mask makes, are grey. Returns the bottom."""
+    """Draw a heat map, and return the position of its bottom edge. Masked cells, which are exactly 0, are grey."""
     rows = top + ROW * np.arange(len(values) + 1)
     axes.fill_between([edges[0], edges[-1]], rows[0], rows[-1], color=UNSEEN, linewidth=0)
     shown = np.ma.masked_equal(values, 0)
@@ -60,8 +63,11 @@ def draw_numbers(axes: Axes, numbers: Sequence[int], centres: Sequence[float], t
 
 
 def draw_panel(axes: Axes, view: View, left: float, compared: Sequence[View], alone: bool) -> tuple[float, float]:
-    """All the `compared` views share their colours' scale and the heights of their rows. A panel that is not `alone`
-    leaves its headline and its tree to the page. Returns its right and its bottom."""
+    """Draw one model's panel, and return the positions of its right and bottom edges.
+
+    All the `compared` views share one colour scale and the heights of their rows. Unless the panel stands `alone`, it
+    has no headline and no tree, because the HTML page draws those.
+    """
     words = [visible(word.text) for word in view.words]
     start = left + max(0.75, *(map(width_of, words) if view.pairs is not None else [0]))
     edges = list(

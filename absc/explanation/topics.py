@@ -1,4 +1,4 @@
-"""What the name of a topic attends to."""
+"""Extracts the attention of a topic's name to the words of a text."""
 
 from contextlib import ExitStack
 from typing import Any

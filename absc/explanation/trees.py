@@ -1,4 +1,4 @@
-"""A dependency tree, drawn by displaCy for a page and by matplotlib for an image."""
+"""Draws a dependency tree, with displaCy for a page and with matplotlib for an image."""
 
 from collections.abc import Sequence
 from html import escape
@@ -28,7 +28,7 @@ def list_arcs(words: Sequence[Word]) -> list[dict[str, Any]]:
 
 
 def tree_svg(words: Sequence[Word]) -> str:
-    """With each word's distance under it. displaCy escapes the words, but not the relations."""
+    """Return the tree as SVG, with each word's distance under it. displaCy escapes words, but not relations."""
     parsed = {
         "words": [{"text": visible(word.text), "tag": str(word.distance)} for word in words],
         "arcs": [{**arc, "label": escape(arc["label"])} for arc in list_arcs(words)],
@@ -43,7 +43,7 @@ def tree_height(words: Sequence[Word]) -> float:
 
 
 def draw_tree(axes: Axes, words: Sequence[Word], centres: Sequence[float], bottom: float) -> None:
-    """On axes in inches that grow downwards. The arrows end at `bottom`."""
+    """Draw the tree on axes that are measured in inches and grow downwards. The arrows end at `bottom`."""
     arcs = list_arcs(words)
     levels = DependencyRenderer().get_levels(arcs)
     for arc in arcs:

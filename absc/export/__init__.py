@@ -1,1 +1,1 @@
-"""From a checkpoint to an ONNX model."""
+"""Exports a checkpoint to ONNX."""

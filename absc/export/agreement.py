@@ -43,7 +43,7 @@ def list_spans(predictions: Predictions) -> set[tuple[Any, ...]]:
 
 
 class AgreementTask(NamedTuple):
-    """A way to ask a model, with the results that count and the share of them that an int8 export may change."""
+    """Describes one kind of request: which results are compared, and the share that an int8 export may change."""
 
     name: str
     list_results: Callable[[Predictions], set[tuple[Any, ...]]]
@@ -61,7 +61,7 @@ FINDING = AgreementTask("found aspects and opinions", list_spans, 0.15)
 
 
 class Agreement(NamedTuple):
-    """How an export's answers on one task differ from its source's."""
+    """Counts how an export's predictions on one task differ from those of its source model."""
 
     reviews: int
     reviews_changed: int
@@ -75,7 +75,7 @@ class Agreement(NamedTuple):
         return self.results_changed / max(self.results, 1)
 
     def clearly_exceeds(self, share: float) -> bool:
-        """Return whether a one-sided binomial test puts the changes above the share. Few reviews pass it by chance."""
+        """Return whether the share of changed results is significantly above `share`, by a binomial test."""
         return bool(binom.sf(self.results_changed - 1, max(self.results, 1), share) < ALPHA)
 
 

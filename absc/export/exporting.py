@@ -1,4 +1,4 @@
-"""`absc export`."""
+"""Implements `absc export`: writes the graphs, checks them against the source model, and adds a card."""
 
 import json
 import logging

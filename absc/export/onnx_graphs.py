@@ -1,4 +1,4 @@
-"""From a model to ONNX graphs, in float32 or int8."""
+"""Converts a model to ONNX graphs, in float32 or int8."""
 
 import copy
 import logging
@@ -35,7 +35,7 @@ Inputs = Mapping[str, Tensor]
 
 
 class Exportable(nn.Module):
-    """A function of a model and named tensors, as the module with positional inputs that the exporter takes."""
+    """Wraps a function of a model and named tensors as a module with positional inputs, for the exporter."""
 
     def __init__(self, model: nn.Module, function: Callable[..., Tensor], names: list[str]) -> None:
         super().__init__()
@@ -46,14 +46,14 @@ class Exportable(nn.Module):
 
 
 class OnnxLstm(nn.Module):
-    """A one-layer, batch-first BiLSTM as ONNX's own operator. The exporter would fix nn.LSTM to one length."""
+    """Runs a one-layer, batch-first BiLSTM as ONNX's own operator. The exporter would fix nn.LSTM to one length."""
 
     def __init__(self, lstm: nn.LSTM) -> None:
         super().__init__()
         self.size = lstm.hidden_size
 
         def stacked(name: str) -> Tensor:
-            """Both directions, with the gates in ONNX's order: input, output, forget, cell."""
+            """Stack both directions' weights, with the gates in ONNX's order: input, output, forget, cell."""
             directions = torch.stack([getattr(lstm, f"{name}_l0{suffix}") for suffix in ("", "_reverse")])
             return directions.unflatten(1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
 
@@ -81,7 +81,7 @@ def reads_every_layer(stage: Stage, config: Any) -> bool:
 
 
 def first_stage(model: Any, **batch: Tensor) -> Tensor:
-    """The states of every layer or, if no stage reads those, of the last."""
+    """Return the hidden states of every layer, or only of the last one if no later stage reads the others."""
     states = model.encode(**batch).states
     is_deep = any(reads_every_layer(stage, model.config) for stage in second_stages(model.config))
     return torch.stack(states) if is_deep else states[-1][None]
@@ -92,7 +92,7 @@ def second_stage(stage: Stage, model: Any, states: Tensor, attention_mask: Tenso
 
 
 def example_questions(width: int) -> dict[str, Tensor]:
-    """Inputs for the heads: seven pairs, and seven rows that each ask about six names or subwords of names."""
+    """Return example inputs for tracing the heads: seven pairs, and seven rows of six topic names or subwords."""
     return {
         "sentence_index": torch.arange(7) % 2,
         "opinion_pairs": torch.tensor([[1, 3, 3, 5]]).repeat(7, 1),
@@ -104,19 +104,19 @@ def example_questions(width: int) -> dict[str, Tensor]:
 
 
 def index_add(self: Any, dim: int, index: Any, source: Any, alpha: float = 1) -> Any:
-    """Through ScatterElements, which adds one value at a time. Threads of ScatterND may race on a repeated index."""
+    """Translate index_add to ScatterElements, because the threads of ScatterND may race on a repeated index."""
     columns = op.Reshape(index, op.Constant(value_ints=[-1] + [1] * (len(source.shape) - 1)))
     return op.ScatterElements(self, op.Expand(columns, op.Shape(source)), source, axis=dim, reduction="add")
 
 
 def at_most(self: Any, other: Any) -> Any:
-    """The exporter's own checks compare sizes with bounds that may not fit in 64 bits."""
+    """Translate `<=` with its bound clamped, because the exporter's own bounds on sizes may not fit in 64 bits."""
     return op.LessOrEqual(self, min(other, 2**63 - 1) if isinstance(other, int) else other)
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """The exporter and the quantiser talk of their own internals. The check after an export tells what matters."""
+    """Silence the exporter's messages about its internals. The check after the export reports real problems."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -159,7 +159,7 @@ def write_int8(graph: onnx.ModelProto, path: Path, large: bool) -> None:
 
 
 def write_graphs(model: Any, batch: Inputs, folder: Path, int8: bool) -> None:
-    """`batch` is an example input, in which no size is 1."""
+    """Write all of a model's graphs into `folder`. `batch` is an example input, with no dimension of size 1."""
     if getattr(model.config, "encoder", None) == "bilstm":
         model = copy.deepcopy(model)
         model.base_model.encoder.lstm = OnnxLstm(model.base_model.encoder.lstm)

@@ -1,7 +1,7 @@
-"""Turns the linear layers of an ONNX graph into int8 products.
+"""Quantises the linear layers of an ONNX graph to int8.
 
-Each row of activations gets a scale of its own. With one scale for the batch, as ONNX Runtime's dynamic quantisation
-has it, an answer would depend on the other texts. A fixed scale would cut off what the calibration had not met.
+Each row of activations gets its own scale. With one scale for the batch, as in ONNX Runtime's dynamic quantisation, a
+prediction would depend on the other texts. A static scale would clip values that calibration had not seen.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ CONSTANTS = {
 
 
 def read_weights(node: onnx.NodeProto, tensors: dict[str, onnx.TensorProto]) -> NDArray | None:
-    """The (inputs, outputs) matrix of a linear layer, and None for any other node."""
+    """Return the (inputs, outputs) weight matrix of a linear layer, or None for any other node."""
     if node.op_type not in ("MatMul", "Gemm") or node.input[1] not in tensors:
         return None
     options = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
@@ -32,7 +32,7 @@ def read_weights(node: onnx.NodeProto, tensors: dict[str, onnx.TensorProto]) -> 
 
 
 def quantize_rows(name: str) -> list[onnx.NodeProto]:
-    """The nodes from a tensor to `name/bytes` and `name/range`, which is the largest size in each row."""
+    """Return the nodes that quantise a tensor to `name/bytes`, with each row's largest magnitude in `name/range`."""
     return [
         helper.make_node("Abs", [name], [f"{name}/sizes"]),
         helper.make_node("ReduceMax", [f"{name}/sizes", "int8/last_axis"], [f"{name}/largest"]),
@@ -43,7 +43,7 @@ def quantize_rows(name: str) -> list[onnx.NodeProto]:
 
 
 def multiply(node: onnx.NodeProto, weights: str) -> list[onnx.NodeProto]:
-    """The nodes that stand for a linear layer."""
+    """Return the nodes that replace a linear layer with an int8 matrix multiplication."""
     source, _, *bias = node.input
     [result] = node.output
     factors = [f"{source}/bytes", f"{weights}/bytes", "int8/step", f"{weights}/steps", "int8/zero"]

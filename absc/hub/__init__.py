@@ -1,1 +1,1 @@
-"""Model cards, and uploads to the Hugging Face Hub."""
+"""Writes model cards, and uploads checkpoints to the Hugging Face Hub."""

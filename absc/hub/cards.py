@@ -1,4 +1,4 @@
-"""A checkpoint's model card: its family's template from model_cards/, filled with the facts of its own run."""
+"""Writes a checkpoint's model card, by filling its family's template from model_cards/ with its run's record."""
 
 import json
 import logging
@@ -183,7 +183,11 @@ def hub_dataset(name: str) -> tuple[str | None, str | None]:
 
 
 def find_language(processor: AbscProcessor, base: str) -> str | list[str] | None:
-    """Those on record. Else the parser's, unless the model learned from other parses or its backbone lacks it."""
+    """Return the languages for the card's metadata.
+
+    These are the recorded ones, or else the parser's. They are the backbone's instead if the model was trained on
+    supplied parses, or if the backbone does not list the parser's language.
+    """
     if recorded := [language.replace(ANY_LANGUAGE, "multilingual") for language in processor.languages]:
         return recorded[0] if len(recorded) == 1 else recorded
     own = str(processor.parser.nlp.lang).replace(ANY_LANGUAGE, "multilingual")

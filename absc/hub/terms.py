@@ -1,4 +1,4 @@
-"""The terms that a checkpoint inherits from its training data and its parser."""
+"""Finds and announces the licence terms that a checkpoint inherits from its training data and its parser."""
 
 import logging
 import re
@@ -26,7 +26,7 @@ RunRecord = Mapping[str, Any]  # as in results.json
 
 
 class DataTerms(NamedTuple):
-    """Who made a data set, how it may be used, and whether that includes commercial use: yes, no or unclear."""
+    """Says who made a data set, how it may be used, and whether commercial use is allowed: yes, no or unclear."""
 
     credit: str = UNKNOWN
     terms: str = UNKNOWN

@@ -1,1 +1,1 @@
-"""Answers for one text, or for every row of a file."""
+"""Predicts one text, or every row of a file."""

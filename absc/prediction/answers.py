@@ -1,4 +1,4 @@
-"""From rows to the pipeline's results, or to the cause for which a row has none."""
+"""Turns rows into the pipeline's results, or into the reason why a row has none."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -39,7 +39,10 @@ def ask_for_terms(text: str, terms: Terms, parse: str | None = None) -> Question
 
 
 def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None, topics: Sequence[AskedTopic]) -> Question:
-    """With a file, the aspects are more terms to look for. Without, each names a mention, which must be there."""
+    """Build the request for one text.
+
+    With a terms file, `aspects` are more terms to search for. Without one, each aspect must occur in the text.
+    """
     text = check_text(text)
     if terms_file:
         return ask_for_terms(text, gather_terms(aspects, terms_file))
@@ -48,7 +51,7 @@ def ask_about_text(text: str, aspects: Sequence[str], terms_file: str | None, to
 
 
 def only_mentioned(results: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The aspects, and those of the topics that the text mentions."""
+    """Return the results without the topics that the text does not mention."""
     return [result for result in results if result.get("mentioned", 1) > MENTIONED]
 
 
@@ -75,7 +78,7 @@ class Answerer(NamedTuple):
         return answers
 
     def columns(self) -> dict[str, type]:
-        """Those of the results. Refuses topics that the model cannot be asked."""
+        """Return the result columns and their types. Raise an error for topics if the model has no topic head."""
         config = self.pipe.model.config
         heads = heads_of(config)
         if self.topics and TOPICS_HEAD not in heads:
@@ -109,7 +112,7 @@ class Answerer(NamedTuple):
         return Question({"text": text, "aspects": given, "topics": self.topics or None, "parse": parse})
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        """The callers check the language on a sample of the whole input, so the pipeline does not check each text."""
+        """Run the pipeline without its language check, which the callers make on a sample of the whole input."""
         answers = self.pipe([question.request for question in questions], errors="return", check_language=False)
         return [
             answer["error"] if isinstance(answer, dict) else question.label(only_mentioned(answer))

@@ -1,4 +1,4 @@
-"""The processes that a launcher started for one job. They share nothing but files, and wait for each other twice."""
+"""Joins the processes that a launcher started for one job. They share only files, and synchronise twice."""
 
 import os
 from collections.abc import Iterator

@@ -40,7 +40,7 @@ def split_terms(value: object) -> Group:
 
 
 def find_columns(names: Iterable[object]) -> list[int]:
-    """The places of the topic and then of the terms among a header's names. Empty if they are no header."""
+    """Return the indices of a header's topic columns and then its term columns, or none if it is no header."""
     keys = [re.sub(r"s?\d*$", "", name_key(str(name or ""))) for name in names]
     topics = [keys.index(name) for name in TOPIC_NAMES if name in keys]
     terms = [place for place, key in enumerate(keys) if key in TERM_NAMES]
@@ -50,7 +50,10 @@ def find_columns(names: Iterable[object]) -> list[int]:
 
 
 def read_table(rows: Sequence[Cells]) -> Iterator[Group]:
-    """Under a header, a row with a blank topic goes on with the one above, and other named columns are not read."""
+    """Yield each row's topic and terms.
+
+    Under a header, a row with a blank topic continues the topic above, and other named columns are ignored.
+    """
     headers = ((number, find_columns(cells)) for number, cells in enumerate(rows[:SEARCHED]))
     first, columns = next(((n, found) for n, found in headers if len(found) > 1 or (found and n == 0)), (-1, []))
     if not columns and any(COLON.search(str(cells[0] or "")) for cells in rows if cells):
@@ -91,7 +94,7 @@ def read_yaml(content: str) -> Iterator[Group]:
 
 
 def read_lines(content: str) -> Iterator[Group]:
-    """An indented line goes on with the topic above it."""
+    """Yield each line's topic and terms. An indented line continues the topic above it."""
     content = QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), content)
     topic: Group = []
     for line in filter(str.strip, (re.sub(r"(^|\s)#(\s.*|$)|^\s*#.*", "", line) for line in content.split("\n"))):
@@ -153,7 +156,10 @@ def list_groups(names: Mapping[str, Any], keyword: str) -> list[Group]:
 
 
 def gather_terms(terms: Names, terms_file: str | None) -> Terms:
-    """A topic's name is one of its terms, and a term that stands alone is its own topic."""
+    """Combine the terms of the flags and the file.
+
+    A topic's name is one of its terms, and a term that stands alone is its own topic.
+    """
     pairs = []
     if terms_file is not None:
         groups = load_groups(terms_file, f"the file holds no term. {SHAPE}")

@@ -1,4 +1,4 @@
-"""The topics to ask a model about, with their descriptions, from flags, keywords and a file."""
+"""Collects the topics to ask a model about, with their descriptions, from flags, keywords and a file."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,1 +1,1 @@
-"""`absc serve`: a checkpoint behind HTTP."""
+"""Implements `absc serve`, which answers HTTP requests with a checkpoint."""

@@ -1,4 +1,4 @@
-"""The routes, their limits and their metrics. Nothing here logs a text, or a message that may quote one."""
+"""Defines the routes, their limits and their metrics. Nothing here logs a text, or a message that may quote one."""
 
 import asyncio
 import json
@@ -36,7 +36,7 @@ OPEN_PATHS = ("/health",)
 
 class AsciiResponse(JSONResponse):
     def render(self, content: Any) -> bytes:
-        """An error may quote half a character, which UTF-8 cannot hold."""
+        """Encode the JSON as ASCII, because an error may quote a lone surrogate, which UTF-8 cannot encode."""
         return json.dumps(content).encode()
 
 
@@ -126,7 +126,7 @@ def make_job(body: Body, size: int) -> Job:
 
 
 def shape_answers(body: Body, answers: list[Any]) -> Response:
-    """As the pipeline answers such inputs."""
+    """Return the response, in the shape that the pipeline gives for the same inputs."""
     if isinstance(body.inputs, list):
         return Response(encode_answer(answers), media_type="application/json")
     [answer] = answers
@@ -158,7 +158,7 @@ async def explain_http_error(_: Request, error: Any) -> Response:
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, list[Any]]) -> list[Any]:
-    """Cancels the work if its client leaves, so that nobody waits for an answer that is not wanted."""
+    """Await the work, and cancel it if the client disconnects first."""
     working = asyncio.create_task(work)
     leaving = asyncio.ensure_future(request.receive())
     try:
@@ -186,7 +186,7 @@ def create_app(pipe: Any, token: str | None = None) -> FastAPI:
 
     @app.post("/predict", responses=RESPONSES, dependencies=security)
     async def predict(body: Body, request: Request) -> Response:
-        """The sentiment of the aspects and topics of one text, or of each in a list."""
+        """Predict the sentiment of the aspects and topics of one text, or of each text in a list."""
         try:
             answers = await while_connected(request, queues.answer(make_job(body, len(await request.body()))))
             for answer in answers:
@@ -212,7 +212,7 @@ def create_app(pipe: Any, token: str | None = None) -> FastAPI:
 
     @app.get("/metrics", response_class=Response, dependencies=security)
     async def read_metrics() -> Response:
-        """In Prometheus's text format."""
+        """Return the server's metrics in Prometheus's text format."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -1,4 +1,4 @@
-"""Gathers the texts of many clients into the pipeline's batches, and keeps large requests out of small ones' way."""
+"""Batches the texts of many clients dynamically, and keeps large requests from delaying small ones."""
 
 import asyncio
 import json
@@ -32,7 +32,7 @@ class Abandoned(Exception):
 
 @dataclass(eq=False)
 class Job:
-    """One HTTP request."""
+    """Holds one HTTP request while it waits for its answers."""
 
     requests: list[Any]
     options: Mapping[str, Any]
@@ -44,7 +44,7 @@ class Job:
 
     @cached_property
     def kind(self) -> str:
-        """Jobs with the same options can share a call."""
+        """Return a key that is equal for jobs with the same options, which can share a call to the pipeline."""
         return json.dumps(self.options, sort_keys=True)
 
     def read(self) -> list[Any]:
@@ -58,7 +58,7 @@ class Job:
 
 
 def ask(pipe: Callable[..., Any], requests: list[Any], options: Mapping[str, Any]) -> list[Any]:
-    """A request for what the model lacks, such as a topic, gets an error of its own too."""
+    """Call the pipeline. A request that needs a head which the model lacks gets its own error, and fails no other."""
     try:
         return pipe(requests, errors="return", **options)
     except OutputError:
@@ -71,7 +71,10 @@ def ask(pipe: Callable[..., Any], requests: list[Any], options: Mapping[str, Any
 
 
 def answer_jobs(pipe: Callable[..., Any], jobs: Sequence[Job]) -> list[list[Any] | Exception]:
-    """Each job's answers, or its exception. A failed call is made again for each job, so no client fails another."""
+    """Return each job's answers, or its exception.
+
+    If the shared call fails, it is repeated for each job on its own, so that one client cannot fail another.
+    """
 
     def stop_if_abandoned() -> None:
         if all(job.abandoned.is_set() for job in jobs):
@@ -87,12 +90,12 @@ def answer_jobs(pipe: Callable[..., Any], jobs: Sequence[Job]) -> list[list[Any]
 
 
 class Batcher:
-    """A job never waits for company: a batch is what arrived while the model was busy.
+    """Runs jobs in batches. A batch is whatever arrived while the model was busy, so no job waits for one to fill.
 
     Args:
         pipe: The pipeline, which runs outside the event loop.
         threads: How many batches may run at once.
-        on_batch: Gets the number of texts in each.
+        on_batch: Is called with the number of texts in each batch.
     """
 
     def __init__(self, pipe: Callable[..., Any], threads: int, on_batch: Callable[[int], None]) -> None:
@@ -132,9 +135,9 @@ class Batcher:
         self.work -= job.work
 
     def take_batch(self) -> list[Job]:
-        """The oldest job, and as many of its kind as fit in one thread's share of the accepted texts.
+        """Take the oldest job, and as many with the same options as fit in one thread's share of the texts.
 
-        A thread that took them all would leave the others a text at a time.
+        If one thread took all the jobs, the other threads would get only one text at a time.
         """
         most = min(math.ceil(self.texts / self.threads), TEXTS_AT_ONCE)
         first, *later = self.waiting
@@ -172,7 +175,7 @@ class Batcher:
 
 
 class Queues:
-    """A `Batcher` each for small, medium and large jobs. They run side by side, so none waits for a far larger one."""
+    """Keeps a `Batcher` each for small, medium and large jobs, so that no job waits behind a far larger one."""
 
     def __init__(self, pipe: Callable[..., Any], threads: int, on_batch: Callable[[int], None]) -> None:
         self.batchers = {  # under the most work of a job

@@ -1,4 +1,4 @@
-"""uvicorn, with a deadline for a client to read its answer, which would otherwise hold memory and block a shutdown."""
+"""Gives uvicorn a deadline for a client to read its response, which would else hold memory and block a shutdown."""
 
 import asyncio
 from typing import Any

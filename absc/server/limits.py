@@ -1,4 +1,4 @@
-"""How much one request may ask for. Its work and its answer's size are estimated before any text is parsed."""
+"""Limits the size of one request. Its work and the size of its response are estimated before any text is parsed."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""From a checkpoint to a listening server."""
+"""Loads a checkpoint and runs the server."""
 
 import ipaddress
 import logging

@@ -1,4 +1,4 @@
-"""The bodies of `POST /predict`, for the OpenAPI schema. The pipeline checks each text, so a bad one fails alone."""
+"""Describes the bodies of `POST /predict` for OpenAPI. The pipeline checks each text, so a bad one fails alone."""
 
 from typing import Annotated, Any, NotRequired
 
@@ -9,7 +9,7 @@ Names = Annotated[list[str], Field(fail_fast=True)]  # or a long list of numbers
 
 
 class Place(TypedDict, total=False):
-    """An aspect, by its words and their occurrence, or by its offsets in code points."""
+    """Names an aspect, by its words and their occurrence, or by its offsets in code points."""
 
     aspect: str
     occurrence: int
@@ -20,14 +20,14 @@ class Place(TypedDict, total=False):
 
 @with_config(ConfigDict(extra="allow"))  # so that the pipeline names an unknown key
 class DescribedTopic(TypedDict):
-    """A topic's name, with a few words on what belongs to it."""
+    """Names a topic, and says in a few words what belongs to it."""
 
     topic: str
     description: NotRequired[str | None]
 
 
 class TextRequest(TypedDict):
-    """With no aspects, topics or text_pair, the text's aspects are found."""
+    """Asks about one text. Without aspects, topics or text_pair, the model finds the text's aspects."""
 
     text: str
     aspects: NotRequired[list[str | Place]]
@@ -37,7 +37,7 @@ class TextRequest(TypedDict):
 
 
 class Parameters(BaseModel):
-    """The pipeline's keywords, for all the inputs."""
+    """Holds the pipeline's keyword arguments, which apply to all the inputs."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -71,7 +71,7 @@ class OpinionResult(TypedDict):
 
 
 class AspectResult(TypedDict):
-    """The answer about one aspect or topic."""
+    """Holds the prediction for one aspect or topic."""
 
     aspect: str
     start: int
@@ -90,7 +90,7 @@ class AspectResult(TypedDict):
 
 
 class Label(TypedDict):
-    """The answer to a text_pair."""
+    """Holds the prediction for a text_pair."""
 
     label: str
     score: float

@@ -1,1 +1,1 @@
-"""A training run: its settings, its trainer, its checkpoints and its record."""
+"""Runs training: reads its settings, trains, and saves the checkpoints and the run record."""

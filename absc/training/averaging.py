@@ -1,4 +1,4 @@
-"""`--average_last`: the mean of a run's last checkpoints."""
+"""Averages the weights of a run's last checkpoints, for `--average_last`."""
 
 import warnings
 from pathlib import Path

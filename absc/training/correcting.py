@@ -1,4 +1,4 @@
-"""The data of a run that corrects a checkpoint, and its comparison of the model before and after."""
+"""Builds the data of a run that corrects a checkpoint, and compares the model before and after."""
 
 import logging
 import random
@@ -47,9 +47,9 @@ def read_own_texts(config: TrainConfig) -> list[Document]:
 
 
 def choose_other_texts(config: TrainConfig, data: RunData) -> tuple[list[Document], list[Document]]:
-    """Texts that the run has no labels for: those to watch, and those to keep the model's answers on.
+    """Return two lists of unlabelled texts: one for measuring drift, and one for limiting forgetting.
 
-    The user's own come first, and the sample fills up what they lack.
+    The user's own texts come first, and the sample makes up the number.
     """
     labelled = {loose_key(example.text) for name in data.splits for example in data.examples(name)}
 
@@ -74,7 +74,10 @@ def choose_other_texts(config: TrainConfig, data: RunData) -> tuple[list[Documen
 
 
 def refuse_one_sided(data: RunData) -> None:
-    """The sample neither stops nor shows a drift in texts like the user's, as the model can tell the two apart."""
+    """Refuse corrections that mostly have one label, in a run without texts of the user's own.
+
+    The sample neither prevents nor reveals a drift on the user's texts, because the model can tell the two apart.
+    """
     labels = Counter(map(label_of, data.splits["train"]))
     for label, count in labels.most_common(1):
         if count > ONE_SIDED * labels.total():
@@ -87,7 +90,7 @@ def refuse_one_sided(data: RunData) -> None:
 
 @dataclass
 class Correction:
-    """What a run keeps of the model that it starts from.
+    """Holds what is needed to compare the corrected model with the one that the run started from.
 
     Args:
         held_out: The corrections that it does not learn from.
@@ -144,9 +147,9 @@ def list_harms(before: Mapping[str, Any], after: Mapping[str, Any], finds_aspect
 
 
 def add_own_answers(config: TrainConfig, data: RunData) -> tuple[RunData, Correction]:
-    """Return the data with the checkpoint's own answers mixed in.
+    """Return the data with the checkpoint's own predictions mixed in.
 
-    It answers on the CPU, so that every process of a run gets the same rows.
+    It predicts on the CPU, so that every process of a run gets the same rows.
     """
     watched, kept = choose_other_texts(config, data)
     pipe = load(str(config.backbone), device="cpu")

@@ -1,4 +1,4 @@
-"""Whether a run corrects a checkpoint with a few labels. Nothing here imports torch."""
+"""Decides whether a run corrects a checkpoint with a few labels. Nothing here imports torch."""
 
 import logging
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ def list_classes(start: Mapping[str, Any]) -> list[str]:
 
 
 def is_sheet(reading: Reading) -> bool:
-    """Whether `absc review` wrote it."""
+    """Return whether the file is a sheet that `absc review` wrote."""
     return UNCHECKED in reading.notes
 
 
@@ -50,9 +50,9 @@ def check_labels(config: TrainConfig, start: Mapping[str, Any], reading: Reading
 
 
 def settle_corrections(config: TrainConfig, start: Mapping[str, Any] | None, began_without: bool) -> Reading | None:
-    """Set `config.corrections` to True or None. Returns the training file, if it had to be read.
+    """Set `config.corrections` to True or None, and return the training file if it had to be read.
 
-    An unfinished run that `began_without` corrections goes on as it began.
+    An unfinished run that `began_without` corrections is resumed without them.
     """
     is_asked = bool(config.corrections or config.other_texts)
     is_declined = config.corrections is False

@@ -1,4 +1,4 @@
-"""A run's learning curve: the scores of each evaluation during training, as its record keeps them."""
+"""Records and summarises a run's learning curve, which holds the scores of each evaluation during training."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -9,7 +9,7 @@ LAST_EPOCHS = 5
 
 
 class CurveSummary(NamedTuple):
-    """Three readings of one metric's curve. Only `best` is chosen by the scored examples."""
+    """Summarises one metric's curve in three ways. Only `best` is selected on the examples that are scored."""
 
     best: float
     last_epochs: float  # the mean of the evaluations in the last `LAST_EPOCHS` epochs

@@ -1,4 +1,4 @@
-"""What the recipes need beyond Trainer's own optimizer."""
+"""Adds layer-wise learning rates, separate rates for new layers, and class weights to Trainer's own options."""
 
 import re
 from collections import Counter
@@ -16,15 +16,18 @@ LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
 
 def depths_below_top(names: Sequence[str]) -> dict[str, int]:
-    """For each parameter of the backbone, how many layers lie above it."""
+    """Return the number of layers above each parameter of the backbone."""
     layers = {name: int(found[1]) for name in names if (found := LAYER.search(name))}
     top = max(layers.values(), default=0)
     return {name: top - layers.get(name, -1 if "embeddings" in name else top) for name in names}
 
 
 class Rates(NamedTuple):
-    """The rate and decay of the layers that the backbone did not bring, whether to use Adam with L2, and the factor by
-    which the backbone's rate falls from each layer to the one below."""
+    """Holds the optimizer settings that `TrainingArguments` lacks.
+
+    `new_learning_rate` and `new_weight_decay` apply to the layers that do not come from the backbone. `coupled` selects
+    Adam with an L2 penalty. `layer_decay` scales the backbone's learning rate from each layer to the one below.
+    """
 
     new_learning_rate: float | None = None
     new_weight_decay: float | None = None
@@ -44,7 +47,7 @@ class Rates(NamedTuple):
     def apply(
         self, optimizer: Any, options: dict[str, Any], model: Any, decayed: Collection[str], arguments: Any
     ) -> tuple[Any, dict[str, Any]]:
-        """Trainer's optimizer class and options, changed to these rates."""
+        """Return Trainer's optimizer class and options, with parameter groups for these settings."""
         if self.coupled:
             if optimizer is not torch.optim.AdamW:
                 raise InputError(f"--coupled_weight_decay means Adam, not --optim {arguments.optim.value}. Drop one.")
@@ -65,6 +68,6 @@ class Rates(NamedTuple):
 
 
 def balanced_weights(labels: Sequence[int], classes: int) -> tuple[float, ...]:
-    """Return weights by which every class of `labels` counts the same in all. They average 1 over the labels."""
+    """Return class weights that give every class the same total weight. They average 1 over `labels`."""
     counts = Counter(labels)
     return tuple(counts.total() / len(counts) / counts[c] if c in counts else 1.0 for c in range(classes))

@@ -1,4 +1,4 @@
-"""A model's own answers as training data, which limit its forgetting while it learns a few corrections."""
+"""Turns a model's own predictions into training data, which limit forgetting while it learns a few corrections."""
 
 import random
 import warnings
@@ -22,7 +22,7 @@ TOPICS_A_TEXT = 4
 
 
 def find_aspects(pipe: AbscPipeline, documents: Sequence[Document]) -> list[Document]:
-    """What the model says of each text. One that cannot find aspects is asked about those that a text has marked."""
+    """Return the model's predictions as labels. A model without a tagger classifies each text's annotated aspects."""
     heads = heads_of(pipe.model.config)
     complete = frozenset(head.layer for head in heads if head in (TAGGER_HEAD, OPINIONS_HEAD))
 
@@ -46,7 +46,7 @@ def as_labels(answer: Document) -> Document:
 
 
 def add_topics(pipe: AbscPipeline, documents: Sequence[Document], corrections: Sequence[Document]) -> list[Document]:
-    """Add the model's answers about a few topics to each text: usual names, and those that the corrections have."""
+    """Add the model's predictions for a few topics to each text: common names, and one from the corrections."""
     if TOPICS_HEAD not in heads_of(pipe.model.config):
         return list(documents)
     generator = random.Random(ORDER_SEED)
@@ -77,7 +77,7 @@ def keep_request(opinion: Opinion, aspects: Sequence[Aspect], answer: Document) 
 
 
 def fill_in(corrected: Document, answer: Document) -> Document:
-    """The corrections of a text, with the model's answer wherever they say nothing."""
+    """Return a text's corrections, completed with the model's prediction wherever they say nothing."""
     marked = [span for aspect in corrected.aspects for span in aspect.spans]
     aspects = list(corrected.aspects)
     aspects += [aspect for aspect in answer.aspects if not overlaps(aspect.spans[0], [*marked, *corrected.not_aspects])]
@@ -100,7 +100,7 @@ def fill_in(corrected: Document, answer: Document) -> Document:
 
 
 def without_rejected(answers: Iterable[Document], corrections: Iterable[Document]) -> list[Document]:
-    """Leave out the answers that have words which the corrections reject more often than they confirm them."""
+    """Drop the predictions that contain words which the corrections reject more often than they confirm."""
 
     def words(document: Document, spans: Iterable[Span]) -> list[str]:
         return [spelling_key(document.text[slice(*span)]) for span in spans]

@@ -1,4 +1,4 @@
-"""The precision that a run trains in. Its weights are float32 in all of them, and autocast lowers the products."""
+"""Chooses the precision of a run. The weights stay in float32, and autocast lowers the matrix multiplications."""
 
 import os
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ SWITCHES = ("bf16", "fp16")
 
 
 class Choice(NamedTuple):
-    """A precision, with the reason for it as the log gives it."""
+    """Holds a precision, and the reason for it that the log gives."""
 
     precision: str
     reason: str
@@ -73,7 +73,7 @@ def with_precision(identity: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def recorded_precision(record: Mapping[str, Any]) -> str:
-    """A finished run's precision. In an earlier release's record, only the command tells it."""
+    """Return a finished run's precision. For an earlier release's record, it is read from the command."""
     if precision := record.get("hyperparameters", {}).get("precision"):
         return precision
     words = record.get("command", "").replace("=", " ").lower().split()

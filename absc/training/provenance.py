@@ -1,4 +1,4 @@
-"""Where a result came from: the code's commit and the hardware."""
+"""Records where a result came from: the code's commit and the hardware."""
 
 import platform
 import re
@@ -11,7 +11,7 @@ import torch
 
 @cache
 def current_commit() -> str | None:
-    """The checkout's commit when first asked, as a long run may see it change. None for an installed package."""
+    """Return the checkout's commit, or None for an installed package. It is cached, as it may change during a run."""
     root = Path(__file__).parents[2]
     if not (root / ".git").exists():
         return None

@@ -1,4 +1,4 @@
-"""Recipe files: a YAML mapping from `absc train` flags to their values."""
+"""Reads recipes, which are YAML mappings from the flags of `absc train` to their values."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -22,7 +22,7 @@ DISPLACES = {
 
 
 def read_yaml(path: str, shipped: Mapping[str, Path], loader: type[yaml.BaseLoader] = yaml.BaseLoader) -> Any:
-    """Every scalar stays a string, so `3e-5` and `no` reach the flags as they were written."""
+    """Read a YAML file with every scalar as a string, so that `3e-5` and `no` reach the flags as they were written."""
     try:
         return yaml.load(shipped.get(path, Path(path)).read_bytes(), loader)
     except OSError as error:
@@ -43,7 +43,7 @@ def without_displaced(recipe: Mapping[str, Any], given: Iterable[str]) -> dict[s
 
 
 def format_pairs(pairs: Mapping[Any, Any]) -> str:
-    """As `--config_overrides` and `--label_map` take them: `vdc=[0,1],daa=none`."""
+    """Format a mapping as `--config_overrides` and `--label_map` take it, such as `vdc=[0,1],daa=none`."""
 
     def format_value(value: Any) -> str:
         return f"[{','.join(map(as_text, value))}]" if isinstance(value, list | tuple) else as_text(value)
@@ -52,7 +52,7 @@ def format_pairs(pairs: Mapping[Any, Any]) -> str:
 
 
 def as_flags(settings: Mapping[str, Any]) -> list[str]:
-    """Settings as they would stand on the command line."""
+    """Convert settings to command-line flags."""
     flags = []
     for name, value in settings.items():
         text = as_text(value)

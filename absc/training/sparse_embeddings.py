@@ -1,4 +1,4 @@
-"""AdamW over only those rows of the word embeddings that training has met.
+"""Applies AdamW to only those rows of the word embeddings that training has used.
 
 The table is a third of roberta-base and most of a multilingual model, and a data set uses few of its rows. In a row
 that has never had a gradient both moments are zero, so AdamW does no more than decay it. The weights and the
@@ -13,7 +13,7 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class UsedRowsUpdate:
-    """A hook before AdamW's step. It takes the table's sparse gradient, so that AdamW itself skips the table."""
+    """Updates the table just before AdamW's step. It consumes the sparse gradient, so that AdamW skips the table."""
 
     def __init__(self, table: Tensor) -> None:
         self.table = table
@@ -63,7 +63,7 @@ def update_used_rows(embeddings: nn.Embedding, optimizer: torch.optim.AdamW) -> 
 
 
 def clip_gradients(model: nn.Module, max_norm: float) -> Tensor:
-    """As `torch.nn.utils.clip_grad_norm_`, which takes no sparse gradient."""
+    """Clip gradients as `torch.nn.utils.clip_grad_norm_` does, but accept sparse ones too."""
     gradients = []
     for parameter in model.parameters():
         if parameter.grad is not None and parameter.grad.is_sparse:

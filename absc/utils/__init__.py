@@ -1,1 +1,1 @@
-"""What is not particular to sentiment: files, downloads, Markdown, figures and hardware."""
+"""Provides helpers that are not specific to sentiment: files, downloads, Markdown, figures and hardware."""

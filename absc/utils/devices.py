@@ -1,4 +1,4 @@
-"""The device that a model runs on, and what that device can do."""
+"""Chooses the device that a model runs on, and checks what that device supports."""
 
 import os
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ def has_native_bfloat16(device: torch.device) -> bool:
 
 
 def list_devices() -> list[str]:
-    """The names of the CPU and of each GPU."""
+    """Return the device names of the CPU and of each GPU."""
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if accelerator is None:
         return ["cpu"]

@@ -1,4 +1,4 @@
-"""The user's cache, and downloads into it."""
+"""Locates the user's cache, and downloads files with retries."""
 
 import os
 from pathlib import Path

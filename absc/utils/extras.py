@@ -1,4 +1,4 @@
-"""The packages that only some commands need."""
+"""Checks for the optional packages that only some commands need."""
 
 from importlib import import_module
 

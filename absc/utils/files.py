@@ -1,4 +1,4 @@
-"""The atomic write and the lock of every command, and reading the package's JSON files."""
+"""Provides the atomic writes and the locks that every command uses, and reads the package's JSON files."""
 
 import errno
 import json
@@ -44,7 +44,7 @@ class BusyError(InputError):
 
 
 def find_os_error(error: BaseException | None) -> str | None:
-    """The system's words for a lack of room. torch and safetensors wrap them in errors of their own."""
+    """Return the system's message if an error was caused by a full disk. torch and safetensors wrap such errors."""
     while error is not None:
         if causes := [cause for cause in NO_ROOM if cause in str(error)]:
             return causes[0]
@@ -110,7 +110,7 @@ def filling(folder: Path) -> Iterator[Path]:
 
 
 def list_content(folder: Path) -> set[str]:
-    """The names in a folder, but for its lock and the drafts that a kill left."""
+    """Return the names in a folder, except its lock and any temporary files that a killed process left."""
     return {path.name for path in folder.glob("*") if path.name != LOCK and not path.match(f".*{DRAFT}")}
 
 
@@ -127,7 +127,7 @@ def locked(lock: Path, wait: bool = False) -> Iterator[None]:
 
 @contextmanager
 def owning(folder: Path) -> Iterator[None]:
-    """Hold an output folder. A command that ends before it has written anything leaves none behind."""
+    """Lock an output folder and clear its temporary files. A new folder that stays empty is removed again."""
     check_writable(folder)
     is_new = not folder.exists()
     with naming_failure(folder), locked(folder / LOCK):

@@ -1,4 +1,4 @@
-"""The C library's allocator, as long runs on a CPU need it."""
+"""Tunes the C library's memory allocator for long runs on a CPU."""
 
 import ctypes
 import gc
@@ -13,8 +13,11 @@ KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY":
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from handing a step's gradients and activations back to the system, which would have to map and clear
-    the same pages again for the next step. It holds for the whole process. A user's own MALLOC_ settings win."""
+    """Stop glibc from returning freed memory to the system, for the whole process.
+
+    Otherwise the pages of a step's gradients and activations would be mapped and cleared again in the next step.
+    Nothing is changed if the user has set a MALLOC_ variable.
+    """
     if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
@@ -24,7 +27,7 @@ def keep_freed_memory() -> None:
 
 
 def prepare_for_predicting() -> None:
-    """For a command that has loaded its model, and will answer many texts on a CPU. It holds for the whole process."""
+    """Tune the whole process for predicting many texts on a CPU. Call it after the model has loaded."""
     keep_freed_memory()
     gc.freeze()  # or each full collection would search the libraries' objects again
 

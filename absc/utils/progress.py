@@ -1,4 +1,4 @@
-"""Progress bars for the short steps of a command."""
+"""Makes progress bars for the short steps of a command."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""The name under which a model or a data set is shown to others."""
+"""Tells Hub names from local paths, and gives the name under which a model or a data set is shown to others."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,7 @@ PRIVATE_REPO = "A private or gated one needs a token that may read it: run `hf a
 
 
 def is_closed_repo(error: BaseException | None) -> bool:
-    """Whether the Hub answered that the repo is missing or closed to this user. It does not say which."""
+    """Return whether the Hub said that the repo is missing or closed to this user. The Hub does not say which."""
     from huggingface_hub.errors import RepositoryNotFoundError
 
     while error is not None and not isinstance(error, RepositoryNotFoundError):
@@ -28,7 +28,7 @@ def source_name(source: str) -> str:
 
 
 def holds(fetch: Callable[[str], Path], name: str) -> bool:
-    """Whether a folder or a repo has a file. `fetch` gives a file's local path."""
+    """Return whether a folder or a repo has a file. `fetch` gives a file's local path."""
     try:
         return fetch(name).is_file()
     except OSError:

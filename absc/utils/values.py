@@ -1,4 +1,4 @@
-"""From the text of a flag, or of a recipe's line, to its checked value."""
+"""Parses and validates the values of flags and of a recipe's lines."""
 
 import codecs
 import json
@@ -12,7 +12,7 @@ from absc_preprocessing.errors_absc import InputError, excerpt
 
 
 def as_text(value: object) -> str:
-    """A Python value as one would write it after a flag."""
+    """Return a Python value as it would be written on the command line."""
     if isinstance(value, Enum):
         return as_text(value.value)
     if isinstance(value, str | os.PathLike):
@@ -132,7 +132,7 @@ def encoding(text: str) -> str:
 
 
 def name_list(names: object, keyword: str) -> list[str]:
-    """From a keyword that takes a name, or a list of names."""
+    """Return a list of names from a keyword argument that takes one name or several."""
     if names is None:
         return []
     if isinstance(names, str):
