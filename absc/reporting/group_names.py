@@ -9,6 +9,8 @@ from absc.data.readers.spreadsheets import MONTH
 from absc.reporting.dates import LONGEST_CELL, choose_order, read_date, without_time
 
 NO_GROUP = "(blank)"
+OTHER_GROUPS = "(other)"
+UNNAMED = (NO_GROUP, OTHER_GROUPS, "unknown")  # these groups get no verdict
 # Fewer than for a date or a rating, because "NA" may be a region and "None" a plan.
 BLANK_GROUP = re.compile(r"(?i:|[-\u2013\u2014]+|#?n/a|null|<na>|\(blank\))|nan|NaN|NaT")
 # A day and nothing else. With dots or hyphens it needs its century, or the version 24.10.15 would be one.
@@ -19,6 +21,23 @@ WHOLE_DAY = re.compile(
         \.? ,? [ -] \d\d (\d\d)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+VERSION = re.compile(r"v?\d+(\.\d+)+|v\d+", re.IGNORECASE)
+PRE_RELEASE = re.compile(r"[-_. ]?(dev|alpha|beta|pre|preview|rc)[-_. ]?")
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """Return a sort key that puts "store 2" before "store 10", 4.9 before 4.10, and v2.0-beta before 2.0.
+
+    `packaging` would order versions too, but it refuses names such as "iOS 17.2" and "4.10 (1234)".
+    """
+    key = []
+    for index, part in enumerate(re.split(r"(\d+)", re.sub(r"^v(?=\d)", "", name.casefold()))):
+        if index % 2:
+            digits = part.lstrip("0")
+            key.append((len(digits), digits))
+        else:
+            key.append((0 if index and PRE_RELEASE.fullmatch(part) else 1, part))
+    return key
 
 
 def name_months(places: Mapping[str, str], order: str | None) -> dict[str, str]:
@@ -45,7 +64,7 @@ def name_groups(cells: Sequence[str], places: Mapping[str, str], order: str | No
 
     Args:
         places: Where each distinct cell first stands.
-        order: That of day, month and year, if the column holds dates and its cells leave it open.
+        order: The order of day, month and year, if the column holds dates and its cells leave it open.
     """
     filled = {cell: place for cell, place in places.items() if not BLANK_GROUP.fullmatch(cell)}
     months = name_months(filled, order)

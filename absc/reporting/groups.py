@@ -1,107 +1,142 @@
-"""Compares the groups of one column on their complaints."""
+"""Compares the groups of one column: on their complaints as a whole, and on each topic."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from absc.reporting.chance import FALSE_ALARMS, THIN, Comparison, compare
-from absc.reporting.tally import Grouping, Tally, cross
+from absc.reporting.group_names import UNNAMED
+from absc.reporting.significance import ALPHA, MIN_REVIEWS, TwoShares
+from absc.reporting.tally import KINDS, Grouping, Kind, Tally
 from absc.reporting.topics import ReportTopic
+
+Verdict = Literal["more", "less", "same", "untested"]
 
 
 class GroupScore(NamedTuple):
     group: int
     reviews: int
     complaining: int  # the reviews with any complaint
-    mean: float  # of the complaints in a review, each topic counted once
-    margin: float  # half of its 95% interval
+    mean: float  # the complaints per review, with each topic counted once
+    margin: float  # half of the mean's 95% interval
     stars: float | None
 
 
-class Standout(NamedTuple):
-    """A topic that a group complains of more than the other groups do."""
+class GroupDifference(NamedTuple):
+    """A topic whose share in one group differs significantly from its share in the other groups.
+
+    Args:
+        is_talked_of: Whether the group's complaints and praise of the topic differ in the same direction. Then it may
+            only be discussed more or less there, as mail is in the reviews of a mail app.
+    """
 
     group: int
+    kind: Kind
     topic: ReportTopic
     share: float
     share_elsewhere: float
-    is_talked_of: bool  # it is praised more too, as mail is in the reviews of a mail app
+    is_talked_of: bool
+
+    @property
+    def is_more(self) -> bool:
+        return self.share > self.share_elsewhere
 
 
 class Ranking(NamedTuple):
-    """The scores run from most complaints to fewest, and then through the thin groups.
+    """The comparison of one column's groups.
 
     Args:
-        worst: The groups that have more complaints than the rest: the first, and any within chance of it. Empty where
-            the groups differ by no more than chance.
-        mean_elsewhere: The complaints in a review outside the first group.
+        scores: From most complaints to fewest, and then the groups that are too small. Versions keep their own order.
+        worst: The group with the most complaints, and any within chance of it. It is empty if that group has no more
+            than the rest, beyond chance.
+        mean_elsewhere: The complaints per review outside the worst group.
+        differences: The largest comes first.
+        verdicts: The verdict on each kind, topic and group that was tested.
     """
 
     grouping: Grouping
     scores: list[GroupScore]
     worst: list[GroupScore]
     mean_elsewhere: float
-    standouts: list[Standout]
+    differences: list[GroupDifference]
+    verdicts: Mapping[tuple[Kind, ReportTopic, int], Verdict]
+
+    def verdict(self, kind: Kind, topic: ReportTopic, group: int) -> Verdict:
+        return self.verdicts.get((kind, topic, group), "untested")
 
 
 def score_group(tally: Tally, group: int, reviews: Any) -> GroupScore:
     counts = tally.complaint_counts[reviews]
-    margin = stats.t.ppf(0.975, len(counts) - 1) * stats.sem(counts) if len(counts) > 1 else 0
+    size = len(counts)
+    margin = stats.t.ppf(0.975, size - 1) * counts.std(ddof=1) / np.sqrt(size) if size > 1 else 0
     stars = tally.mean_stars(reviews.tolist())
-    return GroupScore(group, len(counts), int(np.count_nonzero(counts)), float(counts.mean()), float(margin), stars)
+    return GroupScore(group, size, int(np.count_nonzero(counts)), float(counts.mean()), float(margin), stars)
 
 
 def is_above(counts: Any, others: Any, tests: int) -> bool:
-    """By Welch's test, as one of so many."""
+    """Return whether `counts` has the higher mean by Welch's test, with Bonferroni's correction for so many tests."""
     if len(others) < 2 or counts.mean() <= others.mean():
         return False
     summaries = [value for side in (counts, others) for value in (side.mean(), side.std(ddof=1) + 1e-9, len(side))]
-    return stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue < FALSE_ALARMS / tests
+    return stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue < ALPHA / tests
 
 
-def find_standouts(tally: Tally, grouping: Grouping, groups: list[int]) -> list[Standout]:
-    """The largest excess comes first."""
-    if not (tally.tested and groups):
-        return []
+def find_differences(tally: Tally, grouping: Grouping, groups: list[int]) -> list[GroupDifference]:
+    """Test each of `groups` against all other reviews, on the complaints, praise and requests of each tested topic."""
     of_review = np.array(grouping.of_review)
-    shape = 1, len(grouping.names)
+    sizes = np.array(grouping.sizes())[groups]
+    tested = [(kind, topic) for kind in KINDS for topic in tally.tested(kind)]
+    tests = len(tested) * (1 if len(grouping.names) == 2 else len(groups))  # two groups mirror each other
 
-    def by_group(reviews: Any) -> Any:
-        return cross(np.zeros(len(reviews), int), of_review[reviews], shape)
+    def compare(kind: Kind, topic: ReportTopic) -> TwoShares:
+        reviews = tally.by_kind(kind).get(topic, [])
+        counts = np.bincount(of_review[reviews], minlength=len(grouping.names))[groups]
+        return TwoShares(counts / sizes, sizes, (len(reviews) - counts) / (tally.size - sizes), tally.size - sizes)
 
-    def compare_groups(reviews: dict[ReportTopic, list[int]]) -> Comparison:
-        hits = [by_group(reviews.get(topic, [])) for topic in tally.tested]
-        return compare(hits, by_group(np.arange(tally.size)), np.eye(shape[1])[:, groups])
+    def log_ratio(shares: TwoShares) -> Any:
+        return np.log((shares.share + 1 / tally.size) / (shares.other_share + 1 / tally.size))
 
-    def ratio(found: Comparison) -> Any:
-        return (found.inside + 1 / tally.size) / (found.outside + 1 / tally.size)
-
-    complaints, praise = compare_groups(tally.complaints), compare_groups(tally.praise)
-    inside, outside, p_values = complaints
-    is_more = (p_values < FALSE_ALARMS / p_values.size) & (inside > outside)
-    is_talked_of = (praise.p_value < FALSE_ALARMS) & (ratio(praise) ** 2 > ratio(complaints))
-    standouts = []
-    for row, column in np.argwhere(is_more):
-        shares = float(inside[row, column]), float(outside[row, column])
-        standouts.append(Standout(groups[column], tally.tested[row], *shares, bool(is_talked_of[row, column])))
-    return sorted(standouts, key=lambda standout: standout.share_elsewhere - standout.share)
+    differences = []
+    for kind, topic in tested if groups else ():
+        shares, opposite = compare(kind, topic), compare("complaint" if kind == "praise" else "praise", topic)
+        ratio = log_ratio(shares)
+        is_talked_of = (opposite.p_value() < ALPHA) & (np.sign(ratio) * log_ratio(opposite) > abs(ratio) / 2)
+        for index in np.flatnonzero(shares.p_value() < ALPHA / tests):
+            figures = float(shares.share[index]), float(shares.other_share[index])
+            is_mirrored = kind != "request" and bool(is_talked_of[index])
+            differences.append(GroupDifference(groups[index], kind, topic, *figures, is_mirrored))
+    return sorted(differences, key=lambda found: (-abs(found.share - found.share_elsewhere), not found.is_more))
 
 
-def rank_groups(tally: Tally, grouping: Grouping, unnamed: tuple[str, ...]) -> Ranking:
-    """Groups that are thin, or have one of the `unnamed` names, are listed and are never called the worst."""
-    of_review = np.array(grouping.of_review)
+def find_worst(tally: Tally, of_review: Any, candidates: list[GroupScore]) -> tuple[list[GroupScore], float]:
+    """Return `Ranking.worst` and `Ranking.mean_elsewhere`. The first of the candidates has the most complaints."""
+    if not candidates:
+        return [], 0.0
     counts = tally.complaint_counts
+    first, elsewhere = counts[of_review == candidates[0].group], counts[of_review != candidates[0].group]
+    if not is_above(first, elsewhere, len(candidates)):
+        return [], 0.0
+    close = [score for score in candidates[1:] if not is_above(first, counts[of_review == score.group], 1)]
+    return [candidates[0], *close], float(elsewhere.mean())
+
+
+def rank_groups(tally: Tally, grouping: Grouping) -> Ranking:
+    """Compare the groups. Those that are too small or have no name are listed, but never tested."""
+    of_review = np.array(grouping.of_review)
     scores = [score_group(tally, group, np.flatnonzero(of_review == group)) for group in range(len(grouping.names))]
-    scores.sort(key=lambda score: (score.reviews < THIN, -score.mean))
-    solid = [
-        score for score in scores if score.reviews >= THIN and grouping.names[score.group].casefold() not in unnamed
+    ranked = sorted(scores, key=lambda score: (score.reviews < MIN_REVIEWS, -score.mean))
+    tested = [
+        score
+        for score in ranked
+        if MIN_REVIEWS <= score.reviews < tally.size and grouping.names[score.group].casefold() not in UNNAMED
     ]
-    standouts = find_standouts(tally, grouping, [score.group for score in solid])
-    if not solid:
-        return Ranking(grouping, scores, [], 0.0, standouts)
-    first, elsewhere = counts[of_review == solid[0].group], counts[of_review != solid[0].group]
-    if not is_above(first, elsewhere, len(solid)):
-        return Ranking(grouping, scores, [], 0.0, standouts)
-    close = [score for score in solid[1:] if not is_above(first, counts[of_review == score.group], 1)]
-    return Ranking(grouping, scores, [solid[0], *close], float(elsewhere.mean()), standouts)
+    groups = [score.group for score in tested]
+    differences = find_differences(tally, grouping, groups)
+    verdicts: dict[tuple[Kind, ReportTopic, int], Verdict] = {
+        (kind, topic, group): "same" for kind in KINDS for topic in tally.tested(kind) for group in groups
+    }
+    for found in differences:
+        verdicts[found.kind, found.topic, found.group] = "more" if found.is_more else "less"
+    worst, mean_elsewhere = find_worst(tally, of_review, tested)
+    return Ranking(grouping, scores if grouping.is_versions else ranked, worst, mean_elsewhere, differences, verdicts)

@@ -1,11 +1,11 @@
 """The notes under the report's findings: what its figures leave out, and what may not count as the user expects."""
 
 from absc.data.readers.merging import SENTIMENTS, meaning_of
-from absc.reporting.findings import list_names
 from absc.reporting.mentions import Predictions
 from absc.reporting.options import ReportOptions, ReviewColumns
 from absc.reporting.ratings import Ratings
 from absc.reporting.tally import Tally
+from absc.reporting.wording import list_names
 from absc_preprocessing.errors_absc import excerpt
 
 

@@ -15,26 +15,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from absc.reporting.cells import isolated
-from absc.reporting.chance import THIN
-from absc.reporting.findings import (
-    NAMED,
-    describe_mix,
-    describe_no_change,
-    describe_ranking,
-    list_changes,
-    list_findings,
-    name_complaints,
-)
-from absc.reporting.group_names import NO_GROUP
-from absc.reporting.groups import Ranking, rank_groups
+from absc.reporting.group_names import OTHER_GROUPS
+from absc.reporting.groups import Ranking
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import common_phrases, phrase_key
+from absc.reporting.significance import MIN_REVIEWS
+from absc.reporting.summary import Summary
 from absc.reporting.tally import Grouping, Tally, split
 from absc.reporting.topics import ReportTopic, count_spellings
 from absc.reporting.trends import Trends
+from absc.reporting.wording import MAX_NAMED, name_complaints
 
-OTHER_GROUPS = "(other)"
-UNNAMED = (NO_GROUP, OTHER_GROUPS, "unknown")
 NO_ASPECT = "All with no aspect word"
 SCRIPTS = ("parts", "topics", "groups", "trends", "page")
 PAGE_BYTES = 9_000_000
@@ -47,7 +38,6 @@ PHRASES = 8
 EXAMPLES = 3
 MAIN_TOPICS = 8
 COMPARED_TOPICS = 8
-STANDOUTS = 15
 CHARTED_TOPICS = 24
 CHARTED_COMPLAINTS = 5  # the fewest
 CHARTED_GROUPS = 5
@@ -87,7 +77,7 @@ def sample_sentences(mentions: Sequence[Mention], most: int, phrases: Sequence[t
 
 def list_main(ranked: dict[ReportTopic, list[int]], most: int) -> list[ReportTopic]:
     """The first topics. One that a single review raises is shown only where hardly any recurs."""
-    return [topic for place, topic in enumerate(list(ranked)[:most]) if place < NAMED or len(ranked[topic]) > 1]
+    return [topic for place, topic in enumerate(list(ranked)[:most]) if place < MAX_NAMED or len(ranked[topic]) > 1]
 
 
 def as_json(data: dict[str, Any]) -> str:
@@ -99,20 +89,24 @@ class Page:
     tally: Tally
 
     @cached_property
+    def summary(self) -> Summary:
+        return Summary(self.tally)
+
+    @cached_property
     def groupings(self) -> list[Grouping]:
-        return [grouping.largest(GROUPS_PER_PAGE, OTHER_GROUPS) for grouping in self.tally.groupings]
+        return self.summary.groupings
 
     @cached_property
     def rankings(self) -> list[Ranking]:
-        return [rank_groups(self.tally, grouping, UNNAMED) for grouping in self.groupings]
+        return self.summary.rankings
 
     @cached_property
     def trends(self) -> Trends | None:
-        return self.tally.timeline and Trends(self.tally, self.tally.timeline, self.groupings)
+        return self.summary.trends
 
     @cached_property
     def findings(self) -> list[str]:
-        return list_findings(self.tally, self.rankings, self.trends)
+        return [finding.text for finding in self.summary.findings]
 
     def list_views(self) -> list[GroupView]:
         topics = self.tally.topics
@@ -214,9 +208,10 @@ class Page:
     def describe_groups(self, ranking: Ranking) -> dict[str, Any]:
         """With a column for the most common topics, and for those in which a group stands out."""
         complaints = self.tally.complaints
-        standing = {(s.group, s.topic): "talk" if s.is_talked_of else "complaints" for s in ranking.standouts}
+        more = [found for found in ranking.differences if found.is_more and found.kind == "complaint"]
+        standing = {(s.group, s.topic): "talk" if s.is_talked_of else "complaints" for s in more}
         main = list_main(complaints, COMPARED_TOPICS)
-        standouts = [standout.topic for standout in ranking.standouts if not standout.is_talked_of]
+        standouts = [standout.topic for standout in more if not standout.is_talked_of]
         chosen = list(dict.fromkeys([*main[: COMPARED_TOPICS // 2], *standouts, *main]))
         topics = sorted(chosen[:COMPARED_TOPICS], key=lambda topic: -len(complaints[topic]))
         column, names, of_review = ranking.grouping
@@ -228,12 +223,17 @@ class Page:
             for score in ranking.scores
         ]
         headings = [{"name": topic.name, "implicit": topic.implicit} for topic in topics]
-        return {"column": column, "verdict": describe_ranking(ranking, STANDOUTS), "topics": headings, "rows": rows}
+        return {
+            "column": column,
+            "verdict": " ".join(finding.text for finding in self.summary.group_findings(ranking)),
+            "topics": headings,
+            "rows": rows,
+        }
 
     def describe_trends(self, trends: Trends) -> dict[str, Any]:
         """A chart has the counts of all reviews, and of each of the largest groups of each column."""
         common = [topic for topic, reviews in self.tally.complaints.items() if len(reviews) >= CHARTED_COMPLAINTS]
-        changed = [change.topic for change in trends.overall + trends.within_groups + trends.from_mix]
+        changed = [change.topic for change in trends.changes + trends.from_mix]
         topics = list(dict.fromkeys([None, *changed, *common[:MAIN_TOPICS]]))[:CHARTED_TOPICS]
         dated = trends.periods >= 0
         series: list[tuple[str | None, str, Any]] = [(None, "All", dated)]
@@ -252,9 +252,9 @@ class Page:
         return {
             "period": trends.timeline.period,
             "periods": trends.timeline.names,
-            "tested": len(self.tally.tested),
-            "changes": list_changes(trends) or [describe_no_change(trends)],
-            "fromMix": describe_mix(trends),
+            "tested": len(self.tally.tested("complaint")),
+            "changes": [finding.text for finding in self.summary.trend_findings],
+            "fromMix": [],
             "series": [
                 {"column": column, "name": name, "reviews": trends.count_by_period(chosen).tolist()}
                 for column, name, chosen in series
@@ -269,7 +269,7 @@ class Page:
             "notes": notes,
             "reviews": tally.size,
             "stars": tally.mean_stars(range(tally.size)),
-            "thin": THIN,
+            "thin": MIN_REVIEWS,
             "classes": tally.classes,
             "negative": tally.classes.index(tally.negative),
             "positive": tally.classes.index(tally.positive),

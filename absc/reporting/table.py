@@ -6,26 +6,34 @@ from functools import lru_cache
 from typing import Any
 
 from absc.prediction.merging import free_names
-from absc.reporting.chance import wilson
 from absc.reporting.mentions import Mention
 from absc.reporting.phrases import common_phrases
+from absc.reporting.significance import wilson
+from absc.reporting.star_costs import StarCost
 from absc.reporting.tally import Grouping, Tally, split
 from absc.reporting.topics import ReportTopic, count_spellings
 
 ALL_GROUPS = "(all)"
 NO_DATE = "(no date)"
 PHRASES = 5
+COST_COLUMNS = ("star_cost", "star_cost_low", "star_cost_high")
 REVIEW_COLUMNS = (
     "reviews",
     *(f"complaint_{part}" for part in ("reviews", "share", "low", "high", "stars", "phrases")),
     *(f"praise_{part}" for part in ("reviews", "share", "low", "high", "phrases")),
+    *(f"request_{part}" for part in ("reviews", "share", "low", "high")),
+    *COST_COLUMNS,
 )
 
 
 @lru_cache(maxsize=1 << 16)
 def describe_share(reviews: int, size: int) -> tuple[float, ...]:
-    """The count, the share, and the ends of its interval."""
+    """Return the count, the share, and the ends of its interval."""
     return reviews, *(round(value, 4) for value in (reviews / size, *wilson(reviews, size)))
+
+
+def describe_cost(cost: StarCost | None) -> list[float | None]:
+    return [round(value, 4) + 0.0 for value in cost] if cost else [None] * len(COST_COLUMNS)
 
 
 def join_phrases(mentions: Sequence[Mention], label: str) -> str:
@@ -34,7 +42,7 @@ def join_phrases(mentions: Sequence[Mention], label: str) -> str:
 
 
 class Table:
-    """`date_column` names the column of the periods, and `sort` is the order of each part's topics."""
+    """The rows of the table. `date_column` names the column of the periods, and `sort` orders each part's topics."""
 
     def __init__(self, tally: Tally, date_column: str | None, sort: str) -> None:
         self.tally = tally
@@ -56,7 +64,7 @@ class Table:
         return -self.tally.negativity(mentions) if self.sort == "negative" else 0, -len(mentions), topic.name
 
     def describe(self, topic: ReportTopic, mentions: Sequence[Mention], size: int) -> list[Any]:
-        """The cells of a topic among `size` reviews."""
+        """Return the cells of a topic among `size` reviews, up to its cost."""
         tally = self.tally
         count = tally.count(mentions)
         shares = [round(number / len(mentions), 4) for number in count.mentions]
@@ -68,6 +76,7 @@ class Table:
             join_phrases(mentions, tally.negative) if count.complaints else "",
             *describe_share(count.praise, size),
             join_phrases(mentions, tally.positive) if count.praise else "",
+            *describe_share(count.requests, size),
         ]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -82,4 +91,7 @@ class Table:
                 named = {grouping.column: grouping.names[group] for grouping, group in zip(cut, part, strict=True)}
                 keys = [named.get(column, ALL_GROUPS) for column in self.keys]
                 for topic, mentions in sorted(parts[part], key=self.rank):
-                    yield dict(zip(self.columns, keys + self.describe(topic, mentions, sizes[part]), strict=True))
+                    cost = describe_cost(None if cut else self.tally.star_costs.get(topic))
+                    yield dict(
+                        zip(self.columns, keys + self.describe(topic, mentions, sizes[part]) + cost, strict=True)
+                    )

@@ -1,42 +1,40 @@
 """Counts the reviews that complain of each topic, praise it, or ask for it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from absc.data.readers.merging import meaning_of
-from absc.reporting.chance import wilson
+from absc.reporting.group_names import UNNAMED, VERSION, natural_order
 from absc.reporting.mentions import Mention
+from absc.reporting.significance import wilson
+from absc.reporting.star_costs import StarCost, estimate_costs
 from absc.reporting.timeline import Timeline
 from absc.reporting.topics import ReportTopic
 
-TESTED_TOPICS = 100
-FEWEST_COMPLAINTS = 10  # of a topic that is tested
+MAX_TESTED_TOPICS = 100
+MIN_TOPIC_REVIEWS = 10  # a topic with fewer is not tested, and has no star cost
 
 Kind = Literal["complaint", "praise", "request"]
+Group = tuple[str, str]  # a column, and the name of one of its groups
+
 KINDS: tuple[Kind, ...] = ("complaint", "praise", "request")
 
 
-def natural_order(name: str) -> list[str | tuple[int, str]]:
-    """Return a sort key under which "store 2" comes before "store 10"."""
-    return [(len(part), part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.casefold()))]
-
-
 def find_class(classes: Sequence[str], sentiment: str) -> str:
-    """The class that is "negative" or "positive". A user's own classes are taken to run from bad to good."""
+    """Return the class that means "negative" or "positive". A user's own classes run from bad to good."""
     end = classes[0] if sentiment == "negative" else classes[-1]
     return next((name for name in classes if meaning_of(name) == sentiment), end)
 
 
 class Grouping(NamedTuple):
-    """The reviews by one column."""
+    """The group of each review by one column, as an index of `names`."""
 
     column: str
     names: list[str]
@@ -48,11 +46,17 @@ class Grouping(NamedTuple):
         numbers = {name: number for number, name in enumerate(names)}
         return cls(column, names, [numbers[cell] for cell in cells])
 
+    @property
+    def is_versions(self) -> bool:
+        """Whether most of the groups are versions, such as 4.10 or v2.0-beta."""
+        named = [name for name in self.names if name.casefold() not in UNNAMED]
+        return 2 * sum(bool(VERSION.match(name)) for name in named) > len(named)
+
     def sizes(self) -> list[int]:
         return np.bincount(self.of_review, minlength=len(self.names)).tolist()
 
     def largest(self, most: int, rest: str) -> "Grouping":
-        """With all but the `most` largest groups as one, which comes last."""
+        """Keep the `most` largest groups, and merge the others into a last one that is named `rest`."""
         if len(self.names) <= most:
             return self
         sizes = self.sizes()
@@ -69,19 +73,15 @@ def split(mentions: Iterable[Mention], of_review: Sequence[Any]) -> dict[Any, li
     return parts
 
 
-def cross(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
-    """A sparse matrix that counts the pairs of a row and a column."""
-    return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
-
-
 class Count(NamedTuple):
-    """One topic among some reviews."""
+    """The counts of one topic among some reviews."""
 
-    mentions: list[int]  # of each class
-    reviews: int  # that mention it
-    complaints: int  # reviews too
+    mentions: list[int]  # for each class
+    reviews: int  # those that mention it
+    complaints: int  # this and the next two count reviews as well
     praise: int
-    stars: float | None  # the mean rating of those that complain
+    requests: int
+    stars: float | None  # the mean rating of the reviews that complain
 
 
 @dataclass
@@ -127,10 +127,12 @@ class Tally:
         reviews = len({mention.review for mention in mentions})
         labels = [mention.label for mention in mentions]
         stars = self.mean_stars(complaining) if complaining else None
-        return Count(list(map(labels.count, self.classes)), reviews, len(complaining), len(praising), stars)
+        asking = {mention.review for mention in mentions if mention.request}
+        by_class = list(map(labels.count, self.classes))
+        return Count(by_class, reviews, len(complaining), len(praising), len(asking), stars)
 
     def negativity(self, mentions: Sequence[Mention]) -> float:
-        """The lower end of the negative share of the mentions, so that 1 of 1 ranks below 80 of 100."""
+        """Return the lower end of the interval of the negative share, so that 1 of 1 ranks below 80 of 100."""
         return wilson(sum(mention.label == self.negative for mention in mentions), len(mentions))[0]
 
     def kinds_of(self, mention: Mention) -> tuple[Kind, ...]:
@@ -196,8 +198,41 @@ class Tally:
         counts[complaining] = np.maximum(counts[complaining], 1)
         return counts
 
+    def tested(self, kind: Kind) -> list[ReportTopic]:
+        """Return the topics that are common enough to compare groups and periods on."""
+        common = islice(self.by_kind(kind).items(), MAX_TESTED_TOPICS)
+        return [topic for topic, reviews in common if len(reviews) >= MIN_TOPIC_REVIEWS]
+
+    def reviews_outside(self, kind: Kind, topics: Iterable[ReportTopic]) -> list[int]:
+        """Return the reviews with a mention of this kind that is in none of `topics`, and is no bare verdict."""
+        excluded = set(topics)
+        others = [reviews for topic, reviews in self.by_kind(kind).items() if topic not in excluded]
+        return sorted(set(self.reviews_of(kind, self.unthemed)).union(*others))
+
     @cached_property
-    def tested(self) -> list[ReportTopic]:
-        """The topics that groups and periods are compared on."""
-        common = [topic for topic, reviews in self.complaints.items() if len(reviews) >= FEWEST_COMPLAINTS]
-        return common[:TESTED_TOPICS]
+    def star_costs(self) -> dict[ReportTopic, StarCost]:
+        """How much the mean rating would rise without each topic's complaints.
+
+        The estimate allows for all other complaints and for praise. A bare verdict is the rating put into words, so
+        allowing for it would hide a part of each cost. It counts only in a review that gives no reason, where it stands
+        for an unknown complaint.
+        """
+        topics = [
+            topic
+            for topic in self.tested("complaint")
+            if sum(self.ratings[review] is not None for review in self.complaints[topic]) >= MIN_TOPIC_REVIEWS
+        ]
+        if not topics:
+            return {}
+        complaints, others = [self.complaints[topic] for topic in topics], self.reviews_outside("complaint", topics)
+        unexplained = sorted(set(self.reviews_of("complaint", self.bare_verdicts)).difference(others, *complaints))
+        praised = self.tested("praise")
+        controls = [unexplained, *(self.praise[topic] for topic in praised), self.reviews_outside("praise", praised)]
+        costs = estimate_costs(self.ratings, complaints, others, controls)
+        return {topic: cost for topic, cost in zip(topics, costs, strict=True) if cost}
+
+    @cached_property
+    def priorities(self) -> list[ReportTopic]:
+        """The topics of the complaints in the order to fix them: those that cost stars by cost, then by share."""
+        costs = self.star_costs
+        return sorted(self.complaints, key=lambda topic: -max(costs[topic].stars, 0) if topic in costs else 0)

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 from absc.reporting.dates import PERIODS, Dated
 from absc_preprocessing.errors_absc import InputError
 
-MOST_PERIODS = 1_000
+MAX_PERIODS = 1_000
 USUAL_PERIODS = 24
 USUAL_REVIEWS = 30  # in a period
-STRAY_SHARE = 0.05  # of the dates, which do not decide the period
+TRIMMED_SHARE = 0.05  # the dates at each end that do not decide the period
 
 Ordered = TypeVar("Ordered", date, int)
 
@@ -31,23 +31,40 @@ CALENDARS = {
 }
 
 
+class PeriodRange(NamedTuple):
+    """Consecutive periods, as indices of a timeline's names. Both ends are included."""
+
+    first: int
+    last: int
+
+
 class Timeline(NamedTuple):
+    """The period of each review.
+
+    Args:
+        period: The length of a period, such as "month".
+        names: Every period from the first review's to the last one's. A week is named by its Monday.
+        of_review: Each review's index in `names`, or -1 if its date is missing, too vague or an outlier.
+        dates: Each review's date as it was read, including those that have no period.
+    """
+
     period: str
-    names: list[str]  # of every period from the first review's to the last one's. A week has that of its Monday
-    of_review: list[int]  # -1 for a review with no date, or a stray one
+    names: list[str]
+    of_review: list[int]
+    dates: Sequence[Dated | None] = ()
 
 
-def ends_of_bulk(values: Iterable[Ordered]) -> tuple[Ordered, Ordered]:
-    """The lowest and the highest, but for the strays at each end."""
+def trimmed_range(values: Iterable[Ordered]) -> tuple[Ordered, Ordered]:
+    """Return the lowest and the highest value, after trimming `TRIMMED_SHARE` at each end."""
     ordered = sorted(values)
-    strays = int(STRAY_SHARE * len(ordered))
-    return ordered[strays], ordered[-1 - strays]
+    trimmed = int(TRIMMED_SHARE * len(ordered))
+    return ordered[trimmed], ordered[-1 - trimmed]
 
 
 def choose_period(days: Sequence[date], shortest: str) -> str:
-    """The shortest that gives a readable chart, and enough reviews for each point. It never leaves only one point."""
+    """Return the shortest period that gives a readable chart with enough reviews a point, but never just one point."""
     chosen = shortest
-    first, last = ends_of_bulk(days)
+    first, last = trimmed_range(days)
     for period in PERIODS[PERIODS.index(shortest) :]:
         number = CALENDARS[period].number
         count = number(last) - number(first) + 1
@@ -59,19 +76,19 @@ def choose_period(days: Sequence[date], shortest: str) -> str:
     return chosen
 
 
-def drop_far(dates: Sequence[Dated | None]) -> list[Dated | None]:
-    """Drop the dates that lie further from the bulk than the bulk is long, and by over a year."""
-    first, last = ends_of_bulk(dated.day.toordinal() for dated in dates if dated)
+def drop_outliers(dates: Sequence[Dated | None]) -> list[Dated | None]:
+    """Drop the dates that lie outside the trimmed range by more than its length, and by over a year."""
+    first, last = trimmed_range(dated.day.toordinal() for dated in dates if dated)
     reach = max(last - first, 366)
     return [dated if dated and first - reach <= dated.day.toordinal() <= last + reach else None for dated in dates]
 
 
 def make_timeline(dates: Sequence[Dated | None], period: str | None) -> Timeline:
-    """A few stray dates, such as 1970-01-01 or a bare year, are left out, as they would make every period too long."""
+    """Assign the periods. A few dates such as 1970-01-01 or a bare year are left out, as they would lengthen them."""
     if not any(dates):
         raise InputError("no review has a date. Give --date_column the column that holds them.")
-    dates = drop_far(dates)
-    _, vaguest = ends_of_bulk(PERIODS.index(dated.precision) for dated in dates if dated)
+    as_read, dates = dates, drop_outliers(dates)
+    _, vaguest = trimmed_range(PERIODS.index(dated.precision) for dated in dates if dated)
     shortest = PERIODS[vaguest]
     period = period or choose_period([dated.day for dated in dates if dated], shortest)
     dates = [dated if dated and PERIODS.index(dated.precision) <= PERIODS.index(period) else None for dated in dates]
@@ -80,10 +97,10 @@ def make_timeline(dates: Sequence[Dated | None], period: str | None) -> Timeline
         raise InputError(f"the dates name only a {shortest}, so they fall into no {period}. Use --period {shortest}.")
     number, name = CALENDARS[period]
     first, last = number(min(days)), number(max(days))
-    if last - first >= MOST_PERIODS:
+    if last - first >= MAX_PERIODS:
         raise InputError(
-            f"the dates run from {min(days)} to {max(days)}, which is over {MOST_PERIODS:,} {period}s. "
+            f"the dates run from {min(days)} to {max(days)}, which is over {MAX_PERIODS:,} {period}s. "
             "Correct a wrong date, or choose a longer --period."
         )
     names = [name(index) for index in range(first, last + 1)]
-    return Timeline(period, names, [number(dated.day) - first if dated else -1 for dated in dates])
+    return Timeline(period, names, [number(dated.day) - first if dated else -1 for dated in dates], as_read)

@@ -1,0 +1,88 @@
+"""The findings on changes over time."""
+
+from absc.reporting.cells import isolated
+from absc.reporting.selection import Finding, Selection
+from absc.reporting.tally import MIN_TOPIC_REVIEWS
+from absc.reporting.timeline import PeriodRange, Timeline
+from absc.reporting.trends import Change, Trends
+from absc.reporting.wording import MAX_NAMED, list_names, name_complaints, name_group, percent, points
+
+
+def name_period(timeline: Timeline, index: int) -> str:
+    return f"the week of {timeline.names[index]}" if timeline.period == "week" else timeline.names[index]
+
+
+def name_range(timeline: Timeline, periods: PeriodRange) -> str:
+    first, last = (name_period(timeline, index) for index in periods)
+    return f"in {first}" if first == last else f"from {first} to {last}"
+
+
+def list_caveats(change: Change, timeline: Timeline) -> list[str]:
+    caveats = []
+    if change.likely_starts.first < change.likely_starts.last:
+        caveats.append(f"It may have begun at any time {name_range(timeline, change.likely_starts)}.")
+    if change.group and change.is_lasting and change.periods.last < len(timeline.names) - 1:
+        caveats.append(f"That group's reviews end in {name_period(timeline, change.periods.last)}.")
+    adjusted = change.adjusted_difference
+    if not abs(adjusted) / 2 <= change.sign * (change.share - change.baseline_share) <= 2 * abs(adjusted):
+        caveats.append(f"At the same mix of groups, it is {'up' if adjusted > 0 else 'down'} by {points(adjusted)}.")
+    return caveats
+
+
+def describe_change(change: Change, timeline: Timeline, *remarks: str) -> Finding:
+    subject = name_complaints(change.topic) + (f", {name_group(change.group)}," if change.group else "")
+    verb = change.direction if change.is_lasting else {"rose": "peaked", "fell": "dipped"}[change.direction]
+    when = name_range(timeline, change.periods)
+    if change.is_lasting and change.periods.first < change.periods.last:
+        when = f"from {name_period(timeline, change.periods.first)} on"
+    baseline = "before" if change.is_first else name_range(timeline, change.baseline)
+    text = (
+        f"{subject} {'' if change.is_first else 'then '}{verb} {when}: {percent(change.share)} of "
+        f"{'its ' if change.group else ''}reviews, against {percent(change.baseline_share)} {baseline}"
+    )
+    text += "." if change.later_share is None else f" and {percent(change.later_share)} after."
+    selection = Selection("complaint", change.topic, change.group, change.periods)
+    return Finding("trends", " ".join([text, *list_caveats(change, timeline), *remarks]), selection)
+
+
+def describe_mix(trends: Trends) -> list[Finding]:
+    columns = list_names([isolated(grouping.column) for grouping in trends.tally.groupings])
+    remark = f"The changing mix of {columns} can account for that."
+    return [describe_change(change, trends.timeline, remark) for change in trends.from_mix]
+
+
+def describe_no_change(trends: Trends) -> Finding:
+    if trends.from_mix:
+        return Finding("trends", "No complaint rose or fell by more than chance within the groups.")
+    if trends.tally.tested("complaint"):
+        return Finding("trends", "No complaint rose or fell by more than chance.")
+    noun = "theme" if trends.tally.has_themes else "topic"
+    text = f"No {noun} has the {MIN_TOPIC_REVIEWS} complaints that it takes to test for a rise or a fall."
+    return Finding("trends", text)
+
+
+def describe_sensitivity(trends: Trends) -> Finding:
+    """Say how large a change could have been missed."""
+    overall, *in_groups = trends.sensitivities
+    if overall.rise is None:
+        return Finding("trends", "Too few reviews can be compared over time, so even a large change could be missed.")
+    text = f"{name_complaints(overall.topic)} could have risen by up to {points(overall.rise)} without being found"
+    for _, group, rise in in_groups:
+        if group:
+            text += f", and by {'any amount' if rise is None else points(rise)} {name_group(group)}"
+    return Finding("trends", f"{text}. A change near the first or last period must be larger still to show.")
+
+
+def list_trend_findings(trends: Trends, *, is_brief: bool) -> list[Finding]:
+    """Describe the changes. The brief list, for the top of the page, has only the clearest."""
+    if len(trends.timeline.names) == 1:
+        return [
+            Finding("trends", f"All dated reviews are from one {trends.timeline.period}, so there is no trend to show.")
+        ]
+    changes = [describe_change(change, trends.timeline) for change in trends.changes]
+    if not (changes and is_brief):
+        from_mix = describe_mix(trends)[: MAX_NAMED if is_brief else None]
+        return [*(changes or [describe_no_change(trends)]), *from_mix, describe_sensitivity(trends)]
+    if len(changes) <= MAX_NAMED + 1:
+        return changes
+    return [*changes[:MAX_NAMED], Finding("trends", f"{len(changes) - MAX_NAMED} more changes are under Trends.")]
