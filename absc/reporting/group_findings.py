@@ -46,9 +46,8 @@ def describe_difference(difference: GroupDifference, grouping: Grouping) -> Find
     )
     if is_talked_of:
         opposite = "complaints go" if kind == "praise" else "praise goes"
-        text += (
-            f" Its {opposite} the same way, so the subject may just come up {'more' if difference.is_more else 'less'}."
-        )
+        often = "more often" if difference.is_more else "less often"
+        text += f" Its {opposite} the same way, so the subject may just come up {often}."
     return Finding("groups", text, Selection(kind, topic, (grouping.column, grouping.names[group])))
 
 

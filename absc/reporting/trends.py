@@ -262,7 +262,7 @@ class Trends:
 
     @cached_property
     def sensitivities(self) -> list[Sensitivity]:
-        """What could be found of the most common complaint: among all reviews, and then in the smallest tested group."""
+        """What could be found of the most common complaint, among all reviews and in the smallest tested group."""
         topic = self.topics[0]
         series = self.series_of(topic)
         found = [Sensitivity(topic, None, smallest_detectable_rise(series, self.overall_alpha))]

@@ -142,7 +142,8 @@ def test_one_row_settles_the_order_for_all_and_else_the_user_is_asked():
     ],
 )
 def test_dates_fall_into_periods(period, names, numbers):
-    assert make_timeline([*read("2024-12-29", "2025-01-05", "2025-01-06"), None], period) == (period, names, numbers)
+    dates = [*read("2024-12-29", "2025-01-05", "2025-01-06"), None]
+    assert make_timeline(dates, period) == (period, names, numbers, dates)
 
 
 def test_the_period_fits_the_dates():

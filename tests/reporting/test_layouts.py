@@ -99,7 +99,11 @@ def test_placeholders_are_reviews_that_give_no_answer(tagger, tmp_path):
     frame = pd.read_csv(predict(tagger, CASES / "non_answers.csv", tmp_path, *flags), keep_default_na=False)
     frame.loc[frame["aspect"] != "", "label"] = "negative"
     made = absc.report(frame, tmp_path / "report.html")
-    assert made.findings[0] == "20% of the reviews have a complaint. The most common: parking (10%) and staff (10%)."
+    assert made.findings[:3] == [
+        "Fix first: parking, in 10% of the reviews.",
+        "Fix second: staff, in 10% of the reviews.",
+        "20% of the reviews have a complaint.",
+    ]
     page = read_page(tmp_path)
     assert page["reviews"] == 10
     assert page["notes"][0].startswith("Texts that give no answer, such as “none” or “N/A”: 8.")

@@ -196,7 +196,8 @@ def test_python_takes_a_table_and_leaves_out_its_bad_rows(tmp_path, kind):
     report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--group_by", "bank")
     assert (tmp_path / "python.table.csv").read_bytes() == (tmp_path / "report.table.csv").read_bytes()
     assert made.table["complaint_share"].tolist()[:3] == [0.4, 0.4, 0]
-    assert made.findings[0].startswith("80% of the reviews have a complaint. The most common: app (40%: “crashes”)")
+    assert made.findings[0] == "Fix first: app (“crashes”), in 40% of the reviews."
+    assert "80% of the reviews have a complaint." in made.findings
     assert "or were rejected: 2." in (tmp_path / "python.html").read_text()
 
 
