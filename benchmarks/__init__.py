@@ -1,1 +1,1 @@
-"""Measurements, and the tables that are made from them."""
+"""Measures the models' accuracy and speed, and builds the docs' tables from the records."""

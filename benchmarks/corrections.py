@@ -1,6 +1,6 @@
-"""What corrections do to a general model: python -m benchmarks.corrections CHECKPOINT > benchmarks/corrections.json
+"""Measures the effect of corrections: python -m benchmarks.corrections CHECKPOINT > benchmarks/corrections.json
 
-With --tuning it scores other texts of the sets' training files, in the place of their validation files.
+With --tuning, it scores other texts of the sets' training files in place of their validation files.
 """
 
 import csv
@@ -58,7 +58,7 @@ def compare(checkpoint: Path, file: Path, others: Path, score: Any) -> dict[str,
 
 
 def run_one_sided(checkpoint: Path, folder: Path, tuning: bool) -> dict[str, Scores]:
-    """90 aspects of app reviews are turned to negative, whatever their text says, and 10 are confirmed as positive."""
+    """Train on 90 app review aspects that are relabelled negative whatever their text says, and 10 kept positive."""
     documents = shuffled("aware/train")
     table = predict(checkpoint, documents[:POOL], folder / "others.parquet")
     rows = table[table["implicit"].eq(False) & table["label"].eq("positive")].head(100)
@@ -75,7 +75,7 @@ def run_one_sided(checkpoint: Path, folder: Path, tuning: bool) -> dict[str, Sco
 
 
 def answer_from_gold(path: Path, documents: Sequence[Document]) -> None:
-    """Fill in a sheet as the set's labels have it. A row whose words overlap nothing that is marked is struck."""
+    """Fill in a sheet from the set's gold labels. A row whose span overlaps no gold span is marked as rejected."""
     by_text = {document.text: document for document in documents}
     sheet = load_workbook(path).active
     names, *rows = sheet.rows
@@ -93,7 +93,7 @@ def answer_from_gold(path: Path, documents: Sequence[Document]) -> None:
 
 
 def run_hotels(checkpoint: Path, folder: Path, tuning: bool) -> dict[str, Scores]:
-    """From a sheet of `absc review` that the gold labels fill in, and from a plain file of gold aspects."""
+    """Train on a sheet of `absc review` that is filled in from gold labels, and on a plain file of gold aspects."""
     documents = shuffled("oats_hotels/train")
     scored = documents[POOL : POOL + SCORED] if tuning else read_documents(["oats_hotels/validation"])
     others, sheet, plain = folder / "others.parquet", folder / "sheet.xlsx", folder / "gold.jsonl"

@@ -1,4 +1,4 @@
-"""What each of the papers' tables costs on this machine: python -m benchmarks.costs > benchmarks/costs.json
+"""Estimates the time that each of the papers' tables takes here: python -m benchmarks.costs > benchmarks/costs.json
 
 The hours are the estimate of `absc experiment STUDY --select_on test --eval_steps 20 --dry_run`.
 """

@@ -1,6 +1,6 @@
-"""Accuracy where people reversed a verdict: python -m benchmarks.edits CHECKPOINT... > benchmarks/edits.json
+"""Scores reviews edited to reverse their sentiment: python -m benchmarks.edits CHECKPOINT... > benchmarks/edits.json
 
-These are CEBaB's test edits that change the raters' verdict on the food or the service, and have that word in them.
+These are CEBaB's test edits that reverse the raters' label for the food or the service, and contain that word.
 """
 
 import io

@@ -1,4 +1,7 @@
-"""Finding aspects in six languages: python -m benchmarks.languages CHECKPOINT > benchmarks/multilingual/NAME.json"""
+"""Scores aspect extraction in six languages.
+
+Usage: python -m benchmarks.languages CHECKPOINT > benchmarks/multilingual/NAME.json
+"""
 
 import json
 from argparse import ArgumentParser

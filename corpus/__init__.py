@@ -1,1 +1,1 @@
-"""Model-labelled opinions, requests and topics for real reviews, and the tools that make and check them."""
+"""Holds the tools that make and check the corpus's model-labelled opinions, requests and topics."""

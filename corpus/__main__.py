@@ -1,4 +1,4 @@
-"""The commands for labelling: python -m corpus --help"""
+"""Prints a labelling sheet, or checks and stores its answers: python -m corpus --help"""
 
 import sys
 from argparse import ArgumentParser

@@ -1,4 +1,4 @@
-"""How far a second labelling of some texts agrees with the corpus: python -m corpus.agreement FILE"""
+"""Measures how well a second labelling of some texts agrees with the corpus: python -m corpus.agreement FILE"""
 
 import json
 from argparse import ArgumentParser

@@ -1,4 +1,4 @@
-"""Labelling sheets, in which a labeller quotes each opinion's words. corpus/README.md describes the notation."""
+"""Formats and reads labelling sheets, which quote each opinion's words. corpus/README.md describes the notation."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,9 +1,9 @@
-"""Each subword's share in an answer, by captum's integrated gradients. It needs captum, but not syntax-absc.
+"""Attribute a prediction to its subwords with captum's integrated gradients. It needs captum, but not syntax-absc.
 
 python attributions.py CHECKPOINT TEXT ASPECT
 
-The checkpoint has a backbone. The tree stays as it is, while the words fade in from padding.
-Where the shares' sum misses the logit's rise, raise n_steps: TextGT on ModernBERT can need 1,000.
+The checkpoint must have a transformer backbone. The baseline input replaces the words with padding, and keeps the tree.
+If the attributions do not sum to the change in the logit, raise n_steps: TextGT on ModernBERT can need 1,000.
 """
 
 import sys

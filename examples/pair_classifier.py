@@ -1,4 +1,4 @@
-"""A script for a stock sentence-pair classifier. It runs unchanged on any of our checkpoints, without syntax-absc.
+"""Call a stock sentence-pair classifier. The same calls work on any of our checkpoints, without syntax-absc.
 
 python pair_classifier.py MODEL
 """

@@ -1,1 +1,1 @@
-"""From files and named sets to examples and features, and from rows back to files."""
+"""Reads files and named sets into examples and features, and writes rows back to files."""

@@ -1,4 +1,4 @@
-"""The parsed documents that a model goes through in one epoch."""
+"""Draws the parsed documents that a model trains on in one epoch."""
 
 import random
 from collections.abc import Sequence

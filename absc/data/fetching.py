@@ -15,7 +15,11 @@ UPSTREAM = "https://raw.githubusercontent.com"
 
 
 def fetch(path: str, upstream: str, sha256: str) -> bytes:
-    """A benchmark file from ABSC_DATA_DIR if that is set, else from the cache or its pinned upstream commit."""
+    """Return a data file's bytes, after checking their SHA-256.
+
+    The file is read from ABSC_DATA_DIR if that is set. Otherwise it comes from the cache, or is downloaded from its
+    pinned upstream commit.
+    """
 
     def intact(data: bytes) -> bool:
         return hashlib.sha256(data).hexdigest() == sha256

@@ -1,4 +1,4 @@
-"""Reviews made of a data set's single sentences."""
+"""Joins a data set's single sentences into longer reviews, for `--join`."""
 
 import random
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ def shifted(span: Span, offset: int) -> Span:
 
 
 def join_documents(parts: Sequence[Document]) -> Document:
-    """Return one document for several. A topic stays with its own part, and a layer is complete if it is so in all."""
+    """Concatenate several documents into one.
+
+    Each topic keeps the span of its own part as its passage. A layer is complete only if it is complete in every part.
+    """
     aspects: list[Aspect] = []
     opinions: list[Opinion] = []
     topics: list[Topic] = []
@@ -48,10 +51,10 @@ def join_documents(parts: Sequence[Document]) -> Document:
 
 
 def join_at_random(documents: Sequence[Document], count: int, generator: random.Random) -> list[Document]:
-    """Return reviews of up to `count` documents each, of those that teach the same.
+    """Join random groups of up to `count` documents that have the same complete layers and train the same heads.
 
-    Neighbours in a file tend to share their sentiment, and would not teach a model to tell an aspect's own words from
-    the rest.
+    The groups are random because neighbours in a file tend to share their sentiment. Joining those would not teach a
+    model to tell the words about an aspect from the rest of the review.
     """
     alike: dict[object, list[Document]] = {}
     for document in generator.sample(documents, len(documents)):

@@ -1,4 +1,4 @@
-"""The languages of a model, and warnings of texts that it, its parser or its backbone is not for."""
+"""Determines a model's languages, and warns of texts that the model, its parser or its backbone does not know."""
 
 import logging
 import random
@@ -27,7 +27,7 @@ ENGLISH = "en"
 
 
 class TextSample:
-    """The starts of some texts, drawn evenly from any number of them."""
+    """Keeps a uniform random sample of the beginnings of any number of texts, by reservoir sampling."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self.texts: list[str] = []
@@ -60,7 +60,7 @@ def find_foreign(sample: TextSample, languages: Collection[str]) -> list[str]:
 
 
 def find_languages(sample: TextSample, expected: str) -> list[str]:
-    """The expected language if it fits, and else the commonest ones, until few texts are left."""
+    """Return the expected language if it fits the texts, or else the commonest languages until few texts remain."""
     if not find_foreign(sample, [expected]):
         return [expected]
     languages, left = [], sample.texts
@@ -92,7 +92,7 @@ def warn_before_predicting(sample: TextSample, processor: Any) -> None:
 
 @cache
 def backbone_languages(backbone: str) -> list[str]:
-    """Return those that the backbone's own card names, if it has one that can be had."""
+    """Return the languages that the backbone's model card names, or none if the card cannot be loaded."""
     from huggingface_hub import ModelCard
 
     with suppress(Exception):  # the client's errors have no common class
@@ -107,9 +107,10 @@ def backbone_languages(backbone: str) -> list[str]:
 def choose_languages(
     sample: TextSample, parser_language: str | None, backbone: str | None, inherited: Sequence[str] = ()
 ) -> list[str]:
-    """Those of a model that learns from these texts, after any checkpoint's that it starts from.
+    """Return the languages of a model that trains on these texts, after those that it inherits from a checkpoint.
 
-    `blank:xx` asks for a model of any language, which it gets unless its backbone is known to have only one."""
+    `blank:xx` asks for a model of any language. That is granted unless the backbone is known to have only one language.
+    """
     if parser_language == ANY_LANGUAGE and (not inherited or ANY_LANGUAGE in inherited):
         known = backbone_languages(backbone) if backbone else []
         if len(known) != 1 or known == ["multilingual"]:

@@ -1,4 +1,4 @@
-"""`--mix`: several sets in one run, each with a weight."""
+"""Combines several data sets in one run, each with a weight, for `--mix`."""
 
 import logging
 import math
@@ -23,7 +23,7 @@ VALIDATION_TEXTS = 100  # from each set, which keeps a run's own scoring short
 
 
 class Source(NamedTuple):
-    """The training texts of one set or file. `weight` is the number of passes over them in an epoch."""
+    """Holds the training texts of one set or file. `weight` is the number of passes over them in an epoch."""
 
     documents: list[Document]
     weight: float = 1
@@ -31,7 +31,7 @@ class Source(NamedTuple):
 
 
 class MixedSet(NamedTuple):
-    """One entry of `--mix`. With the weight 0, it only keeps its validation and test texts out of the others."""
+    """Holds one entry of `--mix`. A set with the weight 0 only keeps its validation and test texts out of training."""
 
     name: str
     weight: float
@@ -39,12 +39,12 @@ class MixedSet(NamedTuple):
 
 
 def list_topics(documents: Iterable[Document]) -> list[str]:
-    """The names of the topics that a source has."""
+    """Return the distinct topic names of the documents, ignoring case."""
     return list({topic.name.casefold(): topic.name for document in documents for topic in document.topics}.values())
 
 
 def with_all_topics(documents: Sequence[Document]) -> list[Document]:
-    """The documents of one source, each with those of the source's topics that it is known not to mention."""
+    """Add to each document those of its source's topics that it is known not to mention."""
     names = list_topics(documents)
     return [with_absent_topics(document, names) for document in documents]
 
@@ -64,7 +64,7 @@ def check_mix(mix: Mapping[str, float], mix_heads: Mapping[str, str]) -> None:
 
 
 def read_set(name: str, weight: float, labeller: Labeller, options: ReadOptions) -> MixedSet:
-    """A named set with its splits, or a file as training texts."""
+    """Read a named set with its splits, or a file as training texts. A file with the weight 0 counts as test texts."""
     if name not in named_sets.NAMES:
         documents = labeller.documents(read_file(name, options, "train"))
         return MixedSet(name, weight, {"train" if weight else "test": documents})
@@ -87,13 +87,13 @@ def limit_heads(sets: Sequence[MixedSet], mix_heads: Mapping[str, str]) -> list[
 
 
 def scored_keys(sets: Sequence[MixedSet]) -> set[str]:
-    """The `loose_key` of each text that one of the sets keeps for validation or test."""
+    """Return the `loose_key` of each text that one of the sets keeps for validation or test."""
     splits = (documents for mixed in sets for name, documents in mixed.splits.items() if name != "train")
     return {loose_key(document.text) for documents in splits for document in documents}
 
 
 def mix_sources(sets: Sequence[MixedSet], scored: Iterable[str]) -> list[Source]:
-    """The sets' training texts, less the `scored` ones and any that one of the sets keeps for validation or test."""
+    """Return the sets' training texts, without the `scored` texts and any set's validation or test texts."""
     held = set(map(loose_key, scored)) | scored_keys(sets)
     sources = []
     for name, weight, splits in sets:
@@ -106,7 +106,7 @@ def mix_sources(sets: Sequence[MixedSet], scored: Iterable[str]) -> list[Source]
 
 
 def mix_validation(sets: Sequence[MixedSet]) -> list[Document]:
-    """Some validation texts of each set that the run learns from."""
+    """Sample validation texts from each set that the run trains on."""
     chosen = []
     for mixed in sets:
         documents = with_all_topics(mixed.splits.get("validation", []) if mixed.weight else [])
@@ -115,7 +115,7 @@ def mix_validation(sets: Sequence[MixedSet]) -> list[Document]:
 
 
 def draw_documents(source: Source, generator: random.Random) -> list[Document]:
-    """One epoch of a source. A weight of 2.5 gives every text twice, and a random half of them once more."""
+    """Draw one epoch of a source. A weight of 2.5 gives every text twice, and a random half of them once more."""
     share, passes = math.modf(source.weight)
     rest = generator.sample(source.documents, math.ceil(share * len(source.documents)))
     return source.documents * int(passes) + rest

@@ -1,4 +1,4 @@
-"""The data sets that `--dataset` names: the embedded sample, and benchmarks that are fetched and checked."""
+"""Reads the data sets that `--dataset` names: the packaged sample and corpus, and the downloaded benchmarks."""
 
 import io
 import json
@@ -64,20 +64,20 @@ def read_sample(name: str) -> Reading:
 
 
 def read_cebab_split(data: bytes, path: str, split: str) -> Reading:
-    """Its splits are files in one archive."""
+    """Read one split of CEBaB, whose splits are files in one zip archive."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         content = archive.read(f"{Path(path).stem}/{CEBAB_FILES[split]}")
     return read_bytes(content, f"{path}/{CEBAB_FILES[split]}")
 
 
 def read_aware_split(data: bytes, path: str, split: str) -> Reading:
-    """Its splits are parts of one file."""
+    """Read one split of AWARE, whose splits are parts of one file."""
     file = Input(path, data=data)
     return collect(file, read_aware(file, split))
 
 
 def read_good_rows(data: bytes, path: str) -> Reading:
-    """Of a published file in which some rows have no text, or labels that cannot be read."""
+    """Read a published file, skipping the rows that have no text or whose labels cannot be read."""
     file = Input(path, data=data)
     rows = list(read_rows(file))
     good = [row for row in rows if row.problem is None and not is_blank(row.cells["text"])]

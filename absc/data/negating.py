@@ -1,4 +1,4 @@
-"""`--negate`: English texts with one opinion reversed, by adding or removing a "not"."""
+"""Augments English training texts by reversing one opinion with an added or removed "not", for `--negate`."""
 
 import logging
 import math
@@ -40,7 +40,7 @@ GRADED = ("JJ", "VBN", "VBG")
 
 
 class Edit(NamedTuple):
-    """`words` take the place of the characters from `start` to `end`."""
+    """An edit replaces the characters from `start` to `end` with `words`."""
 
     start: int
     end: int
@@ -64,7 +64,10 @@ def sentence_of(parse: Parse, word: int) -> list[int]:
 
 
 def remove_not(parse: Parse, word: int) -> Edit | None:
-    """With the space before it, or after it where it opens a sentence."""
+    """Return the edit that removes a "not", or None if removing it would break the sentence.
+
+    The edit also removes the space before the word, or the space after it if the word opens a sentence.
+    """
     if spelling(parse, word + 1) == "-":
         return None
     if sentence_of(parse, word)[0] == word:
@@ -77,7 +80,10 @@ def remove_not(parse: Parse, word: int) -> Edit | None:
 
 
 def phrase_start(parse: Parse, head: int) -> int | None:
-    """The word that a "not" can stand before: the opinion's head or its one adverb. None in "a bit salty"."""
+    """Return the word that a "not" can be inserted before: the opinion's head, or its only adverb.
+
+    Return None if there is no such place, as in "a bit salty".
+    """
     first = head
     if modifiers := [word for word in dependents(parse, head, "advmod", "npadvmod") if word < head]:
         first = modifiers[-1]
@@ -88,7 +94,7 @@ def phrase_start(parse: Parse, head: int) -> int | None:
 
 
 def add_not(parse: Parse, head: int) -> Edit | None:
-    """Where the grammar allows it without changing a word's form."""
+    """Return the edit that inserts a "not", or None if the grammar would require another word to change its form."""
     first = phrase_start(parse, head)
     if first is None:
         return None
@@ -113,7 +119,7 @@ def is_simple(parse: Parse, sentence: Sequence[int]) -> bool:
 
 
 def turn_opinion(text: str, parse: Parse, opinion: Opinion) -> Edit | None:
-    """The edit that reverses an opinion, if a safe one is known."""
+    """Return the edit that reverses an opinion, or None if no rule can do so safely."""
     words = parse.covering(opinion.span)
     sentence = sentence_of(parse, words.start)
     spellings = {spelling(parse, word) for word in sentence}
@@ -137,14 +143,14 @@ def apply_edits(text: str, edits: Sequence[Edit]) -> str:
 
 
 def recase(text: str, place: int, capital: bool) -> str:
-    """With the letter at that place in the given case, unless its word is in capitals, as USB and I are."""
+    """Set the case of the letter at `place`, unless its word is written in capitals, as "USB" and "I" are."""
     letter = text[place].upper() if capital else text[place].lower()
     is_fixed = text[place:].split()[0].isupper() or len(letter) > 1
     return text if is_fixed else text[:place] + letter + text[place + 1 :]
 
 
 def move_capitals(text: str, original: str, parse: Parse, edits: Sequence[Edit]) -> str:
-    """Where an edit opens a sentence, the capital goes to the new first word. `text` is the edited one."""
+    """Move the capital letter to the new first word wherever an edit opens a sentence. `text` is the edited text."""
     openings = {parse.starts[parse.sentences.index(number)] for number in set(parse.sentences)}
     for edit in edits:
         if edit.start in openings and original[edit.start].isupper():
@@ -154,12 +160,12 @@ def move_capitals(text: str, original: str, parse: Parse, edits: Sequence[Edit])
 
 
 def place_of(edit: Edit, edits: Sequence[Edit]) -> int:
-    """Where its words start in the edited text."""
+    """Return the offset at which the edit's words start in the edited text."""
     return edit.start + sum(other.growth for other in edits if other < edit)
 
 
 def move(span: Span, edits: Sequence[Edit]) -> Span:
-    """The same words in the edited text, less any that were removed."""
+    """Return the span of the same words in the edited text, without any words that were removed."""
     start, end = span
     for edit in sorted(edits, reverse=True):
         if edit.end <= start:
@@ -170,7 +176,7 @@ def move(span: Span, edits: Sequence[Edit]) -> Span:
 
 
 def move_opinion(text: str, span: Span, edits: Sequence[Edit], own: Edit | None) -> Span:
-    """It takes in a "not" that was added before it. `text` is the edited one."""
+    """Return an opinion's span in the edited `text`, extended over a "not" that was inserted before it."""
     start, end = move(span, edits)
     if own is not None and "not" in own.words:
         start = min(start, place_of(own, edits) + own.words.index("not"))
@@ -178,9 +184,9 @@ def move_opinion(text: str, span: Span, edits: Sequence[Edit], own: Edit | None)
 
 
 def reverse_opinion(document: Document, parse: Parse, chosen: Opinion) -> Document | None:
-    """The document with that opinion reversed, and every other one on the same aspects.
+    """Return a copy with the chosen opinion and all others on the same aspects reversed, or None if that fails.
 
-    The copy has no topics, whose labels may have changed, and no words that were marked as no aspect.
+    The copy has no topics, because their labels may have changed. It also has no `not_aspects`.
     """
     aspects = set(chosen.aspects)
     turned = [opinion for opinion in document.opinions if opinion == chosen or aspects & set(opinion.aspects)]
@@ -217,7 +223,7 @@ def aspect_words(document: Document) -> list[str]:
 
 
 def negate(document: Document, parse: Parse, generator: random.Random) -> Document | None:
-    """Return a copy with one of its opinions reversed. A negative one comes first, as reviews have fewer."""
+    """Return a copy with one opinion reversed. Negative opinions are tried first, because reviews have fewer."""
     opinions = generator.sample(document.opinions, len(document.opinions))
     opinions.sort(key=lambda opinion: opinion.label != "negative")
     return next(filter(None, (reverse_opinion(document, parse, opinion) for opinion in opinions)), None)

@@ -21,7 +21,7 @@ def digests(examples: Iterable[Document]) -> set[str]:
 
 
 def read_seen(checkpoint: str | None) -> set[str]:
-    """Empty for anything but a folder that `absc train` wrote the list into."""
+    """Return the digests of a checkpoint's training texts. They are empty unless `absc train` wrote its folder."""
     path = Path(checkpoint or "", SEEN_FILE)
     return set(path.read_text(encoding="ascii", errors="replace").split()) if checkpoint and path.is_file() else set()
 

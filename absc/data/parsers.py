@@ -30,9 +30,9 @@ UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter", "textcat", "textcat_multilab
 
 
 def load_parser(name: str) -> Parser:
-    """A parser for `AbscProcessor`, from a spaCy pipeline's name or folder. A missing official one is installed.
+    """Load a parser for `AbscProcessor` by a spaCy pipeline's name or folder. Install a missing official pipeline.
 
-    `blank:de` and its like only split words and sentences, which is enough for a model that uses no tree.
+    A name such as `blank:de` only splits words and sentences, which is enough for a model that uses no dependency tree.
     """
     if name.startswith(BLANK):
         splitter = Splitter(name.removeprefix(BLANK))
@@ -51,7 +51,7 @@ def load_parser(name: str) -> Parser:
 
 @cache
 def default_parser() -> Parser:
-    """For the noun phrases and the pictures of an English model that holds no parser."""
+    """Load the parser that gives noun phrases and drawn trees to an English model with no parser of its own."""
     return load_parser(DEFAULT_PARSER)
 
 
@@ -64,7 +64,7 @@ def with_tree(document: Document, parser: Parser) -> Document:
 
 
 def locate_pipeline(name: str) -> str | Path:
-    """What to hand to `spacy.load`."""
+    """Return the name or path to pass to `spacy.load`, after installing a missing official pipeline."""
     if Path(name).is_dir() or spacy.util.is_package(name):
         return name
     if not OFFICIAL_NAME.fullmatch(name):

@@ -1,4 +1,4 @@
-"""ARTS (Xing et al. 2020), which holds each SemEval-2014 test example with up to three variations of it."""
+"""Reads and scores ARTS (Xing et al. 2020), which has each SemEval-2014 test example with up to three variations."""
 
 import json
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ VARIATION = "_adv"  # in an id, between the source example's id and the variatio
 
 
 def read_arts(data: bytes, name: str) -> Reading:
-    """Every entry, as a score without some would not be the published one. Each example's place ends in its id."""
+    """Read every entry of ARTS, so that scores compare with published ones. Each example's place ends in its id."""
     entries = json.loads(data)
     misspelled = [entry for entry in entries.values() if entry["term"].casefold() not in entry["sentence"].casefold()]
     for entry in misspelled:
@@ -22,7 +22,10 @@ def read_arts(data: bytes, name: str) -> Reading:
 
 
 def robust_hits(ids: Sequence[str], hits: Sequence[bool]) -> list[bool]:
-    """For each source example, whether it and all its variations are right. The mean is the Aspect Robustness Score."""
+    """Return, for each source example, whether it and all its variations were classified correctly.
+
+    The mean of the result is the Aspect Robustness Score.
+    """
     solved: dict[str, bool] = {}
     for key, hit in zip(ids, hits, strict=True):
         source = key.partition(VARIATION)[0]

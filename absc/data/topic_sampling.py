@@ -1,7 +1,7 @@
-"""The topics that a training text is asked about.
+"""Samples the topics that each training text is paired with.
 
-A few dozen fixed names would be learned as classes, and a new name would mean nothing. So the names vary: the named
-sets' own are often swapped for others of the same meaning, and aspect terms serve as names too.
+A model would learn a few dozen fixed names as classes, and would not generalise to a new name. So the names vary: those
+of the named sets are often replaced by synonyms, and aspect terms also serve as topic names.
 """
 
 import json
@@ -23,7 +23,7 @@ TERM_SHARE = 0.5  # of the texts with a labelled aspect, which are asked about i
 
 
 def list_terms(documents: Sequence[Document]) -> list[str]:
-    """The aspects' words, as often as they occur."""
+    """Return the lowercased term of every aspect, keeping repeats."""
     terms = (document.text[slice(*aspect.spans[0])].lower() for document in documents for aspect in document.aspects)
     return [term for term in terms if len(term) <= MAX_TOPIC_CHARACTERS]
 
@@ -35,7 +35,7 @@ def sentence_around(parse: Parse, span: Span) -> Span:
 
 
 class TopicSampler:
-    """Draws the questions for the texts of one source, among all the `sources` of a run."""
+    """Samples positive and negative topics for the texts of one source, given all the `sources` of a run."""
 
     def __init__(self, source: Source, sources: Sequence[Source], generator: random.Random) -> None:
         self.generator = generator
@@ -54,7 +54,7 @@ class TopicSampler:
         self.free_topics = FreeTopicSampler(everything, generator) if has_free_names else None
 
     def __call__(self, document: Document) -> Document:
-        """Return the parsed document with all its questions as its topics."""
+        """Return the parsed document with its topics replaced by the sampled ones."""
         if self.free_topics is not None and OPINIONS in document.complete:
             return document._replace(topics=tuple(self.free_topics(document)))
         topics = [self.rename(topic) for topic in (*document.topics, *self.draw_absent(document))]
@@ -63,7 +63,7 @@ class TopicSampler:
         return document._replace(topics=tuple(topics))
 
     def draw_absent(self, document: Document) -> list[Topic]:
-        """Common topics are drawn more often, so that a name alone does not tell the answer."""
+        """Sample negative topics. Common ones are drawn more often, so that a name alone does not reveal the target."""
         if TOPICS not in document.complete:
             return []
         listed = {topic.name.casefold() for topic in document.topics}
@@ -78,7 +78,10 @@ class TopicSampler:
         return topic
 
     def draw_terms(self, document: Document) -> list[Topic]:
-        """One of the text's aspects, and a term that the text lacks. Both are asked of the aspect's sentence."""
+        """Sample one of the text's aspect terms as a positive topic, and a term that the text lacks as a negative.
+
+        Both apply only to the sentence that contains the aspect.
+        """
         labelled = [aspect for aspect in document.aspects if aspect.label is not None]
         if not labelled:
             return []

@@ -98,7 +98,7 @@ def write_json(path: Path, columns: Columns, rows: Rows, lines: bool) -> None:
 
 
 def write_parquet(path: Path, columns: Columns, rows: Rows) -> None:
-    """A column whose values have no common type becomes text."""
+    """Write the rows as Parquet. A column whose values have no common type is written as text."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
@@ -124,7 +124,7 @@ def fits_xlsx(value: Any) -> bool:
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    """Into a workbook's cell, and never as a formula or a link."""
+    """Write text into a workbook's cell, so that it never becomes a formula or a link."""
     if text.startswith("<r>") and text.endswith("</r>"):  # which XlsxWriter would take for its own markup
         sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *filter(None, [style]))
     else:

@@ -1,4 +1,4 @@
-"""The user's cells and words, made fit to compare and to show."""
+"""Normalises the user's cells and words, so that they can be compared and displayed."""
 
 import re
 import unicodedata
@@ -37,7 +37,7 @@ def as_words(value: object) -> str:
 
 
 def isolated(name: str) -> str:
-    """Return a user's words for a sentence of ours, where Arabic or Hebrew would reorder the figures beside them."""
+    """Isolate a user's right-to-left words, which would otherwise reorder the figures beside them in our sentence."""
     name = without_invisible(name)
     is_right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL", "AN") for character in name)
     return f"{FIRST_STRONG_ISOLATE}{name}{END_OF_ISOLATE}" if is_right_to_left else name

@@ -1,1 +1,1 @@
-"""The corpus of model-labelled opinions, requests and topics for public texts. See corpus/README.md."""
+"""Reads the corpus of model-labelled opinions, requests and topics for public texts. See corpus/README.md."""

@@ -1,4 +1,4 @@
-"""The corpus as two named sets of documents."""
+"""Turns the corpus into the documents of its two named sets."""
 
 import random
 import re
@@ -21,7 +21,10 @@ def list_sources(name: str) -> list[str]:
 
 
 def to_document(labelled: LabelledText) -> Document:
-    """An aspect has the label of its opinions if they agree. A topic with both praise and complaints is neutral."""
+    """Convert a labelled text to a document, deriving the labels of its aspects and topics from its opinions.
+
+    An aspect gets the label of its opinions if they agree. A topic with both praise and complaints is neutral.
+    """
     spans = sorted({span for opinion in labelled.opinions for span in opinion.aspects})
     aspects = (Aspect((span,), agreed_label(o.label for o in labelled.opinions if span in o.aspects)) for span in spans)
     opinions = (

@@ -1,4 +1,4 @@
-"""The stored labels: a line of JSON for each text, with its row, its hash and its opinions, but without its words."""
+"""Reads and writes the corpus's labels. A text's JSON line has its row, its hash and its opinions, but no words."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ FOLDER = Path(__file__).with_name("labels")
 
 
 class LabelledOpinion(NamedTuple):
-    """An opinion as docs/labelling.md defines it. Spans are offsets in code points."""
+    """Holds an opinion as docs/labelling.md defines it. Spans are offsets in code points."""
 
     span: Span
     label: str
@@ -25,7 +25,7 @@ class LabelledOpinion(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """A stored line: the opinions of the text that has this row and this hash."""
+    """Holds one stored line: the opinions of the text that has this row and this hash."""
 
     source: str
     row: str
@@ -35,7 +35,7 @@ class Labels(NamedTuple):
 
 
 class LabelledText(NamedTuple):
-    """A text of one of the sources, with all its opinions, and some topics that it is known not to be about."""
+    """Holds a text from one of the sources, all its opinions, and some topics that it is known not to be about."""
 
     source: str
     row: str
@@ -45,7 +45,7 @@ class LabelledText(NamedTuple):
 
     @property
     def split(self) -> str:
-        """A tenth of the texts is for validation. The hash decides, so that adding texts moves none."""
+        """Assign a tenth of the texts to validation. The hash decides, so adding texts moves no other text."""
         return "validation" if int(hash_text(self.text), 16) % 10 == 0 else "train"
 
 

@@ -1,6 +1,7 @@
-"""ACOS (Cai et al. 2021): `the fan is loud .<TAB>1,2 FANS&COOLING#QUALITY 0 3,4`, with a field for each quad.
+"""Reads ACOS (Cai et al. 2021), whose lines look like `the fan is loud .<TAB>1,2 FANS&COOLING#QUALITY 0 3,4`.
 
-A quad is the aspect's words, the category, the label and the opinion's words. Ends are excluded, and `-1,-1` is none.
+Each field after the text is a quadruple: the aspect's word indices, the category, the label and the opinion's word
+indices. End indices are exclusive, and `-1,-1` means no span.
 """
 
 import re
@@ -23,7 +24,7 @@ SHAPE = "Write TEXT<TAB>1,2 FOOD#QUALITY 0 3,4: the aspect's words, the category
 
 
 def read_words(words: Sequence[str], numbers: str) -> Span | None:
-    """None for no words. An empty run within the text, such as `3,3`, gives `EMPTY_RUN`."""
+    """Return the character span of some word indices: None for `-1,-1`, and `EMPTY_RUN` for a range such as `3,3`."""
     first, stop = map(int, numbers.split(","))
     if first == stop == -1:
         return None
@@ -36,7 +37,10 @@ def read_words(words: Sequence[str], numbers: str) -> Span | None:
 
 
 def read_quad(file: Input, words: Sequence[str], field: str) -> tuple[Quad, set[str]]:
-    """The quad, and the layers that it leaves incomplete. An empty run says that there are words, but not which."""
+    """Return a quadruple, and the layers that it leaves incomplete.
+
+    An empty range means that the text has such a span, but does not say where.
+    """
     found = QUAD.fullmatch(field.strip())
     if found is None or found[3] not in LABELS:
         raise InputError(f"{excerpt(field)} is no quad. {SHAPE}.")

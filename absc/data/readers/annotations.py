@@ -1,4 +1,4 @@
-"""The exports of Label Studio, doccano and Prodigy, in JSON or in a table. Each span is an aspect with its label."""
+"""Reads the JSON or table exports of Label Studio, doccano and Prodigy. Each span is an aspect with its label."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,12 +17,12 @@ OTHER_RESULTS = "labels left out, as they mark no words (relations, or choices f
 
 
 def is_annotation(entry: object) -> bool:
-    """One person's work on a task, in Label Studio's full export."""
+    """Return whether the entry is one annotator's work on a task, in Label Studio's full export."""
     return isinstance(entry, dict) and isinstance(entry.get("result"), list)
 
 
 def is_tools_entry(entry: object) -> bool:
-    """Whether it has a shape that only these tools write."""
+    """Return whether the entry has a shape that only these annotation tools write."""
     match entry:
         case [start, end, str()]:
             return is_whole_number(read_offset(start)) and is_whole_number(read_offset(end))
@@ -36,7 +36,7 @@ def is_labelled_aspect(entry: object) -> bool:
 
 
 def is_rejected(row: Row) -> bool:
-    """In Prodigy."""
+    """Return whether the row is a Prodigy task that was rejected or ignored."""
     answer = read_keys(row.cells).get("answer")
     return isinstance(answer, str) and answer.strip().casefold() in ("reject", "ignore")
 
@@ -46,7 +46,7 @@ def is_sentiment(label: object) -> bool:
 
 
 def holds_spans(file: Input, row: Row, name: str) -> bool:
-    """Whether the cell is a tool's list, and the row has its aspects nowhere else."""
+    """Return whether the cell is an annotation tool's list of spans, and the row has its aspects nowhere else."""
     key, entries, flagged = name_key(name), read_list(row.cells[name]), file.options.aspect_column
     if not (isinstance(entries, list) and entries):
         return False
@@ -59,7 +59,7 @@ def holds_spans(file: Input, row: Row, name: str) -> bool:
 
 
 def find_list_column(file: Input, rows: Sequence[Row]) -> str | None:
-    """The column with the tool's spans. Of several, the one whose labels are sentiments."""
+    """Return the column with the annotation tool's spans. If several have spans, choose the one with sentiments."""
     found = {name: read_list(row.cells[name])[0] for row in rows for name in row.cells if holds_spans(file, row, name)}
     if len(found) < 2:
         return next(iter(found), None)
@@ -71,7 +71,7 @@ def find_list_column(file: Input, rows: Sequence[Row]) -> str | None:
 
 
 def read_entry(entry: Any) -> Any:
-    """As an entry of a list of aspects."""
+    """Convert an annotation tool's span to an entry of a list of aspects."""
     if isinstance(entry, list | tuple) and len(entry) == 3:
         return dict(zip(("start", "end", "label"), entry, strict=True))
     fields = read_keys(entry)
@@ -87,7 +87,11 @@ def read_entry(entry: Any) -> Any:
 
 
 def list_regions(file: Input, annotation: dict[str, Any]) -> list[dict[str, Any]]:
-    """A choice that was made for a region is its label, as its `labels` then only say that it is an aspect."""
+    """Return the labelled spans of a Label Studio annotation.
+
+    If a choice was made for a region, that choice is its label, because its `labels` then only say that it is an
+    aspect.
+    """
     results = list(map(read_keys, annotation["result"]))
     values = [read_keys(result.get("value")) | {"control": result.get("fromname")} for result in results]
     regions = [value for value in values if "start" in value and value.keys() & {"labels", "choices"}]
@@ -98,7 +102,7 @@ def list_regions(file: Input, annotation: dict[str, Any]) -> list[dict[str, Any]
 
 
 def list_markings(file: Input, row: Row, column: str) -> list[Any]:
-    """The row's lists of spans: one for each person's work that counts."""
+    """Return the row's lists of spans, with one list for each annotation that is used."""
     entries = read_list(row.cells.get(column)) or []
     if not isinstance(entries, list):
         raise InputError(f"{column} is {excerpt(entries)}. Give a list of spans, as the other rows have.")
@@ -110,7 +114,10 @@ def list_markings(file: Input, row: Row, column: str) -> list[Any]:
 
 
 def keep_sentiments(file: Input, markings: Sequence[tuple[Row, list[Any]]]) -> None:
-    """Of several controls for spans, such as one for aspects and one for opinions, keep those with sentiments."""
+    """Keep only the spans of those Label Studio controls that have sentiment labels, if there are any.
+
+    A project may have several controls for spans, such as one for aspects and one for opinions.
+    """
     regions = [entry for _, entries in markings for entry in entries if isinstance(entry, dict) and "control" in entry]
     wanted = {entry["control"] for entry in regions if any(map(is_sentiment, entry["labels"] or ()))}
     for _, entries in markings if wanted else ():
@@ -120,7 +127,7 @@ def keep_sentiments(file: Input, markings: Sequence[tuple[Row, list[Any]]]) -> N
 
 
 def as_document(row: Row, column: str, entries: list[Any]) -> Row:
-    """In the documents layout. The row's own label stands for spans that have none."""
+    """Convert a row to the documents layout. The row's own label applies to the spans that have none."""
     label_column = row.columns.get("label", column)
     label = None if label_column == column else row.cells.get(label_column)
     aspects = list(map(read_entry, entries))

@@ -1,6 +1,6 @@
-"""ASQP (Zhang et al. 2021) and OATS: `Too pricey .####[['NULL', 'restaurant prices', 'negative', 'pricey']]`.
+"""Reads ASQP (Zhang et al. 2021) and OATS: `Too pricey .####[['NULL', 'restaurant prices', 'negative', 'pricey']]`.
 
-A quad is the aspect, the category, the label and the opinion, without offsets. M-ABSA has only the first three.
+A quadruple has the aspect, the category, the label and the opinion, without offsets. M-ABSA has only the first three.
 """
 
 import re
@@ -24,7 +24,7 @@ UNMARKED = "lines with an empty list left out, as that may mean they were never 
 
 
 def find_words(text: str, words: str) -> list[Span]:
-    """The whole-word matches, in exact case if there are any. Spaces do not count, so `can't` finds `ca n't`."""
+    """Return the whole-word matches, preferring those in exact case. Spaces are ignored, so `can't` finds `ca n't`."""
     letters = "".join(compose(restore_brackets(words)).text.split())
     pattern = r"\s*".join(map(re.escape, letters))
     if re.match(WORD_CHARACTER, letters[0]):
@@ -38,19 +38,19 @@ def find_words(text: str, words: str) -> list[Span]:
 
 
 def find_candidates(text: str, words: str) -> list[Span | None]:
-    """Where the words may stand: nowhere if they are not in the text, and at None if they stand for no words."""
+    """Return the spans where the words occur in the text, or `[None]` if they are a marker such as `NULL`."""
     return [None] if ABSENT.fullmatch(words.strip()) else [*find_words(text, words)]
 
 
 def distance(pair: tuple[Span | None, Span | None]) -> tuple[bool, int]:
-    """Pairs that overlap come last."""
+    """Return a sort key that puts the closest aspect and opinion first, and overlapping pairs last."""
     aspect, opinion = pair
     gap = max(aspect[0] - opinion[1], opinion[0] - aspect[1]) if aspect and opinion else 0
     return gap < 0, gap
 
 
 def read_quad(file: Input, text: str, fields: object) -> tuple[Quad, set[str]]:
-    """The quad with its nearest aspect and opinion, and the layers that it leaves incomplete."""
+    """Return a quadruple with its closest aspect and opinion spans, and the layers that it leaves incomplete."""
     match fields:
         case [str(aspect), str(category), label, str(opinion)]:
             incomplete = set()
@@ -90,7 +90,7 @@ def read_line(file: Input, line: str) -> Document | None:
 
 
 def may_name_opinions(file: Input) -> bool:
-    """Whether every entry has three fields, and the second is words of its text, as an opinion is."""
+    """Return whether every entry has three fields, of which the second occurs in its text, as an opinion would."""
     found = False
     for _, line in file.filled_lines():
         sentence, *tail = TRIPLETS.split(line, maxsplit=1)

@@ -1,4 +1,4 @@
-"""The CSV of AWARE (Alturaief et al. 2021): a row for each label of a sentence from an app review."""
+"""Reads the CSV file of AWARE (Alturaief et al. 2021), which has a row for each label of an app review's sentence."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,13 +25,13 @@ def is_aware(names: Iterable[str]) -> bool:
 
 
 def split_of(review_id: str) -> str:
-    """The set has no splits of its own. All sentences of a review fall into the same one."""
+    """Assign a review to a split by its id's hash, as AWARE has no splits. Its sentences all get the same split."""
     digest = hashlib.sha256(review_id.encode()).hexdigest()
     return SPLIT_OF_TENTH[int(digest, 16) % 10]
 
 
 def find_term(file: Input, text: str, fields: Mapping[str, Any]) -> Span:
-    """`from` counts from 1. Where the offsets do not give the term, its nearest match is taken."""
+    """Return the term's span. `from` counts from 1. If the offsets do not match the term, use its nearest match."""
     term = fields["term"].strip()
     first = read_offset(fields.get("from"))
     start = first - 1 if is_whole_number(first) else 0
@@ -52,7 +52,7 @@ def read_sentence(file: Input, cells: Mapping[str, Any]) -> Document:
 
 
 def read_aware(file: Input, split: str | None = None) -> Iterator[Row]:
-    """The whole file, or one split of it."""
+    """Yield the rows of the whole file, or of one split of it."""
     table = replace(file, options=replace(file.options, text_column="sentence"))
     for row in read_delimited(table):
         if row.problem is not None:

@@ -1,4 +1,4 @@
-"""From the categories of the research sets to topics with plain names."""
+"""Converts the aspect categories of the research data sets to topics with plain names."""
 
 import re
 
@@ -31,7 +31,7 @@ TOO_VAGUE = "categories left out as too vague for a topic, such as general or mi
 
 
 def name_category(category: str) -> list[str]:
-    """`FOOD#PRICES` and `food prices` give food and price, and `SERVICE#GENERAL` gives service alone."""
+    """Split a category into topic names: `FOOD#PRICES` gives food and price, and `SERVICE#GENERAL` only service."""
     parts = SEPARATOR.split(category.strip().lower())
     names = [" ".join(part.replace("_", " ").replace("&", " and ").split()) for part in parts]
     return [PLAIN_NAMES.get(name, name) for name in names if name and not VAGUE.fullmatch(name)]

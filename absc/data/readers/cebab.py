@@ -1,4 +1,4 @@
-"""The JSON of CEBaB (Abraham et al. 2022): a `description`, and its raters' majority on each of four topics."""
+"""Reads the JSON of CEBaB (Abraham et al. 2022): a `description`, and its raters' majority label for four topics."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +18,7 @@ def is_cebab(row: Mapping[str, Any]) -> bool:
 
 
 def read_cebab(file: Input, row: Mapping[str, Any]) -> Document:
-    """No layer is complete, as a blank means that the raters were not asked."""
+    """Convert a row to a document. No layer is complete, because a blank means that the raters were not asked."""
     fields = read_keys(row)
     topics = []
     for key, name in TOPIC_KEYS.items():

@@ -1,4 +1,4 @@
-"""The sheet that `absc review` wrote, once a person has checked it."""
+"""Reads the sheet that `absc review` wrote, after a person has checked it."""
 
 import zipfile
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def keep_checked(file: Input, rows: Sequence[Row]) -> list[Row]:
 
 
 def read_checked(file: Input, row: Row) -> Document:
-    """No layer is complete, as the person saw only this row's words."""
+    """Convert a checked row to a document. No layer is complete, because the person judged only this row's span."""
     cells = read_keys(row.cells)
     kind = str(cells["kind"]).strip().casefold()
     if kind not in STRIKES:

@@ -1,4 +1,4 @@
-"""Which column holds what."""
+"""Assigns roles, such as text, aspect and label, to a table's columns by their names."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ STANDARD = {role: role for role in NAMES}
 
 @lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
-    """`Aspect Term`, `aspect_term` and `aspectTerm` are one name."""
+    """Normalise a column name, so that `Aspect Term`, `aspect_term` and `aspectTerm` are equal."""
     return re.sub(r"[\s_.-]+", "", name).casefold()
 
 
@@ -56,7 +56,7 @@ def add_path_names(names: Sequence[str], options: ReadOptions) -> list[str]:
 
 
 def count_known(names: Iterable[str], options: ReadOptions) -> int:
-    """The number of roles that these names would fill as a header, or 0 if the text is not among them."""
+    """Count the roles that these names would fill as a header. Return 0 if none of them names the text."""
     given = {"text": options.text_column, "aspect": options.aspect_column, "label": options.label_column}
     roles = {name: role for name, role in ROLES.items() if not given.get(role)}
     roles |= {name_key(name): flag[2:].removesuffix("_column") for name, flag in options.named_columns.items()}
@@ -82,7 +82,11 @@ def choose_column(role: str, names: Sequence[str], given: str | None, flag: str 
 
 
 def choose_text(names: Sequence[str]) -> str | None:
-    """Predictions may have it under any name. Their first column stands in until their offsets have shown which."""
+    """Return the name of the text column, or None if there is none.
+
+    In a file of predictions the text may have any name, so the first result column stands in for it until the offsets
+    show which column it is.
+    """
     named = [name for name in names if ROLES.get(name_key(name)) == "text"]
     if len(named) != 1 and is_predictions(names):
         return find_result_columns(tuple(names))[FIRST_COLUMN]
@@ -100,7 +104,10 @@ def describe_missing_text(names: Iterable[str]) -> str:
 def find_columns(
     names: tuple[str, ...], options: ReadOptions, wants_labels: bool = True, nested: bool = False
 ) -> dict[str, str]:
-    """Role -> name. The entries of a list of aspects are `nested`: they need no text, and may lack a named column."""
+    """Map each role to its column's name.
+
+    Set `nested` for an entry of a list of aspects, which needs no text, and may lack a column that a flag names.
+    """
     names = tuple(add_path_names(names, options))
     given = {"aspect": options.aspect_column, "label": options.label_column}
     unused = {role for role, name in given.items() if name is not None and name.casefold() == NO_COLUMN}

@@ -1,5 +1,8 @@
-"""The CoreNLP-parsed JSON that TextGT and its predecessors use: a list of sentences with tokens, tags, trees and
-aspects. The text is the tokens joined by spaces, and the parse is kept as CoNLL-U."""
+"""Reads the CoreNLP-parsed JSON that TextGT and its predecessors use.
+
+The file is a list of sentences, each with its tokens, tags, dependency tree and aspects. The text is the tokens joined
+by spaces, and the parse is kept as CoNLL-U.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Reads CSV, TSV and other delimited tables."""
 
 import csv
 import re
@@ -37,7 +37,10 @@ def split_strictly(lines: Iterable[str], delimiter: str, padded: bool) -> Iterat
 
 
 def recover_lines(lines: Sequence[str], delimiter: str, padded: bool, width: int) -> tuple[Sequence[str] | str, int]:
-    """What to make of the lines that the csv module read before it gave up, and how many of them that uses."""
+    """Recover a record from the lines that the csv module read before it failed.
+
+    Return its cells, or a description of the problem, and the number of lines that were used.
+    """
     first = lines[0].removesuffix("\n")
     if len(first) > LONGEST_CELL:
         return f"the line starts {excerpt(first[:100])}, and {TOO_LONG}", 1
@@ -51,7 +54,10 @@ def recover_lines(lines: Sequence[str], delimiter: str, padded: bool, width: int
 
 
 def look_like_rows(lines: Sequence[str], delimiter: str, padded: bool, width: int) -> bool:
-    """Whether each line has a whole row's cells, and starts as the first does. In prose a space follows a comma."""
+    """Return whether each line has a whole row's cells, and either all or none of the lines start with a digit.
+
+    A delimiter with a space after it is taken for prose and is not counted, unless the file pads its delimiters.
+    """
     separator = re.escape(delimiter) + ("" if padded else "(?! )")
     counts = [len(re.findall(separator, line)) + 1 for line in lines]
     return width > 1 and min(counts) >= width and len({line[:1].isdigit() for line in lines}) == 1
@@ -72,7 +78,7 @@ def are_joined_rows(lines: Sequence[str], delimiter: str, padded: bool, width: i
 def split_records(
     lines: Iterable[str], delimiter: str, padded: bool = False, width: int = 0, file: Input | None = None
 ) -> Iterator[tuple[int, Sequence[str] | str]]:
-    """Each record with its first line. The lines after a quote that breaks the format are read again by themselves."""
+    """Yield each record with the number of its first line. The lines after a malformed quote are parsed again."""
     source, number, in_pieces = iter(lines), 1, False
     waiting: deque[str] = deque()
     taken: list[str] = []
@@ -117,7 +123,7 @@ def split_records(
 
 
 def find_dialect(file: Input, forced: bool = False) -> Dialect | None:
-    """None for a file that reads better as one text a line."""
+    """Detect the header and the delimiter. Return None for a file that is better read as one text on each line."""
     forced = forced or Path(file.name).suffix.lower() in SUFFIXES or file.options.text_column is not None
     dialects = []
     for delimiter in DELIMITERS:

@@ -1,4 +1,4 @@
-"""Tells a file's format from its content."""
+"""Detects a file's format from its content."""
 
 import re
 from itertools import islice
@@ -53,7 +53,10 @@ def detect_format(file: Input) -> str:
 
 
 def detect_tuples(file: Input) -> str:
-    """Three formats have a list after `####`. The whole file is searched, as many of those lists may be empty."""
+    """Distinguish ASTE, DMASTE and ASQP, which all have a list after `####`.
+
+    The whole file is searched, because many of those lists may be empty.
+    """
     tails = [line[mark.end() :] for _, line in file.filled_lines() if (mark := TRIPLETS.search(line))]
     filled = [tail for tail in tails if not re.match(r"\[\s*\]", tail)]
     if 2 * sum(STRINGS.match(tail) is not None for tail in filled) > len(filled):
@@ -62,14 +65,17 @@ def detect_tuples(file: Input) -> str:
 
 
 def detect_table(file: Input, dialect: Dialect) -> str:
-    """With `--text_column`, AWARE is a table like any other."""
+    """Distinguish AWARE from other tables. With `--text_column`, AWARE is read as an ordinary table."""
     records = split_records(file.lines(), dialect.delimiter, dialect.padded)
     names = next((cells for number, cells in records if number == dialect.header.line), ())
     return "aware" if file.options.text_column is None and is_aware(names) else "csv"
 
 
 def is_markup(start: str) -> bool:
-    """A review may hold tags, and even begin with one. Markup begins with an element that holds another."""
+    """Return whether the start of a file is XML or HTML.
+
+    A review may contain tags, and even begin with one. Markup begins with an element that contains another element.
+    """
     if re.match(r"<(\?xml|!DOCTYPE|!--|html|sentences?\b|Reviews?\b)", start):
         return True
     is_nested = re.match(r"<(?!(br|p|b|i|a|em|span|strong)\b)[A-Za-z][^<>]*>\s*<", start) and "</" in start
@@ -83,7 +89,10 @@ def refuse_unread(file: Input, lines: list[str]) -> None:
 
 
 def detect_text_format(file: Input, lines: list[str]) -> str:
-    """A review may begin with any character, and may hold any format's mark."""
+    """Detect the format of a text file from its first lines.
+
+    A review may begin with any character, and may contain any format's marker, so a single marker is seldom enough.
+    """
     start = "\n".join(line[:1000].strip() for line in lines)
     if re.match(r'\{\s*["}]', start) or re.match(r"""\{\s*'?\w+'?\s*:""", start):
         # Each line of JSON Lines is an object. A broken first one does not make the file a single document.

@@ -1,6 +1,7 @@
-"""DMASTE (Xu et al. 2023): `Soft strap . Broke very soon .####[([1], [0], 'POS'), ([-1], [3, 5], 'NEG')]####Domain`.
+"""Reads DMASTE (Xu et al. 2023): `Soft strap . Broke very soon .####[([1], [0], 'POS'), ([-1], [3, 5], 'NEG')]`.
 
-`[3, 5]` is the words from 3 to 5, where ASTE would list each, and `[-1]` is no aspect.
+`[3, 5]` means the words from 3 to 5, where ASTE would list each index. `[-1]` means no aspect. A line may end with
+`####Domain`.
 """
 
 import re
@@ -21,7 +22,7 @@ SHAPE = "Write TEXT####[([1], [3, 5], 'NEG')], with the first and last word of e
 
 
 def is_dmaste(tails: Sequence[str]) -> bool:
-    """Whether the triplets of a file are DMASTE's. Those that would do for both give the same spans as ASTE's."""
+    """Return whether a file's triplets are DMASTE's. Triplets that fit ASTE too give the same spans in both formats."""
     return any(map(ONLY_DMASTE.search, tails)) and not any(map(ONLY_ASTE.search, tails))
 
 

@@ -1,4 +1,4 @@
-"""Rows in the documents layout, which `convert --documents` writes: a text with its aspects, opinions and topics."""
+"""Reads the documents layout of `convert --documents`, in which a row is a text with aspects, opinions and topics."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,7 +26,7 @@ def is_columns(value: object) -> bool:
 
 
 def read_list(value: Any) -> Any:
-    """A list, also where it was written into a cell, or as `datasets` stores a list of objects. None for a blank."""
+    """Return a cell's list, or None for a blank. It may be written as text, or in columns as `datasets` stores it."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         return read_literal(value)
     if is_columns(value):
@@ -35,7 +35,10 @@ def read_list(value: Any) -> Any:
 
 
 def list_layers(row: Row) -> dict[str, Any]:
-    """A column that `--aspect_column` names holds aspects, whatever it is called."""
+    """Return the row's annotation layers other than aspects, by their keys.
+
+    The column that `--aspect_column` names holds aspects whatever it is called, so it is left out.
+    """
     cells = read_keys({name: cell for name, cell in row.cells.items() if name != row.columns.get("aspect")})
     keys = (OPINIONS, TOPICS, *REJECTED, "complete")
     return {key: read_list(cells[name_key(key)]) for key in keys if name_key(key) in cells}
@@ -46,13 +49,13 @@ def given_fields(entry: object) -> dict[str, Any]:
 
 
 def has_layers(row: Row) -> bool:
-    """Whether the row has a list named opinions or topics, whatever that holds."""
+    """Return whether the row has a list named opinions or topics, whatever that list holds."""
     layers = list_layers(row)
     return any(isinstance(layers.get(layer), list) for layer in ENTRY_KEYS)
 
 
 def has_entries(row: Row) -> bool:
-    """Whether the row lists any opinion or topic."""
+    """Return whether the row lists any opinion or topic."""
     layers = list_layers(row)
     return any(layers.get(layer) for layer in ENTRY_KEYS)
 
@@ -63,7 +66,7 @@ def fits_layer(entry: object, layer: str) -> bool:
 
 
 def is_document(row: Row) -> bool:
-    """Whether the row is surely in the layout, and does not just have a column of the same name."""
+    """Return whether the row is certainly in the documents layout, and does not only share a column's name with it."""
     lists = {key: value for key, value in list_layers(row).items() if isinstance(value, list)}
     if any(lists.get(key) for key in REJECTED):
         return True
@@ -73,7 +76,7 @@ def is_document(row: Row) -> bool:
 
 
 def read_entry(entry: object, layer: str) -> object:
-    """With its label and offsets read as a table's are. An unknown key is refused, as it may be a misspelled one."""
+    """Normalise the label and the offsets of an opinion or a topic. Refuse an unknown key, which may be a typo."""
     if not isinstance(entry, Mapping):
         return entry
     fields = given_fields(entry)
@@ -94,7 +97,7 @@ def read_entry(entry: object, layer: str) -> object:
 
 
 def read_layers(file: Input, row: Row) -> Document:
-    """The text and its aspects may be given in all the ways that any other file may use."""
+    """Convert a row to a document. Its text and aspects may be given in any way that other files can use."""
     record = check_row(row, file)
     layers = list_layers(row)
     for layer in ENTRY_KEYS:

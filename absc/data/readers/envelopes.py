@@ -1,4 +1,4 @@
-"""Objects that only wrap the reviews: an API's answer, or a labelling tool's task."""
+"""Unwraps the JSON objects that only enclose the reviews, such as an API response or an annotation tool's task."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -20,21 +20,24 @@ Keys = tuple[str, ...]
 
 
 def has_own_text(file: Input, cells: dict[str, Any]) -> bool:
-    """`message` is not counted, as APIs put their status there, unless `--text_column` names it."""
+    """Return whether the object has a text field.
+
+    `message` counts only if `--text_column` names it, because APIs put their status there.
+    """
     names = [name for name, value in add_paths(cells, file.options.text_columns).items() if isinstance(value, str)]
     names = [name for name in names if name_key(name) != "message" or file.options.text_column]
     return count_known(names, file.options) > 0
 
 
 def find_content(file: Input, cells: dict[str, Any]) -> str | None:
-    """The key under which an API's answer has its content. None for any other object."""
+    """Return the key under which an API response has its content, or None for any other object."""
     if has_own_text(file, cells):
         return None
     return next((key for key in cells if name_key(key) in CONTENT_KEYS and isinstance(cells[key], list | dict)), None)
 
 
 def find_lists(file: Input, cells: dict[str, Any], depth: int = DEEPEST) -> list[Keys]:
-    """The keys that lead to each list of reviews in an object."""
+    """Return the path of keys that leads to each list of reviews in an object."""
     paths: list[Keys] = []
     for key, value in cells.items():
         if name_key(key) in NO_REVIEWS or key == file.options.aspect_column:
@@ -121,12 +124,15 @@ def spread_named_list(file: Input, cells: dict[str, Any]) -> list[dict[str, Any]
 
 
 def is_task(cells: dict[str, Any]) -> bool:
-    """Whether it is one of Label Studio's full export."""
+    """Return whether the object is a task in Label Studio's full export."""
     return isinstance(cells.get("data"), dict) and isinstance(cells.get("annotations"), list)
 
 
 def unwrap_task(file: Input, cells: dict[str, Any]) -> dict[str, Any]:
-    """Label Studio has a task's own columns under `data`, and some versions of doccano have the text there."""
+    """Flatten an annotation tool's task into a row.
+
+    Label Studio keeps a task's own columns under `data`, and some versions of doccano keep the text there.
+    """
     if is_task(cells):
         return {"id": cells.get("id"), **cells["data"], "annotations": cells["annotations"]}
     if isinstance(cells.get("data"), str) and isinstance(cells.get("label"), list) and not has_own_text(file, cells):

@@ -1,4 +1,4 @@
-"""A whole file as examples, and as documents."""
+"""Collects a file's rows into examples and documents."""
 
 import logging
 from collections import Counter
@@ -24,7 +24,7 @@ DISAGREEMENTS = "aspects and topics kept without a label, as they are given seve
 
 
 def to_example(document: Document, aspect: Aspect) -> Document:
-    """Return an example, which is a document with one aspect: what a row of a benchmark is, and is scored as."""
+    """Return an example, which is a document with one aspect. Benchmarks are counted and scored in examples."""
     return document.without_labels()._replace(aspects=(aspect,))
 
 
@@ -44,12 +44,12 @@ def describe_example(example: Document) -> dict[str, Any]:
 
 @dataclass
 class Reading:
-    """A file's documents, and a count of everything that was left out or corrected.
+    """Holds a file's documents and examples, and counts everything that was left out or corrected.
 
     Args:
-        documents: One for each distinct text, with all its layers.
-        examples: One for each aspect, in the file's order and with its repeats, so that a benchmark keeps its size.
-        texts: One for each good row, without its labels.
+        documents: There is one for each distinct text, with all its annotation layers.
+        examples: There is one for each aspect. The file's order and repeats are kept, so a benchmark keeps its size.
+        texts: There is one for each good row, without its labels.
     """
 
     name: str
@@ -91,7 +91,7 @@ def report_notes(name: str, notes: Counter[str]) -> None:
 
 
 def row_parts(row: Row, record: CheckedRow, place: str) -> list[Document]:
-    """What the row's cells say of its text, and what its format marks besides."""
+    """Return the partial documents of a row: one from its cells, and one for any other annotations of its format."""
     aspects = tuple(Aspect(*aspect) for aspect in record.aspects or ())
     complete = frozenset(() if record.aspects is None else {ASPECTS})
     own = Document(record.text, aspects, complete=complete, place=place, conllu=record.parse)
@@ -101,7 +101,7 @@ def row_parts(row: Row, record: CheckedRow, place: str) -> list[Document]:
 
 
 def list_labels(documents: Iterable[Document]) -> list[str]:
-    """The label of each aspect, opinion and topic that has one."""
+    """Return the label of each aspect, opinion and topic that has one."""
     entries: list[Aspect | Opinion | Topic] = []
     for document in documents:
         entries += [*document.aspects, *document.opinions, *document.topics]
@@ -113,7 +113,7 @@ def list_words(text: str) -> tuple[str, ...]:
 
 
 def add_documents(reading: Reading, parts: Sequence[Document], skipped_texts: Iterable[object]) -> None:
-    """A text that has lost one of its rows is complete in no layer."""
+    """Merge the parts into the reading's documents. A text that had one of its rows skipped is complete in no layer."""
     incomplete = {list_words(text) for text in skipped_texts if isinstance(text, str)}
     for document in merge_documents(parts):
         if incomplete and list_words(document.text) in incomplete:
@@ -126,7 +126,7 @@ def add_documents(reading: Reading, parts: Sequence[Document], skipped_texts: It
 
 
 def warn_of_repeated_term(file: Input, earlier: Sequence[Document], row: Row, record: CheckedRow) -> None:
-    """Two rows in turn that give one mention different labels may each mean another."""
+    """Warn if consecutive rows give one mention different labels, as they may mean different mentions of its term."""
     if not (earlier and record.aspects) or row.cells.get(row.columns.get("start", "")) is not None:
         return
     last, (spans, label) = earlier[-1], record.aspects[0]
@@ -158,7 +158,10 @@ def list_text_rows(file: Input, rows: Iterable[Row], needs_aspects: bool) -> lis
 
 
 def collect(file: Input, rows: Iterable[Row], needs_aspects: bool = True) -> Reading:
-    """Without `needs_aspects`, a file of bare texts is read too. One with opinions or topics needs no aspect."""
+    """Check the rows, and collect them into a `Reading`.
+
+    With `needs_aspects`, a file of unannotated texts is refused. A file with opinions or topics never needs aspects.
+    """
     reading = Reading(file.name, notes=file.notes, skips=bool(file.options.skip_bad_rows))
     bare: list[Row] = []
     parts: list[Document] = []

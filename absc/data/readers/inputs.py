@@ -1,4 +1,4 @@
-"""What every format's reader takes and gives."""
+"""Defines the input that every format's reader takes, and the rows that it yields."""
 
 import io
 import json
@@ -25,7 +25,7 @@ NAME_ENCODING = "or name its encoding: --encoding cp1252 for Excel's plain CSV i
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user may say about a file. Each is the flag of the same name."""
+    """Holds the user's options for reading a file. Each field is the flag of the same name."""
 
     text_column: str | tuple[str, ...] | None = None  # a tuple has two or more, for a command that reads several
     aspect_column: str | None = None
@@ -42,7 +42,7 @@ class ReadOptions:
 
     @property
     def named_columns(self) -> dict[str, str]:
-        """The name or dotted path of each column that a flag names, with that flag."""
+        """Map the name or dotted path of each column that a flag names to that flag."""
         others = {self.aspect_column: "--aspect_column", self.label_column: "--label_column"}
         named = {name: flag for name, flag in others.items() if name is not None and name.casefold() != NO_COLUMN}
         return dict.fromkeys(self.text_columns, "--text_column") | named
@@ -53,7 +53,7 @@ class ReadOptions:
 
 
 class Row(NamedTuple):
-    """One record of a file, not yet checked."""
+    """Holds one record of a file, before it is checked."""
 
     line: int
     cells: dict[str, Any]
@@ -63,14 +63,14 @@ class Row(NamedTuple):
     marks: Document | None = None  # what the format marks beyond the cells, and which layers it marks completely
 
     def __repr__(self) -> str:
-        """A bulk job resumes by a digest of this, so it leaves out the marks, whose sets have no stable order."""
+        """Leave out the marks, whose sets have no stable order, because a bulk job resumes by a digest of this text."""
         fields = (f"{name}={getattr(self, name)!r}" for name in self._fields if name != "marks")
         return f"Row({', '.join(fields)})"
 
 
 @dataclass
 class Input:
-    """A file, or bytes or records that stand for one. Each of its readings counts its notes anew."""
+    """Represents a file, or bytes or records that stand in for one. Its notes are reset each time that it is read."""
 
     name: str
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -93,7 +93,7 @@ class Input:
         return f"{self.name}, {self.unit} {line}"
 
     def warn(self, line: int, doubt: str, advice: str) -> None:
-        """Of a row that is read, though perhaps not as it was meant."""
+        """Warn about a row that was read, but perhaps not as it was meant. Only the first few of a kind are logged."""
         lines = self.warned.setdefault(advice, set())
         if line not in lines and len(lines) < WARNINGS_OF_A_KIND:
             lines.add(line)

@@ -1,4 +1,4 @@
-"""A tag for each word: a word a line, as `lid B-ASP Negative` or `lid B-NEG`, or after `####`, as `lid=T-NEG`."""
+"""Reads BIO tags: one word on each line (`lid B-ASP Negative` or `lid B-NEG`), or after `####` (`lid=T-NEG`)."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ class TaggedWord(NamedTuple):
 
 
 def read_word(word: str, tag: str, label: str | None = None) -> TaggedWord | None:
-    """None if the tag is none. A label with a space in it has a part in each place."""
+    """Return the tagged word, or None if the tag is invalid. A label in the tag and a label after it are joined."""
     if (match := TAG.fullmatch(tag)) is None:
         return None
     parts = [part for part in (match["kind"], label) if part and part.casefold() not in UNLABELLED]
@@ -35,7 +35,7 @@ def read_word(word: str, tag: str, label: str | None = None) -> TaggedWord | Non
 
 
 def read_line(line: str, is_numbered: bool = False) -> TaggedWord | None:
-    """The tag is the last field, or has a label after it. Fields between it and the word are not read."""
+    """Read a line's word and tag. The tag is the last field, or has a label after it. Other fields are ignored."""
     fields = line.split()[is_numbered:]
     if not 2 <= len(fields) <= MOST_FIELDS:
         return None
@@ -50,7 +50,10 @@ def is_iob(lines: Sequence[str]) -> bool:
 
 
 def list_runs(words: Sequence[TaggedWord]) -> list[range]:
-    """The words of each aspect. `T` marks all of them alike, and an inner tag with none before it begins one."""
+    """Return the word range of each aspect.
+
+    `T` tags all the words of an aspect alike. An inside tag that continues no aspect begins a new one.
+    """
     runs: list[range] = []
     for index, (_, place, label) in enumerate(words):
         before = words[index - 1] if index else TaggedWord("", "", None)
@@ -80,7 +83,7 @@ def read_block(file: Input, lines: Sequence[tuple[int, str]]) -> Row:
 
 
 def read_iob(file: Input) -> Iterator[Row]:
-    """A blank line ends a text. PyABSA repeats a text for each of its aspects, and these are merged."""
+    """Yield a row for each block of lines. PyABSA repeats a text for each aspect, and the repeats are merged later."""
     lines = ((number, line) for number, line in enumerate(file.lines(), 1) if not SKIPPED.match(line))
     for is_filled, block in groupby(lines, key=lambda entry: bool(entry[1].strip())):
         if is_filled:

@@ -1,4 +1,4 @@
-"""Which layout the rows of a table or of JSON have: aspects alone, documents, a topic each, or a tool's."""
+"""Detects the layout of a table's or JSON file's rows: plain aspects, documents, topics, or a tool's export."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,12 +22,15 @@ OTHER_CONTENT = "lists of opinions or topics left out, as their layout is unclea
 
 
 def has_aspects(file: Input, row: Row) -> bool:
-    """Whether the row names an aspect, or says that it has none."""
+    """Return whether the row names an aspect, or says that it has none."""
     return any(row.columns.get(role) in row.cells for role in ("aspect", "aspects")) or names_aspect(row, file)
 
 
 def detect_layout(file: Input, rows: Sequence[Row]) -> Layout | None:
-    """None for aspects alone. Beside aspects, a column's name is not enough, as it may hold anything."""
+    """Return the function that reads the rows' layout, or None if they have only aspects.
+
+    If the rows have aspects, a column named opinions or topics is not enough evidence, because it may hold anything.
+    """
     if file.options.ignores_aspects or any(row.marks for row in rows):
         return None
     if file.options.format in LAYOUTS:
@@ -56,13 +59,13 @@ def apply_layout(file: Input, row: Row, layout: Layout) -> Row:
 
 
 def without_layers(file: Input, rows: Sequence[Row]) -> list[Row]:
-    """Documents as plain rows of aspects. One that lists only opinions or topics has no aspect."""
+    """Reduce documents to plain rows of aspects. A row that lists only opinions or topics then has no aspect."""
     file.notes[LAYERS_LEFT_OUT] = sum(map(has_entries, rows))
     return [row._replace(unmarked=True) if has_layers(row) else row for row in rows]
 
 
 def read_layout(file: Input, rows: Sequence[Row]) -> Sequence[Row]:
-    """The rows, each with all that it marks."""
+    """Return the rows, each with all the annotations that its layout gives."""
     if not (file.options.ignores_aspects or file.layered):
         if any(map(is_review_row, rows[:FIRST_ROWS])):
             return [apply_layout(file, row, read_checked) for row in keep_checked(file, rows)]

@@ -1,4 +1,4 @@
-"""Formats of lines: bare texts, and texts whose aspects are marked in them or after them."""
+"""Reads the line-based formats: plain texts, and texts whose aspects are marked inside them or listed after them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ def aspect_cells(text: str, spans: Sequence[Span], label: object) -> dict[str, A
 
 
 def read_block(lines: Sequence[tuple[int, str]]) -> Iterator[Row]:
-    """A sentence with `$T$` in place of the aspect, the aspect, the label, and any stray lines after them."""
+    """Read a sentence with `$T$` in place of the aspect, its aspect line and its label line. Report any stray lines."""
     (number, sentence), *rest = lines
     strays = lines if MARK not in sentence else rest[2:]
     if MARK in sentence and len(rest) < 2:
@@ -61,7 +61,7 @@ def read_marked(file: Input) -> Iterator[Row]:
 
 
 def read_pyabsa(file: Input) -> Iterator[Row]:
-    """`The [B-ASP]tea[E-ASP] was cold . $LABEL$ Negative`, with a label for each aspect or with none."""
+    """Read lines such as `The [B-ASP]tea[E-ASP] was cold . $LABEL$ Negative`, with a label for each aspect or none."""
     for number, line in file.filled_lines():
         sentence, *tail = LABEL_TAG.split(line, maxsplit=1)
         labels = [label.strip() for label in tail[0].split(",")] if tail and tail[0].strip() else []
@@ -103,7 +103,7 @@ def read_triplet(line: int, words: Sequence[str], triplet: Any) -> Row | None:
 
 
 def read_aste(file: Input) -> Iterator[Row]:
-    """`The tea was cold .####[([1], [3], 'NEG')]`: the aspect's words, the opinion's, and the label."""
+    """Read lines such as `The tea was cold .####[([1], [3], 'NEG')]`: aspect indices, opinion indices and a label."""
     for number, line in file.filled_lines():
         sentence, *tail = TRIPLETS.split(line, maxsplit=1)
         words, triplets = restore_brackets(sentence).split(), read_literal(tail[0]) if tail else None

@@ -1,4 +1,4 @@
-"""The JSON of MEMD-ABSA (Cai et al. 2023): sentences with `raw_words` and `quadruples`."""
+"""Reads the JSON of MEMD-ABSA (Cai et al. 2023), whose sentences have `raw_words` and `quadruples`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ def letters_of(words: str) -> str:
 
 
 def read_words(words: Sequence[str], entry: object) -> Span | None:
-    """`from` and `to` count words, with the end excluded. -1 is none."""
+    """Return an entry's character span, or None for -1. `from` and `to` count words, and the end is exclusive."""
     fields = read_keys(entry)
     first = read_offset(fields.get("from"))
     if first in (-1, "-1"):

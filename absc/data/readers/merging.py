@@ -1,4 +1,4 @@
-"""All that a file says of one text, as one document."""
+"""Merges all the annotations that a file has for one text into one document."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,12 +11,12 @@ SPELLINGS = {spelling: name for name in SENTIMENTS for spelling in (name, name[:
 
 
 def meaning_of(label: str | None) -> str | None:
-    """`POS` and `Positive` are one label."""
+    """Normalise a label's spelling, so that `POS` and `Positive` are equal."""
     return None if label is None else SPELLINGS.get(label.casefold(), label.casefold())
 
 
 def agreed_label(labels: Iterable[str | None]) -> str | None:
-    """The one label that is given, as it was first spelled. None where there are several."""
+    """Return the label that all agree on, in its first spelling. Return None if there are several labels, or none."""
     given = [label for label in labels if label is not None]
     meanings = set(map(meaning_of, given))
     return given[0] if len(meanings) == 1 else None
@@ -31,7 +31,10 @@ def merge_aspects(parts: Sequence[Document]) -> tuple[Aspect, ...]:
 
 
 def merge_opinions(parts: Sequence[Document], aspects: Sequence[Aspect]) -> tuple[Opinion, ...]:
-    """The same words stay two opinions if they have two labels, or are marked both with an aspect and with none."""
+    """Merge the opinions that have the same span.
+
+    A span stays two opinions if it has two labels, or if it is annotated both with an aspect and without one.
+    """
     numbers = {aspect.spans: number for number, aspect in enumerate(aspects)}
     merged: dict[tuple[Span, str | None, bool], Opinion] = {}
     spellings: dict[str | None, str | None] = {}
@@ -49,7 +52,7 @@ def merge_opinions(parts: Sequence[Document], aspects: Sequence[Aspect]) -> tupl
 
 
 def merge_topics(parts: Sequence[Document]) -> tuple[Topic, ...]:
-    """A topic is mentioned if any part says so."""
+    """Merge the topics that have the same name. A topic is mentioned if any part says so."""
     entries: dict[str, list[Topic]] = {}
     for part in parts:
         for topic in part.topics:
@@ -66,7 +69,7 @@ def merge_topics(parts: Sequence[Document]) -> tuple[Topic, ...]:
 
 
 def merge_parts(parts: Sequence[Document]) -> Document:
-    """A layer is complete only if it is so in every part."""
+    """Merge the partial documents of one text. A layer is complete only if it is complete in every part."""
     aspects = merge_aspects(parts)
     return Document(
         text=parts[0].text,
@@ -82,7 +85,7 @@ def merge_parts(parts: Sequence[Document]) -> Document:
 
 
 def count_disagreements(parts: Iterable[Document]) -> int:
-    """The aspects and topics that lose their labels in a merge."""
+    """Count the aspects and topics that lose their labels in a merge, because the parts disagree."""
     meanings: defaultdict[tuple[str, object], set[str | None]] = defaultdict(set)
     for part in parts:
         for aspect in part.aspects:
@@ -93,7 +96,7 @@ def count_disagreements(parts: Iterable[Document]) -> int:
 
 
 def merge_documents(parts: Iterable[Document]) -> list[Document]:
-    """One document for each distinct text, in the order of their first parts."""
+    """Return one document for each distinct text, in order of first appearance."""
     by_text: dict[str, list[Document]] = {}
     for part in parts:
         by_text.setdefault(part.text, []).append(part)

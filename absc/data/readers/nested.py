@@ -1,4 +1,4 @@
-"""Dotted paths, such as `attributes.body`, which name a value inside a cell."""
+"""Resolves dotted paths, such as `attributes.body`, which name a value inside a cell."""
 
 import ast
 import json

@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON: a list of rows, or an object that holds them."""
+"""Reads JSON Lines, and JSON that is a list of rows or an object that holds them."""
 
 import json
 import re
@@ -40,7 +40,7 @@ SEPARATOR = re.compile(r"\s*[\[{,:]\s*")
 
 
 def is_research_row(file: Input, cells: dict[str, Any]) -> bool:
-    """Whether the row is MEMD's or CEBaB's, and has no column that would do for the text of a plain one."""
+    """Return whether the row is in MEMD's or CEBaB's format, and has no ordinary text column."""
     return not count_known(cells, file.options) and (is_memd(cells) or is_cebab(cells))
 
 
@@ -117,7 +117,10 @@ def read_jsonl(file: Input) -> Iterator[Row]:
 
 
 def members(content: str, start: int) -> Iterator[tuple[int, int, Any]]:
-    """The line, offset and value of each item of the valid list at `start`. An object gives keys and values in turn."""
+    """Yield the line, offset and value of each item of the valid JSON list at `start`.
+
+    An object yields its keys and its values in turn.
+    """
     decoder, line, counted, end = json.JSONDecoder(), 1, 0, start
     while (separator := SEPARATOR.match(content, end)) and content[separator.end()] not in "]}":
         line, counted = line + content.count("\n", counted, separator.end()), separator.end()
@@ -126,7 +129,7 @@ def members(content: str, start: int) -> Iterator[tuple[int, int, Any]]:
 
 
 def follow(content: str, path: tuple[str, ...]) -> int:
-    """The offset of the value that some keys lead to."""
+    """Return the offset of the value that a path of keys leads to."""
     offset = 0
     for key in path:
         parts = list(members(content, offset))

@@ -1,4 +1,4 @@
-"""Placeholders: what people and review sites put into a text box that was not answered, such as "none" or "N/A"."""
+"""Recognises what people and review sites put into an unanswered text box, such as "none" or "N/A"."""
 
 import re
 import unicodedata
@@ -52,7 +52,7 @@ def holds_reviews(column: str) -> bool:
 
 
 def is_placeholder(text: object, column: str) -> bool:
-    """Return whether the whole text only says that there is no answer, as punctuation does, but not an emoji.
+    """Return whether the whole text only says that there is no answer. Bare punctuation does, but an emoji does not.
 
     Args:
         column: The name of the text's column, which decides whether "No problems" is an answer.

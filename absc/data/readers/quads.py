@@ -1,4 +1,4 @@
-"""What the research formats have in common: a text with quads of aspect, opinion, category and label."""
+"""Builds documents from the research formats' quadruples of aspect, opinion, category and label."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from absc_preprocessing.text_absc import Span
 
 
 class Quad(NamedTuple):
-    """Any of its parts may be absent."""
+    """Holds one quadruple. Any of its parts may be absent."""
 
     aspect: Span | None
     opinion: Span | None
@@ -30,9 +30,9 @@ class Quad(NamedTuple):
 
 
 def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iterable[str]) -> Document:
-    """With an entry for each quad. Repeats are merged once the whole file is read.
+    """Build a document with an entry for each quadruple. Duplicates are merged once the whole file has been read.
 
-    A quad with no opinion says that the text judges something in words that were left unmarked.
+    A quadruple with no opinion span means that the text has an implicit opinion, so its opinions are not complete.
     """
     complete = set(complete)
     aspects: list[Aspect] = []
@@ -52,7 +52,7 @@ def build_document(file: Input, text: str, quads: Iterable[Quad], complete: Iter
 
 
 def document_row(file: Input, line: int, document: Document) -> Row:
-    """Its cells name the text and the aspects, for the commands that take a file a row at a time."""
+    """Wrap a document in a row whose cells give its text and aspects, for commands that read one row at a time."""
     file.layered = True
     mentions = dict.fromkeys(aspect.spans for aspect in document.aspects)
     cells: dict[str, Any] = {
@@ -65,7 +65,7 @@ def document_row(file: Input, line: int, document: Document) -> Row:
 
 
 def read_lines(file: Input, read_line: Callable[[Input, str], Document | None]) -> Iterator[Row]:
-    """A format with a text a line. `read_line` gives None for a line that it leaves out."""
+    """Read a format that has one text on each line. `read_line` returns None for a line that it skips."""
     for number, line in file.filled_lines():
         try:
             document = read_line(file, line)

@@ -1,4 +1,4 @@
-"""From a row's cells to a checked text with its aspects."""
+"""Validates a row's cells, and resolves them to a text with the spans of its aspects."""
 
 import json
 import re
@@ -48,21 +48,24 @@ def read_label(label: object) -> str | None:
 
 
 def read_offset(value: object) -> Any:
-    """An offset that was saved as `"4"` or `4.0`, as a number. Anything else is left for the span check to refuse."""
+    """Convert an offset that was saved as `"4"` or `4.0` to an int. Other values are left for the span check."""
     if isinstance(value, str) and (number := re.fullmatch(r"\s*(\d{1,18})([.,]0{1,2})?\s*", value)):
         return int(number[1])
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def token_span(words: Sequence[str], first: Any, stop: Any) -> Span | None:
-    """Where some words stand once all are joined by spaces."""
+    """Return the character span of `words[first:stop]` in the words joined by spaces, or None for a bad range."""
     if not (is_whole_number(first) and is_whole_number(stop) and 0 <= first < stop <= len(words)):
         return None
     return sum(len(word) + 1 for word in words[:first]), sum(len(word) + 1 for word in words[:stop]) - 1
 
 
 def find_substring(text: str, name: str, ordinal: int) -> Span | None:
-    """SetFit counts the matches inside words too. Where that count lands on one, the count of whole words wins."""
+    """Return the match with this ordinal, counting the matches inside words too, as SetFit does.
+
+    Return None if that match is inside a word and the ordinal also fits a whole-word match, which is then preferred.
+    """
     parts = [match.span() for match in re.finditer(re.escape(name), text)]
     words = find_mentions(text, name, in_words=True)
     if ordinal < len(parts) and (parts[ordinal] in words or ordinal >= len(words)):
@@ -109,7 +112,7 @@ def has_offsets(fields: Mapping[str, Any]) -> bool:
 def locate_with_care(
     file: Input, line: int, text: str, fields: Mapping[str, Any], columns: Mapping[str, str]
 ) -> tuple[Span, ...]:
-    """`locate`, with a warning where the aspect cuts words and nothing confirms that this is meant."""
+    """Call `locate`, and warn if the aspect cuts through a word and nothing confirms that this is intended."""
     spans = locate(file, text, fields, columns)
     cuts = [is_inside_word(text, offset) for offset in spans[0]]
     start, end = spans[0]
@@ -122,20 +125,20 @@ def locate_with_care(
 
 
 def is_null(text: str, name: object) -> bool:
-    """Whether the name is a research set's way of saying that there is no aspect word, and no word of the text."""
+    """Return whether the name is a research set's marker for no aspect, such as `NULL`, and no word of the text."""
     if not isinstance(name, str) or name.strip().casefold() not in NULL_NAMES:
         return False
     return re.search(rf"\b{name.strip()}\b", text, re.IGNORECASE) is None
 
 
 def pick(file: Input, cells: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
-    """Role -> value, for the cells that are needed and not blank."""
+    """Map each role to its value, for the cells that are needed and not blank."""
     fields = {role: cells[name] for role, name in columns.items() if not is_blank(cells.get(name))}
     return {role: value for role, value in fields.items() if role != "label" or file.wants_labels}
 
 
 def list_entries(fields: Mapping[str, Any]) -> list[Any] | None:
-    """The row's aspects, if it has a list of them."""
+    """Return the row's list of aspects, or None if it has no such list."""
     listed = fields.get("aspects", None if "start" in fields else fields.get("aspect"))
     if isinstance(listed, str) and re.match(r"\s*\[\s*[{\]]", listed):  # a list of objects, in a table's cell
         listed = read_literal(listed)
@@ -161,7 +164,7 @@ def names_one(fields: Mapping[str, Any]) -> bool:
 
 
 def names_aspect(row: Row, file: Input) -> bool:
-    """Whether the row gives an aspect, be it a good or a bad one."""
+    """Return whether the row gives an aspect, whether or not that aspect is valid."""
     fields = pick(file, row.cells, row.columns)
     if "answer" in row.cells and "spans" in fields and "aspect" not in fields:  # Prodigy's, which may be rejected
         return False
@@ -169,13 +172,16 @@ def names_aspect(row: Row, file: Input) -> bool:
 
 
 def is_empty_term(cells: Mapping[str, Any], own: Mapping[str, Any]) -> bool:
-    """Whether an entry has a place for the term, with nothing in it and no words at its offsets."""
+    """Return whether an entry has a field for the term, but that field is empty and its offsets cover no words."""
     is_blank_term = any(ROLES.get(name_key(str(name))) == "aspect" and cell == "" for name, cell in cells.items())
     return is_blank_term and "spans" not in own and own.get("start") == own.get("end")
 
 
 def read_entries(file: Input, line: int, text: str, entries: Sequence[Any], label: object) -> list[Any]:
-    """A term that is listed several times, and by name alone, takes its mentions in turn."""
+    """Return the spans and the label of each aspect in a list.
+
+    A term that is listed several times without offsets is matched to its occurrences in the text, in order.
+    """
     check_count(len(entries))
     found = []
     listed: Counter[str] = Counter()
@@ -226,7 +232,7 @@ def check_cells(row: Row) -> None:
 
 
 def check_row(row: Row, file: Input) -> CheckedRow:
-    """The error of a bad row gives its cause and fix, and leaves the place to the caller."""
+    """Validate a row. A bad row raises an error with its cause and fix, to which the caller adds the place."""
     check_cells(row)
     text, fields = check_text(row.cells.get(row.columns["text"])), pick(file, row.cells, row.columns)
     if "parse" in fields:

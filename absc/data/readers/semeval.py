@@ -1,4 +1,4 @@
-"""The XML of SemEval-2014 and MAMS (`aspectTerm`, `aspectCategory`), and of SemEval-2015 and 2016 (`Opinion`)."""
+"""Reads the XML of SemEval-2014 and MAMS (`aspectTerm`, `aspectCategory`), and SemEval-2015 and 2016 (`Opinion`)."""
 
 import re
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ class NumberedTree(ContentHandler):
         self.builder.data(content)
 
     def skippedEntity(self, name: str) -> None:
-        """One that an external DTD may declare. Skipping it would drop a part of the text."""
+        """Refuse an entity that an external DTD may declare, because skipping it would drop a part of the text."""
         raise EntitiesForbidden(name, None, None, None, None, None)
 
 
@@ -60,7 +60,7 @@ def read_source(file: Input) -> str | bytes:
 
 
 def parse_xml(file: Input) -> tuple[Element, dict[Element, int]]:
-    """The document, and the line on which each element starts."""
+    """Return the root element, and the line on which each element starts."""
     source = read_source(file)
     body = source.lstrip()  # XML allows nothing before its declaration, but editors leave blank lines there
     blank_lines = len(source[: len(source) - len(body) + 1].splitlines()) - 1
@@ -87,7 +87,7 @@ def parse_xml(file: Input) -> tuple[Element, dict[Element, int]]:
 
 
 def find_layers(root: Element) -> frozenset[str]:
-    """The layers that the file marks. One with categories and no terms says nothing of its aspects."""
+    """Return the layers that the file annotates. A file with categories and no terms says nothing about aspects."""
     elements = list(root.iter())
     has_terms = any(NAME_ATTRIBUTE.get(element.tag) in element.attrib for element in elements)
     if not any(map(has_category, elements)):
@@ -100,7 +100,10 @@ def has_category(element: Element) -> bool:
 
 
 def mark_topics(file: Input, sentence: Element, layers: frozenset[str]) -> Document | None:
-    """SemEval-2016 leaves the sentences that it calls out of scope unmarked, whatever they say."""
+    """Return a document with the sentence's categories as topics, or None if the caller wants only aspects.
+
+    SemEval-2016 does not annotate the sentences that it calls out of scope, so those are complete in no layer.
+    """
     categories = list(filter(has_category, sentence.iter()))
     if not file.wants_layers:
         file.notes[LAYERS_LEFT_OUT] += bool(categories)

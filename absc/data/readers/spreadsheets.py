@@ -1,4 +1,4 @@
-"""What a spreadsheet does to a cell, and the quote that keeps it from running one as a formula."""
+"""Escapes text that a spreadsheet would run as a formula, and recognises the cells that a spreadsheet has converted."""
 
 import re
 
@@ -10,7 +10,7 @@ VALUE = re.compile(rf"(?=.*\d)(?:[\W\d]|{MONTH}|[ap]m|e\+|(?<=\d)t)+|true|false|
 
 
 def defuse(text: str) -> str:
-    """So that a spreadsheet takes no text for a formula."""
+    """Put a quote before text that a spreadsheet would run as a formula."""
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
@@ -29,6 +29,6 @@ def restore(text: str) -> str:
 
 
 def is_converted(cell: object, words: str) -> bool:
-    """Whether a spreadsheet may have made this number, date or error of the words, as it makes `24-Jul` of `24/7`."""
+    """Return whether a spreadsheet may have turned the words into this value, as it turns `24/7` into `24-Jul`."""
     was_value = VALUE.fullmatch(words) or FORMULA.match(words)
     return bool(was_value and VALUE.fullmatch(str(cell).strip()))

@@ -1,4 +1,4 @@
-"""The further header rows that survey tools write under the first: the questions, their parts, and internal ids."""
+"""Recognises the extra header rows that survey tools write: the questions, their parts, and internal ids."""
 
 import re
 from collections.abc import Sequence

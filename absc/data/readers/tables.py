@@ -1,4 +1,4 @@
-"""From a grid of cells, as CSV and xlsx give it, to rows under a header."""
+"""Finds the header in a grid of cells from CSV or xlsx, and turns the grid into rows."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -45,7 +45,7 @@ def as_texts(cells: Cells) -> list[str]:
 
 
 def looks_like_names(cells: Cells) -> bool:
-    """Data has numbers, and prose has sentences, and a space after its commas."""
+    """Return whether the cells look like column names, and not like numbers or pieces of prose."""
     names = [cell for cell in cells if not is_blank(cell)]
     return all(isinstance(name, str) and len(name.split()) < 5 and not PROSE.search(name) for name in names)
 
@@ -78,7 +78,10 @@ def find_unnamed_header(rows: Mapping[int, Cells], widest: Header) -> Header:
 
 
 def find_header(first_rows: Iterable[tuple[int, Cells]], options: ReadOptions) -> Header | None:
-    """The row that names the text and most else, with only narrower ones above it. Failing that, the first widest."""
+    """Return the row that names the text column and the most other roles, and has only narrower rows above it.
+
+    If no row names a text column, fall back on the first of the widest rows.
+    """
     rows = {line: cells for line, cells in first_rows if filled(cells)}
     if survey := find_survey_header(rows, options):
         return survey
@@ -110,7 +113,7 @@ def find_header(first_rows: Iterable[tuple[int, Cells]], options: ReadOptions) -
 
 
 def name_columns(cells: Cells) -> list[str]:
-    """Blank and repeated names get their column's number, so that no cell is lost."""
+    """Return unique column names. A blank or repeated name gets its column's number, so that no cell is lost."""
     names: list[str] = []
     for number, cell in enumerate(cells, 1):
         name = f"column {number}" if is_blank(cell) else str(cell).strip()
@@ -121,17 +124,20 @@ def name_columns(cells: Cells) -> list[str]:
 
 
 def spell_loosely(name: str) -> re.Pattern[str]:
-    """A pattern for the spellings that have this name's `name_key`."""
+    """Return a pattern that matches every spelling with the same `name_key` as this name."""
     return re.compile(GAPS.join(["", *map(re.escape, re.sub(GAPS, "", name)), ""]), re.IGNORECASE)
 
 
 def list_keys(cells: Cells, text_name: re.Pattern[str]) -> list[str]:
-    """The row as a header, if one of its cells names the text. Few do, which saves reading every cell as a name."""
+    """Return the `name_key` of each cell if one of the cells names the text column, or else an empty list.
+
+    Few rows pass that cheap test, which saves normalising every cell of the file.
+    """
     return list(map(name_key, filled(cells))) if any(map(text_name.fullmatch, map(str, cells))) else []
 
 
 def is_other_header(keys: Sequence[str], header: Sequence[str], text_column: str) -> bool:
-    """Whether a row names the text and most other columns, as the header of a second file does."""
+    """Return whether a row names the text and most other columns, as the header of a second file does."""
     shared = len(set(keys) & set(header))
     return name_key(text_column) in keys and shared > 1 and 2 * shared > len(keys)
 

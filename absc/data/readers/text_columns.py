@@ -53,7 +53,11 @@ def read_absent_texts(first: Sequence[Row], rows: Iterable[Row]) -> Iterator[Row
 
 
 def check_text_column(file: Input, rows: Sequence[Row]) -> None:
-    """`rows` are the file's first good ones. A column passes if `--text_column` names it, or its rows name aspects."""
+    """Refuse a column that was chosen as the text by its name, but holds values such as ids or numbers.
+
+    `rows` are the file's first good rows. The values are not checked if `--text_column` names the column, or if the
+    rows name aspects.
+    """
     check_nesting(file, rows)
     rows = [row for row in rows if len(row.cells) > 1]
     if not rows or file.options.text_column is not None or names_aspect(rows[0], file):

@@ -1,4 +1,4 @@
-"""A table with a row for each topic of a text: the text, the topic and its label."""
+"""Reads a table with a row for each topic of a text, which gives the text, the topic and its label."""
 
 from absc.data.readers.columns import list_columns, name_key
 from absc.data.readers.inputs import Input, Row
@@ -21,7 +21,7 @@ def is_topic_row(row: Row) -> bool:
 
 
 def read_topic(name: object, label: str | None) -> tuple[Topic, ...]:
-    """A row with no topic says that its text mentions none."""
+    """Return a row's topic in a tuple. The tuple is empty for a blank topic, which says that the text mentions none."""
     absent = label is not None and name_key(label) in NOT_MENTIONED
     if is_blank(name):
         if label is not None and not absent:

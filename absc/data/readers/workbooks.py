@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads Excel workbooks."""
 
 import warnings
 import zipfile
@@ -28,7 +28,7 @@ def read_grid(sheet: Any, blanks: set[int] | None = None) -> Iterator[tuple[int,
 
 
 def choose_sheet(file: Input, sheets: list[Any]) -> tuple[Any, int]:
-    """The one sheet that has a column of texts, and the row of its header."""
+    """Return the sheet that `--sheet` names or the only one with a text column, and the number of its header row."""
     if (wanted := file.options.sheet) is not None:
         titles = [sheet.title for sheet in sheets]
         sheets = [sheet for sheet in sheets if sheet.title.strip().casefold() == wanted.strip().casefold()]
