@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property
@@ -19,6 +20,7 @@ from absc.reporting.notes import list_notes
 from absc.reporting.options import DateOrder, Period, ReportOptions, Sort, check_options, read_review_columns
 from absc.reporting.page import Page, render
 from absc.reporting.phrases import complete_negations
+from absc.reporting.summary import Summary
 from absc.reporting.table import Table
 from absc.reporting.tally import Tally
 from absc.reporting.topics import gather, uses_themes
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # with which a review could command a terminal
+
 
 class Report:
     """What `absc.analyze` and `absc.report` return. A notebook shows it as the page.
@@ -43,8 +47,9 @@ class Report:
         findings: The sentences that the page opens with.
     """
 
-    def __init__(self, findings: list[str], page: str, table: Table) -> None:
-        self.findings = findings
+    def __init__(self, summary: Summary, page: str, table: Table) -> None:
+        self.findings: list[str] = [finding.text for finding in summary.findings]
+        self._summary = summary
         self._page = page
         self._table = table
 
@@ -55,8 +60,12 @@ class Report:
 
         return pd.DataFrame(list(self._table), columns=self._table.columns)
 
+    def as_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints: the findings, each topic's figures, and the changes over time."""
+        return self._summary.as_dict()
+
     def __repr__(self) -> str:
-        return "\n".join(self.findings)
+        return "\n".join(CONTROL_CHARACTER.sub("\ufffd", finding) for finding in self.findings)
 
     def _repr_html_(self) -> str:
         frame = 'title="Report" sandbox="allow-scripts" style="width: 100%; height: 50em; border: 0"'
@@ -97,6 +106,7 @@ def write_report(
         mentions=mentions,
         has_themes=uses_themes(mentions, terms),
     )
+    summary = Summary(tally)
     notes = list_notes(found, tally, options, columns)
     source = without_invisible(Path(found.file.name).name)
 
@@ -110,7 +120,7 @@ def write_report(
     table = Table(tally, options.date_column, options.sort)
     if outputs:
         save(page_text, table, *outputs)
-    return Report(page.findings, page_text, table)
+    return Report(summary, page_text, table)
 
 
 def save(page: str, table: Table, page_file: OutputFile, table_file: OutputFile) -> None:
