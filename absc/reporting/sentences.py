@@ -1,9 +1,17 @@
 """Cuts the sentence around a mention, and its passage: the clause that says what the mention says."""
 
+import heapq
+import math
 import re
+import zlib
+from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from absc.reporting.cells import without_invisible
+
+if TYPE_CHECKING:
+    from absc.reporting.mentions import Mention
 
 CONTEXT = 200  # the most characters shown on either side of an aspect
 ABBREVIATIONS = ("mr", "mrs", "ms", "dr", "st", "vs", "approx", r"e\.g", r"i\.e")
@@ -21,6 +29,8 @@ CLAUSE_END = re.compile(
     rf"{STOP.pattern}|,(?!\d{{3}})|[;\u3001\uff0c]|:\s|\b(?:but|however|although|though|whereas|and|plus)\b|\s&\s",
     re.IGNORECASE,
 )
+TYPICAL_SAMPLE = 300  # mentions, among which the typical one is chosen
+TYPICAL_WORDS = range(6, 21)  # a shorter passage only repeats its theme's name
 WORD = re.compile(r"\S+")
 EDGES = " \t\r\n.,;:!?-*\u2022\u2013"
 
@@ -76,3 +86,17 @@ def passage_span(text: str, start: int, end: int, opinions: Sequence[str] = ()) 
     if len(after := list(WORD.finditer(text, end, last))) > PASSAGE_WORDS:
         last = after[PASSAGE_WORDS - 1].end()
     return start - len(text[first:start].lstrip(EDGES)), end + len(text[end:last].rstrip(EDGES))
+
+
+def typical_mention(mentions: Sequence["Mention"]) -> "Mention":
+    """Return the mention whose passage has most in common with the others', of those that read as a sentence."""
+    sample = heapq.nsmallest(TYPICAL_SAMPLE, mentions, key=lambda m: zlib.crc32(b"%d %d" % (m.review, m.start)))
+    passages = [re.findall(r"\w+", mention.text[slice(*mention.passage())].casefold()) for mention in sample]
+    telling = [{word for word in words if len(word) > 3} for words in passages]
+    counts = Counter(word for words in telling for word in words)
+
+    def rank(index: int) -> tuple[bool, float]:
+        shared = sum(math.log(counts[word]) for word in sorted(telling[index]))
+        return len(passages[index]) in TYPICAL_WORDS, shared / (len(telling[index]) + 2)
+
+    return sample[max(range(len(sample)), key=rank)]
