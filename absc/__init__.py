@@ -11,13 +11,14 @@ from absc.models.registering import register as _register
 
 if TYPE_CHECKING:
     from absc.data.parsers import load_parser
+    from absc.evaluation.scores import Scores
     from absc.evaluation.scoring import evaluate
     from absc.explanation.explaining import Explanation, explain
     from absc.models.building import from_backbone
     from absc.models.loading import load
     from absc.prediction.frames import predict
     from absc.reporting.writing import Report, report
-    from absc.training.starting import train
+    from absc.training.interface import TrainingRecord, train
     from absc.training.trainer import AbscTrainer
     from absc_preprocessing.errors_absc import InputError
     from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -31,6 +32,8 @@ __all__ = [
     "Explanation",
     "InputError",
     "Report",
+    "Scores",
+    "TrainingRecord",
     "evaluate",
     "explain",
     "from_backbone",
@@ -49,6 +52,8 @@ _HOMES = {
     "Explanation": "absc.explanation.explaining",
     "InputError": "absc_preprocessing.errors_absc",
     "Report": "absc.reporting.writing",
+    "Scores": "absc.evaluation.scores",
+    "TrainingRecord": "absc.training.interface",
     "evaluate": "absc.evaluation.scoring",
     "explain": "absc.explanation.explaining",
     "from_backbone": "absc.models.building",
@@ -56,7 +61,7 @@ _HOMES = {
     "load_parser": "absc.data.parsers",
     "predict": "absc.prediction.frames",
     "report": "absc.reporting.writing",
-    "train": "absc.training.starting",
+    "train": "absc.training.interface",
 }
 
 

@@ -29,13 +29,23 @@ def is_table(inputs: object) -> bool:
     return hasattr(inputs, "iterrows")
 
 
+def plain_cell(cell: Any, is_nested: bool = False) -> Any:
+    """Return a cell with lists for its arrays, at any depth. Inside a cell too, a gap has made floats of offsets."""
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    if isinstance(cell, dict):
+        return {key: plain_cell(value, True) for key, value in cell.items()}
+    if isinstance(cell, list):
+        return [plain_cell(value, True) for value in cell]
+    return int(cell) if is_nested and isinstance(cell, float) and cell.is_integer() else cell
+
+
 def list_rows(table: Any) -> list[dict[str, Any]]:
     """With None for a missing value, and a list for an array. A gap has made floats of its column's offsets."""
     # `convert_dtypes` fails on those of Arrow's types that NumPy lacks, such as a time with its zone.
     arrow_columns = {name: object for name, dtype in table.dtypes.items() if hasattr(dtype, "pyarrow_dtype")}
     table = table.astype(arrow_columns).convert_dtypes()
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    return [{name: cell.tolist() if hasattr(cell, "tolist") else cell for name, cell in row.items()} for row in rows]
+    return [{name: plain_cell(cell) for name, cell in row.items()} for row in rows]
 
 
 def take_chunks(

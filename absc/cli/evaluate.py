@@ -53,4 +53,4 @@ def run(options: Namespace) -> None:
     from absc.evaluation.scoring import evaluate
 
     scores = evaluate(**{name: value for name, value in vars(options).items() if name not in ("command", "json")})
-    write_out(json.dumps(scores) + "\n" if options.json else format_scores(scores))
+    write_out(json.dumps(scores) + "\n" if options.json else format_scores(dict(scores)))

@@ -1,7 +1,6 @@
-"""From the flags that say how to read a file, as text or as Python's values, to checked options."""
+"""Checks the flags that say how to read a file, whether they come as text or as Python's values."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -10,7 +9,6 @@ from absc.data.readers.columns import name_key
 from absc.utils import values
 from absc_preprocessing.errors_absc import InputError, located
 
-READ_FLAGS = [option.name for option in fields(ReadOptions)]
 CONVERTERS: dict[str, Callable[[str], Any]] = {
     "format": partial(values.choice, choices=FORMATS),
     "encoding": values.encoding,
@@ -28,8 +26,6 @@ def read_options(flags: Mapping[str, Any], several_texts: bool = False) -> ReadO
     """Check the flags. `text_column` may be a list only for a caller that reads `several_texts`."""
     options: dict[str, Any] = {}
     for name, value in flags.items():
-        if name not in READ_FLAGS:
-            raise InputError(f"There is no argument {name!r}. Those for reading a file are {', '.join(READ_FLAGS)}.")
         if name == "text_column" and several_texts and isinstance(value, Iterable) and not isinstance(value, str):
             options[name] = text_column_option([values.as_text(column) for column in value])
             continue

@@ -30,9 +30,14 @@ UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter", "textcat", "textcat_multilab
 
 
 def load_parser(name: str) -> Parser:
-    """Load a parser for `AbscProcessor` by a spaCy pipeline's name or folder. Install a missing official pipeline.
+    """Load a parser for `AbscProcessor`. An official spaCy pipeline that is missing is installed first.
 
-    A name such as `blank:de` only splits words and sentences, which is enough for a model that uses no dependency tree.
+    Args:
+        name: A spaCy pipeline's name or folder. A name such as `"blank:de"` only splits words and sentences, which is
+            enough for a model that uses no tree.
+
+    Examples:
+        >>> processor = absc.AbscProcessor(tokenizer, absc.load_parser("en_core_web_sm"))
     """
     if name.startswith(BLANK):
         splitter = Splitter(name.removeprefix(BLANK))

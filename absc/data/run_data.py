@@ -64,24 +64,27 @@ class RunData:
     scored: dict[str, list[Document]] = field(default_factory=dict)
 
     def examples(self, split: str) -> list[Document]:
-        """Those with a label, then those without."""
+        """Return a split's examples: those with a label, and then those without."""
         return self.splits[split] + self.others.get(split, [])
 
     def training_documents(self) -> list[Document]:
         return [document for source in self.sources for document in source.documents]
 
     def documents(self, split: str) -> list[Document]:
-        """A model without heads has only examples, which then become documents."""
+        """Return a split's documents. A model without heads has only examples, which are merged into documents."""
         documents = self.training_documents() if split == "train" else self.scored.get(split, [])
         return documents or merge_documents(self.splits.get(split, ()))
 
 
 def name_files(options: DataOptions) -> dict[str, str]:
-    """The source of each split that the run has of its own."""
+    """Return the source of each of the run's own splits."""
     files = dict(zip(SPLITS, (options.train_file, options.validation_file, options.test_file), strict=True))
     if options.dataset:
         if any(files.values()):
-            raise InputError("--dataset brings its own splits. Drop it, or drop --validation_file and --test_file.")
+            raise InputError(
+                "--dataset brings its own splits. Drop --validation_file and --test_file, or give the training data "
+                "in --train_file."
+            )
         files = {name: options.dataset if has_split(options.dataset, name) else None for name in files}
         if not files["train"]:
             raise InputError(f"The {options.dataset} set has no train split. Name another set, or give --train_file.")
@@ -93,7 +96,7 @@ def name_files(options: DataOptions) -> dict[str, str]:
 
 
 def among(documents: Iterable[Document], examples: Iterable[Document]) -> list[Document]:
-    """The documents that have the text of one of the examples."""
+    """Return the documents that have the text of one of the examples."""
     keys = {text_key(example.text) for example in examples}
     return [document for document in documents if text_key(document.text) in keys]
 
@@ -123,7 +126,7 @@ class Loader:
         return self.labeller.documents(reading) if self.with_heads or self.options.negate else []
 
     def choose_classes(self, labels: Sequence[str], inherited: list[str] | None, name: str) -> None:
-        """The `inherited` classes stay if they cover the labels."""
+        """Set the run's classes. The `inherited` ones stay if they cover the labels."""
         covered = inherited is not None and set(labels) <= set(inherited)
         classes = self.options.labels or (inherited if covered else None) or order_classes(labels)
         if len(classes) < 2:
@@ -194,7 +197,7 @@ class Loader:
 def load_data(
     options: DataOptions, inherited: list[str] | None = None, with_heads: bool = False, train: Reading | None = None
 ) -> RunData:
-    """The data that `absc train` was asked for.
+    """Read the data that `absc train` was asked for.
 
     `inherited` are the classes of the checkpoint that it starts from, and `train` is its file, if that has been read.
     """

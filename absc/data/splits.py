@@ -2,12 +2,14 @@
 
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from absc.data import named_sets
 from absc.data.readers import Reading, ReadOptions, arrow, read_file
 from absc.data.readers.examples import to_example
+from absc.data.readers.frames import find_table
 from absc.data.readers.labels import Labeller
 from absc_preprocessing.document_absc import Aspect, Document
 from absc_preprocessing.errors_absc import InputError
@@ -44,10 +46,11 @@ class DataOptions:
 
 
 def dataset_name(text: str) -> str:
-    """The checked value of `--dataset`."""
-    if text not in named_sets.NAMES and not arrow.is_dataset(text):
+    """Return the checked value of `--dataset`."""
+    if not (text in named_sets.NAMES or find_table(text) is not None or Path(text).is_file() or arrow.is_dataset(text)):
         raise InputError(
-            f"{text!r} is no folder, no Hub name of the form OWNER/NAME, and none of {', '.join(named_sets.NAMES)}"
+            f"{text!r} is no file or folder, no Hub name of the form OWNER/NAME, and none of "
+            f"{', '.join(named_sets.NAMES)}"
         )
     return text
 
@@ -80,17 +83,25 @@ def divide(
     )
 
 
+def list_splits(dataset: str) -> list[str] | None:
+    """Return the names of a data set's splits, or None for one file or one table."""
+    if dataset in named_sets.NAMES:
+        return list(named_sets.splits_of(dataset))
+    if (table := find_table(dataset)) is not None:
+        return list(table) if isinstance(table, Mapping) else None
+    return None if Path(dataset).is_file() else list(arrow.splits_of(dataset))
+
+
 def has_split(dataset: str, split: str) -> bool:
-    return (
-        arrow.find_split((named_sets if dataset in named_sets.NAMES else arrow).splits_of(dataset), split) is not None
-    )
+    """One file or one table counts as a training split."""
+    return arrow.find_split(list_splits(dataset) or ["train"], split) is not None
 
 
 def read_source(options: DataOptions, source: str, split: str) -> Reading:
-    """A split of `--dataset`, or a file in that role."""
+    """Read a split of `--dataset`, or a file in that role."""
     if options.dataset in named_sets.NAMES:
         return named_sets.read_split(source, options.reading.split or split)
-    if options.dataset and not options.reading.split and not has_split(source, split):
+    if options.dataset and not options.reading.split and list_splits(source) and not has_split(source, split):
         raise InputError(f"The {source} set has no {split} split. Choose another with --split.")
     return read_file(source, options.reading, split)
 

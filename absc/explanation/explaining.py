@@ -12,6 +12,7 @@ from absc.models.loading import load
 from absc.models.onnx_model import ExportedModel
 from absc.models.pair_classifiers import PairPipeline
 from absc.utils.figures import check_picture_file, render
+from absc.utils.keywords import public
 from absc.utils.outputs import OutputFile
 from absc.utils.sources import source_name
 from absc_preprocessing.document_absc import read_asked_topics, resolve_aspects
@@ -67,6 +68,7 @@ def make_request(text: str, aspect: str | Mapping[str, Any]) -> dict[str, Any]:
     return {"text": text, "aspects": [aspect]}
 
 
+@public()
 def explain(
     model: Model, text: str, aspect: str | Mapping[str, Any], compare: Model | None = None, layer: int | None = None
 ) -> Explanation:

@@ -1,10 +1,13 @@
 """Builds a new model with its processor."""
 
+from __future__ import annotations
+
+import inspect
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
-from os import PathLike, fspath
-from typing import Any
+from os import fspath
+from typing import Any, Literal
 
 import pandas
 import torch
@@ -12,14 +15,16 @@ from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from absc.data import named_sets
 from absc.data.features import with_parses
+from absc.data.flags import read_options
 from absc.data.parsers import BLANK, DEFAULT_LANGUAGE, DEFAULT_PARSER, load_parser
-from absc.data.readers import ReadOptions, read_file, read_rows
-from absc.data.readers.examples import collect
-from absc.data.readers.frames import as_input
+from absc.data.readers import ReadOptions, read_file
+from absc.data.readers.frames import naming_tables
 from absc.models.families import FAMILIES, Family, ModelOptions, find_family
 from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
 from absc.models.word_vectors import load_vectors
+from absc.utils.keywords import check_keywords, public
+from absc.utils.types import Data, StrPath
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
@@ -32,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 NO_TREE = (
     "This model reads the dependency tree, so it needs a parser. Name one, as in --parser en_core_web_sm, or use a "
-    "model without: the baseline, or --config_overrides distance=surface,daa=none."
+    "model without: the baseline, or the settings distance=surface,daa=none."
 )
 
 
@@ -69,25 +74,24 @@ def uses_tree(family: Family, settings: Mapping[str, Any]) -> bool:
 
 
 def choose_parser(name: str | None, needs_tree: bool) -> Parser:
-    """The one that is named, or else the least that will do for English."""
+    """Load the named parser or, by default, the smallest English pipeline that the model needs."""
     parser = load_parser(name or (DEFAULT_PARSER if needs_tree else BLANK + DEFAULT_LANGUAGE))
     if needs_tree and not parser.has_tree:
         raise InputError(NO_TREE)
     return parser
 
 
-def read_training_data(data: Any) -> list[Document]:
-    """From a named set, a file, or rows in memory. Only the texts and their aspects matter."""
+def read_training_data(data: Data | Sequence[Mapping[str, Any]], options: ReadOptions) -> list[Document]:
+    """Return the training examples of a named set, a file, or rows in memory."""
     if isinstance(data, str) and data in named_sets.NAMES:
         return named_sets.read_split(data, "train").examples
-    if isinstance(data, str | PathLike):
-        return read_file(fspath(data), role="train").examples
-    file = as_input(pandas.DataFrame(data) if isinstance(data, list | tuple) else data, ReadOptions())
-    return collect(file, read_rows(file)).examples
+    with naming_tables() as name_of:
+        name = name_of(pandas.DataFrame(data) if isinstance(data, list | tuple) else data, "train_data")
+        return read_file(name, options, "train").examples
 
 
 def vocabularies(family: Family, documents: Sequence[Document]) -> dict[str, list[str]]:
-    """The config's `relations` for this training data, and its `tags` if it has any."""
+    """Return the config's `relations` for this training data, and its `tags` if it has any."""
     layout = vocabulary_layout(family)
     fields = {"relations": collect_relations(layout, documents)}
     if LAYOUTS[layout].is_graph:
@@ -95,34 +99,63 @@ def vocabularies(family: Family, documents: Sequence[Document]) -> dict[str, lis
     return fields
 
 
+@public()
 def from_backbone(
-    backbone: str,
+    backbone: StrPath,
     model: str = "sir",
     labels: Sequence[str] | None = None,
     parser: str | None = None,
     *,
-    train_data: Any = None,
-    problem_type: str | None = None,
+    train_data: Data | Sequence[Mapping[str, Any]] | None = None,
+    problem_type: Literal["single_label_classification", "multi_label_classification", "regression"] | None = None,
+    revision: str | None = None,
+    attn_implementation: Literal["eager", "sdpa"] | None = None,
+    text_column: str | None = None,
+    aspect_column: str | None = None,
+    label_column: str | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    skip_bad_rows: bool | None = None,
     **settings: Any,
 ) -> tuple[PreTrainedModel, AbscProcessor]:
-    """A new model and its processor.
+    """Build a new model and its processor from a pretrained encoder, to train with a trainer or a loop of your own.
 
     Args:
-        backbone: The Hub name or folder of a pretrained encoder.
-        model: As `absc train --model`.
-        labels: The classes, in order. By default negative, neutral and positive, or one `score` for regression.
-        parser: A spaCy pipeline's name or folder. By default English, with no parser for a model that uses no tree.
-        train_data: A named set, a file, a Dataset, a DataFrame or a list of rows. The model then knows the two-step
-            paths from its aspects, as one of `absc train` does.
-        problem_type: As in a stock classifier, such as `"regression"` or `"multi_label_classification"`.
-        settings: The model's settings, as in `--config_overrides`.
+        backbone: The Hub name or the folder of a pretrained encoder.
+        model: `"sir"`, `"baseline"`, `"sir-onepass"` or `"textgt"`.
+        labels: The classes, in order. The default is negative, neutral and positive, or one `score` for regression.
+        parser: A spaCy pipeline's name or folder. The default is en_core_web_sm, if the model reads the tree.
+        train_data: A named set, a path, a pandas DataFrame, a `datasets.Dataset`, a `datasets.DatasetDict` or a list
+            of rows. The model gets ids for the two-step dependency paths from its aspects, as in `absc.train`.
+        problem_type: The kind of labels, as in a stock classifier.
+        revision: The branch, tag or commit of the backbone and its tokenizer on the Hub.
+        attn_implementation: `"eager"` lets the model return its attention weights. The default is `"sdpa"`.
+        text_column: The column of texts in `train_data`. The default is the one with a usual name.
+        aspect_column: The column of aspects. The default is the one with a usual name.
+        label_column: The column of labels, if there is one. The default is the one with a usual name.
+        format: The format of a file. By default it is detected from the content.
+        encoding: The encoding of a text file that is not UTF-8.
+        sheet: The sheet of a workbook that has texts on several.
+        skip_bad_rows: Leave bad rows out with a warning, and do not raise an error.
+        **settings: The model's settings, such as `vdc="increasing"` or `tagger=True`.
+
+    Returns:
+        The model, in evaluation mode, and its processor.
+
+    Raises:
+        InputError: An argument or the data is wrong, or the backbone does not suit the model.
+
+    Examples:
+        >>> model, processor = absc.from_backbone("FacebookAI/roberta-base", "sir", train_data="laptop14")
+        >>> model(**processor("Great screen, flimsy keys.", "keys", return_tensors="pt")).logits
     """
     if model not in FAMILIES:
         raise InputError(f"model={model!r} is not valid. Use one of {', '.join(FAMILIES)}.")
     family = FAMILIES[model]
-    if unknown := settings.keys() - set(family.setting_names()):
-        names = ", ".join(family.setting_names())
-        raise InputError(f"The {model} model has no setting {min(unknown)!r}. It has {names}.")
+    own = [name for name in inspect.signature(from_backbone).parameters if name != "settings"]
+    advice = f"The {model} model's settings are {', '.join(family.setting_names())}."
+    check_keywords(settings, [*family.setting_names(), *own], "from_backbone", advice)
     loaded = choose_parser(parser, uses_tree(family, settings))
     fields = {**family.fields, **settings, "problem_type": problem_type and check_problem_type(problem_type)}
     if labels is not None or problem_type == "regression":
@@ -134,13 +167,17 @@ def from_backbone(
         if LAYOUTS[layout].is_graph:
             fields["tags"] = name_vocabulary(loaded.tags)
     else:
-        if not (examples := read_training_data(train_data)):
+        columns = {"text_column": text_column, "aspect_column": aspect_column, "label_column": label_column}
+        files = {"format": format, "encoding": encoding, "sheet": sheet, "skip_bad_rows": skip_bad_rows}
+        if not (examples := read_training_data(train_data, read_options({**columns, **files}))):
             raise InputError("train_data has no aspect. Give rows with a text and an aspect each.")
         supplied = has_supplied_parses(examples)
         fields |= vocabularies(family, with_parses(examples, loaded))
-    with loading(backbone):
-        built = family.model_class.from_backbone(backbone, **fields)
-        tokenizer = AutoTokenizer.from_pretrained(backbone)
+    source, options = fspath(backbone), {"revision": revision, "attn_implementation": attn_implementation}
+    fields |= {name: value for name, value in options.items() if value is not None}
+    with loading(source):
+        built = family.model_class.from_backbone(source, **fields)
+        tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
     return built, fitting_processor(built.config, tokenizer, loaded, supplied=supplied)
 
 
@@ -158,7 +195,7 @@ def fitting_processor(
 
 
 def read_start(backbone: str | None) -> dict[str, Any] | None:
-    """The config of `--backbone`, if that is one of our checkpoints."""
+    """Return the config of `--backbone`, if that is one of our checkpoints."""
     if backbone is None:
         return None
     with loading(backbone):
@@ -178,7 +215,7 @@ def resize_classifiers(model: PreTrainedModel, more_classes: int) -> None:
 def continued_model(
     family: Family, source: str, start: dict[str, Any], settings: dict[str, Any], classes: Sequence[str]
 ) -> PreTrainedModel:
-    """A checkpoint's model with its vocabularies, and with a new classifier if the classes are others."""
+    """Load a checkpoint's model with its vocabularies, and with a new classifier if the classes are others."""
     if start.get("problem_type") not in (None, "single_label_classification"):
         raise InputError(
             f"{source} is a model for {start['problem_type']}, and `absc train` teaches one class for each aspect. "
@@ -211,7 +248,7 @@ def build(
     parser: Parser,
     documents: Sequence[Document],
 ) -> tuple[PreTrainedModel, AbscProcessor]:
-    """The model that the flags ask for. A new one gets its vocabularies from the parsed training documents."""
+    """Build the model that the flags ask for. A new one gets its vocabularies from the parsed training documents."""
     supplied, length = has_supplied_parses(documents), options.max_length
     family = FAMILIES[str(options.model)]
     fields = {**family.fields, **settings, "id2label": dict(enumerate(classes))}

@@ -1,18 +1,22 @@
 """`absc.predict`: a table of texts in, and the same kind of table out."""
 
+from __future__ import annotations
+
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from os import PathLike, fspath
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 import pandas as pd
 from tqdm.auto import tqdm
 
 from absc.data.flags import read_options
 from absc.data.languages import TextSample, warn_before_predicting
-from absc.data.readers import Row, read_rows
+from absc.data.readers import Input, ReadOptions, Row, read_rows
+from absc.data.readers.arrow import choose_split
 from absc.data.readers.columns import text_columns
-from absc.data.readers.frames import as_input
+from absc.data.readers.frames import as_input, check_table
 from absc.data.readers.placeholders import is_placeholder
 from absc.data.readers.records import names_aspect
 from absc.data.readers.result_columns import FIRST_COLUMN, REJECTED
@@ -24,20 +28,25 @@ from absc.prediction.merging import free_names, result_rows
 from absc.prediction.scanning import CHUNK_ROWS
 from absc.prediction.terms_file import read_names
 from absc.prediction.topics_file import AskedTopic, read_topics_keyword
+from absc.utils.keywords import public
+from absc.utils.types import Data, Dtype, LabelMap, StrPath
 from absc.utils.values import label_map
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.requests_absc import is_table
 
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
+
 PANDAS_TYPES = {int: "Int64", float: "float64", bool: "boolean", str: None}  # which all allow a missing value
 ARROW_TYPES = {int: "int64", float: "float64", bool: "bool", str: "string"}
 
 
-def describe_answer(row: Row, answer: Answer) -> list[dict[str, Any]]:
-    """Return the new cells of the rows that one row of the table gets."""
+def describe_answer(number: int, row: Row, answer: Answer) -> list[dict[str, Any]]:
+    """Return the new cells of the rows that one row of the table gets. Rows are numbered from 1."""
     if isinstance(answer, str):
-        return [{FIRST_COLUMN: row.line, "status": f"{REJECTED}: {answer}"}]
-    return result_rows(row.line, row, answer)
+        return [{FIRST_COLUMN: number, "status": f"{REJECTED}: {answer}"}]
+    return result_rows(number, row, answer)
 
 
 def join_results(
@@ -47,10 +56,9 @@ def join_results(
     positions = [result[FIRST_COLUMN] - 1 for result in results]
     taken = list(map(str, [*table.columns, *table.index.names] if is_table(table) else table.column_names))
     nested = [name for row in rows[:1] for name in text_columns(row.columns) if name not in taken]
-    texts = {row.line: row.cells for row in rows}
     names = free_names(columns, taken)
     cells: dict[str, list[Any]] = {
-        name: [as_text(texts[position + 1].get(name)) for position in positions] for name in nested
+        name: [as_text(rows[position].cells.get(name)) for position in positions] for name in nested
     }
     cells |= {names[key]: [result.get(key) for result in results] for key in columns}
     kinds = dict.fromkeys(nested, str) | {names[key]: kind for key, kind in columns.items()}
@@ -67,69 +75,168 @@ def join_results(
     return concatenate_datasets([own, Dataset.from_dict(cells, features)], axis=1)
 
 
-def predict(
-    checkpoint: str | PathLike[str] | AbscPipeline,
-    table: Any,
+def as_pipeline(
+    checkpoint: StrPath | AbscPipeline,
     *,
-    text_column: str | Iterable[str] | None = None,
-    aspect_column: str | None = None,
-    aspects: str | Iterable[str] | Mapping[str, Any] | None = None,
-    terms_file: str | PathLike[str] | None = None,
-    topics: str | Iterable[AskedTopic] | Mapping[str, Any] | None = None,
-    topics_file: str | PathLike[str] | None = None,
-    model_labels: Mapping[Any, str] | str | None = None,
-    batch_size: int | None = None,
-    device: str | None = None,
-    dtype: str | None = None,
-) -> Any:
-    """Answer every row of a table, as `absc predict` answers those of a file. The keywords are its flags.
-
-    Args:
-        checkpoint: A folder or a Hub name, also of a stock sentence-pair classifier, or a pipeline from `absc.load`.
-        table: A pandas DataFrame, or a `datasets.Dataset`.
-        text_column: A column's name or dotted path, or a list of them. A row is still one review.
-        aspects: Terms to look for, as `--aspect` gives them, or a dict of topics with their terms, as a terms file has.
-        topics: Names to ask the model about, as `--topic` gives them. One with a description is a dict, as in
-            `{"topic": "safety", "description": "dangerous driving, harassment"}`.
-
-    Returns:
-        A table of the same kind, with a row for each result. A row that has none keeps its place, and its `status`
-        says why.
-
-    Example:
-        >>> table = absc.predict("outputs/general", frame, text_column="review", topics=["price", "service"])
-    """
-    terms, names, reading = gather_names(
-        read_options({"text_column": text_column, "aspect_column": aspect_column}, several_texts=True),
-        read_names(aspects, "aspects"),
-        None if terms_file is None else fspath(terms_file),
-        read_topics_keyword(topics),
-        None if topics_file is None else fspath(topics_file),
-    )
-    file = as_input(table, reading)
-    rows = list(read_rows(file))
+    model_labels: LabelMap | None,
+    batch_size: int | None,
+    device: str | None,
+    dtype: str | None,
+) -> AbscPipeline:
+    """Load a checkpoint with these options, or return the pipeline that the user has loaded."""
     if isinstance(checkpoint, str | PathLike):
-        pipe = load_for_command(fspath(checkpoint), device, dtype, batch_size, label_map(model_labels or {}))
-    elif not isinstance(checkpoint, AbscPipeline):
+        return load_for_command(fspath(checkpoint), device, dtype, batch_size, label_map(model_labels or {}))
+    if not isinstance(checkpoint, AbscPipeline):
         raise InputError(f"checkpoint is a {type(checkpoint).__name__}. Give a folder, a Hub name or `absc.load(...)`.")
-    elif any(option is not None for option in (batch_size, device, dtype, model_labels)):
+    if any(option is not None for option in (batch_size, device, dtype, model_labels)):
         raise InputError("A pipeline has its own labels, batch_size, device and dtype. Give them to `absc.load`.")
-    else:
-        pipe = checkpoint
-    answer = Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows), names)
-    columns = answer.columns()
-    cells = ((row.cells.get(name), name) for row in rows for name in text_columns(row.columns))
-    texts = (cell for cell, name in cells if isinstance(cell, str) and cell.strip() and not is_placeholder(cell, name))
-    warn_before_predicting(TextSample(texts), pipe.processor)
+    return checkpoint
 
+
+def list_tables(data: Any, options: ReadOptions) -> dict[str, Any]:
+    """Return the tables to predict under the names of their splits. A path or a single table has the name ""."""
+    if not isinstance(data, Mapping):
+        return {"": data}
+    check_table(data, "the table")
+    names = list(data) if options.split is None else [choose_split(Input("the table", options), list(data))]
+    return {name: data[name] for name in names}
+
+
+def list_input_rows(file: Input) -> list[Row]:
+    rows = list(read_rows(file))
+    if file.records is None and not rows:
+        raise InputError(f"{file.name}: the file holds no text. Give a file with at least one.")
+    return rows
+
+
+def predict_rows(table: Any, rows: Sequence[Row], answer: Answerer) -> Any:
+    """Predict the rows that were read from a table or a path, and return them with their results."""
+    columns = answer.columns()
     answers: list[Answer] = []
     with tqdm(desc="Predicting", total=len(rows), unit=" rows", delay=2) as progress:
         for first in range(0, len(rows), CHUNK_ROWS):
             answers += answer(rows[first : first + CHUNK_ROWS])
             progress.update(len(answers) - first)
     answer.report_unmatched([answers])
-    results = [result for pair in zip(rows, answers, strict=True) for result in describe_answer(*pair)]
+    pairs = enumerate(zip(rows, answers, strict=True), 1)
+    results = [result for number, pair in pairs for result in describe_answer(number, *pair)]
     if rejected := [result for result in results if result["status"].startswith(REJECTED)]:
         number, status = rejected[0][FIRST_COLUMN], rejected[0]["status"]
-        warnings.warn(f"{len(rejected)} of {len(rows)} rows are bad. Row {number} was {status}", stacklevel=2)
+        warnings.warn(f"{len(rejected)} of {len(rows)} rows are bad. Row {number} was {status}", stacklevel=1)
+    if isinstance(table, str | PathLike):
+        table = pd.DataFrame([row.cells for row in rows])
     return join_results(table, rows, results, columns)
+
+
+def list_texts(rows: Iterable[Row]) -> Iterator[str]:
+    cells = ((row.cells.get(name), name) for row in rows for name in text_columns(row.columns))
+    return (cell for cell, name in cells if isinstance(cell, str) and cell.strip() and not is_placeholder(cell, name))
+
+
+class PredictOptions(TypedDict, total=False):
+    """The keywords of `predict`, for its overloads."""
+
+    text_column: str | Iterable[str] | None
+    aspect_column: str | None
+    aspects: str | Iterable[str] | Mapping[str, Any] | None
+    terms_file: StrPath | None
+    topics: str | Iterable[AskedTopic] | Mapping[str, Any] | None
+    topics_file: StrPath | None
+    model_labels: LabelMap | None
+    batch_size: int | None
+    device: str | None
+    dtype: Dtype | None
+    format: str | None
+    encoding: str | None
+    sheet: str | None
+    split: str | None
+
+
+# mypy takes the classes of a library without type information for Any, and so sees no difference between these.
+@overload
+def predict(
+    checkpoint: StrPath | AbscPipeline, table: StrPath | pd.DataFrame, **options: Unpack[PredictOptions]
+) -> pd.DataFrame: ...
+@overload
+def predict(  # type: ignore[overload-cannot-match]
+    checkpoint: StrPath | AbscPipeline, table: Dataset, **options: Unpack[PredictOptions]
+) -> Dataset: ...
+@overload
+def predict(  # type: ignore[overload-cannot-match]
+    checkpoint: StrPath | AbscPipeline, table: DatasetDict, **options: Unpack[PredictOptions]
+) -> DatasetDict: ...
+
+
+@public()
+def predict(
+    checkpoint: StrPath | AbscPipeline,
+    table: Data,
+    *,
+    text_column: str | Iterable[str] | None = None,
+    aspect_column: str | None = None,
+    aspects: str | Iterable[str] | Mapping[str, Any] | None = None,
+    terms_file: StrPath | None = None,
+    topics: str | Iterable[AskedTopic] | Mapping[str, Any] | None = None,
+    topics_file: StrPath | None = None,
+    model_labels: LabelMap | None = None,
+    batch_size: int | None = None,
+    device: str | None = None,
+    dtype: Dtype | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    split: str | None = None,
+) -> pd.DataFrame | Dataset | DatasetDict:
+    """Predict every row of a table or a file, as `absc predict` does, and return the results as a table.
+
+    Args:
+        checkpoint: A folder or a Hub name, also of a stock sentence-pair classifier, or a pipeline from `absc.load`.
+        table: A path, a pandas DataFrame, a `datasets.Dataset` or a `datasets.DatasetDict`.
+        text_column: A column's name or dotted path, or a list of them. A row is still one review. The default is the
+            column with a usual name, such as `text` or `review`.
+        aspect_column: The column that names each row's aspects. `"none"` ignores such a column.
+        aspects: Terms to look for, or a dict of topics with their terms, such as `{"battery": ["charger"]}`. By
+            default, the model finds the aspects.
+        terms_file: A file of such terms, with a topic on each line, as in `battery: charger, adapter`.
+        topics: Names to ask the model about, which need not be in the text. One with a description is a dict, as in
+            `{"topic": "safety", "description": "dangerous driving, harassment"}`.
+        topics_file: A file of such topics.
+        model_labels: Names for a stock classifier's labels, such as `{"LABEL_0": "negative", ...}`.
+        batch_size: The number of aspects in a batch. The default is 32.
+        device: Such as `"cpu"` or `"cuda:1"`. The default is a GPU if there is one, but the CPU on a Mac.
+        dtype: `"bfloat16"` is faster where the device has it, and a little less exact.
+        format: The format of a file. By default it is detected from the content.
+        encoding: The encoding of a text file that is not UTF-8.
+        sheet: The sheet of a workbook that has texts on several.
+        split: The split to predict, of a data set's folder or Hub name. A DatasetDict is predicted whole by default.
+
+    Returns:
+        A table of the same kind, or a DataFrame for a path, with a row for each result. A row that has no result
+            keeps its place, and its `status` says why.
+
+    Raises:
+        InputError: An argument or the checkpoint is wrong, or the table has no column of texts.
+
+    Examples:
+        >>> table = absc.predict("outputs/general", frame, text_column="review", topics=["price", "service"])
+        >>> table = absc.predict("outputs/general", "reviews.csv")
+    """
+    flags = {"text_column": text_column, "aspect_column": aspect_column, "format": format}
+    terms, names, reading = gather_names(
+        read_options(flags | {"encoding": encoding, "sheet": sheet, "split": split}, several_texts=True),
+        read_names(aspects, "aspects"),
+        None if terms_file is None else fspath(terms_file),
+        read_topics_keyword(topics),
+        None if topics_file is None else fspath(topics_file),
+    )
+    tables = list_tables(table, reading)
+    files = {name: as_input(part, reading) for name, part in tables.items()}
+    rows = {name: list_input_rows(file) for name, file in files.items()}
+    pipe = as_pipeline(checkpoint, model_labels=model_labels, batch_size=batch_size, device=device, dtype=dtype)
+    answerers = {
+        name: Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows[name]), names)
+        for name, file in files.items()
+    }
+    warn_before_predicting(TextSample(list_texts(chain(*rows.values()))), pipe.processor)
+    results = {name: predict_rows(part, rows[name], answerers[name]) for name, part in tables.items()}
+    return type(table)(results) if isinstance(table, Mapping) else results[""]

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -64,11 +65,12 @@ class FlagParser(HfArgumentParser):
     """Raises an InputError where argparse would exit."""
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `absc train --help`, and transformers.TrainingArguments for its flags.")
+        message = re.sub(r"^(argument --\w+)/[^:]*", r"\1", message)  # argparse also lists the spelling with hyphens
+        raise InputError(f"{message}. See `absc train --help`, and transformers.TrainingArguments for the rest.")
 
 
 def default_learning_rate(config: TrainConfig, model: Any) -> float:
-    """Narrow encoders such as MiniLM need a higher rate than base ones, and large ones a lower."""
+    """Choose a rate by the encoder's width. Narrow ones such as MiniLM need a higher rate, and large ones a lower."""
     encoder = getattr(model.config, "encoder_config", None) or model.config.to_dict()
     width = encoder.get("hidden_size") or model.get_input_embeddings().embedding_dim
     rate = 1.5e-4 if width < 768 else 3e-5 if width == 768 else 1e-5
@@ -156,7 +158,7 @@ def check_values(arguments: TrainingArguments, selecting: bool) -> None:
             )
     for name, reason in UNSUPPORTED.items():
         if getattr(arguments, name):
-            raise InputError(f"--{name} {reason}. Drop the flag.")
+            raise InputError(f"--{name} {reason}. Drop it.")
     if arguments.load_best_model_at_end != selecting:
         raise InputError("--load_best_model_at_end contradicts --select_on. Use --select_on alone.")
     check_metric(arguments.metric_for_best_model)
@@ -178,7 +180,7 @@ def blaming_flags() -> Iterator[None]:
     except InputError:
         raise
     except (ValueError, TypeError, RuntimeError, ImportError) as error:
-        raise InputError(f"Training flags: {' '.join(str(error).split())}") from error
+        raise InputError(f"Training arguments: {' '.join(str(error).split())}") from error
 
 
 def align_schedules(values: dict[str, object], named: set[str]) -> None:

@@ -108,14 +108,15 @@ def keep_verbatim(value: object) -> None:
         wording.user_texts.update(list_strings(value))
 
 
-def check_keywords(given: Iterable[str], known: Collection[str], function: str) -> None:
-    """Refuse a keyword that `absc.<function>` does not take, and name the nearest one that it does."""
+def check_keywords(given: Iterable[str], known: Collection[str], function: str, advice: str | None = None) -> None:
+    """Refuse a keyword that the function does not take, and name the nearest. By default `advice` points to `help`."""
     for name in given:
         if name not in known:
             longer = [other for other in known if name in other.split("_")]  # `epochs` is `num_train_epochs`
             nearest = get_close_matches(name, known, 1, 0.8) or longer or get_close_matches(name, known, 1)
             guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
-            raise InputError(f"absc.{function} has no argument {name!r}.{guess} See `help(absc.{function})`.")
+            advice = advice or f"See `help(absc.{function})`."
+            raise InputError(f"absc.{function} has no argument {name!r}.{guess} {advice}")
 
 
 @contextmanager

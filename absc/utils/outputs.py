@@ -51,7 +51,7 @@ class OutputFile:
         if not self.is_replaceable():
             raise InputError(
                 f"{self.flag}: {path} exists, and has changed since syntax-absc wrote it, or is not known to be its "
-                "output. Move it, choose another name, or add --overwrite (in Python, overwrite=True) to replace it."
+                "output. Move it, choose another name, or add --overwrite to replace it."
             )
 
     def is_replaceable(self) -> bool:

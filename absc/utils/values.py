@@ -89,7 +89,7 @@ def label_list(value: str | Sequence[object]) -> list[str]:
     return labels
 
 
-def label_map(value: str | Mapping[object, object]) -> dict[str, str]:
+def label_map(value: str | Mapping[Any, object]) -> dict[str, str]:
     """Read new names for labels, from `0=negative,1=positive` or from a mapping."""
     entries = [entry.split("=") for entry in value.split(",")] if isinstance(value, str) else value.items()
     pairs = [[as_text(part).strip() for part in entry] for entry in entries]

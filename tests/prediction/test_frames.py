@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from datasets import ClassLabel, Dataset
+from datasets import ClassLabel, Dataset, DatasetDict
 from helpers import DOCUMENTS, run_cli, write_jsonl
 
 import absc
@@ -30,6 +30,26 @@ def test_it_gives_what_the_command_writes(all_heads, tmp_path, keywords, flags):
     written = pd.read_parquet(tmp_path / "out.parquet")
     pd.testing.assert_frame_equal(table, written.astype(table.dtypes), atol=1e-5)
     assert table["aspect"].notna().any()
+    pd.testing.assert_frame_equal(absc.predict(all_heads, source, **keywords).reset_index(drop=True), table)
+
+
+def test_a_files_rows_are_numbered_as_the_command_numbers_them_and_a_broken_one_stays(pipe, tmp_path):
+    (tmp_path / "in.csv").write_text(f"id,text\n007,{PIZZA}\n\n8,Café, cold\n9,{NOON}\n", encoding="cp1252")
+    with pytest.raises(absc.InputError, match='`encoding="cp1252"`'):
+        absc.predict(pipe, tmp_path / "in.csv")
+    with pytest.warns(UserWarning, match="1 of 3 rows are bad"):
+        table = absc.predict(pipe, tmp_path / "in.csv", encoding="cp1252")
+    assert (table["id"].tolist(), table["input_row"].tolist()) == (["007", "007", "8", "9"], [1, 1, 2, 3])
+
+
+def test_a_dataset_dict_gives_a_dataset_dict(pipe):
+    splits = DatasetDict(train=Dataset.from_list(REVIEWS[:2]), test=Dataset.from_list(REVIEWS[2:]))
+    tables = absc.predict(pipe, splits)
+    assert isinstance(tables, DatasetDict)
+    assert {name: table[:] for name, table in tables.items()} == {
+        name: absc.predict(pipe, split)[:] for name, split in splits.items()
+    }
+    assert list(absc.predict(pipe, splits, split="test")) == ["test"]
 
 
 def test_blank_and_bad_rows_keep_their_place_and_the_frame_its_index_and_types(pipe):

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 import torch
-from datasets import Dataset
+from datasets import Dataset, DatasetDict
 from helpers import TRAINING_ROWS, assert_refused, run_cli
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -38,6 +38,7 @@ def test_python_trains_and_scores_as_the_command_that_it_records(backbone, train
     assert record == json.loads((tmp_path / "python" / "results.json").read_text())
     assert record["variant"] == "recommended,vdc=[1,2],s_g_interaction=false"
     assert (record["hyperparameters"]["join"], record["hyperparameters"]["layer_decay"]) == (2, 0.5)
+    assert record.keys() <= absc.TrainingRecord.__annotations__.keys()
     assert "secret" not in record["command"]
     again = run_cli(*shlex.split(record["command"])[1:], "--output_dir", tmp_path / "shell")
     assert again.code == 0, again.err
@@ -45,6 +46,7 @@ def test_python_trains_and_scores_as_the_command_that_it_records(backbone, train
 
     scores = absc.evaluate(tmp_path / "python", test_file=train_file, text_column="text")
     assert (scores["accuracy"], scores["macro_f1"]) == (record["accuracy"], record["macro_f1"])
+    assert scores.keys() <= absc.Scores.__annotations__.keys()
     printed = run_cli("evaluate", tmp_path / "python", "--test_file", train_file, "--json").out
     assert json.loads(json.dumps(scores)) == json.loads(printed)
 
@@ -52,19 +54,23 @@ def test_python_trains_and_scores_as_the_command_that_it_records(backbone, train
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"dataset": None}, "--dataset or --train_file"),
-        ({"output_dir": None}, "--output_dir"),
-        ({"train_file": "rows.csv"}, "not allowed with --dataset"),
-        ({"model": "sit"}, "--model: invalid choice: 'sit'"),
-        ({"join": 0}, "--join: '0' is not a whole number above 0"),
-        ({"skip_test": "maybe"}, "--skip_test: 'maybe' is neither"),
-        ({"backbone": ["a", "b"]}, "--backbone: it takes one value"),
-        ({"epochs": 3}, "--epochs"),
+        ({"dataset": None}, "Give `dataset` or `train_file`"),
+        ({"output_dir": None}, "`output_dir` is required"),
+        ({"train_file": "rows.csv"}, "not allowed with `dataset`"),
+        ({"model": "sit"}, "`model`: .*'sit'"),
+        ({"join": 0}, r"`join`: '0' is not a whole number above 0. See `help\(absc.train\)`"),
+        ({"skip_test": "maybe"}, "`skip_test.*'maybe' is neither"),
+        ({"backbone": ["a", "b"]}, "`backbone`: it takes one value"),
+        ({"learning_rate": "fast"}, "`learning_rate`: invalid float value: 'fast'"),
+        ({"average_last": 2}, '`average_last` needs `select_on="last"`, and a `save_strategy` that saves'),
+        ({"epochs": 3}, "no argument 'epochs'. Did you mean 'num_train_epochs'"),
+        ({"dataset": [{"text": "Good tea."}]}, "dataset is an object of the type list"),
     ],
 )
 def test_a_wrong_keyword_is_refused_by_name(tmp_path, flags, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(absc.InputError, match=message) as caught:
         absc.train(**{"dataset": "sample", "output_dir": tmp_path} | flags)
+    assert "--" not in str(caught.value)
 
 
 def test_evaluate_takes_one_source():
@@ -166,7 +172,7 @@ def test_evaluate_checks_its_keywords_as_the_command_does(trained, tmp_path, fla
 
 
 def test_an_object_in_place_of_a_path_is_refused_by_its_kind(trained, tmp_path):
-    with pytest.raises(ValueError, match="--train_file: it takes a name or a path, and not a Tensor"):
+    with pytest.raises(ValueError, match="train_file is an object of the type Tensor"):
         absc.train(train_file=absc.load(trained("sir")).model.classifier.bias.data, output_dir=tmp_path)
 
 
@@ -178,7 +184,8 @@ def test_a_new_model_gets_the_vocabularies_of_the_command_from_its_data(backbone
     absc.train(**flags, train_file=train_file, output_dir=tmp_path)
     expected = absc.load(tmp_path).processor
     assert absc.from_backbone(backbone("bert"), model)[1].relations != expected.relations
-    for data in (train_file, TRAINING_ROWS, Dataset.from_list(TRAINING_ROWS)):
+    rows = Dataset.from_list(TRAINING_ROWS)
+    for data in (train_file, TRAINING_ROWS, rows, rows.to_pandas(), DatasetDict(test=rows.take(1), train=rows)):
         built, processor = absc.from_backbone(backbone("bert"), model, train_data=data)
         assert built.config.relations == processor.relations == expected.relations
         assert processor.tags == expected.tags

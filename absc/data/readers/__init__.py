@@ -14,7 +14,7 @@ from absc.data.readers.delimited import read_delimited
 from absc.data.readers.detection import detect_format
 from absc.data.readers.dmaste import read_dmaste
 from absc.data.readers.examples import Reading, collect
-from absc.data.readers.frames import read_records
+from absc.data.readers.frames import fill_records, find_table, read_records
 from absc.data.readers.inputs import Input, ReadOptions, Row
 from absc.data.readers.iob import read_e2e, read_iob
 from absc.data.readers.layouts import LAYOUTS
@@ -78,14 +78,17 @@ def read_file(
     needs_aspects: bool = True,
     wants_layers: bool = True,
 ) -> Reading:
-    """A file's examples and documents.
+    """Read a file's examples and documents.
 
     Args:
+        path: A file, a data set's folder or Hub name, or the name of a table in memory.
         role: The split to take from a set that has several.
         needs_aspects: Refuse a file that marks nothing in its texts.
         wants_layers: If false, only the examples are used, and the opinions and topics beside them go unchecked.
     """
     file = Input(str(path), options or ReadOptions(), role=role, wants_layers=wants_layers)
+    if (table := find_table(file.name)) is not None:
+        fill_records(file, table)
     return collect(file, read_rows(file), needs_aspects)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ ROWS_AT_ONCE = 1024
 HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
 FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|xlsx?|parquet|jsonl?|ndjson|xml|raw|seg|gz|zip)$", re.IGNORECASE)
 NO_DATA = re.compile(r"(^|/)(\.|__|(readme|licen[cs]e|requirements|dataset_infos?)\.)", re.IGNORECASE)
+JSON_TYPE = "arrow.json"
 SPLIT_NAMES = {"validation": ("validation", "valid", "val", "dev")}
 
 
@@ -28,6 +29,17 @@ def is_dataset(name: str) -> bool:
     return not FILE_SUFFIX.search(name) and not path.parent.exists()
 
 
+def decode_json(value: Any, kind: Any) -> Any:
+    """Parse the parts of a cell whose Arrow type is JSON. `datasets` stores objects with differing keys that way."""
+    if isinstance(value, str):
+        return json.loads(value) if getattr(kind, "extension_name", None) == JSON_TYPE else value
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [decode_json(entry, kind.value_type) for entry in value]
+    if isinstance(value, dict):
+        return {key: decode_json(entry, kind.field(key).type) for key, entry in value.items()}
+    return value
+
+
 def read_batches(file: Input, schema: Any, batches: Iterable[Any]) -> Iterator[Row]:
     """The numbers of a `ClassLabel` column become its names."""
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
@@ -36,13 +48,19 @@ def read_batches(file: Input, schema: Any, batches: Iterable[Any]) -> Iterator[R
         for name, kind in described.items()
         if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
     }
-    file.unit, file.types = "row", {field.name: field.type for field in schema if field.name not in classes}
+    with_json = {field.name: field.type for field in schema if JSON_TYPE in str(field.type)}
+    file.unit = "row"
+    file.types = {field.name: field.type for field in schema if field.name not in classes | with_json}
     with located(file.name):
         if len(set(schema.names)) < len(schema.names):
             raise InputError(f"the columns {list_columns(schema.names)} repeat a name. Rename one.")
         columns = find_columns(tuple(schema.names), file.options, file.wants_labels)
     for number, cells in enumerate((cells for batch in batches for cells in batch.to_pylist()), 1):
         if not all(map(is_blank, cells.values())):
+            try:
+                cells |= {name: decode_json(cells[name], kind) for name, kind in with_json.items()}
+            except json.JSONDecodeError as error:
+                raise InputError(f"{file.place(number)}: a JSON cell is not valid ({error}). Correct it.") from None
             yield Row(number, cells | {name: names.get(cells[name]) for name, names in classes.items()}, columns)
 
 
@@ -123,13 +141,20 @@ def find_split(splits: Iterable[str], role: str) -> str | None:
     return next((split for split in splits if split in SPLIT_NAMES.get(role, (role,))), None)
 
 
-def read_dataset(file: Input) -> Iterator[Row]:
-    splits, wanted = splits_of(file.name), file.options.split
+def choose_split(file: Input, splits: Collection[str]) -> str:
+    """Return the split that the options name, or else the one for the file's role, or else the only one."""
+    wanted = file.options.split
     name = find_split(splits, wanted or file.role or "")
     if name is None and wanted is None and len(splits) == 1:
         [name] = splits
     if name is None:
-        raise InputError(f"{file.name} has the splits {list_columns(splits)}. Choose one with --split.")
-    yield from read_batches(
-        file, splits[name].features.arrow_schema, splits[name].with_format("arrow").iter(ROWS_AT_ONCE)
-    )
+        is_for_training = file.role in ("train", "validation")  # `absc train` has no --split
+        fix = f"Rename one to {file.role}." if is_for_training else "Choose one with --split."
+        raise InputError(f"{file.name} has the splits {list_columns(splits)}. {fix}")
+    return name
+
+
+def read_dataset(file: Input) -> Iterator[Row]:
+    splits = splits_of(file.name)
+    split = splits[choose_split(file, splits)]
+    yield from read_batches(file, split.features.arrow_schema, split.with_format("arrow").iter(ROWS_AT_ONCE))

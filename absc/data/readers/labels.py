@@ -8,6 +8,7 @@ from absc.data.readers import merging
 from absc.data.readers.examples import DISAGREEMENTS, WITHOUT_ASPECT, WITHOUT_LABEL, Reading, label_of, list_labels
 from absc.data.readers.merging import SENTIMENTS
 from absc.data.readers.semeval import NULL_TARGETS
+from absc.utils.keywords import keep_verbatim
 from absc_preprocessing.document_absc import Aspect, Document, Opinion, Topic
 from absc_preprocessing.errors_absc import InputError, excerpt
 
@@ -117,9 +118,11 @@ class Labeller:
         if label is None or self._drops(names.get(label)):
             return None
         if label not in names:
-            reading.reject(f"{place}: the label {excerpt(label)} is unknown. {UNKNOWN_FIX}")
+            fix = UNKNOWN_FIX if self.classes is None else "Correct it, or rename it with --label_map OLD=NEW."
+            reading.reject(f"{place}: the label {excerpt(label)} is unknown. {fix}")
             return None
         if self.classes is not None and names[label] not in self.classes:
+            keep_verbatim(self.classes)
             reading.reject(
                 f"{place}: the label {excerpt(names[label])} is not one of the model's classes "
                 f"({', '.join(self.classes)}). Correct it, or rename it with --label_map OLD=NEW."
