@@ -29,7 +29,7 @@ MAX_DESCRIPTION_CHARACTERS = 200
 MENTIONED = 0.5  # the probability above which a topic counts as mentioned
 NO_TOPICS = (
     "This checkpoint has no topics head, so it cannot be asked about topics. Get one that has with `absc train "
-    "general`, or train a one-pass model on your own topics with --config_overrides topics=true."
+    "general`, or train a one-pass model on your own topics with the setting topics=true."
 )
 
 
@@ -66,7 +66,7 @@ class Topic(NamedTuple):
 
     @property
     def query(self) -> str:
-        """What the model reads of it."""
+        """Return the text that the model reads for this topic."""
         return f"{self.name}: {self.description}" if self.description else self.name
 
 
@@ -195,14 +195,14 @@ def check_count(aspects: int) -> None:
 
 
 def resolve_aspects(text: str, aspects: AspectName | Sequence[AspectName]) -> list[tuple[Span, ...]]:
-    """`resolve_aspect` for one aspect or a list of them."""
+    """Apply `resolve_aspect` to one aspect or to a list of them."""
     listed: Sequence[Any] = aspects if isinstance(aspects, list | tuple) else [aspects]
     check_count(len(listed))
     return [resolve_aspect(text, aspect, in_words=False) for aspect in listed]
 
 
 def describe_aspect(text: str, spans: Sequence[Span]) -> dict[str, Any]:
-    """The fields that name an aspect in results and converted rows."""
+    """Return the fields that name an aspect in results and converted rows."""
     start, end = spans[0]
     fields = {"aspect": text[start:end], "start": start, "end": end}
     return fields if len(spans) == 1 else {**fields, "spans": [list(span) for span in spans]}
@@ -231,7 +231,7 @@ def check_topic_name(name: object) -> str:
 
 
 def check_topics(topics: object) -> list[str]:
-    """The names in a request: one, or a list of them."""
+    """Check the topic names in a request, which gives one or a list of them."""
     names = [topics] if isinstance(topics, str) else topics
     if not isinstance(names, list | tuple):
         raise InputError(f"topics is {excerpt(topics)}. Give a list of names.")
@@ -241,7 +241,7 @@ def check_topics(topics: object) -> list[str]:
 
 
 def read_entries(row: Mapping[str, Any], layer: str, name_key: str) -> list[dict[str, Any]]:
-    """A layer's entries without their nulls. A plain string stands for an entry with that name."""
+    """Return a layer's entries without their nulls. A plain string stands for an entry with that name."""
     entries = row.get(layer)
     if entries is None:
         return []
@@ -304,8 +304,27 @@ def read_rejected(text: str, row: Mapping[str, Any], key: str) -> tuple[Span, ..
         return tuple(read_opinion(text, entry, 0).span for entry in entries)
 
 
+def batch_rows(batch: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the rows of a dict of columns."""
+    columns = {name: batch[name] for name in batch}
+    if not all(isinstance(column, list) for column in columns.values()) or len(set(map(len, columns.values()))) > 1:
+        raise InputError("The documents are one dict, and no batch. Give a list, or call `map` with batched=True.")
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def check_document_row(row: object) -> Mapping[str, Any]:
+    """Refuse what is no document. A row with one `aspect` would pass for a text that has no labels."""
+    if not isinstance(row, Mapping):
+        raise InputError(f"the document is {excerpt(row)}. Give an object with a text and its layers.")
+    if row.get("aspect") is not None and row.get(ASPECTS) is None:
+        raise InputError(
+            "the row has one `aspect`, and a document has a list of `aspects`. Call the processor itself on such rows."
+        )
+    return row
+
+
 def read_document(row: Mapping[str, Any]) -> Document:
-    """A document from its JSON form, which `describe_document` writes.
+    """Read a document from its JSON form, which `describe_document` writes.
 
     Without `complete`, each layer that the row has counts as complete.
 
@@ -341,13 +360,13 @@ def read_document(row: Mapping[str, Any]) -> Document:
 
 
 def describe_opinion(text: str, span: Span) -> dict[str, Any]:
-    """The fields that name an opinion in results and documents."""
+    """Return the fields that name an opinion in results and documents."""
     start, end = span
     return {"text": text[start:end], "start": start, "end": end}
 
 
 def describe_document(document: Document) -> dict[str, Any]:
-    """The JSON form of a document."""
+    """Return the JSON form of a document."""
     text = document.text
     row: dict[str, str | Sequence[object]] = {
         "text": text,

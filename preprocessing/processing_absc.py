@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +22,16 @@ from transformers import (
 from transformers.dynamic_module_utils import custom_object_save
 from transformers.utils import PROCESSOR_NAME, cached_file
 
-from .document_absc import AspectName, Document, check_topics, read_document, resolve_aspects, with_absent_topics
+from .document_absc import (
+    AspectName,
+    Document,
+    batch_rows,
+    check_document_row,
+    check_topics,
+    read_document,
+    resolve_aspects,
+    with_absent_topics,
+)
 from .errors_absc import InputError, excerpt, located
 from .features_absc import (
     LAYOUTS,
@@ -41,7 +50,7 @@ from .features_absc import (
 from .parsing_absc import SIGNS_VERSION, UNCLEANED_VERSION, Parser, Splitter
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .requests_absc import TOO_LONG, check_length, may_truncate, padded_length, with_length
-from .targets_absc import LabelledWindow, aspect_targets, collate, document_rows, list_heads
+from .targets_absc import LabelledWindow, aspect_targets, collate, document_rows, list_heads, with_typed_blanks
 from .text_absc import Span, check_text
 from .trees_absc import read_conllu
 
@@ -208,24 +217,39 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         return BatchFeature({name: [row[name] for row in rows] for name in names})
 
     def encode_documents(
-        self, documents: Sequence[Mapping[str, Any]], config: PreTrainedConfig, topics: Sequence[str] = ()
+        self,
+        documents: Iterable[Mapping[str, Any]] | Mapping[str, Sequence[Any]],
+        config: PreTrainedConfig,
+        topics: Sequence[str] = (),
     ) -> BatchFeature:
         """Make a model's training rows: one for each labelled aspect or, for the one-pass model, for each window.
 
         Args:
-            documents: Texts with their aspects, opinions and topics, as `absc convert --documents` writes them.
-            config: The model's. It gives the classes, and the heads whose targets are made.
+            documents: Texts with their aspects, opinions and topics. Give a list of dicts, or a dict of columns as
+                `Dataset.map(batched=True)` does.
+            config: The model's config. It gives the classes, and the heads whose targets are made.
             topics: Names to teach as not mentioned, in each document whose topics are complete and do not list them.
+
+        Returns:
+            The rows, as a dict of columns. They need not be as many as the documents, so `map` needs `remove_columns`.
+
+        Examples:
+            >>> rows = data.map(
+            ...     processor.encode_documents,
+            ...     batched=True,
+            ...     fn_kwargs={"config": model.config},
+            ...     remove_columns=data.column_names,
+            ... )
         """
+        is_batch = isinstance(documents, Mapping)
         read = []
-        for index, row in enumerate(documents):
+        for index, row in enumerate(batch_rows(documents) if isinstance(documents, Mapping) else documents):
             with located(index):
-                if not isinstance(row, Mapping):
-                    raise InputError(f"the document is {excerpt(row)}. Give an object with a text and its layers.")
-                document = with_absent_topics(read_document(row), check_topics(topics))
+                document = with_absent_topics(read_document(check_document_row(row)), check_topics(topics))
                 read.append(document._replace(place=f"Text {index}"))
         classes = [name for _, name in sorted(config.id2label.items())]
-        return BatchFeature(self.training_columns(self.parse_documents(read), list_heads(config), classes))
+        columns = self.training_columns(self.parse_documents(read), list_heads(config), classes)
+        return BatchFeature(with_typed_blanks(columns) if is_batch else columns)
 
     def training_columns(
         self, documents: Sequence[Document], heads: Sequence[str], classes: Sequence[str]

@@ -217,6 +217,19 @@ def document_rows(
     return rows
 
 
+def with_typed_blanks(columns: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    """Put empty integer arrays in a column that has only empty lists.
+
+    `Dataset.map` takes the columns' types from its first batch, and an empty list would show none.
+    """
+    typed = dict(columns)
+    for name, values in columns.items():
+        if values and all(value == [] for value in values):
+            has_vectors = name in DISTANCE_INPUTS or TARGET_COLUMNS.get(name, Column()).width
+            typed[name] = [torch.zeros((0, 1) if has_vectors else 0, dtype=torch.long).numpy()] * len(values)
+    return typed
+
+
 def plain(value: Any) -> Any:
     """Return tensors and arrays as lists or numbers."""
     return value.tolist() if hasattr(value, "tolist") else value

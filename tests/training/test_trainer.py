@@ -1,12 +1,10 @@
 import json
-import runpy
 import shutil
-import sys
 
 import pytest
 import torch
 from datasets import Dataset
-from helpers import ROOT, TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
+from helpers import TRAINING_ROWS, Killed, assert_refused, kill_at, run_cli, write_jsonl
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
@@ -135,18 +133,21 @@ def test_whole_texts_accumulate_like_one_batch(backbone, tmp_path, kind, tagger)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sir", "baseline", "sir-onepass", "textgt"])
-def test_a_new_model_starts_from_a_backbone_in_one_line(backbone, train_file, tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
-    monkeypatch.setattr(sys, "argv", ["", backbone("roberta"), str(train_file), str(tmp_path / "out"), kind])
-    scope = runpy.run_path(ROOT / "examples" / "from_backbone.py")
-    assert_close(absc.load(tmp_path / "out").model.state_dict(), scope["model"].state_dict())
+def test_a_new_model_starts_from_a_backbone_in_one_line(backbone, tmp_path, kind):
+    model, processor = absc.from_backbone(backbone("roberta"), kind)
+    rows = [{**processor(row["text"], row), "labels": model.config.label2id[row["label"]]} for row in TRAINING_ROWS[:4]]
+    arguments = TrainingArguments(tmp_path / "out", max_steps=1, save_strategy="no")
+    trainer = absc.AbscTrainer(model, arguments, train_dataset=rows, processing_class=processor)
+    trainer.train()
+    trainer.save_model()
+    assert_close(absc.load(tmp_path / "out").model.state_dict(), model.state_dict())
     assert f"| Model | {kind} |" in (tmp_path / "out" / "README.md").read_text()
 
 
 def test_from_backbone_takes_labels_and_settings(backbone):
     model, processor = absc.from_backbone(backbone("bert"), labels=["bad", "good"], g_token="none")
     assert list(absc.AbscPipeline(model, processor)(TEA)[0]["scores"]) == ["bad", "good"]
-    with pytest.raises(ValueError, match="no setting 'polling'"):
+    with pytest.raises(ValueError, match=r"no argument 'polling'. Did you mean 'pooling'"):
         absc.from_backbone(backbone("bert"), polling="max")
 
 
