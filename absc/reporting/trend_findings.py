@@ -5,7 +5,7 @@ from absc.reporting.selection import Finding, Selection
 from absc.reporting.tally import MIN_TOPIC_REVIEWS
 from absc.reporting.timeline import PeriodRange, Timeline
 from absc.reporting.trends import Change, Trends
-from absc.reporting.wording import MAX_NAMED, list_names, name_complaints, name_group, percent, points
+from absc.reporting.wording import MAX_NAMED, list_names, name_complaints, name_group, name_of, percent, points
 
 
 def name_period(timeline: Timeline, index: int) -> str:
@@ -66,10 +66,12 @@ def describe_sensitivity(trends: Trends) -> Finding:
     overall, *in_groups = trends.sensitivities
     if overall.rise is None:
         return Finding("trends", "Too few reviews can be compared over time, so even a large change could be missed.")
-    text = f"{name_complaints(overall.topic)} could have risen by up to {points(overall.rise)} without being found"
+    subject = f"complaints about {name_of(overall.topic)}" if overall.topic else "reviews with any complaint"
+    text = f"For {subject}, a rise of under {points(overall.rise)} could have been missed"
     for _, group, rise in in_groups:
         if group:
-            text += f", and by {'any amount' if rise is None else points(rise)} {name_group(group)}"
+            size = "any rise" if rise is None else f"one of under {points(rise)}"
+            text += f", and so could {size} {name_group(group)}, the smallest group tested"
     return Finding("trends", f"{text}. A change near the first or last period must be larger still to show.")
 
 

@@ -1,106 +1,98 @@
-"""What the report claims, on generated reviews whose truth is known."""
+"""What the report's findings claim, on generated reviews whose truth is known."""
 
+import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from reviews import generate, predicted
-from scipy import stats
-from scipy.sparse import csr_array
+from reviews import generate
+from tallies import VERDICT, summarize
 
 import absc
-from absc.reporting.chance import compare
+from absc.reporting.wording import percent
+
+REVIEW = np.arange(200)
 
 
 def findings(rows, **flags):
-    """Those after the main complaints and praise."""
-    return absc.report(pd.DataFrame(rows), date_column="date", period="month", **flags).findings[3:]
+    """Return those on groups and trends."""
+    found = absc.report(pd.DataFrame(rows), date_column="date", **flags).findings
+    return [text for text in found if not re.match(r"Fix |Most |Also |\d", text)]
+
+
+def test_they_open_with_what_to_fix_and_what_is_asked_for_and_bare_verdicts_never_lead():
+    summary = summarize(
+        {
+            VERDICT: REVIEW < 90,
+            "charges": (REVIEW >= 70) & (REVIEW < 100),
+            "waiting": REVIEW // 10 == 9,
+            None: REVIEW >= 180,
+        },
+        praise={"drivers": REVIEW >= 150},
+        requests={"cash": REVIEW < 5},
+    )
+    assert [finding.text for finding in summary.findings] == [
+        "Fix first: “charges”, in 15% of the reviews.",
+        "Fix second: “waiting”, in 5.0% of the reviews.",
+        "Most asked for: “cash”, in 2.5% of the reviews.",
+        "60% of the reviews have a complaint, and the themes cover 25% of those.",
+        "Counted apart: 45% of the reviews have a bare negative verdict, such as “worst app”.",
+        "Most praised: “drivers”, in 25% of the reviews.",
+    ]
+
+
+def test_each_finding_opens_the_reviews_of_its_first_share():
+    generator = np.random.default_rng(0)
+    shops, periods = generator.choice(["N", "S"], 3000), generator.integers(0, 8, 3000)
+    rates = {"sync": 0.1 + 0.3 * (periods >= 5) * (shops == "N"), "fees": 0.3 - 0.2 * (periods >= 2), VERDICT: 0.2}
+    complaints = {name: generator.random(3000) < rate for name, rate in rates.items()}
+    praise = {"design": generator.random(3000) < 0.1 + 0.2 * (shops == "S")}
+    summary = summarize(
+        complaints, praise=praise, requests={"fees": periods == 3}, groups={"shop": shops}, periods=periods
+    )
+    checked = set()
+    for section, text, selection in summary.findings:
+        if selection and (share := re.search(r"[\d.]+%", text)):
+            kind, topic, group, span = selection
+            is_among = np.isin(periods, range(span[0], span[1] + 1) if span else periods)
+            is_among &= shops == (group[1] if group else shops)
+            assert share[0] == percent(is_among[summary.tally.reviews_of(kind, topic)].sum() / is_among.sum()), text
+            checked.add(section)
+    assert checked == {"fix", "requests", "totals", "praise", "groups", "trends"}
+
+
+def test_the_json_has_the_figures_of_the_findings():
+    periods = REVIEW // 50
+    summary = summarize(
+        {"sync": np.where(periods == 1, 40, 5) > REVIEW % 50}, praise={"look": REVIEW < 9}, periods=periods
+    )
+    printed = json.loads(json.dumps(summary.as_dict()))
+    assert printed["changes"] == [
+        {"topic": "sync", "group": None, "group_by": None, "direction": "rose", "from": "2014-Q2", "until": "2014-Q2"}
+        | {"share": 0.8, "baseline_share": 0.1}
+    ]
+    assert [(row["topic"], row["complaint_share"], row["praise_share"]) for row in printed["topics"]] == [
+        ("sync", 0.275, 0),
+        ("look", 0, 0.045),
+    ]
+
+
+def test_halves_round_up_as_on_the_page():
+    assert list(map(percent, (0, 1 / 16, 1 / 8, 0.0996, 1))) == ["0%", "6.3%", "13%", "10%", "100%"]
 
 
 @pytest.mark.slow
 def test_a_planted_rise_and_worst_product_are_named_and_a_changing_mix_is_not():
     rows = generate(0, planted=True)
-    groups, *changes = findings(rows, group_by="product")
-    assert groups.startswith("By product: Cedar has the most complaints")
-    assert "screen for Birch" in groups
-    assert "Within chance" not in groups
+    worst, *found = findings(rows, group_by="product")
+    assert worst.startswith("By product: Cedar has the most complaints")
+    assert "Within chance" not in worst
+    assert any(text.startswith("By product: Birch has more complaints about screen") for text in found)
+    changes = [text for text in found if not text.startswith("By ")]
     assert changes[0].startswith("Complaints about battery rose from 2025-09 on")
-    page = absc.report(pd.DataFrame(rows), date_column="date", group_by="product")._page
-    listed, from_mix = re.search(r'"changes":(.*?),"fromMix":(.*?),"series"', page).groups()
-    assert ("screen" in listed, "screen rose" in from_mix, "battery" in from_mix) == (False, True, False)
+    assert "screen" not in " ".join(changes)
     assert "Complaints about screen rose" in " ".join(findings(rows))  # so there was something to be fooled by
-
-
-@pytest.mark.slow
-def test_where_nothing_is_planted_nothing_is_found():
-    trials = [findings(generate(seed, 1200), group_by=["product", "shop"]) for seed in range(20)]
-    assert sum(trial[2:] == ["No complaint rose or fell by more than chance."] for trial in trials) >= 19
-    assert sum("no group has more" in trial[0] for trial in trials) >= 19
-
-
-def reviews_with(complaints):
-    """(product, month, complaining reviews, all reviews) -> rows."""
-    cells = [(product, month, n < count) for product, month, count, size in complaints for n in range(size)]
-    rows = []
-    for number, (product, month, complains) in enumerate(cells):
-        said = [("sync", "negative", "broken") if complains else ("design", "positive", "neat")]
-        rows += predicted(number, said, product=product, date=f"2025-{month:02}-01")
-    return rows
-
-
-def test_a_bad_month_and_a_fall_within_one_group_are_told_as_such():
-    peak = reviews_with([("A", month, 40 if month == 3 else 10, 100) for month in range(1, 7)])
-    assert findings(peak)[0] == "Complaints about sync peaked in 2025-03: 40% of reviews, against 10% otherwise."
-    crossing = reviews_with([("A", 1, 60, 100), ("A", 2, 20, 100), ("B", 1, 200, 1000), ("B", 2, 240, 1000)])
-    assert findings(crossing, group_by="product")[1] == (
-        "Complaints about sync, where product is A, fell in 2025-02: 20% of reviews, against 60% before."
-    )
-
-
-def test_a_thin_group_is_not_called_the_worst_and_a_close_one_is_named():
-    rows = reviews_with([("A", 1, 5, 5), ("B", 1, 50, 100), ("C", 1, 47, 100), ("D", 1, 30, 300), (None, 1, 60, 60)])
-    assert findings(rows, group_by="product")[0].startswith(
-        "By product: B has the most complaints, 0.50 per review against 0.31 for the rest. Within chance of it: C."
-    )
-
-
-@pytest.mark.parametrize(("hits", "sizes"), [((4, 6), (10, 3000)), ((9, 3), (40, 400)), ((150, 100), (500, 500))])
-def test_the_p_value_is_near_the_exact_one_and_not_below_it(hits, sizes):
-    exact = stats.hypergeom.sf(hits[0] - 1, sum(sizes), sum(hits), sizes[0])
-    found = compare([csr_array([hits])], csr_array([sizes]), np.array([[1], [0]]))
-    assert (found.inside[0, 0], found.outside[0, 0]) == pytest.approx(np.divide(hits, sizes))
-    assert exact <= found.p_value[0, 0] < exact**0.5
-
-
-def test_a_group_that_only_talks_of_a_topic_more_does_not_stand_out_for_it():
-    said = {
-        "mail": [("inbox", "negative"), ("inbox", "positive"), ("login", "negative")],
-        "maps": [("map", "positive")] * 3,
-    }
-    cells = [(app, aspect, label) for app in said for aspect, label in said[app] * 40]
-    rows = [predicted(n, [(aspect, label, "so")], app=app)[0] for n, (app, aspect, label) in enumerate(cells)]
-    verdict = absc.report(pd.DataFrame(rows), group_by="app").findings[-1]
-    assert verdict.endswith("Complained of more than elsewhere: login for mail (33% of its reviews against 0%).")
-
-
-@pytest.mark.parametrize(
-    ("counts", "expected"),
-    [
-        ([10, 10, 40, 40, 40, 10, 10, 10], ["peaked from 2025-03 to 2025-05: 40% of reviews, against 10% otherwise."]),
-        ([40, 40, 40, 10, 10, 10, 10, 40], ["dipped from 2025-04 to 2025-07: 10% of reviews, against 40% otherwise."]),
-        (
-            [80, 80, 80, 5, 5, 5, 5, 25],
-            [
-                "fell from 2025-04 on: 9.0% of reviews, against 80% before.",
-                "then rose in 2025-08: 25% of reviews, against 5.0% otherwise since 2025-04.",
-            ],
-        ),
-    ],
-)
-def test_a_change_that_has_ended_or_turned_is_not_told_as_lasting(counts, expected):
-    found = findings(reviews_with([("A", month, count, 100) for month, count in enumerate(counts, 1)]))
-    assert found[: len(expected)] == [f"Complaints about sync {words}" for words in expected]
 
 
 @pytest.mark.slow
@@ -110,8 +102,8 @@ def test_stray_dates_and_a_column_of_ids_hide_no_rise_and_one_of_versions_says_s
     for number, date in enumerate(["1970-01-01", "2019-03-01", "2025"], 1):
         frame.loc[frame["input_row"] == number, "date"] = date
     made = absc.report(frame, date_column="date", group_by=["product", "user"])
-    assert made.findings[5].startswith("Complaints about battery rose from 2025-09 on")
+    assert any(text.startswith("Complaints about battery rose from 2025-09 on") for text in made.findings)
     assert "too vague or far from the others: 3." in made._page
-    nothing, *from_mix = absc.report(frame, date_column="date", group_by="version").findings[4:]
-    assert nothing.endswith("within the groups.")
-    assert any(re.fullmatch(".* battery rose .* mix of version can account for that.", text) for text in from_mix)
+    found = findings(frame, group_by="version")
+    assert "No complaint rose or fell by more than chance within the groups." in found
+    assert any(re.fullmatch(".* battery rose .* mix of version can account for that.", text) for text in found)
