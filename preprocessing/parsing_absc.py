@@ -1,4 +1,4 @@
-"""From texts to parses, with a spaCy pipeline that travels inside a checkpoint as flat files."""
+"""Parses texts with a spaCy pipeline that travels inside a checkpoint as flat files."""
 
 import copy
 import gc
@@ -35,7 +35,7 @@ PLUGINS = {
 
 
 def list_plugins(config: str) -> dict[str, str]:
-    """Package -> module, for the text of a pipeline's config."""
+    """Return the packages that the text of a pipeline's config needs, each with its module."""
     return {name: module for sign, needed in PLUGINS.items() if sign in config for name, module in needed.items()}
 
 
@@ -43,8 +43,6 @@ def check_plugins(config: str, pipeline: str) -> None:
     if missing := [name for name, module in list_plugins(config).items() if find_spec(module) is None]:
         raise ModelError(f"{pipeline} needs {' and '.join(missing)}. Run: pip install {' '.join(missing)}")
 
-
-# A spaCy pipeline that travels inside a checkpoint as flat files.
 
 UNCLEANED_VERSION, SIGNS_VERSION = 1, 4  # of the processor's format
 CONFIG_FILE = "parser.cfg"
@@ -96,7 +94,7 @@ class Parser:
 
     @classmethod
     def load(cls, fetch: Callable[[str], Path]) -> Self:
-        """`fetch` gives the local path of one of the checkpoint's files."""
+        """Read a saved parser. `fetch` gives the local path of one of the checkpoint's files."""
         return cls(
             fetch(CONFIG_FILE).read_text(encoding="utf-8"),
             fetch(WEIGHTS_FILE).read_bytes(),
@@ -116,12 +114,14 @@ class Parser:
         check_plugins(self.config, "The checkpoint's spaCy pipeline")
         try:
             config = spacy.util.load_config_from_str(self.config)
-            return spacy.util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(self.weights)
+            nlp = spacy.util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(self.weights)
         except Exception as error:  # damaged bytes fail in many ways
             raise ModelError(
                 f"spaCy cannot read the checkpoint's {CONFIG_FILE} and {WEIGHTS_FILE} ({excerpt(str(error), 200)}). "
                 "Copy the checkpoint again, and install any plugin that its parser needs."
             ) from error
+        multiply_with_numpy(nlp)
+        return nlp
 
     @property
     def relations(self) -> list[str]:
@@ -136,7 +136,7 @@ class Parser:
         return sorted(set(re.findall(r"\bPOS=(\w+)", " ".join(labels.get("morphologizer", ())))))
 
     def prepare(self, text: str) -> Traced:
-        """The text as spaCy gets it."""
+        """Return the text as spaCy gets it."""
         return tidy(clean(compose(text), self.reads_signs) if self.cleans else compose(text))
 
     def make_doc(self, nlp: Language, text: str, traced: Traced) -> Doc:
@@ -177,8 +177,20 @@ class Parser:
         )
 
 
+def multiply_with_numpy(nlp: Language) -> None:
+    """Replace BLIS, spaCy's default for matrix multiplication, which is a third as fast as NumPy on some CPUs.
+
+    Torch would be as fast, but its threads hang in a process that `datasets.map` has forked.
+    """
+    models = (getattr(component, "model", None) for _, component in nlp.pipeline)
+    for layer in (layer for model in models if hasattr(model, "walk") for layer in model.walk()):
+        if getattr(layer.ops, "use_blis", False):
+            layer.ops = copy.copy(layer.ops)  # which the caller's own pipelines share
+            layer.ops.use_blis = False
+
+
 def parse_texts(nlp: Language, docs: Sequence[Doc], disabled: Sequence[str] = ()) -> Iterator[Doc]:
-    """As `nlp.pipe`, but a text of very many words, such as a run of signs, is parsed in parts to bound the memory."""
+    """Parse as `nlp.pipe` does. A text of very many words is parsed in parts, which bounds the memory."""
     whole = nlp.pipe((doc for doc in docs if len(doc) <= MOST_WORDS), disable=disabled)
     for doc in docs:
         if len(doc) <= MOST_WORDS:
@@ -206,7 +218,7 @@ def shorten_lists(doc: Doc) -> None:
 
 
 def tag_noun_phrases(doc: Doc) -> list[int]:
-    """The nouns that end each noun chunk: "battery life" of "its poor battery life"."""
+    """Return BIO tags for the nouns that end each noun chunk, such as "battery life" in "its poor battery life"."""
     if doc.vocab.get_noun_chunks is None or not doc.has_annotation("POS"):
         return []
     shorten_lists(doc)
@@ -221,7 +233,7 @@ def tag_noun_phrases(doc: Doc) -> list[int]:
 
 
 def read_words(doc: Doc, traced: Traced) -> tuple[list[str], list[int], list[int]]:
-    """The words, and their starts and ends in the caller's text."""
+    """Return the words, and their starts and ends in the caller's text."""
     places = doc.to_array(["IDX", "LENGTH"]).tolist()
     words = [traced.text[start : start + length] for start, length in places]
     starts = [traced.starts[start] for start, _ in places]
@@ -236,7 +248,7 @@ ELISION = r"(?i:[cdjlmnst]|(?:jus|lors|puis)?qu|[dns]?[aeu]ll)['\u2019](?=\w)"  
 
 
 class Splitter(Parser):
-    """spaCy's rules for a language, which have no weights. Punctuation or a line break ends a sentence."""
+    """Splits by spaCy's rules for a language, which have no weights. Punctuation or a line break ends a sentence."""
 
     has_tree = False
     language: str

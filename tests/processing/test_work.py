@@ -205,6 +205,11 @@ def test_the_windows_that_are_left_out_change_no_answer(all_heads):
     assert near == rounded(whole)
 
 
+def test_the_parser_multiplies_with_numpy_and_leaves_other_pipelines_alone(parser):
+    assert {layer.ops.use_blis for layer in parser.nlp.get_pipe("tok2vec").model.walk()} == {False}
+    assert spacy.blank("en").add_pipe("tok2vec").model.ops.use_blis
+
+
 def test_a_text_of_very_many_words_is_parsed_in_parts(parser, monkeypatch):
     texts = ["Good tea.", "The tea was good. The cake was bad. The staff were kind.", "Bad cake."]
     at_once = parser(texts)
