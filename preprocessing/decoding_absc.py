@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
@@ -15,7 +16,7 @@ from .errors_absc import OutputError, located
 from .features_absc import DISTANCE_INPUTS, PADDING, AspectRow, FeatureBuilder, Window
 from .requests_absc import FUNCTIONS, Activation
 from .targets_absc import MAX_GAP, list_heads, list_pairs
-from .text_absc import Span
+from .text_absc import LINE_BREAK, Span
 from .trees_absc import LONGEST_FOUND, OTHER, Parse, choose_tag, read_spans
 
 MOST_PADDING = 200  # subwords in a batch on a CPU, where more of them cost as much as another batch
@@ -36,13 +37,14 @@ FUNCTION_WORDS = frozenset(
     not n't very really so too quite just and or but to of in on at for with as""".split()  # noqa: SIM905
 )
 IDIOMS = (["so", "so"],)  # which judge, though they have only such words
+LINKING_VERBS = frozenset(("is", "are", "was", "were"))
 
 Item = TypeVar("Item")
 Mentions = tuple[Span, ...]
 
 
 class Detection(NamedTuple):
-    """The model's answer about an opinion-aspect pair, or about a topic in a passage."""
+    """Holds the model's answer about an opinion-aspect pair, or about a topic in a passage."""
 
     probability: float  # that it is there
     scores: list[float]  # of each class, if it is
@@ -117,6 +119,16 @@ def is_fragment(parse: Parse, span: Span) -> bool:
     return FUNCTION_WORDS.issuperset(spelt) and spelt not in IDIOMS
 
 
+def share_line(text: str, one: Span, other: Span) -> bool:
+    """Return whether no line break parts two spans. One after a colon or beside a linking verb does not count."""
+    first, second = sorted((one, other))
+    between = "".join(
+        [*text[slice(*first)].split()[-1:], text[first[1] : second[0]], *text[slice(*second)].split()[:1]]
+    )
+    lines = filter(None, map(str.split, LINE_BREAK.split(between)))
+    return all(above[-1].endswith(":") or LINKING_VERBS & {above[-1], below[0]} for above, below in pairwise(lines))
+
+
 def is_implicit(pairings: Pairings, found: Container[Span]) -> bool:
     """Return whether the opinion is about none of the aspects that were found."""
     return all(pairings[aspect].probability < pairings[None].probability for aspect in pairings if aspect in found)
@@ -148,21 +160,27 @@ def assign_words(windows: Sequence[range]) -> dict[int, range]:
 
 
 class DecodingState:
-    """What is asked of one text, by all the documents that have it, and what the model has answered so far."""
+    """Holds what is asked of one text, and what the model has answered so far.
 
-    def __init__(self, builder: FeatureBuilder, documents: Sequence[Document], heads: Container[str]) -> None:
-        self.builder, self.parse = builder, builder.parse
-        self.finds = any(ASPECTS not in document.complete for document in documents)
-        named = dict.fromkeys(aspect.spans for document in documents for aspect in document.aspects)
+    Args:
+        documents: All that have this text, each under the number by which an error names it.
+    """
+
+    def __init__(self, builder: FeatureBuilder, documents: Mapping[int, Document], heads: Container[str]) -> None:
+        self.builder, self.parse, self.number = builder, builder.parse, min(documents)
+        self.finds = any(ASPECTS not in document.complete for document in documents.values())
+        named = {aspect.spans: number for number, document in documents.items() for aspect in document.aspects}
         self.named_mentions = list(dict.fromkeys(span for spans in named for span in spans))
         self.needs_tags = self.finds or (bool(named) and "opinions" in heads)
         self.unclassified: dict[range, list[Mentions]] = {}  # under the words of their window
-        for spans in named:
-            self.unclassified.setdefault(builder.words_around(spans), []).append(spans)
+        for spans, number in named.items():
+            with located(number):
+                self.unclassified.setdefault(builder.words_around(spans), []).append(spans)
 
         sliding = builder.sliding_words
-        reads_all = self.finds or any(document.topics for document in documents)
-        self.windows = builder.windows() if reads_all else self.windows_near_aspects()
+        reads_all = self.finds or any(document.topics for document in documents.values())
+        with located(self.number):
+            self.windows = builder.windows() if reads_all else self.windows_near_aspects()
         self.untagged = deque(window.words for window in self.windows)
         self.owners = assign_words(sliding) if self.needs_tags and len(sliding) > 1 else {}
 
@@ -252,17 +270,11 @@ class OnePassDecoder(Decoder):
     def run(self, documents: Sequence[Document], first: int = 0) -> list[DecodingState]:
         """Run the model, and return each document's state. Documents with the same parse share one."""
         builders = self.processor.feature_builders(documents)
-        sharing: dict[FeatureBuilder, list[int]] = {}
-        for index, builder in enumerate(builders):
-            sharing.setdefault(builder, []).append(index)
-        heads, states = list_heads(self.model.config), {}
-        for builder, indices in sharing.items():
-            for index in indices if len(indices) > 1 else ():  # so that an aspect's error names its own document
-                with located(first + index):
-                    for aspect in documents[index].aspects:
-                        builder.words_around(aspect.spans)
-            with located(first + indices[0]):
-                states[builder] = self.state_class(builder, [documents[index] for index in indices], heads)
+        sharing: dict[FeatureBuilder, dict[int, Document]] = {}
+        for number, (builder, document) in enumerate(zip(builders, documents, strict=True), first):
+            sharing.setdefault(builder, {})[number] = document
+        heads = list_heads(self.model.config)
+        states = {builder: self.state_class(builder, own, heads) for builder, own in sharing.items()}
 
         # Whole texts go by length. A long text's windows stay in order, and each waits only for the tags around it.
         by_length = sorted(states.values(), key=lambda state: sum(state.builder.sizes))
@@ -274,8 +286,8 @@ class OnePassDecoder(Decoder):
                 self.run_second_stage(*waiting.popleft())
 
         leftover = []
-        for builder, state in states.items():
-            with located(first + sharing[builder][0]):
+        for state in states.values():
+            with located(state.number):
                 leftover += [(state, window) for window in state.take_leftover_aspects()]
         for batch in self.plan(leftover):
             self.classify(self.encode(batch), batch, [[]] * len(batch))
@@ -364,7 +376,10 @@ class OnePassDecoder(Decoder):
             ]
             named = [span for span in state.named_mentions if opinions and window.holds(parse.covering(span))]
             for opinion in opinions:
-                pairs = list_pairs(parse, window, opinion, [*found[row], *named])
+                aspects = [*found[row], *named]
+                if self.processor.parser.reads_signs:  # to an older format, a line break is a space
+                    aspects = [aspect for aspect in aspects if share_line(state.builder.text, opinion, aspect)]
+                pairs = list_pairs(parse, window, opinion, aspects)
                 asked += [(row, opinion, aspect, columns) for aspect, columns in pairs.items()]
         for part in in_parts(asked, PAIRS_AT_ONCE):
             self.before_step()

@@ -1,7 +1,7 @@
 """Extends the one-pass decoder with topics: each name is scored in each sentence, and its best sentence answers."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -41,9 +41,9 @@ def list_passages(parse: Parse, windows: Sequence[range]) -> dict[range, list[ra
 class TopicState(DecodingState):
     """Also holds the topics that are asked of a text, each with the passage that most likely mentions it."""
 
-    def __init__(self, builder: FeatureBuilder, documents: Sequence[Document], heads: Container[str]) -> None:
+    def __init__(self, builder: FeatureBuilder, documents: Mapping[int, Document], heads: Container[str]) -> None:
         super().__init__(builder, documents, heads)
-        self.topic_names = list(dict.fromkeys(topic.query for document in documents for topic in document.topics))
+        self.topic_names = list(dict.fromkeys(topic.query for own in documents.values() for topic in own.topics))
         self.passages = list_passages(self.parse, builder.sliding_words) if self.topic_names else {}
         self.topics: dict[str, tuple[Detection, range]] = {}
 

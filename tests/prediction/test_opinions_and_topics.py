@@ -9,7 +9,14 @@ from helpers import DOCUMENTS, HEAD_DOCUMENTS, ROOT, WISH, assert_refused, round
 from safetensors.torch import load_file
 
 import absc
-from absc_preprocessing.decoding_absc import Detection, OnePassDecoder, is_about, is_fragment, is_implicit
+from absc_preprocessing.decoding_absc import (
+    DecodingState,
+    Detection,
+    OnePassDecoder,
+    is_about,
+    is_fragment,
+    is_implicit,
+)
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.topics_absc import NAMES_AT_ONCE
@@ -52,6 +59,26 @@ def test_an_aspect_that_is_asked_for_gets_its_own_opinions_alone(pipe):
     [wait] = pipe({"text": PIZZA, "aspects": ["wait"]})
     assert [opinion["text"] for opinion in wait["opinions"]] == ["long"]
     assert wait == rounded(pipe(PIZZA)[1])
+
+
+@pytest.mark.parametrize(
+    ("gap", "version", "is_paired"),
+    [
+        *((gap, 4, False) for gap in ("\n", "<BR>", ".\n\nIs it ", ":\nhot\n")),
+        *((gap, 4, True) for gap in (" ", ":\r\n", "\nwas ", " is <br> ")),
+        ("\n", 2, True),
+    ],
+)
+def test_an_opinion_pairs_with_no_aspect_across_a_line_break(all_heads, monkeypatch, gap, version, is_paired):
+    """The model is made to tag both words, and to prefer any aspect to none."""
+    pipe, text = absc.load(all_heads), f"pizza{gap}great"
+    pipe.processor.parser = pipe.processor.parser.in_format(version)
+    spans = {"tagger": [(0, 5)], "opinions": [(len(text) - 5, len(text))]}
+    monkeypatch.setattr(DecodingState, "spans", lambda state, head, near=None: spans[head])
+    monkeypatch.setattr(pipe.model, "score_pairs", lambda _, __, pairs: pairs[:, 3:].float().expand(-1, 5))
+    results = [(result["aspect"], [opinion["text"] for opinion in result["opinions"]]) for result in pipe(text)]
+    assert results == ([("pizza", ["great"])] if is_paired else [("pizza", []), ("great", ["great"])])
+    assert bool(pipe(text, aspects=["pizza"])[0]["opinions"]) == is_paired
 
 
 def test_a_request_is_marked_on_its_opinion_and_its_aspect(pipe):
