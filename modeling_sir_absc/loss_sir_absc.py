@@ -24,7 +24,7 @@ class LossOptions(TypedDict, total=False):
         class_weights: The weight of each of its classes.
     """
 
-    counts: Mapping[str, float]
+    counts: Mapping[str, float | Tensor]
     smoothing: float
     class_weights: Sequence[float]
 
@@ -79,8 +79,9 @@ def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Te
 
 def mean_over_targets(total: Tensor, targets: Tensor, head: str, options: LossOptions | None) -> Tensor:
     """Divide a head's summed loss by its number of targets. With none, the loss is 0."""
-    count = (options or {}).get("counts", {}).get(head)
-    return total / ((targets != IGNORED).sum().clamp(min=1) if count is None else count or 1)
+    counts = (options or {}).get("counts", {})
+    count = counts[head] if head in counts else (targets != IGNORED).sum()
+    return total / (count + (count == 0))  # a branch on a tensor would wait for the device
 
 
 def classifier_loss(logits: Tensor, labels: Tensor, config: Any, options: LossOptions | None = None) -> Tensor:

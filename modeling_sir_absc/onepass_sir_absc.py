@@ -221,7 +221,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
 
         losses = {}
         if num_items_in_batch is not None:
-            loss_options = {**(loss_options or {}), "counts": {"classifier": float(num_items_in_batch)}}
+            loss_options = {**(loss_options or {}), "counts": {"classifier": num_items_in_batch}}
         if labels is not None:
             labels = labels.flatten(0, logits.dim() - 2)
             losses["classifier"] = classifier_loss(logits.flatten(0, -2), labels, self.config, loss_options)

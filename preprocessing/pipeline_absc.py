@@ -1,4 +1,4 @@
-"""The pipeline: texts and aspects in, labels out."""
+"""Defines the pipeline, which takes texts and their aspects, and gives their labels."""
 
 import os
 import warnings
@@ -52,7 +52,7 @@ NO_TAGGER = (
 
 
 class Call(NamedTuple):
-    """What holds for every request of one call."""
+    """Holds the settings for every request of one call."""
 
     decoder: Decoder
     options: Options
@@ -60,7 +60,7 @@ class Call(NamedTuple):
 
 
 class SizedResults(Iterator[Any]):
-    """The results for a data set, with the length that a progress bar asks for."""
+    """Yields the results for a data set, and has the length that a progress bar asks for."""
 
     def __init__(self, results: Iterator[Any], length: int) -> None:
         self.results = results
@@ -171,7 +171,7 @@ class AbscPipeline(Pipeline):
 
     @property
     def _threads(self) -> int:
-        """The chunks of texts that run at once. An export asks for more, so that its encoder never waits for Python."""
+        """Return how many chunks of texts run at once. An export runs several, so that it never waits for Python."""
         return getattr(self.model, "threads", 1)
 
     @property

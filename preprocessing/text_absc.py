@@ -35,7 +35,7 @@ LONGEST_CLUSTER = 32
 
 
 class Traced(NamedTuple):
-    """A text whose character i came from `original[starts[i]:ends[i]]`."""
+    """Holds a text whose character i came from `original[starts[i]:ends[i]]`."""
 
     text: str
     starts: Sequence[int]
@@ -45,7 +45,7 @@ class Traced(NamedTuple):
         return self.starts[start], self.ends[end - 1]
 
     def replace(self, pattern: Any, replacement: Callable[[Any], str]) -> "Traced":
-        """As `pattern.sub`. What a match begins with and keeps has its own origin, and the rest that of the match."""
+        """Replace as `pattern.sub` does. Characters that are kept keep their origin, and new ones get the match's."""
         parts: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
@@ -91,7 +91,7 @@ def joins(cluster: str, character: str) -> bool:
 
 @lru_cache(maxsize=4)  # a text is searched for each of its aspects in turn
 def compose(text: str) -> Traced:
-    """The text in Unicode's composed form (NFC)."""
+    """Return the text in Unicode's composed form (NFC)."""
     if unicodedata.is_normalized("NFC", text):
         return Traced(text, range(len(text)), range(1, len(text) + 1))
     clusters: list[Span] = [(0, 1)]
@@ -107,7 +107,7 @@ def compose(text: str) -> Traced:
 
 
 def tidy(composed: Traced) -> Traced:
-    """The text as the parser gets it: spaced so that `food .` and `food.` are the same string."""
+    """Normalise the spacing for the parser, so that `food .` and `food.` are the same string."""
     spaced = composed.replace(SPARE_SPACE, lambda _: "").replace(LONG_RUN, lambda run: f"{run[0]} ")
     return spaced._replace(text=re.sub(r"\s", " ", spaced.text))
 

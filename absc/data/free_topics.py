@@ -1,4 +1,4 @@
-"""The questions about topics for texts whose opinions have topic names of the labeller's own choice.
+"""Draws the topic questions for texts whose opinions have topic names of the labeller's own choice.
 
 Such a text is also about names that its labeller did not think of. So a name counts as absent only if it was judged to
 be, or is unrelated to all of the sentence's own.
@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise, permutations
 
-from absc.data.readers.merging import agreed_label
+from absc.data.readers.merging import overall_label
 from absc_preprocessing.document_absc import Document, Topic
 from absc_preprocessing.features_absc import sentence_cuts
 
@@ -67,8 +67,7 @@ class FreeTopicSampler:
             here = {name for opinion in opinions for name in opinion.topics}
             for name, description in descriptions.items():
                 if name in here:
-                    labels = {opinion.label for opinion in opinions if name in opinion.topics}
-                    label = agreed_label(labels) or agreed_label(labels - {"neutral"})
+                    label = overall_label([opinion.label for opinion in opinions if name in opinion.topics])
                     topics.append(Topic(name, label, passage=passage, description=description))
                 elif name in absent or not self.is_related(name, here):
                     topics.append(Topic(name, mentioned=False, passage=passage, description=description))

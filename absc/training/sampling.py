@@ -1,4 +1,4 @@
-"""The order of the training rows, which is the same after a restart and for any number of processes."""
+"""Orders the training rows, in the same way after a restart and for any number of processes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from absc_preprocessing.features_absc import IGNORED
 from absc_preprocessing.targets_absc import LABEL_KEYS, TARGET_COLUMNS, plain
 
-COUNTED = (*LABEL_KEYS, *(name for name, column in TARGET_COLUMNS.items() if column.filler == IGNORED))  # by the loss
+HEAD_TARGETS = [name for name, column in TARGET_COLUMNS.items() if column.filler == IGNORED]  # which the loss counts
 
 
 def derive_seed(*numbers: int) -> int:
@@ -18,7 +18,7 @@ def derive_seed(*numbers: int) -> int:
 
 
 class PaddedDataset(Dataset):
-    """Rows, then unlabelled fillers up to a multiple of a batch. Accelerate's own would count twice."""
+    """Adds unlabelled rows up to a multiple of a batch. Accelerate would repeat real rows, which then count twice."""
 
     def __init__(self, rows: Any, multiple: int) -> None:
         self.rows, self.size = rows, len(rows) + -len(rows) % multiple
@@ -30,7 +30,7 @@ class PaddedDataset(Dataset):
         if index < len(self.rows):
             return self.rows[index]
         row = self.rows[0]
-        keys = [key for key in COUNTED if key in row]
+        keys = [key for key in (*LABEL_KEYS, *HEAD_TARGETS) if key in row]
         return {**row, **{key: torch.full_like(torch.tensor(plain(row[key])), IGNORED).tolist() for key in keys}}
 
 

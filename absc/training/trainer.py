@@ -22,13 +22,12 @@ from absc.models.adapters import describe_base
 from absc.training import checkpoints
 from absc.training.optimization import Rates
 from absc.training.precision import precision_of
-from absc.training.sampling import EpochSampler, PaddedDataset, derive_seed
+from absc.training.sampling import HEAD_TARGETS, EpochSampler, PaddedDataset, derive_seed
 from absc.training.sharding import check_sharding, expecting_weights
 from absc.training.sparse_embeddings import clip_gradients, update_used_rows
 from absc.utils.files import filling
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import IGNORED
-from absc_preprocessing.targets_absc import TARGET_COLUMNS
 from modeling_sir_absc.loss_sir_absc import LossOptions
 
 logger = logging.getLogger(__name__)
@@ -116,7 +115,7 @@ class AbscTrainer(Trainer):
             raise InputError("An optimizer of your own has its own rates. Drop it, or drop the rates of AbscTrainer.")
 
     def _find_own_optimizer(self) -> str | None:
-        """The class name of an optimizer that the user passed in place of `args.optim`."""
+        """Return the class name of an optimizer that the user passed in place of `args.optim`."""
         if self.optimizer is not None:
             return type(self.optimizer).__name__
         return self.optimizer_cls_and_kwargs[0].__name__ if self.optimizer_cls_and_kwargs else None
@@ -138,9 +137,7 @@ class AbscTrainer(Trainer):
         targets = {term: name for term, name in self.model.loss_targets.items() if name in batches[0]}
         if targets:
             own = [sum(int((batch[name] != IGNORED).sum()) for batch in batches) for name in targets.values()]
-            means = self.accelerator.reduce(torch.tensor(own, dtype=torch.float32, device=device), "mean") / len(
-                batches
-            )
+            means = self.accelerator.reduce(torch.tensor(own, device=device) / len(batches), "mean")
             self._loss_options["counts"] = dict(zip(targets, (means / max(self.args.n_gpu, 1)).tolist(), strict=True))
         return batches, None
 
@@ -152,7 +149,7 @@ class AbscTrainer(Trainer):
 
     def prediction_step(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Hand `compute_metrics` the targets of every head that the batch has, beside the labels."""
-        targets = [name for name, column in TARGET_COLUMNS.items() if column.filler == IGNORED and name in inputs]
+        targets = [name for name in HEAD_TARGETS if name in inputs]
         self._scored_targets[:] = targets
         with changed(self, label_names=self.args.label_names or [*self.label_names, *targets]):
             return super().prediction_step(model, inputs, *args, **kwargs)
@@ -186,7 +183,7 @@ class AbscTrainer(Trainer):
         return SequentialSampler(eval_dataset) if has_length(eval_dataset) else None
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
-        """`resume_from_checkpoint=True` goes on from the last checkpoint that was written whole."""
+        """Train. With `resume_from_checkpoint=True`, resume from the last checkpoint that was written completely."""
         if resume_from_checkpoint is True and (whole := checkpoints.last_whole(Path(self.args.output_dir))):
             resume_from_checkpoint = str(whole)
         if self.args.push_to_hub:
@@ -194,7 +191,7 @@ class AbscTrainer(Trainer):
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
-        """As Trainer does, but no older checkpoint goes before every process has written its part of this one."""
+        """Save as Trainer does, but delete no older checkpoint until every process has written its part of this one."""
         with changed(self.args, save_total_limit=None, push_to_hub=False):
             super()._save_checkpoint(model, trial)
         self.accelerator.wait_for_everyone()
@@ -211,7 +208,7 @@ class AbscTrainer(Trainer):
                 logger.warning("%s Training goes on.", error)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """As Trainer does, but a save that writes no weights is an error."""
+        """Save as Trainer does, but raise an error if no weights were written."""
         with expecting_weights(Path(output_dir or self.args.output_dir)) if self.args.should_save else nullcontext():
             super().save_model(output_dir, _internal_call=True)
         if self.args.push_to_hub and not _internal_call:
@@ -317,7 +314,10 @@ class AbscTrainer(Trainer):
 
 
 class SparseEmbeddingsTrainer(AbscTrainer):
-    """For one process on a CPU. `AbscTrainer` itself keeps dense gradients, which a user's own code may read."""
+    """Updates only the used rows of the word embeddings, in one process on a CPU.
+
+    `AbscTrainer` itself keeps dense gradients, which a user's own code may read.
+    """
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         is_new = self.optimizer is None

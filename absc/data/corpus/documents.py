@@ -7,7 +7,7 @@ from absc.data.corpus.labels import LabelledText, attach_text, read_stored_label
 from absc.data.corpus.sources import SOURCES
 from absc.data.readers import Reading
 from absc.data.readers.examples import list_examples
-from absc.data.readers.merging import agreed_label
+from absc.data.readers.merging import agreed_label, overall_label
 from absc_preprocessing.document_absc import ASPECTS, OPINIONS, Aspect, Document, Opinion, Topic
 
 CORPUS_SETS = {"corpus_open": "yes", "corpus_unclear": "unclear"}  # by whether a source's terms allow commercial use
@@ -31,16 +31,13 @@ def to_document(labelled: LabelledText) -> Document:
         Opinion(o.span, o.label, tuple(map(spans.index, o.aspects)), o.request, o.topics) for o in labelled.opinions
     )
     names = dict.fromkeys(name for opinion in labelled.opinions for name in opinion.topics)
-    topics = [Topic(name, overall_label([o.label for o in labelled.opinions if name in o.topics])) for name in names]
+    labels = {name: [o.label for o in labelled.opinions if name in o.topics] for name in names}
+    topics = [Topic(name, overall_label(own) or "neutral") for name, own in labels.items()]
     topics += [Topic(name, mentioned=False) for name in labelled.absent_topics]
     place = f"{labelled.source}, row {labelled.row}"
     return Document(
         labelled.text, tuple(aspects), tuple(opinions), tuple(topics), frozenset([ASPECTS, OPINIONS]), place
     )
-
-
-def overall_label(labels: list[str]) -> str:
-    return agreed_label(label for label in labels if label != "neutral") or "neutral"
 
 
 def with_plain_mention(document: Document) -> Document:

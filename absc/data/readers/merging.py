@@ -22,6 +22,11 @@ def agreed_label(labels: Iterable[str | None]) -> str | None:
     return given[0] if len(meanings) == 1 else None
 
 
+def overall_label(labels: Sequence[str | None]) -> str | None:
+    """Return a topic's label from those of its opinions, where neutral gives way. None means that they conflict."""
+    return agreed_label(labels) or agreed_label(label for label in labels if label != "neutral")
+
+
 def merge_aspects(parts: Sequence[Document]) -> tuple[Aspect, ...]:
     labels: dict[tuple[Span, ...], list[str | None]] = {}
     for part in parts:
