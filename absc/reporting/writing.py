@@ -110,7 +110,7 @@ def write_report(
     notes = list_notes(found, tally, options, columns)
     source = without_invisible(Path(found.file.name).name)
 
-    page = Page(tally)
+    page = Page(summary, found.reviews)
     data: dict[str, Any] = page.describe() | {"source": source, "sort": options.sort, "scale": columns.ratings.scale}
     data["notes"] += notes
     page_text = render(data)

@@ -1,9 +1,12 @@
 """Tables of predictions for the tests of the report."""
 
+import base64
 import csv
 import json
 import random
 import re
+import zlib
+from collections import Counter
 
 from helpers import CASES, run_cli, write_jsonl
 
@@ -33,9 +36,23 @@ def report(source, folder, *flags):
         return list(csv.DictReader(file))
 
 
-def read_page(folder):
-    """The data that the page draws."""
-    return json.loads(re.search('application/json">(.*?)</script>', (folder / "report.html").read_text())[1])
+def unpack(packed):
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
+
+
+def read_page(folder, unpacked=True):
+    """Return the data that the page draws."""
+    data = json.loads(re.search('application/json">(.*?)</script>', (folder / "report.html").read_text())[1])
+    return data | {"counts": unpack(data["counts"]), "texts": list(map(unpack, data["texts"]))} if unpacked else data
+
+
+def group_sizes(page):
+    """Return the number of reviews in each group of the page's first column of groups."""
+    return Counter(page["groups"][0]["names"][group] for group in page["counts"]["reviews"]["group"][0])
+
+
+def period_sizes(page):
+    return [page["counts"]["reviews"]["period"].count(period) for period in range(len(page["trends"]["periods"]))]
 
 
 def report_case(name, folder, *flags):

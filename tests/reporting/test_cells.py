@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from reviews import predicted, report_case
+from reviews import group_sizes, predicted, report_case
 
 import absc
 from absc.reporting.group_names import name_groups
@@ -66,7 +66,7 @@ def test_a_bare_rating_has_the_only_scale_that_it_fits():
 )
 def test_spellings_of_a_group_are_one_and_days_are_months(tmp_path, name, column, sizes):
     _, page = report_case(name, tmp_path, "--group_by", column)
-    assert {row["name"]: row["reviews"] for row in page["groups"][0]["rows"]} == sizes
+    assert group_sizes(page) == sizes
 
 
 def test_a_group_has_its_most_common_spelling_and_codes_stay_as_they_are():
@@ -78,7 +78,7 @@ def test_a_group_has_its_most_common_spelling_and_codes_stay_as_they_are():
 
 def test_a_group_of_days_that_leave_their_order_open_asks_for_it():
     frame = pd.DataFrame(predicted(1, [("tea", "negative", "cold")], visit="05/06/2018"))
-    with pytest.raises(ValueError, match=r"row 1: .* --date_order dmy or --date_order mdy"):
+    with pytest.raises(ValueError, match=r'row 1: .* `date_order="dmy"` or `date_order="mdy"`'):
         absc.report(frame, group_by="visit")
     assert absc.report(frame, group_by="visit", date_order="dmy").table["visit"].tolist() == ["(all)", "2018-06"]
 
@@ -86,7 +86,7 @@ def test_a_group_of_days_that_leave_their_order_open_asks_for_it():
 def test_words_that_differ_in_invisible_marks_are_one_aspect(tmp_path):
     [battery], page = report_case("invisible_marks.csv", tmp_path)
     assert (battery["aspect"], battery["mentions"], battery["spellings"]) == ("battery", "6", "battery")
-    assert json.dumps(page, ensure_ascii=False).isascii()
+    assert json.dumps(page | {"texts": None}, ensure_ascii=False).isascii()
 
 
 def test_accents_that_are_stored_apart_are_composed():

@@ -2,7 +2,7 @@ from datetime import date
 
 import pandas as pd
 import pytest
-from reviews import predicted, report_case
+from reviews import period_sizes, predicted, report_case
 
 import absc
 from absc.reporting.dates import read_dates
@@ -92,9 +92,9 @@ def test_relative_dates_are_counted_and_left_out_unless_the_day_of_the_export_is
     flags = ["--date_column", "when", "--export_date", "2024-06-15"]
     _, page = report_case("relative_dates.csv", tmp_path, *flags)
     assert (page["trends"]["periods"], page["notes"]) == (["2022", "2023", "2024"], [])
-    assert page["trends"]["series"][0]["reviews"] == [1, 0, 2]
+    assert period_sizes(page) == [1, 0, 2]
     _, page = report_case("relative_dates.csv", tmp_path, *flags, "--period", "month")
-    assert (page["trends"]["periods"], page["trends"]["series"][0]["reviews"]) == (["2024-05"], [2])
+    assert (page["trends"]["periods"], period_sizes(page)) == (["2024-05"], [2])
     assert page["notes"][0].endswith("too vague or far from the others: 1.")
 
 
@@ -108,9 +108,9 @@ def test_a_date_with_no_year_among_whole_ones_is_left_out_alone():
 
     assert count() == {"(all)": 4, "2024-01": 1, "2024-03": 1, "(no date)": 2}
     assert count(export_date=date(2024, 4, 1))["2024-02"] == 1
-    with pytest.raises(ValueError, match="--export_date '1/4/24' is no day"):
+    with pytest.raises(ValueError, match="`export_date='1/4/24'` is no day"):
         count(export_date="1/4/24")
-    with pytest.raises(ValueError, match="--export_date needs the reviews' dates"):
+    with pytest.raises(ValueError, match="`export_date` needs the reviews' dates"):
         absc.report(frame, export_date="2024-04-01")
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import CASES, ROOT, assert_refused, run_cli, write_jsonl
 from openpyxl import load_workbook
-from reviews import predicted, read_page, report
+from reviews import group_sizes, predicted, read_page, report
 
 import absc
 
@@ -55,7 +55,7 @@ def test_a_column_that_the_user_added_is_no_result(added):
 def test_an_added_topic_groups_the_reviews(tmp_path):
     report(CASES / "topic_added_after.csv", tmp_path, "--group_by", "Topic")
     page = read_page(tmp_path)
-    assert ({row["name"]: row["reviews"] for row in page["groups"][0]["rows"]}, page["notes"]) == (
+    assert (group_sizes(page), page["notes"]) == (
         {"0": 2, "-1": 1},
         [],
     )
@@ -167,7 +167,7 @@ def test_each_column_flag_takes_a_dotted_path(tagger, tmp_path):
     absc.report(source, tmp_path / "report.html", period="month", **{k: f"attributes.{v}" for k, v in paths.items()})
     page = read_page(tmp_path)
     assert (page["stars"], page["trends"]["periods"]) == (3, ["2024-03", "2024-04"])
-    assert [row["name"] for row in page["groups"][0]["rows"]] == ["GBR"]
+    assert page["groups"][0]["names"] == ["GBR"]
     result = run_cli("report", source, "--output_file", tmp_path / "a.html", "--group_by", "attributes.land")
     assert_refused(result, "no column 'attributes.land'", "--group_by", "attributes.territory")
 

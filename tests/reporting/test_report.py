@@ -1,12 +1,10 @@
 """`absc report` and `absc.report`: what they read, and their table."""
 
-import json
-
 import pandas as pd
 import pytest
 from datasets import Dataset
 from helpers import ROOT, TAGGED, assert_refused, run_cli, write_jsonl
-from reviews import MARKUP, PREDICTIONS, SCORES, predicted, read_page, report
+from reviews import MARKUP, PREDICTIONS, SCORES, group_sizes, predicted, read_page, report
 
 import absc
 from absc.data.writers import WRITERS
@@ -119,22 +117,15 @@ def test_a_spreadsheets_changes_and_a_typed_label_leave_the_report_as_it_is(tmp_
     assert {row["aspect"] for row in tables[0]} == {"battery", "24/7", "007"}
 
 
-def test_the_page_has_the_largest_groups_and_fits_its_size(tmp_path, monkeypatch):
+def test_the_page_has_the_largest_groups(tmp_path):
     rows = [PREDICTIONS[0] | {"product": f"shop {n}", "input_row": n} for n in (*range(300), 299)]
     rows += [PREDICTIONS[0] | {"Said": f"w{n:06}", "aspect": f"w{n:06}", "start": 0, "end": 7} for n in range(200)]
     source = write_jsonl(tmp_path / "in.jsonl", rows)
     assert len({row["product"] for row in report(source, tmp_path, "--group_by", "product")}) == 302
     page = read_page(tmp_path)
-    sizes = {view["name"]: sum(sum(line["mentions"]) for line in view["lines"]) for view in page["views"]}
-    assert (len(sizes), sizes["All"], sizes["Phone 10"], sizes["(other)"]) == (102, 501, 200, 202)
+    sizes = group_sizes(page)
+    assert (len(sizes), sizes.total(), sizes["Phone 10"], sizes["(other)"]) == (101, 500, 200, 201)
     assert "100 largest of 301 groups" in page["notes"][0]
-
-    monkeypatch.setattr("absc.reporting.page.PAGE_BYTES", 60_000)
-    report(source, tmp_path, "--group_by", "product")
-    page = read_page(tmp_path)
-    assert len(json.dumps([page["views"], page["topics"]], separators=(",", ":"))) < 60_000
-    assert (page["reviews"], page["topics"][0]["name"]) == (500, "battery")
-    assert "most mentioned aspects" in page["notes"][1]
 
 
 def test_stored_predictions_with_opinions_and_topics_still_open(tmp_path):
@@ -242,14 +233,6 @@ def test_a_bare_negation_gets_the_word_that_it_negates():
     assert (implicit.words, *implicit.opinions) == ("doesn't even sync",) * 2
     about_app = complete_negations(Mention(0, "negative", text, 30, 33, opinions=("not", "help", "never")))
     assert (about_app.words, about_app.opinions) == ("app", ("not a help", "help"))
-
-
-def test_the_first_sentences_show_the_common_phrases_at_their_surest(tmp_path):
-    opinions = [*(f"odd{n}" for n in range(30)), "crashes", "keeps crashing", "crashes"]
-    table = [predicted(n, [("app", "negative", words)])[0] for n, words in enumerate(opinions)]
-    table[31]["score"] = 0.99
-    report(write_jsonl(tmp_path / "in", table), tmp_path)
-    assert read_page(tmp_path)["complaints"][0]["sentences"][0][0] == ["", "app", " keeps crashing."]
 
 
 def test_joined_tables_with_the_same_texts_keep_their_groups():

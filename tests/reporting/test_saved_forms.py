@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 import pytest
 from helpers import TAGGED, run_cli
 from openpyxl import Workbook
-from reviews import read_page, report
+from reviews import period_sizes, read_page, report
 
 DAYS = [(1, 5), (1, 31), (2, 3), (2, 29), (3, 12), (3, 13), (4, 1), (4, 30), (5, 6), (6, 5)]
 HEADER = ["shop", "date", "stars", "review"]
@@ -65,11 +65,11 @@ def predict(model, folder, form):
 
 
 def sum_up(predictions, folder):
-    """The table and the page, less the file's name and the spelling of the classes, and whether it names the scale."""
+    """The table and the page, less the names of the file and its text column, and whether it names the scale."""
     flags = ["--group_by", "shop", "--date_column", "date", "--period", "month", "--rating_column", "stars"]
     table = [list(row.values()) for row in report(predictions, folder, *flags)]
     page = read_page(folder)
-    return table, page | {"source": None, "scale": None, "classes": [name.lower() for name in page["classes"]]}
+    return table, page | {"source": None, "scale": None, "textColumns": None}
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +80,13 @@ def plain(tagger, tmp_path_factory):
 
 
 def test_the_plain_file_has_the_right_figures(plain):
-    _, (_, page) = plain
+    predictions, (_, page) = plain
     assert (page["reviews"], page["stars"], page["notes"]) == (10, 3.05, [])
     assert page["trends"]["periods"] == [f"2024-0{month}" for month in range(1, 7)]
-    assert page["trends"]["series"][0]["reviews"] == [2, 2, 2, 2, 1, 1]
-    stars = {line["name"]: line["stars"] for line in page["complaints"]}
-    assert (stars["wait"], stars["battery life"]) == (1.5, 1.5)
+    assert period_sizes(page) == [2, 2, 2, 2, 1, 1]
+    rows = csv.DictReader((predictions.parent / "report.table.csv").read_text("utf-8-sig").splitlines())
+    stars = {row["aspect"]: row["complaint_stars"] for row in rows if row["shop"] == row["date"] == "(all)"}
+    assert (stars["wait"], stars["battery life"]) == ("1.5", "1.5")
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -1,49 +1,112 @@
-// A table for each column of --group_by.
+// For each column of --group_by: its findings, a line for each group, and each theme's share in each group.
 
+const FINDINGS_AT_FIRST = 4;
 const GROUPS_AT_FIRST = 12;
-const MARKS = { complaints: "\u25b2", talk: "\u25b3" };
+const GROUPS_SIDE_BY_SIDE = 8;
+const THEMES_COMPARED = { complaint: 12, praise: 6, request: 4 }; // with any other in which a group differs
+const VERDICT_MARKS = { more: "\u25b2", less: "\u25bc", "talked more": "\u25b3", "talked less": "\u25bd" };
+const VERDICT_WORDS = {
+  more: "more than in the other groups",
+  less: "less than in the other groups",
+  "talked more": "more than in the other groups, but both complaints and praise are, so the subject may just come up more",
+  "talked less": "less than in the other groups, but both complaints and praise are, so the subject may just come up less",
+  same: "within chance of the other groups",
+  untested: "too few reviews to compare",
+};
 
-// A cell is the darker the larger its share. Thin ones stay pale.
-function drawCell(count, row, darkest, standsOut) {
-  const share = count / row.reviews;
-  const text = isThin(row.reviews) ? `${count} of ${row.reviews}` : percent(share);
-  const cell = make("td", { title: describeShare(count, row.reviews), className: standsOut === "complaints" ? "stands-out" : "" }, standsOut ? `${MARKS[standsOut]} ${text}` : text);
-  if (!isThin(row.reviews)) cell.style.background = `rgb(194 65 12 / ${(0.4 * share) / darkest})`;
-  return cell;
+// Return null under a filter, as the groups were compared on all their reviews.
+function verdictOf(scope, { kind, topic }, column, group) {
+  if (!scope.isAtMost(inGroup(column, group))) return null;
+  return data.groups[column].verdicts[kind]?.[topic]?.[group] ?? "untested";
 }
 
-function drawGroups({ column, verdict, topics, rows }) {
-  const solid = rows.filter((row) => !isThin(row.reviews));
-  const darkest = Math.max(0.01, ...solid.flatMap((row) => row.counts.map((count) => count / row.reviews)));
-  const full = Math.max(0.01, ...(solid.length ? solid : rows).map((row) => row.mean + row.margin));
-  const lines = rows.map((row, index) => {
-    const range = [Math.max(row.mean - row.margin, 0), row.mean + row.margin];
-    const title = `likely ${range.map((end) => end.toFixed(2)).join(" to ")}`;
-    const mean = span("share", span("figure", row.mean.toFixed(2)), drawBar("complaints", row.mean, range, full));
-    return make(
-      "tr",
-      { className: isThin(row.reviews) ? "thin" : "", hidden: index >= GROUPS_AT_FIRST },
-      make("th", { scope: "row" }, make("bdi", {}, row.name)),
-      make("td", {}, number(row.reviews)),
-      make("td", { title, className: "mean" }, mean),
-      make("td", { title: describeShare(row.complaining, row.reviews) }, percent(row.complaining / row.reviews)),
-      data.stars === null ? null : make("td", {}, row.stars?.toFixed(1) ?? ""),
-      ...row.counts.map((count, topic) => drawCell(count, row, darkest, row.standsOut[topic])),
-    );
-  });
-  const headings = [column, "Reviews", "Complaints per review", "With a complaint", ...(data.stars === null ? [] : ["Stars"])];
-  const table = drawTable(`By ${column}`, [...headings, ...topics.map(nameOf)], lines);
-  const more = make("button", { className: "link on-screen", hidden: rows.length <= GROUPS_AT_FIRST }, `Show all ${rows.length}`);
-  more.onclick = () => {
-    for (const line of lines) line.hidden = false;
-    table.focus();
-    more.remove();
+// Return the groups with the `most` that matter first: those in `named`, and then the largest. Both parts keep their order.
+function withMainFirst(groups, sizes, named, most) {
+  const main = new Set([...groups].sort((a, b) => named.has(b) - named.has(a) || sizes[b] - sizes[a]).slice(0, most));
+  return [...groups].sort((a, b) => main.has(b) - main.has(a));
+}
+
+// Each topic counts once in a review, and a review whose complaints have no theme counts as one, as in tally.py.
+function countComplaints(scope) {
+  const counts = new Array(data.reviews).fill(0);
+  for (const { topic } of scope.ranked("complaint")) for (const review of scope.reviewsOf({ kind: "complaint", topic })) counts[review]++;
+  for (const review of scope.reviewsOf({ kind: "complaint" })) counts[review] ||= 1;
+  return counts;
+}
+
+function drawGroupTotals(scope, column, groups, sizes) {
+  const { column: name, names } = data.groups[column];
+  const kinds = kindsInReport();
+  const counts = kinds.map((kind) => countBy(scope.reviewsOf({ kind }), store.reviews.group[column], names.length));
+  const complaints = countComplaints(scope);
+  const drawGroup = (group) => {
+    const within = { groups: inGroup(column, group) };
+    const reviews = scope.reviewsOf(within);
+    const mean = make("td", {}, opener({ kind: "complaint", ...within }, {}, (sum(reviews.map((review) => complaints[review])) / reviews.length).toFixed(2)));
+    const stars = data.stars !== null && make("td", {}, opener(within, {}, meanStars(reviews)?.toFixed(1) ?? "\u2013"));
+    const shares = kinds.map((kind, index) => drawShareCell({ kind, ...within }, counts[index][group], sizes[group]));
+    return drawRow(isolated(names[group]), make("td", {}, opener(within, {}, number(sizes[group]))), stars, mean, shares);
   };
-  const key = [
-    "Under a topic stands the share of the group's reviews that complain of it. Longer reviews tend to hold more complaints.",
-    rows.some((row) => row.standsOut.includes("complaints")) ? ` ${MARKS.complaints} is more than in the other groups, beyond chance.` : "",
-    rows.some((row) => row.standsOut.includes("talk")) ? ` ${MARKS.talk} is more complaints but also more praise, so the group may only talk of it more.` : "",
-    solid.length < rows.length ? ` Hatched groups have under ${data.thin} reviews, too few to rely on.` : "",
-  ];
-  return make("section", { className: "groups" }, make("h2", {}, `By ${isolated(column)}`), make("p", {}, verdict), table, more, quiet(...key));
+  const headings = { complaint: "With a complaint", praise: "With praise", request: "With a request" };
+  const table = drawTable(`By ${name}`, [name, "Reviews", data.stars !== null && "Mean stars", "Complaints per review", ...kinds.map((kind) => headings[kind])], []);
+  table.classList.add("totals");
+  return [table, drawInSteps(table.querySelector("tbody"), groups, drawGroup, { first: GROUPS_AT_FIRST, noun: "group" })];
+}
+
+function drawComparison(scope, column, groups, sizes) {
+  const { column: name, names } = data.groups[column];
+  const drawLine = (selection) => {
+    const counts = countBy(scope.reviewsOf(selection), store.reviews.group[column], names.length);
+    const cells = groups.map((group) => {
+      const verdict = verdictOf(scope, selection, column, group);
+      const mark = verdict in VERDICT_MARKS && make("span", { className: "verdict", role: "img", ariaLabel: VERDICT_WORDS[verdict] }, VERDICT_MARKS[verdict]);
+      const cell = drawShareCell({ ...selection, groups: inGroup(column, group) }, counts[group], sizes[group], mark);
+      if (verdict) cell.dataset.verdict = verdict;
+      return cell;
+    });
+    return drawRow(nameOf(selection.topic), cells);
+  };
+  const bodies = kindsInReport().flatMap((kind) => {
+    const differs = (topic) => groups.some((group) => verdictOf(scope, { kind, topic }, column, group) in VERDICT_MARKS);
+    const lines = scope.ranked(kind).filter(({ topic }, place) => place < THEMES_COMPARED[kind] || differs(topic));
+    const heading = make("tr", { className: `kind ${kind}` }, make("th", { scope: "rowgroup", colSpan: groups.length + 1 }, span("", KIND_NAMES[kind])));
+    return lines.length ? [[heading, ...lines.map(({ topic }) => drawLine({ kind, topic }))]] : [];
+  });
+  const table = drawTable(`Each ${NOUN} by ${name}`, ["Share of the group's reviews", ...groups.map((group) => isolated(names[group]))], ...bodies);
+  table.classList.add("comparison");
+  return table;
+}
+
+function describeVerdicts(scope, column, group) {
+  if (!scope.isAtMost(inGroup(column, group))) return "The groups were compared on all their reviews, so the verdicts do not show under this filter.";
+  const { more, less } = VERDICT_MARKS;
+  const hasTalk = Object.values(data.groups[column].verdicts).some((topics) => Object.values(topics).flat().some((verdict) => verdict.startsWith("talked")));
+  return [
+    `${more} is more than in the other groups and ${less} is less, beyond chance.`,
+    hasTalk ? "A mark is hollow where complaints and praise go the same way, so the subject may just come up more or less." : "",
+    "A plain figure is within chance of the other groups, and one in italics has too few reviews to compare.",
+  ].join(" ");
+}
+
+function drawGrouping(scope, { column: name, names, order, findings }, column) {
+  const sizes = countBy(scope.reviews, store.reviews.group[column], names.length);
+  const groups = order.filter((group) => sizes[group]);
+  const named = new Set(findings.map(({ selection }) => selection?.groups[column]));
+  const compared = withMainFirst(groups, sizes, named, GROUPS_SIDE_BY_SIDE);
+  const starts = compared.map((_, place) => place).filter((place) => place % GROUPS_SIDE_BY_SIDE === 0);
+  const comparisons = make("div", {});
+  const drawFrom = (start) => drawComparison(scope, column, compared.slice(start, start + GROUPS_SIDE_BY_SIDE), sizes);
+  const labels = {
+    more: () => `Compare all ${groups.length} groups`,
+    cut: (drawn) => `These are ${drawn * GROUPS_SIDE_BY_SIDE} of the ${groups.length} groups.`,
+  };
+  const more = drawInSteps(comparisons, starts, drawFrom, { first: 1, labels });
+  return make(
+    "section",
+    { className: "grouping" },
+    make("h2", {}, `By ${isolated(name)}`),
+    drawFindingList(scope, findings, FINDINGS_AT_FIRST),
+    drawGroupTotals(scope, column, withMainFirst(groups, sizes, named, GROUPS_AT_FIRST), sizes),
+    scope.lines.length > 0 && [comparisons, more, note(describeVerdicts(scope, column, groups[0]))],
+  );
 }

@@ -1,37 +1,102 @@
-// Draws the page.
+// The filters at the top, and the page that follows from the address.
+
+const TYPING_PAUSE = 250; // milliseconds
+let drawn = { address: null, scope: null };
 
 function describeSource() {
-  const periods = data.trends?.periods ?? [];
-  const dates = periods.length ? `, ${[...new Set([periods[0], periods.at(-1)])].join(" to ")}` : "";
-  const scale = data.scale === null ? "" : ` of ${data.scale}`;
-  const stars = data.stars === null ? "" : `, with ${data.stars.toFixed(1)}${scale} stars on average`;
+  const dates = periodNames.length ? `, ${[...new Set([periodNames[0], periodNames.at(-1)])].join(" to ")}` : "";
+  const stars = data.stars === null ? "" : `, with ${describeStars(meanStars(store.everyReview))} on average`;
   return `${counted(data.reviews, "review")} in ${isolated(data.source)}${dates}${stars}.`;
 }
 
-// Paper cannot be opened, so it gets the main sentences and every group.
-function setUpPrinting() {
-  let [opened, shown] = [[], []];
-  window.onbeforeprint = () => {
-    opened = [...document.querySelectorAll(".entry:not([open])")];
-    shown = [...document.querySelectorAll("tr[hidden]")];
-    for (const entry of opened) entry.fill();
-    for (const entry of opened) entry.open = true;
-    for (const row of shown) row.hidden = false;
+function describeScope({ filter, terms, searched, size, isFiltered }) {
+  if (!isFiltered) return "";
+  const sentences = [`Filtered to ${describeCount(size, data.reviews)}, ${describeFilter(filter).join(", ")}.`];
+  const unsearched = terms.length ? narrow(store.everyReview, filter).length - searched.length : 0;
+  if (unsearched) sentences.push(`The search covers the ${counted(searched.length, "review")} whose text fits into this page, and not the other ${number(unsearched)}.`);
+  if (size && isThin(size)) sentences.push("Shares of so few are not reliable.");
+  return sentences.join(" ");
+}
+
+function drawNoReviews({ terms }) {
+  return make("p", { className: "empty" }, terms.length ? "The search takes whole words, and a review must have all of them. Try fewer words, or another form, such as the plural." : "Try another group or period.");
+}
+
+function drawReport(scope) {
+  const status = describeScope(scope);
+  byId("status").textContent = status;
+  document.documentElement.style.setProperty("--filter", `"${CSS.escape(status)}"`); // heads each printed page
+  const links = [scope.size > 0 && readLink({}, scope.size), scope.isFiltered && make("a", { href: "#", className: "on-screen" }, "Clear the filter")];
+  byId("scope-links").replaceChildren(...links.filter(Boolean));
+  byId("filters").classList.toggle("active", scope.isFiltered);
+  const drawGroups = () => data.groups.map((grouping, column) => drawGrouping(scope, grouping, column));
+  const parts = scope.size ? [drawMatches, drawFindings, drawComplaints, drawRequestsAndPraise, drawGroups, drawTrends, drawAllThemes] : [drawNoReviews];
+  byId("report").replaceChildren(...parts.flatMap((draw) => draw(scope)).filter(Boolean));
+}
+
+// Opening and closing reviews leaves the page below as it is, with its place, its focus and its unfolded lists.
+function show() {
+  if (drawn.address !== changedAddress()) {
+    const focused = document.activeElement;
+    drawn = { address: changedAddress(), scope: new Scope(readFilter()) };
+    drawReport(drawn.scope);
+    for (const menu of byId("controls").querySelectorAll("select")) menu.selectedIndex = Math.max([...menu.options].findIndex(({ value }) => value === address.get(menu.name)), 0);
+    if (byId("search").value.trim() !== drawn.scope.filter.search) byId("search").value = drawn.scope.filter.search;
+    if (!focused.isConnected) (document.getElementsByName(focused.name)[0] ?? byId("filters")).focus({ preventScroll: true });
+  }
+  showPanel(drawn.scope, readSelection());
+}
+
+// All that is typed in one go is one step for Back.
+function setUpSearch() {
+  const search = byId("search");
+  let [timer, typed] = [null, null];
+  const apply = () => {
+    clearTimeout(timer);
+    if (search.value.trim() === readFilter().search) return;
+    goTo(changedAddress({ search: search.value.trim() }), { replace: typed === `${address}` });
+    typed = `${address}`;
   };
-  window.onafterprint = () => {
-    for (const entry of opened) entry.open = false;
-    for (const row of shown) row.hidden = true;
+  search.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(apply, TYPING_PAUSE);
+  };
+  search.onchange = () => {
+    apply();
+    typed = null;
   };
 }
 
-document.title += `: ${data.source}`;
-byId("summary").textContent = describeSource();
-byId("notes").textContent = data.notes.join(" ");
-byId("findings").append(...data.findings.map((text) => make("li", {}, text)));
-byId("stars-note").hidden = data.stars === null;
-drawMain("complaints", data.negative);
-drawMain("praise", data.positive);
-byId("groups").append(...data.groups.map(drawGroups));
-if (data.trends?.periods.length > 1) setUpTrends();
-setUpTopics();
-setUpPrinting();
+// Choosing a start after the end, or an end before the start, moves the other with it.
+function drawPeriodMenus() {
+  const periods = periodNames.map((name) => [name, name]);
+  const labels = [drawMenu("From", "from", [["", "The start"], ...periods]), drawMenu("To", "to", [["", "The end"], ...periods])];
+  const [from, to] = labels.map((label) => label.control);
+  from.onchange = to.onchange = ({ target }) => {
+    if (to.selectedIndex && from.selectedIndex > to.selectedIndex) from.value = to.value = target.value;
+    goTo(changedAddress({ from: from.value, to: to.value }));
+  };
+  return labels;
+}
+
+function setUpFilters() {
+  const groupMenus = data.groups.map(({ column, names }, index) => drawMenu(column, groupKey(index), [["", "All"], ...names.map((name) => [name, name])]));
+  byId("controls").append(...groupMenus, ...(periodNames.length > 1 ? drawPeriodMenus() : []));
+  Object.assign(byId("filters"), { hidden: false, tabIndex: -1 });
+  setUpSearch();
+}
+
+async function start() {
+  document.title += `: ${data.source}`;
+  await loadStore();
+  byId("summary").replaceChildren(describeSource(), span("on-screen", " Each figure opens its reviews."));
+  byId("notes").append(...data.notes.map((text) => make("li", {}, text)));
+  document.querySelector("footer").hidden = false;
+  setUpFilters();
+  setUpPanel();
+  followLinks();
+  show();
+  document.querySelector("main").ariaBusy = "false";
+}
+
+start();

@@ -1,116 +1,213 @@
-// The list of changes, and a line chart for each complaint.
+// The changes over time, and a line chart for each complaint.
 
-const CHART = { width: 300, height: 150, left: 36, right: 8, top: 8, bottom: 22 };
-const COLOURS = ["#c2410c", "#1d6fb8", "#15803d", "#7e57a6", "#a16207", "#56616d"];
-const DASHES = ["none", "7 2", "2 2", "9 2 2 2", "4 4", "1 3"];
-const MIX = { colour: "#56616d", dash: "4 3" };
-const TOPS = [0.01, 0.02, 0.04, 0.06, 0.1, 0.16, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1];
-const MOST_POINTS = 60; // that are drawn as dots
+const CHART = { width: 340, height: 170, left: 36, right: 14, top: 22, bottom: 22 };
+const CHARTS = 9; // unless more complaints changed
+const CHARTED_COMPLAINTS = 5; // the fewest reviews of a theme that gets a chart
+const CHARTED_GROUPS = 5;
+const CHANGES_NAMED = 2;
+const CHARACTER_WIDTH = 7;
+const MOST_DOTS = 60;
+const MOST_LABELS = 8; // with more points, only the first, the highest and the last have their value beside them
+const HEADROOM = 1.2; // above the highest point, for its value and its interval
+const SCALE_TOPS = [0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.2, 0.24, 0.3, 0.4, 0.5, 0.6, 0.8, 1];
 
 function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
+  element.append(...children.flat());
   return element;
 }
 
-const styleOf = (index) => ({ colour: COLOURS[index], dash: DASHES[index] });
-const stroke = ({ colour, dash }) => ({ fill: "none", stroke: colour, "stroke-dasharray": dash, "stroke-width": 1.6 });
-
-// A line breaks at a period that has no review, and is faint where it touches a thin one.
-function drawSeries({ name, counts, reviews }, style, x, y) {
-  const [solid, faint, dots] = [[], [], []];
-  for (const [period, total] of reviews.entries()) {
-    if (!total) continue;
-    const [cx, cy] = [x(period), y(counts[period] / total)];
-    const before = reviews[period - 1];
-    if (before) (isThin(before) || isThin(total) ? faint : solid).push(`M${x(period - 1)},${y(counts[period - 1] / before)}L${cx},${cy}`);
-    if (style === MIX || (reviews.length > MOST_POINTS && (before || reviews[period + 1]))) continue;
-    const title = shape("title", {}, `${isolated(name)}, ${data.trends.periods[period]}: ${describeShare(counts[period], total)}`);
-    const look = isThin(total) ? { class: "thin-point", fill: "#fff", stroke: style.colour } : { fill: style.colour };
-    dots.push(shape("circle", { cx, cy, r: 2.4, ...look }, title));
-  }
-  return [shape("path", { d: solid.join(""), ...stroke(style) }), shape("path", { d: faint.join(""), opacity: 0.35, ...stroke(style) }), ...dots];
+// A series has a point for each period that has reviews.
+function countSeries(scope, { name, groups }, topic) {
+  const selection = { kind: "complaint", topic, groups };
+  const [counts, totals] = [selection, { groups }].map((some) => countBy(scope.reviewsOf(some), store.reviews.period, periodNames.length));
+  const points = totals.map((total, period) => ({ period, total, count: counts[period], share: counts[period] / total }));
+  return { name, selection, points: points.filter((point) => point.total) };
 }
 
-function drawBand({ counts, reviews }, x, y) {
-  const edges = reviews.map((total, period) => total && interval(counts[period], total).map((end) => `${x(period)},${y(end)}`));
-  const parts = edges.map((now, period) => (now && edges[period - 1] ? `M${edges[period - 1].join("L")}L${now[1]}L${now[0]}Z` : ""));
-  return shape("path", { d: parts.join(""), fill: COLOURS[0], opacity: 0.13 });
-}
-
-function drawAxes(top, x, y) {
-  const { periods } = data.trends;
-  const grid = [0, top / 2, top].flatMap((share) => [
-    shape("path", { d: `M${CHART.left},${y(share)}H${CHART.width - CHART.right}`, stroke: "#d5dae0" }),
-    shape("text", { x: CHART.left - 5, y: y(share) + 4, "text-anchor": "end" }, `${+(100 * share).toFixed(1)}%`),
-  ]);
-  const last = periods.length - 1;
-  const ticks = [[0, "start"], ...(last > 3 ? [[Math.round(last / 2), "middle"]] : []), [last, "end"]];
-  const marks = shape("path", { d: ticks.map(([period]) => `M${x(period)},${y(0)}v5`).join(""), stroke: "#56616d" });
-  return [...grid, marks, ...ticks.map(([period, anchor]) => shape("text", { x: x(period), y: CHART.height - 5, "text-anchor": anchor }, periods[period]))];
-}
-
-function drawFigures(title, lines) {
-  const rows = data.trends.periods.map((name, period) => {
-    const cells = lines.map(({ counts, reviews }) =>
-      make("td", { className: isThin(reviews[period]) ? "thin" : "" }, `${number(counts[period])} of ${number(reviews[period])}`),
-    );
-    return make("tr", {}, make("th", { scope: "row" }, name), ...cells);
-  });
-  return [drawTable(title, [data.trends.period, ...lines.map((line) => line.name)], rows)];
-}
-
-// The scale holds every point. The interval of a thin period among others may run beyond it.
-function drawChart(chart, chosen) {
-  const { series, periods } = data.trends;
-  const lines = chosen.map((index) => ({ ...series[index], counts: chart.counts[index] }));
-  const isAll = lines[0].column === null;
-  const points = lines.flatMap(({ counts, reviews }) => reviews.flatMap((total, period) => (total ? [[counts[period], total]] : [])));
-  const allThin = points.every(([, total]) => isThin(total));
-  const highs = points.map(([count, total]) => (isAll && (allThin || !isThin(total)) ? interval(count, total)[1] : count / total));
-  const top = TOPS.find((share) => share >= Math.max(...highs)) ?? 1;
-  const x = (period) => +(CHART.left + ((CHART.width - CHART.left - CHART.right) * period) / (periods.length - 1)).toFixed(1);
+// The periods with enough reviews set the scale, or else one complaint in a period of two would flatten all the others.
+function scaleChart(series, [first, last]) {
+  const points = series.flatMap((line) => line.points);
+  const solid = points.filter((point) => !isThin(point.total));
+  const scaling = solid.some((point) => point.count) ? solid : points;
+  const highest = HEADROOM * largest(scaling.map((point) => point.share));
+  const top = SCALE_TOPS.find((share) => share >= highest) ?? 1;
+  const step = (CHART.width - CHART.left - CHART.right) / (last - first + 1);
+  const x = (period) => +(CHART.left + step * (period - first + 0.5)).toFixed(1);
   const y = (share) => +(CHART.top + (CHART.height - CHART.top - CHART.bottom) * (1 - Math.min(share / top, 1))).toFixed(1);
+  return { first, last, top, step, x, y };
+}
+
+function drawAxes({ first, last, top, x, y }) {
+  const grid = [0, top / 2, top].flatMap((share) => [
+    shape("path", { class: "grid", d: `M${CHART.left},${y(share)}H${CHART.width - CHART.right}` }),
+    shape("text", { class: "axis share", x: CHART.left - 6, y: y(share) + 4 }, `${+(100 * share).toFixed(1)}%`),
+  ]);
+  const ticks = [...new Set([first, ...(last - first > 3 ? [Math.round((first + last) / 2)] : []), last])].flatMap((period) => {
+    const margin = (CHARACTER_WIDTH * periodNames[period].length) / 2;
+    const middle = Math.min(Math.max(x(period), margin), CHART.width - margin);
+    return [shape("path", { class: "tick", d: `M${x(period)},${y(0)}v4` }), shape("text", { class: "axis", x: middle, y: CHART.height - 4 }, periodNames[period])];
+  });
+  return [...grid, ...ticks];
+}
+
+function describeChange({ direction, isLasting, periods: [first, last] }) {
+  const verb = isLasting ? direction : { rose: "peaked", fell: "dipped" }[direction];
+  return `${verb} ${first === last ? "in" : "from"} ${periodNames[first]}`;
+}
+
+// The changed periods are shaded. The label names the last changes, and stands over the start of those if it fits there.
+function drawChanges(changes, { step, x, y }) {
+  if (!changes.length) return [];
+  const ordered = [...changes].sort((a, b) => a.periods[0] - b.periods[0]);
+  const leftOf = (change) => x(change.periods[0]) - step / 2;
+  const areas = ordered.flatMap((change) => [
+    shape("rect", { x: leftOf(change), y: 15, width: step * (change.periods[1] - change.periods[0] + 1), height: y(0) - 15 }),
+    shape("path", { d: `M${leftOf(change)},15V${y(0)}` }),
+  ]);
+  const named = ordered.slice(-CHANGES_NAMED);
+  const label = named.map(describeChange).join(", ");
+  const left = Math.max(Math.min(leftOf(named[0]), CHART.width - CHARACTER_WIDTH * label.length), 0);
+  return shape("g", { class: "change" }, areas, shape("text", { x: left, y: 11 }, label));
+}
+
+// A line breaks at a period that has no review, and is faint where it touches one with few.
+function drawLine({ points }, { x, y }, hasBand) {
+  const steps = points.slice(1).map((point, index) => [points[index], point]).filter(([a, b]) => b.period === a.period + 1);
+  const isFaint = (pair) => pair.some((point) => isThin(point.total));
+  const solid = steps.filter((pair) => !isFaint(pair));
+  const path = (pairs) => pairs.map((pair) => `M${pair.map((point) => `${x(point.period)},${y(point.share)}`).join("L")}`).join("");
+  const edge = (point) => interval(point.count, point.total).map((end) => `${x(point.period)},${y(end)}`);
+  const band = hasBand ? solid.map(([a, b]) => `M${[...edge(a), ...edge(b).reverse()].join("L")}Z`).join("") : "";
+  return [shape("path", { class: "band", d: band }), shape("path", { class: "line faint", d: path(steps.filter(isFaint)) }), shape("path", { class: "line", d: path(solid) })];
+}
+
+function drawValues({ points }, { top, x, y }) {
+  const solid = points.filter((point) => !isThin(point.total));
+  const candidates = (solid.length ? solid : points).filter((point) => point.share <= top);
+  const highest = candidates.reduce((a, b) => (b.share > a.share ? b : a), candidates[0]);
+  const labelled = [];
+  for (const point of points.length > MOST_LABELS && highest ? [candidates.at(-1), highest, candidates[0]] : candidates) {
+    if (labelled.every((other) => Math.abs(x(other.period) - x(point.period)) > 30)) labelled.push(point);
+  }
+  return labelled.map((point) => shape("text", { class: "value", x: x(point.period), y: Math.max(y(point.share) - 7, CHART.top + 2) }, percent(point.share)));
+}
+
+// A point is a link to its reviews. One that lies above the scale is a triangle at the top.
+function drawPoints({ name, selection, points }, { top, step, x, y }, isAlone) {
+  return points.map(({ period, count, total, share }) => {
+    const [cx, cy] = [x(period), y(share)];
+    const dot = share > top ? shape("path", { class: "dot beyond", d: `M${cx},${cy - 4}l3.5,6h-7z` }) : shape("circle", { class: "dot", cx, cy, r: points.length > MOST_DOTS ? 1.2 : 2.6 });
+    const target = isAlone ? { y: CHART.top - 7, height: y(0) - CHART.top + 12 } : { y: cy - 6, height: 12 };
+    const value = `${isAlone ? "" : `${isolated(name)}, `}${periodNames[period]}: ${describeShare(count, total)}`;
+    const link = { href: addressOf({ ...selection, periods: [period, period] }), class: `point${isThin(total) ? " thin" : ""}`, tabindex: -1, "aria-label": value };
+    return shape("a", link, shape("rect", { class: "target", x: cx - step / 2, width: step, ...target }), dot);
+  });
+}
+
+// Tab stops once in a chart, and the arrow keys move between its points. `readout` shows the value of the point in hand.
+function connectPoints(picture, readout) {
+  const points = [...picture.querySelectorAll(".point")];
+  const read = (point) => (readout.textContent = point.getAttribute("aria-label"));
+  const choose = (chosen) => {
+    for (const point of points) point.setAttribute("tabindex", point === chosen ? 0 : -1);
+    read(chosen);
+  };
+  for (const [place, point] of points.entries()) {
+    point.onpointerenter = () => read(point);
+    point.onfocus = () => choose(point);
+    point.onkeydown = (event) => {
+      const next = points[{ ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: points.length - 1 }[event.key]];
+      if (!next || event.altKey) return;
+      event.preventDefault();
+      next.focus();
+    };
+  }
+  choose(points.findLast((point) => !point.classList.contains("thin")) ?? points.at(-1));
+}
+
+function drawFigures(title, series) {
+  const details = make("details", { className: "figures on-screen" }, make("summary", {}, "All values"));
+  const drawPeriod = (period) => {
+    const cells = series.map(({ selection, points }) => {
+      const { count, total } = points.find((point) => point.period === period) ?? {};
+      return make("td", {}, total > 0 && opener({ ...selection, periods: [period, period] }, {}, `${percent(count / total)} of ${number(total)}`));
+    });
+    return drawRow(periodNames[period], cells);
+  };
+  details.ontoggle = () => {
+    const periods = [...new Set(series.flatMap(({ points }) => points.map((point) => point.period)))].sort((a, b) => a - b);
+    if (details.children.length === 1) details.append(drawTable(title, [data.trends.period, ...series.map(({ name }) => isolated(name))], periods.map(drawPeriod)));
+  };
+  return details;
+}
+
+function drawChart(scope, { topic, groups, changes }, lines) {
+  const isGroups = groups.some((group, column) => group !== scope.filter.groups[column] && group !== NO_GROUP);
+  const series = (lines && !isGroups ? lines : [{ name: "Share of reviews", groups }]).map((line) => countSeries(scope, line, topic));
+  const isAlone = series.length === 1;
+  const scale = scaleChart(series, scope.filter.periods ?? [0, periodNames.length - 1]);
+  const title = [topic === null ? "Any complaint" : nameOf(topic), ...(isGroups ? describeFilter({ groups }) : [])].join(", ");
   const picture = shape(
     "svg",
-    { viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": `${chart.title}, by ${data.trends.period}` },
-    ...drawAxes(top, x, y),
-    ...(isAll ? [drawBand(lines[0], x, y)] : []),
-    ...(isAll && chart.expected ? drawSeries({ ...lines[0], counts: chart.expected }, MIX, x, y) : []),
-    ...lines.flatMap((line, index) => drawSeries(line, styleOf(index), x, y)),
+    { viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "group", "aria-label": `${title}, by ${data.trends.period}` },
+    drawChanges(changes, scale),
+    drawAxes(scale),
+    series.map((line, index) => shape("g", { class: `series series-${index}` }, drawLine(line, scale, isAlone), drawPoints(line, scale, isAlone))),
+    isAlone ? drawValues(series[0], scale) : [],
   );
-  const figures = drawDetails("figures on-screen", ["Figures"], () => drawFigures(chart.title, lines));
-  return make("figure", {}, make("figcaption", {}, chart.title), picture, figures);
+  const readout = make("p", { className: "readout on-screen" });
+  connectPoints(picture, readout);
+  return make("figure", {}, make("figcaption", {}, title), picture, readout, drawFigures(title, series));
 }
 
-function drawCharts() {
-  const { series, charts, period } = data.trends;
-  const column = data.groups[byId("trend-lines").selectedIndex - 1]?.column ?? null;
-  const chosen = series.flatMap((line, index) => (line.column === column ? [index] : []));
-  const key = (style, name) => span("key", shape("svg", { width: 26, height: 10 }, shape("path", { d: "M0,5H26", ...stroke(style) })), make("bdi", {}, name));
-  const hasThin = chosen.some((index) => series[index].reviews.some((total) => total && isThin(total)));
-  byId("trend-legend").replaceChildren(
-    ...chosen.map((index, place) => key(styleOf(place), column === null ? `Share of the ${period}'s reviews, with its 95% interval` : series[index].name)),
-    ...(column === null && data.groups.length ? [key(MIX, "What the mix of groups alone would give")] : []),
-    ...(hasThin ? [span("key", `Faint, with hollow points: under ${data.thin} reviews`)] : []),
-    span("key", "Each chart has its own scale"),
-  );
-  byId("charts").replaceChildren(...charts.map((chart) => drawChart(chart, chosen)));
+// The charts with a change come first, and a change within a group gets a chart of that group.
+function listCharts(scope) {
+  const charts = new Map();
+  const chartOf = (topic, groups) => {
+    const key = `${topic} ${groups}`;
+    if (!charts.has(key)) charts.set(key, { topic, groups, changes: [] });
+    return charts.get(key);
+  };
+  for (const change of data.trends.changes) if (scope.isAtMost(change.groups)) chartOf(change.topic, change.groups).changes.push(change);
+  const common = scope.ranked("complaint").filter((line) => line.complaint >= CHARTED_COMPLAINTS);
+  chartOf(null, scope.filter.groups);
+  for (const { topic } of common) if (charts.size < CHARTS) chartOf(topic, scope.filter.groups);
+  return [...charts.values()];
 }
 
-function setUpTrends() {
-  const { changes, fromMix, tested } = data.trends;
-  const columns = data.groups.map(({ column }) => isolated(column));
-  byId("trends").hidden = false;
-  byId("changes").append(...changes.map((text) => make("li", {}, text)), ...fromMix.map((text) => make("li", { className: "mix" }, `Not within the groups: ${text}`)));
-  byId("trend-method").textContent =
-    `Tested: any complaint, and the ${counted(tested, "topic")} with enough complaints, allowing for the number of tests. ` +
-    (columns.length
-      ? `The shares of a change are at the same mix of ${columns.join(" and ")}, so they may differ from the charts.`
-      : "No groups were given, so a change may come from a changing mix of products.");
-  byId("trend-lines").append(make("option", {}, "All reviews"), ...columns.map((column) => make("option", {}, `By ${column}`)));
-  byId("lines-label").hidden = !columns.length;
-  byId("trend-lines").oninput = drawCharts;
-  drawCharts();
+// Return a line for each of the largest groups of the column that the reader chose, or null for one line.
+function listGroupLines(scope, dated) {
+  const column = data.groups.findIndex((grouping) => grouping.column === address.get("lines"));
+  if (column < 0) return null;
+  const { names } = data.groups[column];
+  const sizes = countBy(dated, store.reviews.group[column], names.length);
+  const groups = withMainFirst([...names.keys()].filter((group) => sizes[group]), sizes, new Set(), CHARTED_GROUPS);
+  return groups.slice(0, CHARTED_GROUPS).map((group) => ({ name: names[group], groups: inGroup(column, group) }));
+}
+
+function drawTrends(scope) {
+  const dated = scope.reviewsOf({ periods: [0, periodNames.length - 1] });
+  if (periodNames.length < 2 || !dated.length) return false;
+  const lines = listGroupLines(scope, dated);
+  const charts = make("div", { className: "charts" });
+  const more = drawInSteps(charts, listCharts(scope), (chart) => drawChart(scope, chart, lines), { first: CHARTS, step: 30, noun: "chart" });
+  const choices = [["", "One line"], ...data.groups.map(({ column }) => [column, `By ${column}`])];
+  const key = ({ name }, index) => span("key", shape("svg", { class: `series series-${index}`, width: 26, height: 10 }, shape("path", { class: "line", d: "M0,5H26" })), isolated(name));
+  return section(
+    "trends",
+    "Trends",
+    drawFindingList(scope, data.trends.findings),
+    scope.isFiltered && note("Changes were tested among all reviews and within whole groups. Clear the filter to see all of them."),
+    data.groups.length > 0 && make("div", { className: "controls" }, drawMenu("Lines", "lines", choices)),
+    lines && make("p", { className: "note legend" }, lines.map(key)),
+    charts,
+    more,
+    note(
+      `Each chart shows the share of a ${data.trends.period}'s reviews that complain, on a scale of its own. `,
+      lines ? "" : "The band is the 95% interval. ",
+      `A hollow point has under ${data.minReviews} reviews, and a triangle is such a point above the scale.`,
+    ),
+  );
 }
