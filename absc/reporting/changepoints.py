@@ -27,7 +27,7 @@ MAX_ELEMENTS = 2_000_000  # in a (cells, ranges) array
 
 @dataclass
 class Series:
-    """Counts of reviews in cells, where a cell is one period of one stratum. The cells are sorted by stratum.
+    """Counts of reviews in cells, sorted by stratum and then by period. A cell is one period of one stratum.
 
     Args:
         hits: The reviews that complain, as (topics, cells), or as (cells,) for a single topic.
@@ -48,7 +48,10 @@ class Series:
         return Series(self.strata, self.periods, self.reviews, self.hits[rows])
 
     def unstratified(self) -> "Series":
-        return Series(np.zeros_like(self.strata), self.periods, self.reviews, self.hits)
+        order = self.periods.argsort()
+        periods, starts = np.unique(self.periods[order], return_index=True)
+        reviews, hits = (np.add.reduceat(counts[..., order], starts, axis=-1) for counts in (self.reviews, self.hits))
+        return Series(np.zeros_like(periods), periods, reviews, hits)
 
     @property
     def span(self) -> PeriodRange:
@@ -64,6 +67,8 @@ class Series:
         Both shares weigh the strata as Mantel and Haenszel do, so they have the same mix. The sizes are those of one
         table that holds as much information as the strata together. With a single stratum, all four are the plain ones.
         """
+        if len(self.strata) and self.strata[0] == self.strata[-1]:
+            return self.compare_in_one_stratum(firsts, lasts)
         if len(firsts) > 1 and len(firsts) * len(self.periods) > MAX_ELEMENTS:
             halves = map(self.compare, np.array_split(firsts, 2), np.array_split(lasts, 2))
             return TwoShares(*(np.concatenate(parts, axis=-1) for parts in zip(*halves, strict=True)))
@@ -80,6 +85,18 @@ class Series:
             self.hits @ (~is_inside * inside[stratum]) / weight,
             weight / np.maximum(mean_inside, 1e-6),
         )
+
+    def compare_in_one_stratum(self, firsts: Any, lasts: Any) -> TwoShares:
+        """Do the work of `compare` with cumulative sums, which is much faster."""
+        starts, stops = self.periods.searchsorted(firsts), self.periods.searchsorted(lasts, "right")
+
+        def inside_and_outside(counts: Any) -> tuple[Any, Any]:
+            sums = np.concatenate([np.zeros_like(counts[..., :1]), counts.cumsum(-1)], axis=-1)
+            inside = sums[..., stops] - sums[..., starts]
+            return inside, sums[..., -1:] - inside
+
+        (hits, other_hits), (size, other_size) = inside_and_outside(self.hits), inside_and_outside(self.reviews)
+        return TwoShares(hits / np.maximum(size, 1), size, other_hits / np.maximum(other_size, 1), other_size)
 
     def compare_steps(self, starts: Any) -> TwoShares:
         """Compare the periods from each start on with those before it."""

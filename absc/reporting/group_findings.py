@@ -17,18 +17,22 @@ DIFFERENCE_WORDS = {
 }
 
 
-def describe_ranking(ranking: Ranking) -> Finding:
+def describe_ranking(ranking: Ranking, lead: str) -> Finding:
     grouping = ranking.grouping
-    lead, names = f"By {isolated(grouping.column)}:", list(map(isolated, grouping.names))
+    names = list(map(isolated, grouping.names))
+
+    def without_worst(text: str) -> Finding:
+        return Finding("groups", f"{lead}{text}" if lead else text.capitalize())
+
     if len(names) == 1:
-        return Finding("groups", f"{lead} all reviews are in one group.")
+        return without_worst("all reviews are in one group.")
     if all(score.reviews < MIN_REVIEWS for score in ranking.scores):
-        return Finding("groups", f"{lead} no group has the {MIN_REVIEWS} reviews that it takes to compare them.")
+        return without_worst(f"no group has the {MIN_REVIEWS} reviews that it takes to compare them.")
     if not ranking.worst:
-        return Finding("groups", f"{lead} no group has more complaints per review than the rest, beyond chance.")
+        return without_worst("no group has more complaints per review than the rest, beyond chance.")
     worst, *close = ranking.worst
     text = (
-        f"{lead} {names[worst.group]} has the most complaints, {worst.mean:.2f} per review against "
+        f"{lead}{names[worst.group]} has the most complaints, {worst.mean:.2f} per review against "
         f"{ranking.mean_elsewhere:.2f} for the rest."
     )
     if close:
@@ -36,12 +40,12 @@ def describe_ranking(ranking: Ranking) -> Finding:
     return Finding("groups", text, Selection("complaint", group=(grouping.column, grouping.names[worst.group])))
 
 
-def describe_difference(difference: GroupDifference, grouping: Grouping) -> Finding:
+def describe_difference(difference: GroupDifference, grouping: Grouping, lead: str) -> Finding:
     group, kind, topic, share, share_elsewhere, is_talked_of = difference
     more, less = DIFFERENCE_WORDS[kind]
     others = isolated(grouping.names[1 - group]) if len(grouping.names) == 2 else "the rest"
     text = (
-        f"By {isolated(grouping.column)}: {isolated(grouping.names[group])} has {more if difference.is_more else less} "
+        f"{lead}{isolated(grouping.names[group])} has {more if difference.is_more else less} "
         f"{name_of(topic)}, in {percent(share)} of its reviews against {percent(share_elsewhere)} for {others}."
     )
     if is_talked_of:
@@ -51,13 +55,15 @@ def describe_difference(difference: GroupDifference, grouping: Grouping) -> Find
     return Finding("groups", text, Selection(kind, topic, (grouping.column, grouping.names[group])))
 
 
-def list_group_findings(ranking: Ranking, most: Mapping[Kind, int]) -> list[Finding]:
+def list_group_findings(ranking: Ranking, most: Mapping[Kind, int], *, names_column: bool) -> list[Finding]:
     """Name the worst group, and then the largest differences of each kind, with one for each topic."""
     largest: dict[tuple[Kind, ReportTopic], GroupDifference] = {}
     for difference in sorted(ranking.differences, key=lambda found: not found.is_more):  # "more" is the plainer telling
         largest.setdefault((difference.kind, difference.topic), difference)
     chosen = sorted(largest.values(), key=lambda found: -abs(found.share - found.share_elsewhere))
-    findings = [describe_ranking(ranking)]
+    lead = f"By {isolated(ranking.grouping.column)}: " if names_column else ""
+    findings = [describe_ranking(ranking, lead)]
     for kind, count in most.items():
-        findings += [describe_difference(found, ranking.grouping) for found in chosen if found.kind == kind][:count]
+        of_kind = [found for found in chosen if found.kind == kind]
+        findings += [describe_difference(found, ranking.grouping, lead) for found in of_kind[:count]]
     return findings

@@ -58,11 +58,12 @@ class Summary:
         """The findings that the page opens with."""
         findings = list_main_findings(self.tally)
         for ranking in self.rankings:
-            findings += list_group_findings(ranking, DIFFERENCES_IN_FINDINGS)
+            findings += list_group_findings(ranking, DIFFERENCES_IN_FINDINGS, names_column=True)
         return findings + (list_trend_findings(self.trends, is_brief=True) if self.trends else [])
 
     def group_findings(self, ranking: Ranking) -> list[Finding]:
-        return list_group_findings(ranking, DIFFERENCES_IN_SECTION)
+        """Return the longer list that stands under the column's heading."""
+        return list_group_findings(ranking, DIFFERENCES_IN_SECTION, names_column=False)
 
     @cached_property
     def trend_findings(self) -> list[Finding]:

@@ -7,6 +7,8 @@ from absc.reporting.timeline import PeriodRange, Timeline
 from absc.reporting.trends import Change, Trends
 from absc.reporting.wording import MAX_NAMED, list_names, name_complaints, name_group, name_of, percent, points
 
+MAX_USEFUL_RISE = 0.5  # a group in which only a larger rise would show is too small to give a figure for
+
 
 def name_period(timeline: Timeline, index: int) -> str:
     return f"the week of {timeline.names[index]}" if timeline.period == "week" else timeline.names[index]
@@ -69,9 +71,10 @@ def describe_sensitivity(trends: Trends) -> Finding:
     subject = f"complaints about {name_of(overall.topic)}" if overall.topic else "reviews with any complaint"
     text = f"For {subject}, a rise of under {points(overall.rise)} could have been missed"
     for _, group, rise in in_groups:
-        if group:
-            size = "any rise" if rise is None else f"one of under {points(rise)}"
-            text += f", and so could {size} {name_group(group)}, the smallest group tested"
+        if group and rise is not None and rise <= MAX_USEFUL_RISE:
+            text += f", and so could one of under {points(rise)} {name_group(group)}, the smallest group tested"
+        else:
+            text += ", and so could almost any within the smallest groups"
     return Finding("trends", f"{text}. A change near the first or last period must be larger still to show.")
 
 

@@ -12,6 +12,8 @@ MAX_NAMED = 3  # the most entries of a list that the findings spell out
 
 def percent(share: float) -> str:
     """Write a share with halves rounded up, as the page's scripts do."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
     if 0 < share < 0.0995:
         return f"{math.floor(share * 1000 + 0.5) / 10:.1f}%"
     return f"{math.floor(share * 100 + 0.5)}%"

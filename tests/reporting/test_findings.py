@@ -79,7 +79,7 @@ def test_the_json_has_the_figures_of_the_findings():
 
 
 def test_halves_round_up_as_on_the_page():
-    assert list(map(percent, (0, 1 / 16, 1 / 8, 0.0996, 1))) == ["0%", "6.3%", "13%", "10%", "100%"]
+    assert list(map(percent, (0, 0.0004, 1 / 16, 1 / 8, 0.0996, 1))) == ["0%", "<0.1%", "6.3%", "13%", "10%", "100%"]
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ def test_a_difference_on_one_theme_is_said_though_neither_group_has_more_complai
         "By employer: Bolt has more complaints about “work-life balance”, in 37% of its reviews against 18% for Acme.",
         "By employer: Acme has more praise for “colleagues”, in 50% of its reviews against 20% for Bolt.",
     ]
+    assert summary.group_findings(summary.rankings[0])[0].text.startswith("No group has more")
     [ranking], topics = summary.rankings, {topic.name: topic for topic in summary.tally.topics}
     asked = [("complaint", "work-life balance"), ("complaint", "pay"), ("praise", "colleagues"), ("praise", "pay")]
     assert [[ranking.verdict(kind, topics[name], group) for group in (0, 1)] for kind, name in asked] == [

@@ -192,3 +192,15 @@ def test_a_comparison_is_the_same_when_it_is_made_in_parts(monkeypatch):
     monkeypatch.setattr("absc.reporting.changepoints.MAX_ELEMENTS", 1)
     for field, expected in zip(series.compare_steps(series.possible_starts()), whole, strict=True):
         assert field == pytest.approx(expected)
+
+
+def test_the_fast_comparison_in_one_stratum_equals_that_of_two_strata_with_half_the_counts():
+    periods, reviews, hits = (
+        np.array([0, 2, 3, 7]),
+        np.array([10, 40, 20, 6]),
+        np.array([[2.0, 4, 16, 6], [0, 8, 2, 0]]),
+    )
+    halves = Series(np.repeat([0, 1], 4), np.tile(periods, 2), np.tile(reviews // 2, 2), np.tile(hits / 2, 2))
+    ranges = np.array([1, 2, 3, 7]), np.array([2, 3, 6, 7])
+    for field, expected in zip(halves.unstratified().compare(*ranges), halves.compare(*ranges), strict=True):
+        assert field == pytest.approx(expected)
