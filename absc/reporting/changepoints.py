@@ -61,6 +61,11 @@ class Series:
     def share(self) -> float:
         return float(self.hits.sum() / max(self.reviews.sum(), 1))
 
+    def expected_by_period(self) -> Any:
+        """Return the hits that one topic would have in each period if every stratum kept its own steady share."""
+        shares = np.bincount(self.strata, self.hits) / np.maximum(np.bincount(self.strata, self.reviews), 1)
+        return np.bincount(self.periods, shares[self.strata] * self.reviews)
+
     def compare(self, firsts: Any, lasts: Any) -> TwoShares:
         """Compare each range of periods with all the other periods, within strata.
 

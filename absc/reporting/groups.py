@@ -17,10 +17,7 @@ Verdict = Literal["more", "less", "same", "untested"]
 class GroupScore(NamedTuple):
     group: int
     reviews: int
-    complaining: int  # the reviews with any complaint
     mean: float  # the complaints per review, with each topic counted once
-    margin: float  # half of the mean's 95% interval
-    stars: float | None
 
 
 class GroupDifference(NamedTuple):
@@ -64,14 +61,6 @@ class Ranking(NamedTuple):
 
     def verdict(self, kind: Kind, topic: ReportTopic, group: int) -> Verdict:
         return self.verdicts.get((kind, topic, group), "untested")
-
-
-def score_group(tally: Tally, group: int, reviews: Any) -> GroupScore:
-    counts = tally.complaint_counts[reviews]
-    size = len(counts)
-    margin = stats.t.ppf(0.975, size - 1) * counts.std(ddof=1) / np.sqrt(size) if size > 1 else 0
-    stars = tally.mean_stars(reviews.tolist())
-    return GroupScore(group, size, int(np.count_nonzero(counts)), float(counts.mean()), float(margin), stars)
 
 
 def is_above(counts: Any, others: Any, tests: int) -> bool:
@@ -124,7 +113,8 @@ def find_worst(tally: Tally, of_review: Any, candidates: list[GroupScore]) -> tu
 def rank_groups(tally: Tally, grouping: Grouping) -> Ranking:
     """Compare the groups. Those that are too small or have no name are listed, but never tested."""
     of_review = np.array(grouping.of_review)
-    scores = [score_group(tally, group, np.flatnonzero(of_review == group)) for group in range(len(grouping.names))]
+    complaints = np.bincount(of_review, tally.complaint_counts).tolist()
+    scores = [GroupScore(group, size, complaints[group] / size) for group, size in enumerate(grouping.sizes())]
     ranked = sorted(scores, key=lambda score: (score.reviews < MIN_REVIEWS, -score.mean))
     tested = [
         score

@@ -247,8 +247,10 @@ class Trends:
         if not self.tally.groupings:
             return []
 
+        reviews = np.bincount(self.series.periods, self.series.reviews)
+
         def is_explained(change: Change) -> bool:
-            expected, reviews = self.expected(change.topic), np.bincount(self.series.periods, self.series.reviews)
+            expected = self.series_of(change.topic).expected_by_period()
             after, before = (
                 expected[first : last + 1].sum() / reviews[first : last + 1].sum()
                 for first, last in (change.periods, change.baseline)
@@ -270,13 +272,3 @@ class Trends:
             group, cells = min(self.group_cells.items(), key=lambda entry: series.reviews[entry[1]].sum())
             found.append(Sensitivity(topic, group, smallest_detectable_rise(series.where(cells), self.group_alpha)))
         return found
-
-    def count_by_period(self, reviews: Any, weights: Any = None) -> Any:
-        return np.bincount(self.periods[reviews], weights, len(self.timeline.names))
-
-    def expected(self, topic: ReportTopic | None) -> Any:
-        """Return the complaints that each period would have if every group complained at its own steady rate."""
-        dated = np.flatnonzero(self.periods >= 0)
-        sizes = np.bincount(self.strata[dated], minlength=self.strata.max() + 1)
-        rates = np.bincount(self.strata[self.reviews_of(topic)], minlength=len(sizes)) / np.maximum(sizes, 1)
-        return self.count_by_period(dated, rates[self.strata[dated]])
