@@ -16,21 +16,18 @@ def can_fold(linear: nn.Module) -> bool:
     return torch.compiler.is_exporting() or type(linear.weight) is nn.Parameter
 
 
-def by_head(vectors: Tensor, matrices: Tensor) -> Tensor:
-    """(A, R, C, H, X) times each head's matrix (H, X, Y) -> (A, R, C, H, Y)."""
-    products = vectors.flatten(0, 2).transpose(0, 1) @ matrices
-    return products.transpose(0, 1).unflatten(0, vectors.shape[:3])
-
-
 def folded_scores(key: nn.Linear, heads: tuple[int, int], queries: Tensor, sources: Tensor) -> Tensor:
-    """(A, R, C, H, d) queries and (A, M, D) tokens -> (A, R, C, H, M)."""
-    folded = by_head(queries, key.weight.unflatten(0, heads))  # (A, R, C, H, D)
+    """Return the (A, R, C, H, M) scores of (A, R, C, H, d) queries with (A, M, D) tokens."""
+    queries = queries.permute(3, 1, 2, 0, 4)  # (H, R, C, A, d), in which order the folded queries need no copy
+    folded = (queries.flatten(1, 3) @ key.weight.unflatten(0, heads)).unflatten(1, queries.shape[1:4])
     # The key's bias would add the same to every score, which softmax ignores.
-    return (folded.flatten(1, 3) @ sources.transpose(1, 2)).unflatten(1, queries.shape[1:4])
+    scores = sources @ folded.flatten(0, 2).permute(1, 2, 0)  # (A, M, H * R * C)
+    return scores.unflatten(2, queries.shape[:3]).permute(0, 3, 4, 2, 1)
 
 
 def folded_contexts(value: nn.Linear, heads: tuple[int, int], weights: Tensor, sources: Tensor) -> Tensor:
-    """(A, R, C, H, M) weights and (A, M, D) tokens -> (A, R, C, H, d). `heads` is (H, d)."""
+    """Return the (A, R, C, H, d) contexts from (A, R, C, H, M) weights and (A, M, D) tokens. `heads` is (H, d)."""
     sums = (weights.flatten(1, 3) @ sources).unflatten(1, weights.shape[1:4])  # (A, R, C, H, D)
-    contexts = by_head(sums, value.weight.unflatten(0, heads).transpose(1, 2))
+    by_head = sums.flatten(0, 2).transpose(0, 1) @ value.weight.unflatten(0, heads).mT
+    contexts = by_head.transpose(0, 1).unflatten(0, weights.shape[:3])
     return contexts + weights.sum(-1, keepdim=True) * value.bias.view(heads)  # dropout moves the sum off 1
