@@ -52,21 +52,24 @@ class SirAbscSelfAttention(RobertaSelfAttention):
         self.radius_queries = nn.Linear(size, len(self.radii) * size) if auto else None  # W_0 ... W_k, stacked
         self.radius_mixer = Mixer(size) if auto else None
 
-    def attend(self, queries: Tensor, states: Tensor, scope: Scope) -> tuple[Tensor, Tensor | None]:
-        """Equation 1, softmax(Q K^T / sqrt(d)) V, from (B, L, D) queries to (B, L, D) contexts."""
-        queries = self.split_heads(queries)  # (B, H, L, d)
-        keys = self.split_heads(scope.tokens.spread(self.key(states)))
-        values = self.split_heads(scope.tokens.spread(self.value(states)))
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, scope: Scope) -> tuple[Tensor, Tensor | None]:
+        """Apply equation 1, softmax(Q K^T / sqrt(d)) V, and return the packed contexts of the updated tokens."""
+        updated = scope.updated or scope.tokens
+        q = self.split_heads(updated.spread(queries))  # (B, H, L, d)
+        k, v = (self.split_heads(scope.tokens.spread(projected)) for projected in (keys, values))
         is_eager = self.config._attn_implementation == "eager"
         rate = self.dropout.p if self.training else 0.0
         weights = None
-        if is_eager or (rate and states.is_cpu):  # with dropout, the CPU's sdpa is this and a slower dropout
-            scores = queries @ keys.transpose(2, 3) * self.scaling + scope.mask  # (B, H, L, L)
+        if is_eager or (rate and q.is_cpu):  # with dropout, the CPU's sdpa is this and a slower dropout
+            scores = q @ k.transpose(2, 3) * self.scaling + scope.mask  # (B, H, L, L)
             weights = self.dropout(scores.softmax(-1))
-            context = weights @ values
+            context = weights @ v
         else:
-            context = nn.functional.scaled_dot_product_attention(queries, keys, values, scope.mask, rate)
-        return context.transpose(1, 2).flatten(2), weights if is_eager else None
+            context = nn.functional.scaled_dot_product_attention(q, k, v, scope.mask, rate)
+        context = updated.pack(context.transpose(1, 2).flatten(2))
+        if scope.appended is not None:
+            context = torch.cat([context, self.attend(queries, keys, values, scope.appended)[0]])
+        return context, weights if is_eager else None
 
     def aggregate(
         self, queries: Tensor, states: Tensor, paths: Tensor | None, neighbours: Neighbours
@@ -110,13 +113,11 @@ class SirAbscSelfAttention(RobertaSelfAttention):
 
     def forward(self, inputs: Tensor, states: Tensor, paths: Tensor | None, scope: Scope) -> tuple[Tensor, Weights]:
         """Both equations on a packed batch: the contexts of `inputs`, the updated rows of the (N, D) `states`."""
-        updated = scope.tokens if scope.updated is None else scope.updated
         queries = self.query(inputs)
-        context, weights = self.attend(updated.spread(queries), states, scope)
-        context = updated.pack(context)
+        context, weights = self.attend(queries, self.key(states), self.value(states), scope)
         if scope.aggregators is None:
             return context, Weights(weights)
         places, slots, neighbours = scope.aggregators
-        rows = places.pack(updated.rows)
+        rows = places.pack((scope.updated or scope.tokens).rows)
         g_context, g_weights = self.aggregate(slots.spread(queries.index_select(0, rows)), states, paths, neighbours)
         return context.index_copy(0, rows, slots.pack(g_context).to(context.dtype)), g_weights._replace(tokens=weights)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from .configuration_sir_absc import SirOnePassConfig
+from .dropout_sir_absc import CheapDropout
 from .loss_sir_absc import IGNORED, cross_entropy
 from .packing_sir_absc import compact, masked_mean, take
 
@@ -71,7 +72,7 @@ class OpinionHead(nn.Module):
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__()
         size = config.hidden_size
-        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.dropout = CheapDropout(config.pooled_dropout)
         self.tagger = nn.Linear(size, TAGS)
         self.gaps = nn.Embedding(1 + 2 * (len(GAP_EDGES) + 1), size)  # no aspect, one before, or one after
         self.dense = nn.Linear(3 * size, size)
@@ -112,7 +113,7 @@ class BiEncoderTopicHead(nn.Module):
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__()
         size = config.hidden_size
-        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.dropout = CheapDropout(config.pooled_dropout)
         self.dense = nn.Linear(3 * size, size // 2)
         self.classifier = nn.Linear(size // 2, 1 + config.num_labels)
 
@@ -149,7 +150,7 @@ class CrossAttentionTopicHead(nn.Module):
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__()
         self.marker = nn.Embedding(1, config.embedding_size or config.hidden_size)  # added as a token type is
-        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.dropout = CheapDropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size, 1 + config.num_labels)
 
     def forward(self, means: Tensor) -> Tensor:

@@ -88,18 +88,17 @@ def name_weights(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor
     return weigh(queries, keys, names)
 
 
-def find_distinct_names(
-    topic_ids: Tensor, topic_index: Tensor, special: Tensor, max_length: int
-) -> tuple[Packing, Packing, Tensor, Tensor]:
-    """Gather a training batch's names for the bi-encoder, which encodes each distinct one once.
+class DistinctNames(NamedTuple):
+    """Holds the names that a training batch asks about, for the bi-encoder, which encodes each distinct one once."""
 
-    Args:
-        special: The ids of the opening and the closing token.
+    ids: Tensor  # (K, length), with the special tokens, and -1 for padding
+    index: Tensor  # each question's row among those
+    questions: Packing  # their first subwords on the (W, Q) grid
+    slots: Packing  # the same questions on a grid with no gaps
 
-    Returns:
-        The questions' first subwords on the (W, Q) grid, the same questions on a grid with no gaps, the (K, length) ids
-        of the distinct names with -1 for padding, and each question's row among those.
-    """
+
+def find_distinct_names(topic_ids: Tensor, topic_index: Tensor, special: Tensor, max_length: int) -> DistinctNames:
+    """Gather a batch's names. `special` has the ids of the opening and the closing token."""
     is_subword = topic_index >= 0
     is_first = is_subword & (topic_index.diff(dim=1, prepend=torch.full_like(topic_index[:, :1], -1)) != 0)
     questions = find_packing(is_first)
@@ -113,4 +112,4 @@ def find_distinct_names(
     ids[owners[fits], ranks[fits] + 1] = subwords.pack(topic_ids)[fits]
     ids[torch.arange(len(ids), device=ids.device), lengths + 1] = special[1]
     distinct, index = ids.unique(dim=0, return_inverse=True)
-    return questions, find_packing(compact(is_first)[1]), distinct, index
+    return DistinctNames(distinct, index, questions, find_packing(compact(is_first)[1]))

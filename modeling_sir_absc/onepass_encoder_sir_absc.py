@@ -46,6 +46,7 @@ class SirOnePassOutput(SirAbscModelOutput):
     """The fields of `SirAbscModelOutput` and, on request, the first stage's result."""
 
     sentences: Sentences | None = None
+    name_vectors: Tensor | None = None
 
 
 class Aspects(NamedTuple):
@@ -122,14 +123,14 @@ class SirOnePassLayer(SirAbscLayer):
             context, weights = attention.aggregate(attention.query(g)[:, None], sources, paths, neighbours)
             return None, self.finish(context[:, 0], g), *weights
 
-        updated = scope.tokens if scope.updated is None else scope.updated
-        rows = None if scope.updated is None else updated.pack(scope.tokens.rows)
+        rows = None if scope.updated is None else scope.updated.pack(scope.tokens.rows)
         inputs = joined if rows is None else torch.cat([states.index_select(0, rows), g])
-        sizes = [updated.places.shape[0], g.shape[0]]
+        sizes = [(states if rows is None else rows).shape[0], g.shape[0]]
         queries, g_queries = attention.query(sources if rows is None else inputs).split(sizes)
-        context, token_weights = attention.attend(updated.spread(queries), autocast_once(states), scope)
+        words = autocast_once(states)
+        context, token_weights = attention.attend(queries, attention.key(words), attention.value(words), scope)
         g_context, weights = attention.aggregate(g_queries[:, None], sources, paths, neighbours)
-        outputs, g = self.finish(torch.cat([updated.pack(context), g_context[:, 0]]), inputs).split(sizes)
+        outputs, g = self.finish(torch.cat([context, g_context[:, 0]]), inputs).split(sizes)
         states = outputs if rows is None else states.index_copy(0, rows, outputs.to(states.dtype))
         return states, g, *weights._replace(tokens=token_weights)
 
@@ -155,9 +156,16 @@ class SirOnePassEncoder(SirAbscEncoder):
         states = self.embeddings(tokens, input_ids, inputs_embeds)
         return states, Scope(tokens, additive_mask(~tokens.mask[:, None], states))
 
+    def append_names(self, states: Tensor, scope: Scope, name_ids: Tensor) -> tuple[Tensor, Scope]:
+        """Add the first states of topics' names after those of the sentences."""
+        name_states, names = self.begin(name_ids.clamp(min=0), None, name_ids >= 0)
+        tokens = names.tokens._replace(rows=names.tokens.rows + states.shape[0])
+        return torch.cat([states, name_states]), scope._replace(appended=names._replace(tokens=tokens))
+
     def find_aspects(
         self,
         tokens: Packing,
+        states: Tensor,
         sentence_index: Tensor,
         distances: Tensor,
         surface_distances: Tensor,
@@ -172,7 +180,7 @@ class SirOnePassEncoder(SirAbscEncoder):
 
         # Each [g] takes a column after its sentence, and a row after all sentences.
         count, length = rows.shape
-        own_rows = torch.arange(count, device=rows.device)[:, None] + tokens.mask.sum()
+        own_rows = torch.arange(count, device=rows.device)[:, None] + states.shape[0]
         chosen = distances if self.config.distance == "syntactic" else surface_distances
         neighbours, paths = self.find_neighbours(
             torch.cat([rows, own_rows], 1),
@@ -194,7 +202,7 @@ class SirOnePassEncoder(SirAbscEncoder):
     @with_fastest_products
     def aggregate(self, sentences: Sentences, *features: Tensor) -> Tensor:
         """The second stage, from the features of `find_aspects` to [g] joined to the mean of the aspect's pieces."""
-        aspects = self.find_aspects(find_packing(sentences.mask), *features)
+        aspects = self.find_aspects(find_packing(sentences.mask), sentences.states[0], *features)
         g = aspects.g
         if g is not None:
             for layer, states in zip(self.layers, sentences.states[:-1], strict=True):
@@ -233,6 +241,7 @@ class SirOnePassEncoder(SirAbscEncoder):
         output_g_attentions: bool = False,
         pooled_only: bool = False,
         output_sentences: bool = False,
+        name_ids: Tensor | None = None,
         **others: Tensor | None,
     ) -> SirOnePassOutput:
         """Take a row for each sentence, with (S, most aspects, L) features, or a row for each aspect, with (A, L).
@@ -240,6 +249,9 @@ class SirOnePassEncoder(SirAbscEncoder):
         `pooler_output` has the features' first dimensions, and `g_attentions` a row for each aspect, with one more
         column than there are tokens, for [g] itself. With `pooled_only`, there is no `last_hidden_state`, and the last
         layer updates only the aspects' subwords, unless `output_sentences` asks for what `encode` gives.
+
+        With that, `name_ids` may hold the ids of topics' names, padded with -1. Each is encoded by itself, in the same
+        matrix multiplications as the sentences, and `name_vectors` has its mean state.
         """
         self.check_layout(distances=distances, surface_distances=surface_distances, relation_ids=relation_ids, **others)
         assert distances is not None and surface_distances is not None and relation_ids is not None
@@ -254,7 +266,9 @@ class SirOnePassEncoder(SirAbscEncoder):
             firsts, index = merge_repeats(input_ids, mask)
             input_ids, mask, rows = input_ids.index_select(0, firsts), mask.index_select(0, firsts), index
         states, scope = self.begin(input_ids, inputs_embeds, mask)
-        aspects = self.find_aspects(scope.tokens, index, *features)
+        if name_ids is not None:
+            states, scope = self.append_names(states, scope, name_ids)
+        aspects = self.find_aspects(scope.tokens, states, index, *features)
         last_scope, pooled_only = scope, pooled_only and not (keep_states or keep_attentions)
         if pooled_only and not output_sentences:
             in_aspect = (features[0] == 0).int()  # MPS cannot add int64 by index
@@ -273,7 +287,9 @@ class SirOnePassEncoder(SirAbscEncoder):
             return scope.tokens.unpack(packed)[rows]
 
         pooled = aspects.pool(states, g)
+        names = scope.appended
         return SirOnePassOutput(
+            name_vectors=None if names is None else masked_mean(names.tokens.spread(states), names.tokens.mask),
             sentences=Sentences(history, scope.tokens.mask) if output_sentences else None,
             last_hidden_state=None if pooled_only else by_row(states),
             pooler_output=pooled if slots is None else slots.unpack(pooled),

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from transformers.utils import can_return_tuple
 
 from .configuration_sir_absc import SirOnePassConfig
+from .dropout_sir_absc import CheapDropout
 from .heads_sir_absc import LOSS_TERMS, TAGS, BiEncoderTopicHead, CrossAttentionTopicHead, OpinionHead, is_known
 from .loss_sir_absc import LossOptions, classifier_loss, mean_over_targets
 from .modeling_sir_absc import SirAbscClassifierOutput, SirAbscPreTrainedModel
-from .names_sir_absc import find_distinct_names
-from .onepass_encoder_sir_absc import Sentences, SirOnePassEncoder
-from .packing_sir_absc import find_packing, masked_mean, with_first
+from .names_sir_absc import DistinctNames, find_distinct_names
+from .onepass_encoder_sir_absc import Sentences, SirOnePassEncoder, SirOnePassOutput
+from .packing_sir_absc import find_packing, with_first
 
 
 @dataclass
@@ -58,7 +59,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         super().__init__(config)
         config.settle_heads()
         self.sir = SirOnePassModel(config)
-        self.dropout = nn.Dropout(config.pooled_dropout)
+        self.dropout = CheapDropout(config.pooled_dropout)
         self.classifier = nn.Linear(config.hidden_size * (1 + config.uses_syntax), config.num_labels)
         self.tagger = nn.Linear(config.hidden_size, TAGS) if config.tagger else None
         self.opinions = OpinionHead(config) if config.opinions else None
@@ -139,30 +140,31 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         pooled = self.sir.aggregate(sentences, sentence_index, distances, surface_distances, relation_ids)
         return self.classifier(self.dropout(pooled))
 
-    def read_pairs(self, sentences: Sentences, opinion_pairs: Tensor, pair_targets: Tensor) -> Tensor:
+    def score_batch_pairs(self, sentences: Sentences, opinion_pairs: Tensor, pair_targets: Tensor) -> Tensor:
         pairs = find_packing(with_first(is_known(pair_targets)))
         return pairs.unpack(
             self.score_pairs(sentences, pairs.places // pair_targets.shape[1], pairs.pack(opinion_pairs))
         )
 
-    def read_topics(
-        self, sentences: Sentences, input_ids: Tensor | None, topic_ids: Tensor, topic_index: Tensor, passages: Tensor
+    def find_names(
+        self, input_ids: Tensor | None, attention_mask: Tensor | None, topic_ids: Tensor, topic_index: Tensor
+    ) -> DistinctNames:
+        if input_ids is None:
+            raise ValueError("The topics' names take their special tokens from input_ids. Pass those.")
+        first = input_ids[0] if attention_mask is None else input_ids[0, attention_mask[0].bool()]
+        return find_distinct_names(topic_ids, topic_index, first[[0, -1]], self.config.max_pieces)
+
+    def match_batch_topics(self, outputs: SirOnePassOutput, names: DistinctNames, passages: Tensor) -> Tensor:
+        assert outputs.sentences is not None and outputs.name_vectors is not None
+        _, index, questions, slots = names
+        rows = torch.arange(len(passages), device=passages.device)
+        states, passages = slots.spread(outputs.name_vectors[index]), slots.unpack(questions.pack(passages))
+        return questions.unpack(slots.pack(self.match_topics(outputs.sentences, rows, states, passages)))
+
+    def ask_batch_topics(
+        self, sentences: Sentences, topic_ids: Tensor, topic_index: Tensor, passages: Tensor
     ) -> Tensor:
-        is_subword = with_first(topic_index >= 0)
-        topic_index = torch.where(is_subword, topic_index.clamp(min=0), topic_index)
-        if self.config.topic_head == "bi_encoder":
-            if input_ids is None:
-                raise ValueError("The topics' names take their special tokens from input_ids. Pass those.")
-            special = input_ids[0, sentences.mask[0]][[0, -1]]
-            questions, slots, name_ids, name_index = find_distinct_names(
-                topic_ids, topic_index, special, self.config.max_pieces
-            )
-            names = self.encode(name_ids.clamp(min=0), name_ids >= 0)
-            means = masked_mean(find_packing(names.mask).spread(names.states[-1]), names.mask)
-            rows = torch.arange(len(topic_ids), device=topic_ids.device)
-            states, passages = slots.spread(means[name_index]), slots.unpack(questions.pack(passages))
-            return questions.unpack(slots.pack(self.match_topics(sentences, rows, states, passages)))
-        asked = is_subword.any(1).nonzero()[:, 0]
+        asked = (topic_index >= 0).any(1).nonzero()[:, 0]
         logits = self.ask_topics(sentences, asked, topic_ids[asked], topic_index[asked], passages[asked])
         return logits.new_zeros(len(topic_ids), *logits.shape[1:]).index_copy(0, asked, logits)
 
@@ -203,6 +205,13 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
                 "label takes -100."
             )
         options |= {"return_dict": True, "pooled_only": True, "output_sentences": bool(targets)}
+        names = None
+        if topic_ids is not None and topic_index is not None:
+            topic_index = torch.where(with_first(topic_index >= 0), topic_index.clamp(min=0), topic_index)
+            options["output_sentences"] = True
+            if self.config.topic_head == "bi_encoder":
+                names = self.find_names(input_ids, attention_mask, topic_ids, topic_index)
+                options["name_ids"] = names.ids
         outputs = self.sir(input_ids, attention_mask, distances, surface_distances, relation_ids, **options)
         logits = self.classifier(self.dropout(outputs.pooler_output))
 
@@ -212,12 +221,14 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         if opinion_tags is not None:
             head_logits["opinion_tagger"] = self.tag_opinions(sentences)
         if pair_targets is not None and opinion_pairs is not None:
-            pair_logits = self.read_pairs(sentences, opinion_pairs, pair_targets)
+            pair_logits = self.score_batch_pairs(sentences, opinion_pairs, pair_targets)
             head_logits["pairs"] = pair_logits[..., : 1 + self.config.num_labels]
             if request_targets is not None:
                 head_logits["requests"] = pair_logits[..., -2:]
-        if topic_ids is not None and topic_index is not None and topic_passages is not None:
-            head_logits["topics"] = self.read_topics(sentences, input_ids, topic_ids, topic_index, topic_passages)
+        if names is not None and topic_passages is not None:
+            head_logits["topics"] = self.match_batch_topics(outputs, names, topic_passages)
+        elif topic_ids is not None and topic_index is not None and topic_passages is not None:
+            head_logits["topics"] = self.ask_batch_topics(sentences, topic_ids, topic_index, topic_passages)
 
         losses = {}
         if num_items_in_batch is not None:
@@ -246,7 +257,6 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
 INDIRECT_IMPORTS = """
 import .attention_sir_absc
 import .backbone_sir_absc
-import .dropout_sir_absc
 import .families_sir_absc
 import .folding_sir_absc
 import .layers_sir_absc

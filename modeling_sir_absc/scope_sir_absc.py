@@ -32,3 +32,4 @@ class Scope(NamedTuple):
     mask: Tensor  # (B, 1, 1 or L, L), added to the scores
     aggregators: Aggregators | None = None
     updated: Packing | None = None  # the only tokens whose new states anything reads
+    appended: "Scope | None" = None  # of other inputs on a grid of their own, whose states follow those of `tokens`

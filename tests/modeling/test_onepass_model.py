@@ -217,6 +217,17 @@ def test_the_heads_logits_in_a_batch_are_those_of_the_stages(with_heads):
     assert_close(torch.cat([outputs.pair_logits[known], outputs.request_logits[known]], 1), pairs)
 
 
+@pytest.mark.parametrize("g_token", ["cls", "none"])
+def test_names_that_go_through_the_layers_with_the_sentences_are_encoded_as_alone(make, g_token):
+    model, _, batch = make(g_token=g_token)
+    encoder, names = model.sir.eval(), [[2, 40, 41, 42, 3], [2, 43, 3]]
+    together = encoder(**batch, output_sentences=True, name_ids=torch.tensor([names[0], [*names[1], -1, -1]]))
+    alone = torch.stack([encoder.encode(torch.tensor([ids])).states[-1].mean(0) for ids in names])
+    assert_close((together.name_vectors, together.pooler_output), (alone, encoder(**batch).pooler_output))
+    weight = encoder.layers[0].attention.self.key.weight
+    assert_close(*(torch.autograd.grad(vectors[:, 0].sum(), weight) for vectors in (together.name_vectors, alone)))
+
+
 @pytest.mark.parametrize(
     ("family", "head"), [("roberta", "bi_encoder"), ("bert", "bi_encoder"), ("roberta", "cross_attention")]
 )
