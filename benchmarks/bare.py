@@ -76,7 +76,7 @@ def invent_text(kind: str, length: int, aspect_sizes: Sequence[int], rng: random
         row |= {name: [filler(name)] * len(head) + x + [filler(name)] * len(tail) for name, x in words.items()}
         if kind == "sir":
             row["aspect_mask"] = [0] * (length + 5) + [1] * len(aspect) + [0]
-            row["g_mask"] = [0, 1, *zeros, 0, 0, 1] + [0] * (len(aspect) + 1)
+            row["g_token_mask"] = [0, 1, *zeros, 0, 0, 1] + [0] * (len(aspect) + 1)
         rows.append(row)
     return rows
 

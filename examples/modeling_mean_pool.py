@@ -1,4 +1,4 @@
-"""The least that a new model needs: a sentence-pair classifier over the mean of its tokens. See docs/development.md."""
+"""The least that a new model needs: a sentence-pair classifier over the mean of its tokens. See docs/extending.md."""
 
 import re
 

@@ -17,9 +17,9 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2vec", "ibert", "luke", "xmod")
 
 
-def read_family(backbone: str) -> str:
+def read_family(backbone: str, revision: str | None = None) -> str:
     """The `model_type` of a pretrained encoder."""
-    fields = PreTrainedConfig.get_config_dict(backbone)[0]
+    fields = PreTrainedConfig.get_config_dict(backbone, revision=revision)[0]
     family = fields.get("model_type")
     if family is None:
         raise OSError(f"{backbone} has no config.json with a model_type.")
@@ -42,11 +42,11 @@ def without_load_report() -> Iterator[None]:
         logging.set_verbosity(verbosity)
 
 
-def load_encoder(backbone: str) -> PreTrainedModel:
+def load_encoder(backbone: str, revision: str | None = None) -> PreTrainedModel:
     """In float32. Its `pooler` is None if the weights hold none."""
     with without_load_report():
         encoder, report = AutoModel.from_pretrained(
-            backbone, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+            backbone, revision=revision, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
         )
     absent = [*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])]
     if needed := [name for name in absent if not name.startswith("pooler.")]:

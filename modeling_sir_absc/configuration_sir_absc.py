@@ -66,7 +66,7 @@ def describe_other_family(family: str) -> str:
 
 @strict
 class SirAbscConfig(RobertaConfig):
-    """RoBERTa's fields, and one for each part of the paper. The defaults give the paper's full model.
+    """Holds RoBERTa's fields, and one for each part of the paper. The defaults give the paper's full model.
 
     Args:
         kind: `"sir"`, or `"baseline"` for the plain sentence-pair model, which uses none of the syntax fields.
@@ -75,7 +75,7 @@ class SirAbscConfig(RobertaConfig):
         embedding_size: The width of the embeddings, where that is not `hidden_size`, as in ELECTRA-small.
         cls_token_id: The id of [s]. Not `bos_token_id`, which Trainer clears for BERT.
         g_token: Where [g]'s embedding comes from. `"cls"`: its own, started from [s]. `"aspect"`: the mean of the
-            aspect's embeddings (Table 4, variant 2). `"none"`: the trailing aspect pieces stand in (Appendix F).
+            aspect's embeddings (Table 4, variant 2). `"none"`: the trailing aspect subwords stand in (Appendix F).
         vdc: How far [g] sees. `"auto"` (Auto-VDC), a preset (`"increasing"`, `"constant"`, `"decreasing"`) or a list
             of radii. A schedule is stretched or squeezed to the number of layers.
         auto_vdc_radius: The paper's k. Auto-VDC mixes the radii 0 to k.
@@ -161,11 +161,11 @@ class SirAbscConfig(RobertaConfig):
             raise ValueError("SIR-ABSC is an encoder. Leave is_decoder and add_cross_attention off.")
 
     def setting_names(self) -> tuple[str, ...]:
-        """The fields that a user may set when a model starts from a backbone."""
+        """Return the fields that a user may set when a model starts from a backbone."""
         return DROPOUTS if self.kind == "baseline" else (*SYNTAX_SETTINGS, *DROPOUTS)
 
     def unused_settings(self) -> list[str]:
-        """Those that have no effect beside the others' values."""
+        """Return the settings that have no effect, given the values of the others."""
         if not self.uses_syntax:
             unused = [name for name in SYNTAX_SETTINGS if name != "g_token"]
             if self.encoder_config is not None and "attention_probs_dropout_prob" not in self.encoder_config:
@@ -187,7 +187,7 @@ class SirAbscConfig(RobertaConfig):
 
     @property
     def uses_tree(self) -> bool:
-        """Without one, its processor needs no parser."""
+        """Whether the model reads the dependency tree. If not, its processor needs no parser."""
         return self.uses_syntax and (self.distance == "syntactic" or self.daa != "none")
 
     @property
@@ -207,7 +207,7 @@ class SirAbscConfig(RobertaConfig):
         return self.max_position_embeddings - self.first_position
 
     def radii(self, layer: int) -> list[int]:
-        """The radii that [g] uses in a layer: one from a fixed schedule, or every candidate of Auto-VDC."""
+        """Return the radii that [g] uses in a layer: one from a fixed schedule, or every candidate of Auto-VDC."""
         if self.vdc == "auto":
             return list(range(self.auto_vdc_radius + 1))
         schedule = VDC_PRESETS[self.vdc] if isinstance(self.vdc, str) else self.vdc
@@ -221,10 +221,10 @@ class SirAbscConfig(RobertaConfig):
 
 @strict
 class SirOnePassConfig(SirAbscConfig):
-    """The fields of `SirAbscConfig`, but for `kind` and `pooling`.
+    """Holds the fields of `SirAbscConfig`, but for `kind` and `pooling`.
 
     Args:
-        g_token: `"cls"`, or `"none"` to classify from the mean of the aspect's pieces alone, with no syntax.
+        g_token: `"cls"`, or `"none"` to classify from the mean of the aspect's subwords alone, with no syntax.
         s_g_interaction: `False` stops [g] from attending to [s]. The sentence never attends to a [g].
         tagger: Add a head that finds the aspects of a text.
         opinions: Add a head that finds the words that judge, and the aspect of each. It brings the tagger with it.

@@ -18,20 +18,14 @@ from transformers.utils import can_return_tuple
 
 from .attention_sir_absc import Weights
 from .configuration_sir_absc import SirOnePassConfig
+from .embeddings_sir_absc import SirAbscEmbeddings
+from .encoder_sir_absc import SirAbscEncoder
 from .layers_sir_absc import SirAbscLayer, autocast_once
-from .modeling_sir_absc import (
-    SirAbscEmbeddings,
-    SirAbscEncoder,
-    SirAbscModelOutput,
-    additive_mask,
-    find_tokens,
-    spread_g_weights,
-    weight_outputs,
-)
 from .names_sir_absc import Names, attend_from_names, find_names
+from .outputs_sir_absc import SirAbscModelOutput, spread_g_weights, weight_outputs
 from .packing_sir_absc import Packing, compact, find_packing, masked_mean, take, with_first
 from .products_sir_absc import with_fastest_products
-from .scope_sir_absc import Neighbours, Scope
+from .scope_sir_absc import Neighbours, Scope, additive_mask, find_tokens
 
 
 class Sentences(NamedTuple):

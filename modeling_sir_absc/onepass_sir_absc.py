@@ -12,11 +12,12 @@ from transformers.utils import can_return_tuple
 
 from .configuration_sir_absc import SirOnePassConfig
 from .dropout_sir_absc import CheapDropout
+from .encoder_sir_absc import SirAbscPreTrainedModel
 from .heads_sir_absc import LOSS_TERMS, TAGS, BiEncoderTopicHead, CrossAttentionTopicHead, OpinionHead, is_known
 from .loss_sir_absc import LossOptions, classifier_loss, mean_over_targets
-from .modeling_sir_absc import SirAbscClassifierOutput, SirAbscPreTrainedModel
 from .names_sir_absc import DistinctNames, find_distinct_names
 from .onepass_encoder_sir_absc import Sentences, SirOnePassEncoder, SirOnePassOutput
+from .outputs_sir_absc import SirAbscClassifierOutput
 from .packing_sir_absc import find_packing, with_first
 
 
@@ -257,6 +258,8 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
 INDIRECT_IMPORTS = """
 import .attention_sir_absc
 import .backbone_sir_absc
+import .embeddings_sir_absc
+import .extending_sir_absc
 import .families_sir_absc
 import .folding_sir_absc
 import .layers_sir_absc

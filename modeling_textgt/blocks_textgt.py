@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_textgt import TextGtConfig
-from .graph_textgt import CONVOLUTIONS, Graph, two_layer_mlp
+from .graph_textgt import Graph, find_convolution, two_layer_mlp
 
 Step = Literal["graph", "middle", "transformer"]
 
@@ -47,11 +47,13 @@ class GraphStep(nn.Module):
 
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
-        self.conv = CONVOLUTIONS[config.conv](config)
+        self.conv = find_convolution(config.conv)(config)
         self.edge_mlp = two_layer_mlp(config.hidden_size) if config.edge_update else None
 
     def forward(self, nodes: Tensor, edges: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
         updated = self.conv(nodes, edges, graph)
+        if not isinstance(updated, Tensor) or updated.dim() != 2 or updated.shape[1] != nodes.shape[1]:
+            raise ValueError(f"{type(self.conv).__name__}.forward must return one tensor of the shape of `nodes`.")
         if self.edge_mlp is not None:
             edges = self.edge_mlp(edges + nodes.index_select(0, graph.sources) + nodes.index_select(0, graph.targets))
         return updated, edges

@@ -9,6 +9,9 @@ from .backbone_textgt import longest_input
 
 FORMAT_VERSION = 2
 FORMAT_1_FAMILIES = ("bert", "roberta", "xlm-roberta", "modernbert")  # a model on one is still saved in that format
+PAPER_CONVOLUTIONS = ("gin", "gin_paper", "gcn", "gat")
+# A checkpoint with any other convolution has this module, which registers it and holds the model's classes.
+CONVOLUTION_MODULE = "convolution_textgt"
 DEFAULT_LABELS = ("negative", "neutral", "positive")
 SIZES = (
     "hidden_size",
@@ -53,7 +56,7 @@ def build_auto_map(
 
 @strict
 class TextGtConfig(PreTrainedConfig):
-    """The defaults are the authors' Laptop model with word vectors. `from_backbone` has its own.
+    """Holds TextGT's settings, by default the authors' for Laptop with word vectors. `from_backbone` has others.
 
     Args:
         encoder: Frozen word vectors into a `"linear"` layer or a `"bilstm"`, or a pretrained `"transformer"`.
@@ -72,7 +75,8 @@ class TextGtConfig(PreTrainedConfig):
         num_hidden_layers: The number of blocks.
         num_attention_heads: The heads of each Transformer layer.
         block: The paper's block, an ablation, or another construction. See `blocks_textgt.py`.
-        conv: `"gin"` as in the authors' code, `"gin_paper"` as in equations 10 and 11, `"gcn"` or `"gat"`.
+        conv: `"gin"` as in the authors' code, `"gin_paper"` as in equations 10 and 11, `"gcn"`, `"gat"`, or a
+            name that was given to `register_convolution`.
         gat_heads: The heads of `"gat"`.
         edge_update: Keep a state on each edge, and update it after each convolution (equation 12).
         input_dropout: On the embeddings of words, or on the transformer's outputs.
@@ -112,7 +116,7 @@ class TextGtConfig(PreTrainedConfig):
         "graph_then_transformer",
         "transformer_then_graph",
     ] = "textgt"
-    conv: Literal["gin", "gin_paper", "gcn", "gat"] = "gin"
+    conv: str = "gin"  # the model checks it, as a config is read before the code that registers a convolution
     gat_heads: int = 4
     edge_update: bool = False
     input_dropout: float | int = 0.7
@@ -134,10 +138,11 @@ class TextGtConfig(PreTrainedConfig):
         if self.encoder_config is not None and self.encoder_config["model_type"] not in FORMAT_1_FAMILIES:
             self.format_version = FORMAT_VERSION
         # A save records only the saved class, so the whole map is written here.
+        module = "modeling_textgt" if self.conv in PAPER_CONVOLUTIONS else CONVOLUTION_MODULE
         own_classes = {
             "AutoConfig": "configuration_textgt.TextGtConfig",
-            "AutoModel": "modeling_textgt.TextGtModel",
-            "AutoModelForSequenceClassification": "modeling_textgt.TextGtForSequenceClassification",
+            "AutoModel": f"{module}.TextGtModel",
+            "AutoModelForSequenceClassification": f"{module}.TextGtForSequenceClassification",
         }
         self.auto_map = build_auto_map(own_classes, kwargs.get("auto_map"), self.architectures)
         self.custom_pipelines = {
@@ -171,11 +176,11 @@ class TextGtConfig(PreTrainedConfig):
             )
 
     def setting_names(self) -> tuple[str, ...]:
-        """The fields that a user may set when a model starts from a backbone or from vectors."""
+        """Return the fields that a user may set when a model starts from a backbone or from vectors."""
         return ("encoder", "encoder_features", "block", "conv", "edge_update", *SIZES, *DROPOUTS)
 
     def unused_settings(self) -> list[str]:
-        """The settings that have no effect, given the values of the others."""
+        """Return the settings that have no effect, given the values of the others."""
         has_graph = self.block != "transformer_only"
         has_word_features = self.encoder != "transformer" or self.encoder_features
         is_used = {

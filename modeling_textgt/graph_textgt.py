@@ -1,19 +1,23 @@
-"""The piece graph as a list of edges, and the three convolutions over it.
+"""The graph of subwords as a list of edges, the paper's three convolutions over it, and a user's own.
 
 The paper writes each convolution over a batch x n x n x d tensor. A tree has n - 1 edges, so the same functions are
 computed here edge by edge. Shapes: B examples, L tokens, N nodes in the whole batch, E edges, D hidden size.
 """
 
+import re
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .configuration_textgt import TextGtConfig
+from .configuration_textgt import PAPER_CONVOLUTIONS, TextGtConfig
 
 
 class Graph(NamedTuple):
-    """A batch's sentence pieces as the nodes of one graph. Special tokens and padding are not nodes."""
+    """Holds a batch's subwords as the N nodes of one graph with E edges. Special tokens and padding are not nodes.
+
+    Every edge of the tree is there in both directions, and every node has an edge to itself.
+    """
 
     mask: Tensor  # (B, L) bool: the tokens that are nodes
     places: Tensor  # (N,) each node's index among the B * L tokens
@@ -22,16 +26,16 @@ class Graph(NamedTuple):
     labels: Tensor  # (E,) each edge's row in the tensor of edge features
 
     def pack(self, states: Tensor) -> Tensor:
-        """(B, L, X) -> (N, X)."""
+        """Turn (B, L, X) states of tokens into (N, X) states of nodes."""
         return states.flatten(0, 1).index_select(0, self.places)
 
     def unpack(self, nodes: Tensor) -> Tensor:
-        """(N, X) -> (B, L, X), with zeros off the graph."""
+        """Turn (N, X) states of nodes into (B, L, X), with zeros off the graph."""
         flat = nodes.new_zeros(self.mask.numel(), nodes.shape[1]).index_copy(0, self.places, nodes)
         return flat.unflatten(0, self.mask.shape)
 
     def collect(self, messages: Tensor) -> Tensor:
-        """(E, ...) -> (N, ...): the sum of each node's incoming messages."""
+        """Turn (E, ...) messages into the (N, ...) sums of those that arrive at each node."""
         return messages.new_zeros(self.places.shape[0], *messages.shape[1:]).index_add(0, self.targets, messages)
 
 
@@ -155,4 +159,44 @@ class TextGATConv(nn.Module):
         return self.output(graph.collect(weights[..., None] * values.index_select(0, graph.sources)).flatten(1))
 
 
-CONVOLUTIONS = {"gin": TextGINConv, "gin_paper": TextGINConv, "gcn": TextGCNConv, "gat": TextGATConv}
+CONVOLUTIONS: dict[str, type[nn.Module]] = {
+    "gin": TextGINConv,
+    "gin_paper": TextGINConv,
+    "gcn": TextGCNConv,
+    "gat": TextGATConv,
+}
+
+
+def register_convolution(name: str, convolution: type[nn.Module]) -> None:
+    """Add a graph convolution, which the setting `conv` can then name. A checkpoint that uses it holds its code.
+
+    Args:
+        name: The value of `conv` that chooses it.
+        convolution: A module class. It is built as `convolution(config)`. Its `forward(nodes, edges, graph)` takes the
+            (N, `config.hidden_size`) states of the nodes, a table of edge features of width `config.edge_size`, and
+            the `Graph`. `edges[graph.labels]` are the features of each edge. It returns the nodes' new states.
+
+    Examples:
+        >>> register_convolution("sage", SageConv)
+        >>> model, processor = absc.from_backbone("google-bert/bert-base-uncased", model="textgt", conv="sage")
+    """
+    if not (isinstance(name, str) and re.fullmatch(r"[a-zA-Z][\w-]*", name)):
+        raise ValueError(f"{name!r} is no name for a convolution. Use a letter, and then letters, digits, - or _.")
+    if not (isinstance(convolution, type) and issubclass(convolution, nn.Module)):
+        raise TypeError(f"{convolution!r} is no convolution. Give a subclass of torch.nn.Module, and not an instance.")
+    # The same file may register a name again, as it does when it is reloaded.
+    taken = CONVOLUTIONS.get(name, convolution)
+    if name in PAPER_CONVOLUTIONS or taken.__module__ != convolution.__module__:
+        raise ValueError(f"conv={name!r} is {taken.__module__}.{taken.__name__} already. Choose another name.")
+    CONVOLUTIONS[name] = convolution
+
+
+def find_convolution(name: str) -> type[nn.Module]:
+    """Return the class that a value of `conv` stands for."""
+    if name not in CONVOLUTIONS:
+        raise ValueError(
+            f"conv={name!r} is not valid. Use one of {', '.join(CONVOLUTIONS)}. For a convolution of your own, first "
+            "import the module that registers it, as `absc train --code MODULE` does, or load its checkpoint with "
+            "trust_remote_code=True."
+        )
+    return CONVOLUTIONS[name]

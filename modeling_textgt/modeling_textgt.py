@@ -17,8 +17,9 @@ from transformers.utils import can_return_tuple
 
 from .backbone_textgt import build_encoder, encoder_fields, load_encoder, read_family, token_types
 from .blocks_textgt import build_blocks
-from .configuration_textgt import TextGtConfig
-from .graph_textgt import Graph, build_graph
+from .configuration_textgt import PAPER_CONVOLUTIONS, TextGtConfig
+from .extending_textgt import ExtensibleModel
+from .graph_textgt import Graph, build_graph, find_convolution
 from .loss_textgt import LossOptions, classifier_loss
 from .products_textgt import with_fastest_products
 
@@ -146,7 +147,7 @@ class TransformerEncoder(nn.Module):
         return self.projection(self.dropout(graph.pack(states))), self.dropout(self.pooler(states[:, 0]).tanh())
 
 
-class TextGtPreTrainedModel(PreTrainedModel):
+class TextGtPreTrainedModel(ExtensibleModel):
     """What the bare model and the classifier share: initialisation, and starting from vectors or a backbone."""
 
     config: TextGtConfig
@@ -155,6 +156,7 @@ class TextGtPreTrainedModel(PreTrainedModel):
     # Found in the names of the parameters that come from the backbone. All others are new.
     backbone_parameters = re.compile(r"\btextgt\.encoder\.backbone\.")
     started_from: str | None = None  # the backbone of a model whose other layers are new
+    started_from_revision: str | None = None
     supports_gradient_checkpointing = True
     _no_split_modules = ["TextGtBlock"]
     _supports_sdpa = True
@@ -190,20 +192,24 @@ class TextGtPreTrainedModel(PreTrainedModel):
             vectors: One row for each id of the processor's tokenizer.
             fields: Any fields of `TextGtConfig`, with `relations=processor.relations` and `tags=processor.tags`.
         """
-        model = cls(TextGtConfig(**fields, vocab_size=vectors.shape[0], vector_size=vectors.shape[1]))
+        model = cls(cls.config_class(**fields, vocab_size=vectors.shape[0], vector_size=vectors.shape[1]))
         model.base_model.encoder.vectors.copy_(vectors)
         return model.eval()
 
     @classmethod
-    def from_backbone(cls, backbone: str, **fields: Any) -> Self:
+    def from_backbone(
+        cls, backbone: str, *, revision: str | None = None, attn_implementation: str | None = None, **fields: Any
+    ) -> Self:
         """Start a model from any pretrained encoder, with the authors' Laptop settings.
 
         Args:
             backbone: A Hub name or a folder.
+            revision: The backbone's branch, tag or commit on the Hub.
+            attn_implementation: `"sdpa"`, which is the default, or `"eager"`.
             fields: Any fields of `TextGtConfig`, with `relations=processor.relations` and `tags=processor.tags`.
         """
-        read_family(backbone)
-        source = load_encoder(backbone)
+        read_family(backbone, revision)
+        source = load_encoder(backbone, revision)
         size = source.config.hidden_size
         defaults = {
             "encoder": "transformer",
@@ -215,8 +221,9 @@ class TextGtPreTrainedModel(PreTrainedModel):
             "dropout": 0.5,
             "attention_dropout": 0.2,
         }
-        model = cls(TextGtConfig(**defaults | fields))
+        model = cls(cls.config_class(**defaults | fields, attn_implementation=attn_implementation))
         model.take_weights(source)
+        model.started_from_revision = revision
         return model.eval()
 
     def take_weights(self, source: PreTrainedModel) -> None:
@@ -227,13 +234,10 @@ class TextGtPreTrainedModel(PreTrainedModel):
         if (pooler := getattr(source, "pooler", None)) is not None:
             encoder.pooler.load_state_dict(getattr(pooler, "dense", pooler).state_dict())  # ALBERT's is a bare layer
 
-    def push_to_hub(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
-        """Upload as transformers does, but a new repo is private unless `private` is False."""
-        return super().push_to_hub(*args, private=private, **kwargs)
-
-    def save_pretrained(self, *args: Any, private: bool | None = True, **kwargs: Any) -> Any:
-        """Save as transformers does. With `push_to_hub=True`, a new repo is private unless `private` is False."""
-        return super().save_pretrained(*args, private=private, **kwargs)
+    def list_user_classes(self) -> list[type]:
+        """Return the classes of this model, its config and its convolution, as far as a user wrote them."""
+        is_own = self.config.conv not in PAPER_CONVOLUTIONS
+        return super().list_user_classes() + [self.base_model.convolution_class] * is_own
 
 
 class TextGtModel(TextGtPreTrainedModel):
@@ -247,6 +251,7 @@ class TextGtModel(TextGtPreTrainedModel):
         config.validate()  # from_pretrained sets its keyword arguments after the config has checked itself
         if not config.relations:
             raise ValueError("TextGT needs the processor's relations. Pass relations=processor.relations.")
+        self.convolution_class = find_convolution(config.conv)
         fields = config.encoder_config
         self.encoder = VectorEncoder(config) if fields is None else TransformerEncoder(config, fields)
         self.self_loop = len(config.relations)  # the table's last row

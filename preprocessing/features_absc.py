@@ -12,11 +12,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from .document_absc import Document
-from .errors_absc import InputError, excerpt
+from .errors_absc import InputError, ModelError, excerpt
 from .text_absc import UNSPACED, Span, compose
 from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_part
 
@@ -46,7 +47,7 @@ class Layout(NamedTuple):
 
 
 LAYOUTS: dict[LayoutName, Layout] = {
-    "g": Layout((*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask", "g_mask"), has_g_tokens=True),
+    "g": Layout((*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask", "g_token_mask"), has_g_tokens=True),
     "pair": Layout(PAIR_INPUTS, needs_parse=False),
     "pair_distances": Layout((*PAIR_INPUTS, *DISTANCE_INPUTS, "aspect_mask")),
     "onepass": Layout(("input_ids", "attention_mask", *DISTANCE_INPUTS), is_staged=True),
@@ -62,7 +63,7 @@ def name_vocabulary(names: Iterable[str]) -> list[str]:
 
 
 def relation_vocabulary(layout: LayoutName, relations: Iterable[str], paths: Iterable[str] = ()) -> list[str]:
-    """What `relation_ids` stand for: a word's own relation in a graph, and else its path from the aspect."""
+    """Return what `relation_ids` stand for: a word's own relation in a graph, and else its path from the aspect."""
     return name_vocabulary(relations) if LAYOUTS[layout].is_graph else path_vocabulary(relations, paths)
 
 
@@ -94,7 +95,7 @@ def read_special_tokens(tokenizer: "PreTrainedTokenizerBase") -> SpecialTokens:
 
 
 def split_words(tokenizer: "PreTrainedTokenizerBase", words: Iterable[str]) -> dict[str, list[int]]:
-    """The subwords of each distinct word. Most words of a text have been met before, and are remembered."""
+    """Return the subwords of each distinct word. Most words of a text have been met before, and are remembered."""
     added = len(tokenizer.added_tokens_decoder)
     added_before, known = REMEMBERED.get(tokenizer, (added, {}))
     if added != added_before or len(known) > MOST_REMEMBERED:
@@ -107,7 +108,7 @@ def split_words(tokenizer: "PreTrainedTokenizerBase", words: Iterable[str]) -> d
 
 
 def split_new_words(tokenizer: "PreTrainedTokenizerBase", distinct: list[str]) -> dict[str, list[int]]:
-    """At least one subword for each, and never a special token other than the unknown one."""
+    """Return at least one subword for each word, and never a special token other than the unknown one."""
 
     def encode(strings: list[str]) -> list[list[int]]:
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
@@ -148,12 +149,12 @@ def name_words(name: str) -> list[str]:
 
 
 def sentence_cuts(sentences: Sequence[int]) -> list[int]:
-    """The first word of each sentence, and the end of the text."""
+    """Return the first word of each sentence, and the end of the text."""
     return [0, *(i for i in range(1, len(sentences)) if sentences[i] != sentences[i - 1]), len(sentences)]
 
 
 def choose_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequence[range], budget: int) -> range:
-    """The words to keep, at most `budget` subwords in all. The first mention must fit.
+    """Return the words to keep, at most `budget` subwords in all. The first mention must fit.
 
     The window holds as many whole mentions as fit, and grows evenly on both sides: by whole sentences, or by words
     when the mentions' own sentences are too long.
@@ -198,14 +199,14 @@ def grow_window(sizes: Sequence[int], sentences: Sequence[int], mentions: Sequen
 
 
 def sliding_windows(sizes: Sequence[int], sentences: Sequence[int], budget: int) -> list[range]:
-    """Windows of at most `budget` subwords that overlap by about half, and hold every word that fits in one.
+    """Return windows of at most `budget` subwords that overlap by about half, and hold every word that fits in one.
 
     They depend on the text alone. An edge moves to the end of a sentence when one is within a quarter of the budget.
     """
     before, cuts = [0, *accumulate(sizes)], sentence_cuts(sentences)
 
     def edge(start: int, subwords: int) -> int:
-        """The last place to cut within so many subwords of `start`."""
+        """Return the last place to cut within so many subwords of `start`."""
         word = bisect_right(before, before[start] + subwords) - 1
         cut = cuts[bisect_right(cuts, word) - 1]
         return cut if cut > start and before[word] - before[cut] <= budget // 4 else word
@@ -223,7 +224,7 @@ def sliding_windows(sizes: Sequence[int], sentences: Sequence[int], budget: int)
 
 
 def most_central(windows: Sequence[range], sizes: Sequence[int], mentions: Sequence[range]) -> range | None:
-    """Of the windows with the whole first mention, the one with most mentions, then most context on the poorer side."""
+    """Choose a window with the whole first mention: by its mentions, and then by the context on its poorer side."""
 
     def merit(window: range) -> tuple[int, int]:
         held = [mention for mention in mentions if mention.stop <= window.stop]
@@ -315,7 +316,7 @@ class FeatureBuilder:
             return [], []
         if self.layout.is_staged:
             return special.opening, special.closing
-        # [g] borrows the id of [s], and g_mask tells them apart.
+        # [g] borrows the id of [s], and g_token_mask tells them apart.
         g = special.opening[:1] if self.layout.has_g_tokens else []
         aspect = chain.from_iterable(self.subwords[word] for word in aspect_words(self.text, self.parse, spans[0]))
         return special.opening + g, [*special.middle, *g, *aspect, *special.closing]
@@ -339,7 +340,10 @@ class FeatureBuilder:
             return {}
         by_word: Mapping[str, Sequence[int]] = {name: [PADDING.get(name, 0)] * len(words) for name in DISTANCE_INPUTS}
         if spans:
-            by_word = self.word_features(self.parse.covering_all(spans), words)
+            aspect = self.parse.covering_all(spans)
+            by_word = self.word_features(aspect, words)
+            if self.processor.has_own_distances:
+                by_word = {**by_word, "distances": self.own_distances(aspect)[words.start : words.stop]}
         (before, after), owners = self.surround(spans), self.flatten(words)[1]
         features = {}
         for name, values in by_word.items():
@@ -370,6 +374,28 @@ class FeatureBuilder:
             "relation_ids": [path_id(path, relation_ids) for path in paths],
         }
 
+    def own_distances(self, aspect: list[int]) -> list[int]:
+        """Return the checked distances that a subclass of the processor gives all words of the text."""
+        method, count = f"{type(self.processor).__name__}.word_distances", len(self.parse.words)
+        given = self.processor.word_distances(self.parse, list(aspect))
+        values = given.tolist() if hasattr(given, "tolist") else given
+        if not (isinstance(values, Sequence) and len(values) == count and all(isinstance(v, Integral) for v in values)):
+            raise ModelError(
+                f"{method} returned {excerpt(given)} for a text of {count} words. Return a list with a whole number "
+                "for each of parse.words."
+            )
+        if self.layout.is_staged and [word for word, value in enumerate(values) if value == 0] != aspect:
+            raise ModelError(
+                f"{method} returned {excerpt(given)}, and the aspect is the words {aspect}. The one-pass model takes "
+                "the words at distance 0 for the aspect, so give 0 to those and to no others."
+            )
+        return [max(int(value), OUTSIDE) for value in values]
+
+    def word_ids(self, spans: Sequence[Span], words: range) -> list[int | None]:
+        """Return the word of each token in an aspect's input, or None for a token that is no part of the text."""
+        before, after = self.surround(spans)
+        return [*[None] * len(before), *(words[owner] for owner in self.flatten(words)[1]), *[None] * len(after)]
+
     def aspect_row(self, spans: Sequence[Span]) -> AspectRow:
         """Lay out the input for one aspect. In the one-pass layout, no spans give the text's first window."""
         words = self.words_around(spans) if spans else self.windows()[0].words
@@ -382,7 +408,7 @@ class FeatureBuilder:
             aspect = range(second + self.layout.has_g_tokens, length - len(special.closing))
             features["token_type_ids"] = [0] * second + [special.aspect_type] * (length - second)
             features["aspect_mask"] = [int(column in aspect) for column in range(length)]
-            features["g_mask"] = [int(column in (len(special.opening), second)) for column in range(length)]
+            features["g_token_mask"] = [int(column in (len(special.opening), second)) for column in range(length)]
         features |= self.syntax_features(spans, words)
         return AspectRow({name: features[name] for name in self.layout.inputs}, len(words) < len(self.sizes), words)
 

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import torch
@@ -22,6 +23,7 @@ from transformers import (
 from transformers.dynamic_module_utils import custom_object_save
 from transformers.utils import PROCESSOR_NAME, cached_file
 
+from .alignment_absc import AbscFeatures, token_offsets
 from .document_absc import (
     AspectName,
     Document,
@@ -52,7 +54,7 @@ from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files 
 from .requests_absc import TOO_LONG, check_length, may_truncate, padded_length, with_length
 from .targets_absc import LabelledWindow, aspect_targets, collate, document_rows, list_heads, with_typed_blanks
 from .text_absc import Span, check_text
-from .trees_absc import read_conllu
+from .trees_absc import Parse, read_conllu, surface_offsets, walk_tree
 
 FORMAT_VERSION = SIGNS_VERSION
 PARSER_VERSION, SPLITTER_VERSION = 2, 3  # which clean a text and drop its emoji, with a parser and without
@@ -66,7 +68,7 @@ def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def file_fetcher(source: str, options: Mapping[str, Any]) -> Callable[[str], Path]:
-    """From the name of a file in a folder or a Hub repo to its local path."""
+    """Return a function that gives the local path of a file in a folder or a Hub repo."""
 
     def fetch(name: str) -> Path:
         path = cached_file(source, name, **hub_options(options))
@@ -124,6 +126,11 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if layout not in LAYOUTS:
             raise InputError(f"layout={layout!r} is not valid. Use one of {', '.join(LAYOUTS)}.")
         check_length(max_length)
+        if self.has_own_distances and "distances" not in LAYOUTS[layout].inputs:
+            raise InputError(
+                f"{type(self).__name__} overrides word_distances, and a model with the {layout!r} layout reads no "
+                "distances. Use that processor with SIR-ABSC or the one-pass model."
+            )
         super().__init__(tokenizer)
         self.parser = Parser.from_spacy(parser) if isinstance(parser, Language) else parser
         if LAYOUTS[layout].is_graph and not self.parser.has_tree:
@@ -146,6 +153,28 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     def model_input_names(self) -> list[str]:
         return list(LAYOUTS[self.layout].inputs)
 
+    def word_distances(self, parse: Parse, aspect: Sequence[int]) -> Sequence[int]:
+        """Return each word's distance from an aspect, which by default counts the hops in the dependency tree.
+
+        Override this method for a distance of your own. Training, the pipeline and evaluation all call it.
+
+        Args:
+            parse: The text's words, with their `tags`, `heads`, `relations` and `sentences`.
+            aspect: The indices of the aspect's words, in ascending order.
+
+        Returns:
+            A whole number for each of `parse.words`. [g] reads a word whose distance is within its radius, and never
+            one with a negative distance. For the one-pass model, the aspect's words must be 0, and no others.
+        """
+        if not self.parser.has_tree:
+            return list(map(abs, surface_offsets(len(parse.words), aspect)))
+        return walk_tree(parse.heads, parse.relations, aspect)[0]
+
+    @property
+    def has_own_distances(self) -> bool:
+        """Whether a subclass overrides `word_distances`. Otherwise only the words of a window are measured."""
+        return type(self).word_distances is not AbscProcessor.word_distances
+
     def __call__(
         self,
         text: str | Sequence[str],
@@ -158,7 +187,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         padding: bool | str = False,
         truncation: bool | str | None = None,
         max_length: int | None = None,
-    ) -> BatchFeature:
+        return_offsets_mapping: bool = False,
+    ) -> AbscFeatures:
         """Make one row of features for each aspect.
 
         Args:
@@ -173,6 +203,11 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
             padding: `True` pads the lists to the longest, and `"max_length"` to that length.
             truncation: `False` refuses a long text, which is otherwise cut to a window around the aspect.
             max_length: In place of the processor's own.
+            return_offsets_mapping: Add `offset_mapping`, with each token's start and end in its text, or (0, 0) for one
+                that is no part of it. Remove it before you pass the features to the model.
+
+        Returns:
+            The model's inputs. Their `word_ids(row)` gives each token's word, as an index into `parses[row].words`.
         """
         if aspect is not None and text_pair is not None:
             raise InputError("aspect and text_pair are two names for one argument. Give either.")
@@ -195,8 +230,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         for number, (string, named, conllu) in enumerate(zip(texts, aspects, parses, strict=True)):
             with located(number):
                 documents.append(Document(check_text(string), conllu=conllu).asking(resolve_aspects(string, named)))
-        documents = self.parse_documents(documents)
-        rows = []
+        documents = self.parse_documents(documents, 0, True)  # with parts of speech, for the caller's `parses`
+        rows, row_parses, word_ids = [], [], []
         for number, (document, builder) in enumerate(zip(documents, limited.feature_builders(documents), strict=True)):
             with located(number):
                 for spans in [aspect.spans for aspect in document.aspects] or [()] * span_tags:
@@ -205,16 +240,21 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                         raise InputError(TOO_LONG)
                     if span_tags:
                         features |= aspect_targets(LabelledWindow(document, builder, builder.window(words)))
+                    row_parses.append(document.parse)
+                    word_ids.append(builder.word_ids(spans, words))
+                    if return_offsets_mapping:
+                        features["offset_mapping"] = token_offsets(self.tokenizer, builder, words, word_ids[-1])
                     rows.append(features)
         if return_tensors is not None:
-            return self.pad(rows, padding, limited.max_length, return_tensors=return_tensors)
+            batch = self.pad(rows, padding, limited.max_length, return_tensors=return_tensors)
+            return AbscFeatures(batch, row_parses, word_ids)
         if least is not None and rows:
             padded = self.pad(rows, padding, limited.max_length)
             rows = [{name: padded[name][index] for name in padded} for index in range(len(rows))]
         if single and not isinstance(aspect, list | tuple):
-            return BatchFeature(rows[0])
-        names = self.model_input_names + ["span_tags"] * span_tags
-        return BatchFeature({name: [row[name] for row in rows] for name in names})
+            return AbscFeatures(rows[0], row_parses, word_ids)
+        names = self.model_input_names + ["offset_mapping"] * return_offsets_mapping + ["span_tags"] * span_tags
+        return AbscFeatures({name: [row[name] for row in rows] for name in names}, row_parses, word_ids)
 
     def encode_documents(
         self,
@@ -268,7 +308,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     ) -> list[Document]:
         """Give each document its parse: the one that it brings, or the parser's. Errors number them from `first`.
 
-        Parts of speech cost time, so only a graph layout and `with_phrases`, for the noun phrases, get them.
+        Parts of speech cost time, so only a graph layout, a distance of a subclass's own and `with_phrases` get them.
         """
         parses = {}
         for number, document in enumerate(documents, first):
@@ -277,7 +317,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                     parses[number] = read_conllu(document.text, document.conllu)
         self.warn_of_other_parser(documents)
         if raw := {number: doc.text for number, doc in enumerate(documents, first) if number not in parses}:
-            parses |= zip(raw, self.parser(raw.values(), with_phrases or LAYOUTS[self.layout].is_graph), strict=True)
+            with_tags = with_phrases or LAYOUTS[self.layout].is_graph or self.has_own_distances
+            parses |= zip(raw, self.parser(raw.values(), with_tags), strict=True)
         parsed = [document._replace(parse=parses[number]) for number, document in enumerate(documents, first)]
         for document in parsed:
             warn_of_unread(document)
@@ -326,7 +367,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         pad_to_multiple_of: int | None = None,
         return_tensors: str | None = None,
     ) -> BatchFeature:
-        """`collate` with the arguments of a tokenizer's `pad`, for `DataCollatorWithPadding(processor)`."""
+        """Collate with the arguments of a tokenizer's `pad`, for `DataCollatorWithPadding(processor)`."""
         rows = encoded_inputs
         if isinstance(rows, Mapping):
             rows = [dict(zip(rows, values, strict=True)) for values in zip(*rows.values(), strict=True)]
@@ -343,9 +384,11 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         options = {name: getattr(self, name) for name in OPTIONS}
         if not self.languages:
             del options["languages"]  # so that an older checkpoint keeps the digest by which a stopped job knows it
+        # A class in a script or a notebook has no file to save. Its parent, which is named then, refuses to load.
+        saved = AbscProcessor if type(self).__module__ == "__main__" else type(self)
         return {
             "processor_class": type(self).__name__,
-            "auto_map": {"AutoProcessor": "processing_absc.AbscProcessor"},
+            "auto_map": {"AutoProcessor": f"{saved.__module__.rpartition('.')[2]}.{saved.__name__}"},
             **kind,
             **options,
         }
@@ -358,9 +401,11 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if push_to_hub:  # the base class would upload only the files that it wrote itself
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
         files = super().save_pretrained(os.fspath(save_directory))
-        if type(self) is not AbscProcessor:  # transformers has copied only the subclass's own file
-            custom_object_save(AbscProcessor.__new__(AbscProcessor), save_directory)
         self.parser.save(Path(save_directory))
+        # transformers has copied a subclass's file as it is. That is complete only if it came from a checkpoint.
+        if type(self) is not AbscProcessor and not __name__.startswith("transformers_modules."):
+            custom_object_save(AbscProcessor.__new__(AbscProcessor), save_directory)
+            resolve_name("absc.models.shipping:ship_processor")(self, Path(save_directory))
         return files
 
     @classmethod
@@ -385,7 +430,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         if saved_by not in (base.__name__ for base in cls.__mro__):
             raise InputError(
                 f"{source} has a processor that was saved by the class {saved_by}, and {cls.__name__} may make other "
-                f"features. Load it with {saved_by}.from_pretrained(folder), and pass that to absc.AbscPipeline."
+                f"features. Load it with {saved_by}.from_pretrained(folder), and pass that to absc.AbscPipeline. To "
+                f"train on from it, add --processor MODULE:{saved_by}."
             )
         for name in ("tokenizer.json", "tokenizer_config.json"):  # transformers would make do without either
             read_json(name)

@@ -345,6 +345,8 @@ def collate(
         elif name in layout.inputs:
             filler = pad_token_id if name == "input_ids" else PADDING.get(name, 0)
             batch[name] = stack(values, filler, [*aspects, length] if name in DISTANCE_INPUTS else [length])
+        elif name == "g_mask":  # a user's own, with a vector for each layer
+            batch[name] = stack(values, 0, [1, length])
         elif column := TARGET_COLUMNS.get(name):
             sizes = [length if column.per_token else 1, *([column.width] if column.width else [])]
             batch[name] = stack(values, column.filler, sizes)

@@ -17,19 +17,30 @@ MAX_COUNTED_HOPS = 11
 
 
 class Parse(NamedTuple):
-    """A text's words, one entry each in every list. Whitespace is no word."""
+    """Holds a text's words and their dependency tree. Every list has an entry for each word. Whitespace is no word.
+
+    Attributes:
+        words: The words, as the parser split them.
+        starts: The offset of each word's first character in the caller's text.
+        ends: The offset after its last character.
+        heads: The index of each word's head, or -1 for the head of a sentence.
+        relations: Each word's relation to its head, such as `nsubj`.
+        tags: Each word's part of speech. spaCy's English pipelines give Penn Treebank tags, such as `JJ` or `NNS`.
+        sentences: The number of each word's sentence.
+        phrases: The noun phrases, as BIO tags. It is empty if the parser knows of none.
+    """
 
     words: list[str]
-    starts: list[int]  # offsets in the caller's text
+    starts: list[int]
     ends: list[int]
-    heads: list[int]  # the index of the word's head, or -1 for the head of a sentence
+    heads: list[int]
     relations: list[str]
     tags: list[str]
-    sentences: list[int]  # the number of the word's sentence
-    phrases: Sequence[int] = ()  # the noun phrases, as BIO tags. Empty if the parser knows of none
+    sentences: list[int]
+    phrases: Sequence[int] = ()
 
     def covering(self, span: Span) -> range:
-        """The words that overlap a span. One that holds only markup or emoji gets the word before it, or the first."""
+        """Return the words that overlap a span. One with only markup or emoji gets the word before, or the first."""
         first, stop = bisect_right(self.ends, span[0]), bisect_left(self.starts, span[1])
         return range(first, stop) if first < stop else range(max(stop - 1, 0), max(stop, 1))
 
@@ -41,7 +52,7 @@ NO_PARSE = Parse([], [], [], [], [], [], [])
 
 
 def walk_tree(heads: Sequence[int], relations: Sequence[str], aspect: Sequence[int]) -> tuple[list[int], list[str]]:
-    """Each word's number of hops from the nearest aspect word, and the path that leads to it.
+    """Return each word's number of hops from the nearest aspect word, and the path that leads to it.
 
     A step is `<relation` up to a head or `>relation` down to a dependent, and names the dependent's relation. A path
     is `self`, one or two steps, or the bare distance beyond that. The heads of sentences hang from a dummy root.
@@ -72,7 +83,7 @@ def walk_tree(heads: Sequence[int], relations: Sequence[str], aspect: Sequence[i
 
 
 def walk_part(parse: Parse, aspect: Sequence[int], wanted: range) -> tuple[list[int], list[str]]:
-    """`walk_tree` for the wanted words alone. A way between two words leads only through the words above them."""
+    """Run `walk_tree` for the wanted words alone. A path between two words leads only through the words above them."""
     if len(wanted) == len(parse.heads):
         return walk_tree(parse.heads, parse.relations, aspect)
     kept: set[int] = set()
@@ -87,14 +98,14 @@ def walk_part(parse: Parse, aspect: Sequence[int], wanted: range) -> tuple[list[
 
 
 def named_paths(parse: Parse, aspect: Sequence[int]) -> set[str]:
-    """Every path of up to two steps from the aspect. Its own sentences and one on each side have them all."""
+    """Return every path of up to two steps from the aspect. Its own sentences and one on each side have them all."""
     start = bisect_left(parse.sentences, parse.sentences[aspect[0]] - 1)
     stop = bisect_right(parse.sentences, parse.sentences[aspect[-1]] + 1)
     return set(walk_part(parse, aspect, range(start, stop))[1])
 
 
 def surface_offsets(length: int, aspect: Sequence[int]) -> list[int]:
-    """Each word's offset from the nearest of the sorted aspect words: negative before it, and positive on a tie."""
+    """Return each word's offset from the nearest of the sorted aspect words: negative before it, positive on a tie."""
     first, last = aspect[0], aspect[-1]
     if first >= 0 and last < length and last - first + 1 == len(aspect):  # one run of words, as most aspects are
         return [*range(-first, 0), *[0] * len(aspect), *range(1, length - last)]
@@ -106,7 +117,7 @@ def surface_offsets(length: int, aspect: Sequence[int]) -> list[int]:
 
 
 def path_vocabulary(relations: Iterable[str], seen: Iterable[str] = ()) -> list[str]:
-    """Every path of one step or none, every bare distance, and the two-step paths in `seen`. Id 0 is no path."""
+    """Return every path of one step or none, every bare distance, and the two-step paths in `seen`. Id 0 is none."""
     counted = [str(hops) for hops in range(MAX_NAMED_HOPS + 1, MAX_COUNTED_HOPS + 1)]
     single = [direction + relation for relation in sorted({*relations, ROOT_LINK}) for direction in "<>"]
     return list(dict.fromkeys([NO_PATH, SELF_PATH, *counted, *single, *sorted(set(seen))]))

@@ -44,7 +44,7 @@ class Reference:
         states = []
         for i, token in enumerate(row["input_ids"]):
             word = table["word"][token]
-            if "g_mask" in row and row["g_mask"][i]:
+            if "g_token_mask" in row and row["g_token_mask"][i]:
                 if self.config.g_token == "cls":
                     word = self.weights["sir.embeddings.g_embedding"]
                 else:

@@ -33,7 +33,12 @@ def test_help_shows_every_argument_and_an_example(name):
 
 
 def test_train_and_evaluate_have_a_keyword_for_each_flag():
-    settings = {field.name for field in fields(TrainConfig)} - {"reading", "trainer_flags", "uses_vectors"}
+    settings = {field.name for field in fields(TrainConfig)} - {
+        "reading",
+        "trainer_flags",
+        "uses_vectors",
+        "code_digest",
+    }
     assert keywords(absc.train) == {"recipe", *settings, *READ_FLAGS}
     assert keywords(absc.evaluate) == vars(build_parser().parse_args(["evaluate", "a", "--test_file=b"])).keys() - {
         "command",

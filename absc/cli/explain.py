@@ -1,11 +1,13 @@
 """Draw the dependency tree, and what a model attends to for one aspect or topic."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from absc.cli.flags import (
     add_device_flag,
     add_overwrite_flag,
+    add_trust_flag,
     checked,
 )
 from absc.cli.output import format_results, write_out
@@ -25,6 +27,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--layer", type=checked(values.positive), help="for TextGT's word-by-word picture (default: the middle one)"
     )
+    add_trust_flag(parser)
     add_device_flag(parser)
 
 
@@ -36,8 +39,9 @@ def run(options: Namespace) -> None:
     check_picture_file(OutputFile(Path(options.output_file), options.overwrite))
     asked = options.aspect if options.topic is None else {"topic": options.topic}
     make_request(options.text, asked)  # before the models load
-    pipe = load_for_command(options.checkpoint, options.device)
-    other = None if options.compare is None else load_for_command(options.compare, options.device)
+    load = partial(load_for_command, device=options.device, trust_remote_code=options.trust_remote_code)
+    pipe = load(options.checkpoint)
+    other = None if options.compare is None else load(options.compare)
     explanation = explain(pipe, options.text, asked, other, options.layer)
     explanation.save(options.output_file, overwrite=options.overwrite)
     write_out(f"{format_results(explanation.predictions)}\n{options.output_file}\n")

@@ -98,6 +98,14 @@ def add_device_flag(parser: ArgumentParser) -> None:
     )
 
 
+def add_trust_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust_remote_code",
+        action="store_true",
+        help="run the code of a model, processor or convolution that the checkpoint's author wrote",
+    )
+
+
 def add_checkpoint_flags(parser: ArgumentParser, prints_results: bool = True) -> None:
     parser.add_argument("checkpoint", help="a folder or a Hub name, of ours or of a stock sentence-pair classifier")
     parser.add_argument(
@@ -107,6 +115,7 @@ def add_checkpoint_flags(parser: ArgumentParser, prints_results: bool = True) ->
         help="name a stock classifier's labels, as in LABEL_0=negative,LABEL_1=positive",
     )
     parser.add_argument("--batch_size", type=checked(values.positive), help="aspects in a batch (default: 32)")
+    add_trust_flag(parser)
     add_device_flag(parser)
     parser.add_argument(
         "--dtype",

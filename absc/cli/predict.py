@@ -71,7 +71,8 @@ def format_counts(counts: dict[str, int], output: Path) -> str:
 def load_pipeline(options: Namespace) -> Any:
     from absc.models.loading import load_for_command
 
-    return load_for_command(options.checkpoint, options.device, options.dtype, options.batch_size, options.model_labels)
+    running = options.device, options.dtype, options.batch_size
+    return load_for_command(options.checkpoint, *running, options.model_labels, options.trust_remote_code)
 
 
 def run_on_text(options: Namespace) -> None:

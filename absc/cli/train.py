@@ -11,12 +11,13 @@ from absc.cli.flags import (
     checked,
 )
 from absc.data.splits import dataset_name
-from absc.models.families import FAMILIES
+from absc.models.families import FAMILIES, model_name
 from absc.training.config import SELECTIONS, TrainConfig
 from absc.training.corrections import MOST_ROWS
 from absc.training.recipes import SHIPPED
 from absc.training.starting import start_run
 from absc.utils import values
+from absc.utils.user_code import class_path, module_name
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -28,7 +29,18 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     parser.argument_default = SUPPRESS  # so that only the flags that are given win over a recipe's
     add = parser.add_argument
-    add("--model", choices=list(FAMILIES), help="default: sir, or that of the checkpoint in --backbone")
+    add(
+        "--model",
+        type=checked(model_name),
+        help=f"{', '.join(FAMILIES)}, or MODULE:CLASS of your own (default: sir, or that of --backbone's checkpoint)",
+    )
+    add("--processor", type=checked(class_path), metavar="MODULE:CLASS", help="a subclass of AbscProcessor")
+    add(
+        "--code",
+        type=checked(module_name),
+        metavar="MODULE",
+        help="a module to import first, such as one that registers a convolution",
+    )
     weights = parser.add_mutually_exclusive_group()
     weights.add_argument(
         "--backbone", help="an encoder or a checkpoint to go on from (default: roberta-base; for textgt, BERT)"

@@ -17,6 +17,7 @@ import absc_preprocessing
 from absc.utils.downloads import cache_folder
 from absc.utils.files import locked, naming_failure
 from absc.utils.progress import transient_bar
+from absc.utils.user_code import digest_code
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.features_absc import DISTANCE_INPUTS, IGNORED, LAYOUTS
 from absc_preprocessing.parsing_absc import Parser
@@ -130,6 +131,7 @@ def featurize(
 
     processor.warn_of_other_parser(documents)
     content = json.dumps([documents, classes, heads], default=sorted)
-    settings = (content, processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
+    settings: tuple[object, ...] = (content, processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
+    settings += (digest_code([type(processor)]),)  # a subclass's own files, which `code_digest` lacks
     indices = {"index": list(range(len(documents)))}
     return cached_map(indices, encode, settings, "Encoding", num_proc, column_types(processor, heads))

@@ -168,6 +168,7 @@ def evaluate(
     batch_size: int | None = None,
     device: str | None = None,
     dtype: Dtype | None = None,
+    trust_remote_code: bool = False,
     text_column: str | None = None,
     aspect_column: str | None = None,
     label_column: str | None = None,
@@ -193,6 +194,7 @@ def evaluate(
         batch_size: The number of aspects in a batch. The default is 32.
         device: Such as `"cpu"` or `"cuda:1"`. The default is a GPU if there is one, but the CPU on a Mac.
         dtype: `"bfloat16"` is faster where the device has it, and a little less exact.
+        trust_remote_code: Run the code of a model, processor or convolution that the checkpoint's author wrote.
         text_column: The column of texts. The default is the one with a usual name, such as `text` or `review`.
         aspect_column: The column of aspects. The default is the one with a usual name.
         label_column: The column of labels. The default is the one with a usual name.
@@ -229,7 +231,9 @@ def evaluate(
         raise InputError(f"--errors_file {errors_file} names no format. End it in one of {', '.join(WRITERS)}.")
     reading, is_robustness = read_test_data(dataset, test_file, options, errors)
     shares = zip(checkpoints, share_labels(checkpoints, values.label_map(model_labels or {})), strict=True)
-    pipe, *rivals = (load_for_command(name, device, dtype, batch_size, labels) for name, labels in shares)
+    pipe, *rivals = (
+        load_for_command(name, device, dtype, batch_size, labels, trust_remote_code) for name, labels in shares
+    )
     classes = list_classes(pipe)
     labeller = Labeller(classes, values.label_map(label_map or {}))
     examples = read_labelled(reading, labeller) if reading.examples else []

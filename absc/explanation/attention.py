@@ -49,9 +49,13 @@ def choose_words(window: range, centre: int) -> range:
     return range(start, min(start + MAX_WORDS, window.stop))
 
 
-def describe_words(parse: Parse, spans: Sequence[Span], shown: range, config: Any) -> tuple[list[Word], list[str]]:
+def describe_words(
+    parse: Parse, spans: Sequence[Span], shown: range, config: Any, own_distances: list[int] | None
+) -> tuple[list[Word], list[str]]:
     aspect = parse.covering_all(spans)
-    if getattr(config, "distance", None) == "surface" or not any(parse.relations):
+    if own_distances is not None:
+        distances, notes = own_distances, ["Distances are those of the checkpoint's own processor."]
+    elif getattr(config, "distance", None) == "surface" or not any(parse.relations):
         distances, notes = list(map(abs, surface_offsets(len(parse.words), aspect))), ["Distances count words."]
     else:
         distances, notes = walk_tree(parse.heads, parse.relations, aspect)[0], []
@@ -120,7 +124,8 @@ def read_attention(pipe: AbscPipeline, name: str, request: dict[str, Any], layer
     spans = document.aspects[0].spans if document.aspects else ((prediction["start"], prediction["end"]),)
     row = builder.aspect_row(spans)
     shown = choose_words(row.words, document.parse.covering(spans[0]).start)
-    words, notes = describe_words(with_tree(document, processor.parser).parse, spans, shown, pipe.model.config)
+    own = builder.own_distances(document.parse.covering_all(spans)) if processor.has_own_distances else None
+    words, notes = describe_words(with_tree(document, processor.parser).parse, spans, shown, pipe.model.config, own)
     view = View(name, prediction, words, [*describe_findings(prediction), *notes])
     if document.aspects:
         reader, weights, radii = run_model(pipe, row.features)

@@ -8,6 +8,7 @@ from typing import Any
 from absc.explanation.attention import View, read_attention
 from absc.explanation.page import fragment, page
 from absc.explanation.panels import draw
+from absc.models.families import find_family
 from absc.models.loading import load
 from absc.models.onnx_model import ExportedModel
 from absc.models.pair_classifiers import PairPipeline
@@ -56,6 +57,8 @@ def open_model(model: Model) -> tuple[AbscPipeline, str]:
     source = pipe.model.name_or_path
     if isinstance(pipe, PairPipeline):
         raise InputError(f"{source} is a stock classifier, which cannot be drawn. Give one of our checkpoints.")
+    if find_family(pipe.model.config.to_dict()) is None:
+        raise InputError(f"{source} is no subclass of SIR-ABSC or TextGT, so it cannot be drawn. Give one that is.")
     return pipe, source_name(source) if source else pipe.model.config.model_type
 
 

@@ -10,6 +10,7 @@ from absc.data.readers import Reading, read_file
 from absc.export.agreement import CHECK_REVIEWS, Agreement, AgreementTask, make_requests, measure_agreement
 from absc.hub.cards import write_card
 from absc.hub.terms import read_training_data
+from absc.models.checkpoint_code import describe_files, list_user_classes
 from absc.models.loading import load
 from absc.models.onnx_model import FORMAT_VERSION, MANIFEST, ExportedModel
 from absc.models.records import DATA_FACTS, read_record
@@ -76,6 +77,11 @@ def write_export(
 ) -> dict[AgreementTask, Agreement]:
     from absc.export.onnx_graphs import write_graphs
 
+    if any(names := list_user_classes(checkpoint, {})):
+        raise InputError(
+            f"{checkpoint} has code of its author's own, in {describe_files(names)}, and only the package's own "
+            "models can be exported. Serve the checkpoint itself, with `absc serve --trust_remote_code`."
+        )
     source = load(checkpoint, device="cpu", dtype="float32")
     if isinstance(source.model, ExportedModel):
         raise InputError(f"{checkpoint} is an export already. Give the checkpoint that it was made from.")

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from absc.export.quantizing import quantize
 from absc.models.heads import ASK_TOPICS, CLASSIFY, Stage, second_stages
-from absc.models.onnx_model import SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
+from absc.models.onnx_model import GRAPH_INPUT_NAMES, SENTENCES_GRAPH, WHOLE_GRAPH, stage_inputs
 from absc_preprocessing.features_absc import LAYOUTS
 from modeling_sir_absc.onepass_encoder_sir_absc import Sentences
 
@@ -135,7 +135,7 @@ def write_graph(
         program = torch.onnx.export(
             Exportable(model, function, list(inputs)).eval(),
             tuple(inputs.values()),
-            input_names=list(inputs),
+            input_names=[GRAPH_INPUT_NAMES.get(name, name) for name in inputs],
             output_names=[output],
             dynamic_shapes=(shapes,),
             opset_version=OPSET,

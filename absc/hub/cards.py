@@ -12,7 +12,8 @@ from transformers import PreTrainedConfig
 
 from absc.data.languages import backbone_languages
 from absc.hub.terms import UNKNOWN, RunRecord, find_terms, read_base_records, weigh_sets
-from absc.models.families import family_of
+from absc.models.checkpoint_code import list_user_classes
+from absc.models.families import find_family
 from absc.models.heads import HEADS, heads_of
 from absc.models.onnx_model import MANIFEST, holds_export
 from absc.models.settings import settings_in_use
@@ -88,6 +89,17 @@ def describe_student(config: PreTrainedConfig, record: RunRecord) -> dict[str, s
     return {"Teacher": f"{record['teacher']}, whose answers are its labels", "Layers": str(config.num_hidden_layers)}
 
 
+def name_model(config: PreTrainedConfig) -> str:
+    family = find_family(config.to_dict())
+    return config.model_type if family is None else family.name
+
+
+def describe_user_code(folder: Path) -> dict[str, str]:
+    if not (names := list(filter(None, list_user_classes(str(folder), {})))):
+        return {}
+    return {"Its author's own code": f"{' and '.join(names)}, which the text of this card does not describe"}
+
+
 def describe_format(folder: Path) -> dict[str, str]:
     if not holds_export(folder):
         return {}
@@ -111,7 +123,8 @@ def describe_checkpoint(
 ) -> str:
     """Return the tables of what the checkpoint was made from. `base` names its backbone or its word vectors."""
     facts = {
-        "Model": family_of(config).name,
+        "Model": name_model(config),
+        **describe_user_code(folder),
         "Base model or vectors": hub_name(base) or Path(base).name or UNKNOWN,
         "Labels": ", ".join(config.id2label.values()),
         **describe_data(record),
@@ -222,6 +235,7 @@ def eval_results(record: RunRecord) -> list[EvalResult]:
 def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, record: RunRecord) -> ModelCard:
     """Build the card of the checkpoint in `folder`. A user's words are only ever values, never part of the template."""
     base = record.get("backbone") or processor.tokenizer.name_or_path
+    template = f"{config.model_type}.md" if find_family(config.to_dict()) else "own.md"
     metadata = ModelCardData(
         library_name="transformers",
         language=find_language(processor, base),
@@ -234,8 +248,8 @@ def make_card(folder: Path, config: PreTrainedConfig, processor: AbscProcessor, 
     )
     card = ModelCard.from_template(
         metadata,
-        template_str=files("absc.model_cards").joinpath(f"{config.model_type}.md").read_text(encoding="utf-8"),
-        family=family_of(config).name,
+        template_str=files("absc.model_cards").joinpath(template).read_text(encoding="utf-8"),
+        family=name_model(config),
         heads=[head.name for head in heads_of(config)],
         has_parser=processor.parser.has_tree,
         config=config,

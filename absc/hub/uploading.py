@@ -188,12 +188,13 @@ def upload(
         return api.create_commit(repo_id, [*operations, *removals], commit_message=message, revision=revision)
 
 
-def push(folder: Path, name: str, private: bool | None, revision: str | None) -> str:
+def push(folder: Path, name: str, private: bool | None, revision: str | None, trust_remote_code: bool = False) -> str:
     """Check that a checkpoint loads, upload it, and return the repo's full name. This is `absc push`."""
     check_access(name, None)
     if not folder.is_dir():
         raise InputError(f"{folder} is no folder. Give the --output_dir of `absc train` or `absc export`.")
-    pipe = load(folder, device="cpu")  # what does not load here would not load from the Hub
+    # What does not load here would not load from the Hub.
+    pipe = load(folder, device="cpu", trust_remote_code=trust_remote_code)
     published_files(folder)  # fails on a missing file before the repo is created
     if not (folder / CARD).exists():
         write_card(folder, pipe.model.config, pipe.processor, read_record(folder))

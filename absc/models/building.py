@@ -19,9 +19,11 @@ from absc.data.flags import read_options
 from absc.data.parsers import BLANK, DEFAULT_LANGUAGE, DEFAULT_PARSER, load_parser
 from absc.data.readers import ReadOptions, read_file
 from absc.data.readers.frames import naming_tables
-from absc.models.families import FAMILIES, Family, ModelOptions, find_family
+from absc.models.checkpoint_code import names_our_pipeline
+from absc.models.families import FAMILIES, Family, ModelOptions, find_family, find_model
 from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
+from absc.models.user_models import check_distances, find_processor
 from absc.models.word_vectors import load_vectors
 from absc.utils.keywords import check_keywords, public
 from absc.utils.types import Data, StrPath
@@ -106,6 +108,7 @@ def from_backbone(
     labels: Sequence[str] | None = None,
     parser: str | None = None,
     *,
+    processor: str | None = None,
     train_data: Data | Sequence[Mapping[str, Any]] | None = None,
     problem_type: Literal["single_label_classification", "multi_label_classification", "regression"] | None = None,
     revision: str | None = None,
@@ -123,9 +126,10 @@ def from_backbone(
 
     Args:
         backbone: The Hub name or the folder of a pretrained encoder.
-        model: `"sir"`, `"baseline"`, `"sir-onepass"` or `"textgt"`.
+        model: `"sir"`, `"baseline"`, `"sir-onepass"`, `"textgt"`, or a class of your own as `"module:Class"`.
         labels: The classes, in order. The default is negative, neutral and positive, or one `score` for regression.
         parser: A spaCy pipeline's name or folder. The default is en_core_web_sm, if the model reads the tree.
+        processor: A subclass of `AbscProcessor`, as `"module:Class"`.
         train_data: A named set, a path, a pandas DataFrame, a `datasets.Dataset`, a `datasets.DatasetDict` or a list
             of rows. The model gets ids for the two-step dependency paths from its aspects, as in `absc.train`.
         problem_type: The kind of labels, as in a stock classifier.
@@ -150,9 +154,9 @@ def from_backbone(
         >>> model, processor = absc.from_backbone("FacebookAI/roberta-base", "sir", train_data="laptop14")
         >>> model(**processor("Great screen, flimsy keys.", "keys", return_tensors="pt")).logits
     """
-    if model not in FAMILIES:
-        raise InputError(f"model={model!r} is not valid. Use one of {', '.join(FAMILIES)}.")
-    family = FAMILIES[model]
+    if model not in FAMILIES and ":" not in str(model):
+        raise InputError(f"model={model!r} is not valid. Use one of {', '.join(FAMILIES)}, or module:Class.")
+    family = find_model(model)
     own = [name for name in inspect.signature(from_backbone).parameters if name != "settings"]
     advice = f"The {model} model's settings are {', '.join(family.setting_names())}."
     check_keywords(settings, [*family.setting_names(), *own], "from_backbone", advice)
@@ -178,11 +182,16 @@ def from_backbone(
     with loading(source):
         built = family.model_class.from_backbone(source, **fields)
         tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
-    return built, fitting_processor(built.config, tokenizer, loaded, supplied=supplied)
+    return built, fitting_processor(built.config, tokenizer, loaded, supplied=supplied, processor=processor)
 
 
 def fitting_processor(
-    config: Any, tokenizer: Any, parser: Parser, max_length: int | None = None, supplied: bool = False
+    config: Any,
+    tokenizer: Any,
+    parser: Parser,
+    max_length: int | None = None,
+    supplied: bool = False,
+    processor: str | None = None,
 ) -> AbscProcessor:
     for name in ("pad_token_id", "bos_token_id", "eos_token_id"):  # or Trainer does it, with a warning
         setattr(config, name, getattr(tokenizer, name))
@@ -191,7 +200,9 @@ def fitting_processor(
     if limit is not None and length > limit:
         raise InputError(f"--max_length {length} is more than the backbone takes. Use {limit} or less.")
     tags = getattr(config, "tags", None)
-    return AbscProcessor(tokenizer, parser, config.layout, length, config.relations, tags, supplied)
+    built = find_processor(processor)(tokenizer, parser, config.layout, length, config.relations, tags, supplied)
+    check_distances(built, config)
+    return built
 
 
 def read_start(backbone: str | None) -> dict[str, Any] | None:
@@ -200,7 +211,7 @@ def read_start(backbone: str | None) -> dict[str, Any] | None:
         return None
     with loading(backbone):
         config = PreTrainedConfig.get_config_dict(backbone)[0]
-    if find_family(config) is None:
+    if find_family(config) is None and not names_our_pipeline(config):
         return None
     return {**config, "id2label": dict(sorted((int(index), name) for index, name in config["id2label"].items()))}
 
@@ -225,7 +236,10 @@ def continued_model(
         source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
     )
     check_class(source, start, model, report["unexpected_keys"])
-    changed = [*report["missing_keys"], *report["unexpected_keys"]]
+    is_subclass = family.name not in FAMILIES and start.get("architectures") != [type(model).__name__]
+    if is_subclass and report["missing_keys"]:
+        logger.info("%s lacks weights such as %s, which start anew", source, min(report["missing_keys"]))
+    changed = [*report["unexpected_keys"], *(() if is_subclass else report["missing_keys"])]
     heads = tuple(f"{head.name}." for head in HEADS if any(other.name in settings for other in HEADS))
     if report["mismatched_keys"] or not all(key.startswith(heads) for key in changed):
         raise InputError(
@@ -250,14 +264,15 @@ def build(
 ) -> tuple[PreTrainedModel, AbscProcessor]:
     """Build the model that the flags ask for. A new one gets its vocabularies from the parsed training documents."""
     supplied, length = has_supplied_parses(documents), options.max_length
-    family = FAMILIES[str(options.model)]
+    family = find_model(str(options.model))
     fields = {**family.fields, **settings, "id2label": dict(enumerate(classes))}
     fields |= vocabularies(family, documents)
 
     source = str(options.vectors or options.backbone)
     with loading(source):
         if start is not None:
-            model, inherited = continued_model(family, source, start, settings, classes), load_processor(source)
+            model = continued_model(family, source, start, settings, classes)
+            inherited = load_processor(source, options.processor)
             inherited.warn_of_other_parser(documents)
             tokenizer, length = inherited.tokenizer, length or inherited.max_length
             model.config.relations = inherited.relations
@@ -271,4 +286,4 @@ def build(
     for name in sorted(settings.keys() & model.config.unused_settings()):
         # Not an error: an ablation of a recipe leaves some of the recipe's settings unused.
         warnings.warn(f"--config_overrides: {name} has no effect with the other settings.", stacklevel=1)
-    return model, fitting_processor(model.config, tokenizer, parser, length, supplied)
+    return model, fitting_processor(model.config, tokenizer, parser, length, supplied, options.processor)

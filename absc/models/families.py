@@ -1,14 +1,20 @@
 """The table of models. Reading it imports no torch, so the command line can use it."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any
 
-from absc_preprocessing.errors_absc import InputError
+from absc.utils import values
+from absc.utils.user_code import class_path, import_user_class
+from absc_preprocessing.errors_absc import InputError, located
 
 ROBERTA = "FacebookAI/roberta-base"
 BERT = "google-bert/bert-base-uncased"
+# What training asks of a model of a user's own, and of its config.
+MODEL_PARTS = ("from_backbone", "backbone_parameters")
+CONFIG_PARTS = ("layout", "max_pieces", "relations", "setting_names", "unused_settings", "settings_depend_on_backbone")
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ FAMILIES = {family.name: family for family in ROWS}
 
 
 def find_family(config: Mapping[str, Any]) -> Family | None:
-    """The family of a config.json's content, or None for another project's model."""
+    """Return the family of a config.json's content, or None for another project's model."""
     for family in FAMILIES.values():
         has_fields = all(config.get(name, value) == value for name, value in family.fields.items())
         if config.get("model_type") == family.model_type and has_fields:
@@ -66,11 +72,43 @@ def find_family(config: Mapping[str, Any]) -> Family | None:
     return None
 
 
-def family_of(config: Any) -> Family:
-    """Goes by the config's values, as one that was loaded as remote code is no instance of the installed class."""
-    if (family := find_family(config.to_dict())) is None:
-        raise InputError(f"A {config.model_type!r} model is none of syntax-absc's: {', '.join(FAMILIES)}.")
-    return family
+def model_name(text: str) -> str:
+    """Check a value of `--model`, without importing anything."""
+    if ":" in text:
+        return class_path(text)
+    try:
+        return values.choice(text, FAMILIES)
+    except InputError as error:
+        raise InputError(f"{error}, or MODULE:CLASS for a model of your own") from None
+
+
+def find_model(name: str) -> Family:
+    """Return the family that `--model` names. A user's subclass of one of our models gets that model's defaults."""
+    if name in FAMILIES:
+        return FAMILIES[name]
+    with located("--model"):
+        own: Any = import_user_class(model_name(name))
+        if getattr(own, "_auto_class", None) != "AutoModelForSequenceClassification":
+            raise InputError(
+                f"{name} is no classifier. Subclass one, such as modeling_sir_absc.SirAbscForSequenceClassification."
+            )
+        missing = [part for part in MODEL_PARTS if not hasattr(own, part)]
+        missing += [f"config_class.{part}" for part in CONFIG_PARTS if not hasattr(own.config_class, part)]
+        if missing:
+            raise InputError(f"{name} has no {missing[0]}. examples/modeling_mean_pool.py has all that a model needs.")
+    config = own.config_class().to_dict()
+    if (parent := find_family(config)) is None:
+        return Family(name, config["model_type"], name, ROBERTA)
+    return replace(parent, name=name, class_path=name)
+
+
+def backbone_pattern(model: Any) -> re.Pattern[str]:
+    """Return the pattern that is found in the names of the parameters which a model's backbone brought."""
+    if isinstance(pattern := getattr(model, "backbone_parameters", None), re.Pattern):
+        return pattern
+    if (family := find_family(model.config.to_dict())) is None:  # which an earlier release's remote code has
+        raise InputError(f"A {model.config.model_type!r} model is none of syntax-absc's: {', '.join(FAMILIES)}.")
+    return family.model_class.backbone_parameters
 
 
 @dataclass(kw_only=True)
@@ -78,6 +116,8 @@ class ModelOptions:
     """The model that a run starts from. Each field is the flag of `absc train` with its name."""
 
     model: str | None = None
+    processor: str | None = None
+    code: str | None = None
     backbone: str | None = None
     vectors: str | None = None
     extra_words: int = 50_000

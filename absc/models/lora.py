@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import nn
 
-from absc.models.families import family_of, find_family
+from absc.models.families import backbone_pattern, find_family
 from absc.utils.extras import require
 from absc_preprocessing.errors_absc import InputError
 
@@ -17,14 +17,14 @@ NO_BACKBONE = "LoRA adapts a backbone, and a model on word vectors has none. Tra
 
 
 def pretrained_parameters(model: Any) -> set[str]:
-    """The names of those that the backbone brought, in a classifier or in a bare model."""
-    pattern = family_of(model.config).model_class.backbone_parameters
+    """Return the names of those that the backbone brought, in a classifier or in a bare model."""
+    pattern = backbone_pattern(model)
     prefix = f"{model.base_model_prefix}." if model.base_model is model and model.base_model_prefix else ""
     return {name for name, _ in model.named_parameters() if pattern.search(prefix + name)}
 
 
 def default_targets(model: Any) -> set[str]:
-    """The backbone's queries and values or, where they have other names, all its linear layers."""
+    """Return the backbone's queries and values or, where they have other names, all its linear layers."""
     pretrained = pretrained_parameters(model)
     linear = {
         name for name, part in model.named_modules() if type(part) is nn.Linear and f"{name}.weight" in pretrained
@@ -35,7 +35,7 @@ def default_targets(model: Any) -> set[str]:
 
 
 def new_layers(model: Any) -> list[str]:
-    """The modules that the backbone did not bring. [g]'s embedding stays frozen with the other embeddings."""
+    """Return the modules that the backbone did not bring. [g]'s embedding stays frozen with the other embeddings."""
     pretrained = pretrained_parameters(model)
 
     def search(module: nn.Module, prefix: str) -> Iterator[str]:
@@ -71,7 +71,7 @@ def add_defaults(tuner: Any) -> None:
     @wraps(inject)
     def inject_adapter(self: Any, model: Any, adapter_name: str, *args: Any, **kwargs: Any) -> Any:
         is_ours = find_family({"model_type": getattr(getattr(model, "config", None), "model_type", None)})
-        if is_ours and not hasattr(model, "peft_config"):
+        if (is_ours or hasattr(model, "backbone_parameters")) and not hasattr(model, "peft_config"):
             complete_config(self.peft_config[adapter_name], model)
         return inject(self, model, adapter_name, *args, **kwargs)
 

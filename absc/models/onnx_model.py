@@ -22,6 +22,7 @@ MOST_THREADS = 4  # Python's share of the work cannot run side by side, so more 
 MANIFEST = "export.json"
 WHOLE_GRAPH = "model.onnx"
 SENTENCES_GRAPH = "sentences.onnx"
+GRAPH_INPUT_NAMES = {"g_token_mask": "g_mask"}  # where every release's graphs differ from the processor
 
 
 def holds_export(folder: Path) -> bool:
@@ -64,7 +65,8 @@ class OnnxGraph:
         return OnnxGraph, (self.path,)
 
     def __call__(self, inputs: Mapping[str, Any]) -> Tensor:
-        feed = {name: inputs[name].numpy() for name in self.shapes}
+        renamed = {GRAPH_INPUT_NAMES.get(name, name): tensor for name, tensor in inputs.items()}
+        feed = {name: renamed[name].numpy() for name in self.shapes}
         if "states" in feed:
             feed["states"] = feed["states"][-self.shapes["states"][0] :]
         return torch.from_numpy(self.session.run(None, feed)[0])

@@ -7,16 +7,17 @@ from absc.utils.files import read_json
 
 RESULTS_FILE = "results.json"
 DATA_FACTS = ("dataset", "extra_data", "mix", "mix_heads")  # in a record, what its model learned from
-BACKBONE = "started_from"  # in the config that is saved beside an adapter
+MODEL_CONFIG = "absc_config.json"  # beside an adapter, where a config.json would make transformers look for weights
+BACKBONE, BACKBONE_REVISION = "started_from", "started_from_revision"  # in that config
 # What saving or Trainer writes into a config, apart from the model's settings.
-INCIDENTAL = ("architectures", "dtype", "transformers_version", "use_cache", BACKBONE)
+INCIDENTAL = ("architectures", "dtype", "transformers_version", "use_cache", BACKBONE, BACKBONE_REVISION)
 # What format 1 had for the fields that came later, and for the one that has been renamed.
 LATER_FIELDS = {"opinions": False, "topics": False, "requests": False, "topic_bias": 0, "embedding_size": None}
 FIRST_PIPELINES = {"absc": {"impl": "pipeline_absc.AbscPipeline", "pt": ["AutoModelForSequenceClassification"]}}
 
 
 def comparable(config: dict[str, Any]) -> dict[str, Any]:
-    """A config.json's settings as every release writes them, so that a stopped run or job goes on after an upgrade."""
+    """Return a config.json's settings as every release writes them, so that a run or job resumes after an upgrade."""
     unset = {name for name, default in LATER_FIELDS.items() if config.get(name) == default}
     if not config.get("topics") or config.get("topic_head") == "cross_attention":
         unset.add("topic_head")
@@ -35,5 +36,5 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def differences(saved: dict[str, Any], current: dict[str, Any]) -> list[str]:
-    """The names of the settings that differ."""
+    """Return the names of the settings that differ."""
     return [key for key in sorted({*saved, *current}) if key not in INCIDENTAL and saved.get(key) != current.get(key)]

@@ -7,18 +7,18 @@ from typing import Any
 
 from huggingface_hub.errors import StrictDataclassError
 
-from absc.models.families import FAMILIES
+from absc.models.families import find_model
 from absc_preprocessing.errors_absc import InputError
 
 
-def parse_overrides(text: str, known: Collection[str]) -> dict[str, Any]:
-    """Values are JSON (`3`, `false`, `[0,1,2]`) or else plain strings."""
+def parse_overrides(text: str, known: Collection[str] | None) -> dict[str, Any]:
+    """Read `k=v,...`, whose values are JSON (`3`, `false`, `[0,1,2]`) or else strings. None allows every name."""
     fields = {}
     for entry in filter(str.strip, re.split(r",(?![^\[]*\])", text)):  # at commas outside brackets
         name, equals, value = (part.strip() for part in entry.partition("="))
         if not equals:
             raise InputError(f"--config_overrides: {entry!r} has no value. Write k=v, and a list as vdc=[0,1,2].")
-        if name not in known:
+        if known is not None and name not in known:
             raise InputError(f"--config_overrides: this model has no setting {name!r}. It has {', '.join(known)}.")
         try:
             fields[name] = json.loads(value.lower() if value in ("True", "False") else value)
@@ -28,8 +28,8 @@ def parse_overrides(text: str, known: Collection[str]) -> dict[str, Any]:
 
 
 def read_settings(model: str, overrides: str) -> dict[str, Any]:
-    """The config fields that the user set, each checked before anything is downloaded."""
-    config = FAMILIES[model].default_config()
+    """Return the config fields that the user set, each checked before anything is downloaded."""
+    config = find_model(model).default_config()
     fields = parse_overrides(overrides, config.setting_names())
     try:
         for name, value in fields.items():

@@ -82,10 +82,12 @@ def as_pipeline(
     batch_size: int | None,
     device: str | None,
     dtype: str | None,
+    trust_remote_code: bool = False,
 ) -> AbscPipeline:
     """Load a checkpoint with these options, or return the pipeline that the user has loaded."""
     if isinstance(checkpoint, str | PathLike):
-        return load_for_command(fspath(checkpoint), device, dtype, batch_size, label_map(model_labels or {}))
+        labels = label_map(model_labels or {})
+        return load_for_command(fspath(checkpoint), device, dtype, batch_size, labels, trust_remote_code)
     if not isinstance(checkpoint, AbscPipeline):
         raise InputError(f"checkpoint is a {type(checkpoint).__name__}. Give a folder, a Hub name or `absc.load(...)`.")
     if any(option is not None for option in (batch_size, device, dtype, model_labels)):
@@ -146,6 +148,7 @@ class PredictOptions(TypedDict, total=False):
     batch_size: int | None
     device: str | None
     dtype: Dtype | None
+    trust_remote_code: bool
     format: str | None
     encoding: str | None
     sheet: str | None
@@ -182,6 +185,7 @@ def predict(
     batch_size: int | None = None,
     device: str | None = None,
     dtype: Dtype | None = None,
+    trust_remote_code: bool = False,
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -205,6 +209,7 @@ def predict(
         batch_size: The number of aspects in a batch. The default is 32.
         device: Such as `"cpu"` or `"cuda:1"`. The default is a GPU if there is one, but the CPU on a Mac.
         dtype: `"bfloat16"` is faster where the device has it, and a little less exact.
+        trust_remote_code: Run the code of a model, processor or convolution that the checkpoint's author wrote.
         format: The format of a file. By default it is detected from the content.
         encoding: The encoding of a text file that is not UTF-8.
         sheet: The sheet of a workbook that has texts on several.
@@ -232,7 +237,14 @@ def predict(
     tables = list_tables(table, reading)
     files = {name: as_input(part, reading) for name, part in tables.items()}
     rows = {name: list_input_rows(file) for name, file in files.items()}
-    pipe = as_pipeline(checkpoint, model_labels=model_labels, batch_size=batch_size, device=device, dtype=dtype)
+    pipe = as_pipeline(
+        checkpoint,
+        model_labels=model_labels,
+        batch_size=batch_size,
+        device=device,
+        dtype=dtype,
+        trust_remote_code=trust_remote_code,
+    )
     answerers = {
         name: Answerer(pipe, file, terms, any(names_aspect(row, file) for row in rows[name]), names)
         for name, file in files.items()

@@ -20,9 +20,9 @@ from absc.data.parsers import DEFAULT_PARSER, load_parser
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import DataOptions
 from absc.models.building import fitting_processor, from_backbone, read_start, vocabularies
-from absc.models.families import FAMILIES
+from absc.models.families import find_model
 from absc.models.heads import heads_in
-from absc.models.loading import load, loading
+from absc.models.loading import load_for_run, loading
 from absc.models.settings import read_settings
 from absc.models.word_vectors import word_tokenizer
 from absc.studies.comparing import is_finished
@@ -66,7 +66,7 @@ def count_words(texts: Sequence[str]) -> int:
 def list_texts(config: TrainConfig, examples: Sequence[Document]) -> list[str]:
     """Return the texts that the model reads for these examples. The one-pass model reads each only once."""
     texts = [example.text for example in examples]
-    is_staged = LAYOUTS[FAMILIES[str(config.model)].default_config().layout].is_staged
+    is_staged = LAYOUTS[find_model(str(config.model)).default_config().layout].is_staged
     return list(set(texts)) if is_staged else texts
 
 
@@ -79,19 +79,19 @@ def words_in_epoch(config: TrainConfig, data: RunData) -> float:
 
 
 def build_stand_in(config: TrainConfig, examples: Sequence[Document]) -> tuple[Any, Any]:
-    """The run's model and processor, but with blank word vectors, which cost as much as the real ones."""
+    """Return the run's model and processor, but with blank word vectors, which cost as much as the real ones."""
     name = str(config.model)
     settings = read_settings(name, config.config_overrides)
     if read_start(config.backbone) is not None:
-        pipe = load(str(config.backbone), device="cpu")
+        pipe = load_for_run(str(config.backbone), config, device="cpu")
         return pipe.model, pipe.processor
     if not config.vectors:
         return from_backbone(str(config.backbone), name, parser=config.parser, **settings)
     parser = load_parser(config.parser or DEFAULT_PARSER)
     tokenizer = word_tokenizer(["a"])
-    settings |= vocabularies(FAMILIES[name], with_parses(examples, parser))
+    settings |= vocabularies(find_model(name), with_parses(examples, parser))
     with loading(config.vectors):
-        model = FAMILIES[name].model_class.from_vectors(torch.zeros(len(tokenizer), USUAL_VECTOR_SIZE), **settings)
+        model = find_model(name).model_class.from_vectors(torch.zeros(len(tokenizer), USUAL_VECTOR_SIZE), **settings)
     return model, fitting_processor(model.config, tokenizer, parser)
 
 
@@ -172,7 +172,7 @@ class Estimator:
                 add_negated(self.data[source], config.negate)
         data = self.data[source]
 
-        settings = config.config_overrides if FAMILIES[str(config.model)].takes_vectors else ""
+        settings = config.config_overrides if find_model(str(config.model)).takes_vectors else ""
         kind = config.model, config.backbone, settings, arguments.per_device_train_batch_size, arguments.bf16
         if kind not in self.paces:
             self.paces[kind] = measure_pace(config, arguments, data)
@@ -188,7 +188,7 @@ class Estimator:
 
 
 def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Path) -> str:
-    """A row for each variant on each data set, as Markdown. It trains no model, and writes nothing to `output`."""
+    """Return a Markdown row for each variant on each data set. It trains no model, and writes nothing to `output`."""
     estimator = Estimator()
     rows = []
     costs: dict[str, float] = {}  # a run that two rows share counts once

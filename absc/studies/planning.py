@@ -8,12 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from absc.models.families import FAMILIES
+from absc.models.families import FAMILIES, ModelOptions, find_family, find_model
 from absc.models.settings import parse_overrides
+from absc.models.user_models import digest_user_code
 from absc.studies.definition import Settings, Study, Variant, expect_text
 from absc.training.arguments import REPORTING
-from absc.training.config import convert
+from absc.training.config import DEFAULT_MODEL, convert
 from absc.training.recipes import read_recipe, without_displaced
+from absc.utils.files import read_json
 from absc.utils.values import as_text
 from absc_preprocessing.errors_absc import InputError, located
 
@@ -71,12 +73,16 @@ def merge(layers: Sequence[Settings]) -> Settings:
     recipes = [expect_text(layer["recipe"], "recipe") for layer in layers if "recipe" in layer]
     merged: Settings = {}
     overrides: dict[str, Any] = {}
-    for layer in (*map(read_recipe, recipes[-1:]), *layers):
+    layers = (*map(read_recipe, recipes[-1:]), *layers)
+    for layer in layers:
         merged = without_displaced(merged, layer) | layer
+    own_settings = find_model(convert("model", merged.get("model", DEFAULT_MODEL))).setting_names()
+    known = dict.fromkeys([*MODEL_SETTINGS, *own_settings])
+    for layer in layers:
         if own := layer.get("config_overrides"):
             if isinstance(own, list):
                 raise InputError("config_overrides is a list. Write `name: value` lines under it.")
-            overrides |= parse_overrides(convert("config_overrides", own), MODEL_SETTINGS)
+            overrides |= parse_overrides(convert("config_overrides", own), known)
     merged["config_overrides"] = ",".join(f"{k}={as_text(v).replace(' ', '')}" for k, v in sorted(overrides.items()))
     dropped = {"recipe", "seed"} | (set() if overrides else {"config_overrides"})
     return {name: value for name, value in merged.items() if name not in dropped}
@@ -95,8 +101,17 @@ def identify_data(sources: object) -> list[str]:
     return [file_digest(p, p.stat().st_mtime_ns, p.stat().st_size) if p.is_file() else p.as_posix() for p in paths]
 
 
+def identify_code(settings: Settings) -> str | None:
+    """Identify a user's own code by its content, so that an edit is trained again. Our own models have none."""
+    named = {name: convert(name, settings[name]) for name in ("model", "processor", "code") if name in settings}
+    start = read_json(Path(as_text(settings["backbone"]), "config.json")) if "backbone" in settings else {}
+    inherited = find_family(start) or FAMILIES[DEFAULT_MODEL]
+    options = ModelOptions(**{"model": inherited.name} | named)
+    return digest_user_code(options, settings.get("config_overrides", ""), start)
+
+
 def make_run(settings: Settings, seed: int, ars: bool) -> Run:
-    """Name a run by its model, its data, a digest of its settings, and its seed."""
+    """Name a run by its model, its data, a digest of its settings and its user's code, and its seed."""
     scored = as_text(settings.get("skip_test", "false")).lower() != "true"
     arts = ARTS.get(as_text(settings.get("dataset"))) if ars and scored else None
     identity = {
@@ -104,6 +119,8 @@ def make_run(settings: Settings, seed: int, ars: bool) -> Run:
         for name, value in settings.items()
         if not name.startswith(INCIDENTAL)
     }
+    if code_digest := identify_code(settings):
+        identity["code_digest"] = code_digest
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:10]
     parts = [as_text(settings[name]) for name in ("model", "backbone", "vectors", "dataset") if name in settings]
     slugs = [re.sub(r"[^a-z0-9_]+", "-", Path(part).name.lower())[:30] for part in parts]
@@ -128,9 +145,9 @@ def plan_runs(study: Study, flags: Sequence[str] = ()) -> Plan:
         for variant in (variant for variant in study.variants if dataset in variant.datasets):
             with located(describe_cell(study, dataset, variant.name)):
                 settings = merge([*layers_of(study, dataset, variant), given])
-            if dataset in study.never_select_on_test and settings.get("select_on") == "test":
-                del settings["select_on"]  # the default is validation, so this shares the runs of the plain study
-            plan[dataset, variant.name] = {seed: make_run(settings, seed, study.ars) for seed in study.seeds}
+                if dataset in study.never_select_on_test and settings.get("select_on") == "test":
+                    del settings["select_on"]  # the default is validation, so this shares the plain study's runs
+                plan[dataset, variant.name] = {seed: make_run(settings, seed, study.ars) for seed in study.seeds}
     if not plan:
         raise InputError(f"{study.name}: none of these variants runs on these sets. Widen --variants or --datasets.")
     return plan

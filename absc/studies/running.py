@@ -17,7 +17,7 @@ from absc.data.readers.labels import Labeller
 from absc.data.splits import has_split, read_labelled
 from absc.evaluation import correctness
 from absc.evaluation.scoring import classify, robust_hits
-from absc.models.loading import load
+from absc.models.loading import load_for_run
 from absc.models.records import read_record
 from absc.models.settings import read_settings
 from absc.studies.comparing import compare, is_finished, read_records, record_path
@@ -76,9 +76,9 @@ def warn_of_other_precision(plan: Plan, results: Path, coming: set[str]) -> None
         )
 
 
-def score_robustness(folder: Path, name: str, device: torch.device) -> tuple[float, correctness.Hits]:
-    """Return a checkpoint's aspect robustness score (ARS) on the set `name`, and which of its units it solved."""
-    pipe = load(folder, device=device)
+def score_robustness(config: TrainConfig, name: str, device: torch.device) -> tuple[float, correctness.Hits]:
+    """Return a finished run's aspect robustness score (ARS) on the set `name`, and which of its units it solved."""
+    pipe = load_for_run(config.output_dir, config, device=device)
     examples = read_labelled(named_sets.read_split(name, "test"), Labeller(list(pipe.model.config.label2id)))
     solved = robust_hits(examples, classify(pipe, examples))
     return fmean(solved), correctness.pack(solved, examples)
@@ -94,8 +94,9 @@ def perform(run: Run, folder: Path, target: Path, keep_model: bool) -> None:
         command = shlex.join(["absc", "train", *as_flags(run.settings), f"--output_dir={folder}"])
         record = run_training(config, command, config.config_overrides or None, for_study=True) or {}
     if run.arts:
-        _, arguments = complete_config(configure(run, folder))
-        ars, hits = score_robustness(folder, run.arts, arguments.device)
+        config = configure(run, folder)
+        _, arguments = complete_config(config)
+        ars, hits = score_robustness(config, run.arts, arguments.device)
         record["ars"] = ars
         record["hits"]["ars"] = hits
     write_durably(target, json.dumps(record, indent=2) + "\n")

@@ -8,9 +8,10 @@ from typing import Any, Self
 from absc.data.flags import read_options
 from absc.data.readers import ReadOptions
 from absc.data.splits import DataOptions, dataset_name
-from absc.models.families import FAMILIES, ModelOptions, find_family
+from absc.models.families import ModelOptions, find_family, find_model, model_name
 from absc.training.recipes import NEGATABLE, SWITCHES, as_flags, format_pairs
 from absc.utils import values
+from absc.utils.user_code import class_path, module_name
 from absc_preprocessing.errors_absc import InputError
 
 SELECTIONS = ("validation", "last", "test")
@@ -32,13 +33,15 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
     "mix_heads": values.head_lists,
     "dataset": dataset_name,
     "extra_data": lambda source: [source],
-    "model": partial(values.choice, choices=FAMILIES),
+    "model": model_name,
+    "processor": class_path,
+    "code": module_name,
     "select_on": partial(values.choice, choices=SELECTIONS),
 }
 
 
 def convert(name: str, value: Any) -> Any:
-    """A setting's checked value, from its text or from a Python value."""
+    """Return a setting's checked value, from its text or from a Python value."""
     try:
         if name == "labels" and isinstance(value, list | tuple):
             return values.label_list(value)
@@ -61,11 +64,12 @@ def convert(name: str, value: Any) -> Any:
 
 @dataclass(kw_only=True)
 class TrainConfig(DataOptions, ModelOptions):
-    """The settings of a run. Each field is the flag of `absc train` with its name, but for the last two.
+    """Holds the settings of a run. Each field is the flag of `absc train` with its name, but for the last three.
 
     Args:
         trainer_flags: The flags for `transformers.TrainingArguments`.
         uses_vectors: The model has word vectors in place of a backbone. `fill_defaults` finds that out.
+        code_digest: A digest of the user's own code, if the run has any. `complete_config` works it out.
     """
 
     output_dir: str
@@ -84,11 +88,12 @@ class TrainConfig(DataOptions, ModelOptions):
     num_proc: int | None = None
     trainer_flags: list[str] = field(default_factory=list)
     uses_vectors: bool = False
+    code_digest: str | None = None
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], trainer_flags: Sequence[str] = ()) -> Self:
-        """From flags' names with their values, as text or as Python's. Those that are not ours go to Trainer."""
-        names = {option.name for option in fields(cls)} - {"reading", "trainer_flags", "uses_vectors"}
+        """Build it from flags' names and values, as text or as Python's. Those that are not ours go to Trainer."""
+        names = {option.name for option in fields(cls)} - {"reading", "trainer_flags", "uses_vectors", "code_digest"}
         given = {name: value for name, value in settings.items() if value is not None}
         ours = {name: convert(name, value) for name, value in given.items() if name in names}
         reading = {name: value for name, value in given.items() if name in READ_FLAGS}
@@ -103,18 +108,18 @@ class TrainConfig(DataOptions, ModelOptions):
         return cls(**ours, reading=read_options(reading), trainer_flags=[*as_flags(others), *trainer_flags])
 
     def own_flags(self) -> dict[str, Any]:
-        """The value of each flag that is not Trainer's, as unfinished.json holds them."""
+        """Return the value of each flag that is not Trainer's, as unfinished.json holds them."""
         flags = asdict(self)
         reading = flags.pop("reading")
         del flags["trainer_flags"]
         return {"command": "train", **flags, **{name: reading[name] for name in READ_FLAGS}}
 
     def fill_defaults(self, start: Mapping[str, Any] | None) -> None:
-        """Those that depend on other settings, or on the config of the checkpoint that the run starts from."""
+        """Fill in the defaults that depend on other settings, or on the checkpoint that the run starts from."""
         inherited = find_family(start or {})
-        if inherited is not None and self.model not in (None, inherited.name):
+        family = find_model(self.model or (inherited.name if inherited else DEFAULT_MODEL))
+        if inherited is not None and (inherited.model_type, inherited.fields) != (family.model_type, family.fields):
             raise InputError(f"--backbone {self.backbone} is a {inherited.name} checkpoint. Drop --model {self.model}.")
-        family = inherited or FAMILIES[self.model or DEFAULT_MODEL]
         self.model = family.name
         self.uses_vectors = bool(self.vectors) or (start or {}).get("encoder") in ("linear", "bilstm")
         if not self.uses_vectors:

@@ -19,7 +19,7 @@ from absc.data.run_data import RunData
 from absc.data.splits import loose_key
 from absc.evaluation.corrections import count_followed
 from absc.models.heads import TAGGER_HEAD, heads_of
-from absc.models.loading import load
+from absc.models.loading import load_for_run
 from absc.training.config import TrainConfig
 from absc.training.own_answers import add_topics, fill_in, find_aspects, without_rejected
 from absc_preprocessing.document_absc import Document
@@ -152,7 +152,7 @@ def add_own_answers(config: TrainConfig, data: RunData) -> tuple[RunData, Correc
     It predicts on the CPU, so that every process of a run gets the same rows.
     """
     watched, kept = choose_other_texts(config, data)
-    pipe = load(str(config.backbone), device="cpu")
+    pipe = load_for_run(str(config.backbone), config, device="cpu")
     held_out = data.documents("validation")
     correction = Correction(held_out, watched, measure(pipe, held_out, watched))
 

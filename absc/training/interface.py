@@ -86,6 +86,8 @@ def train(
     output_dir: StrPath | None = None,
     overwrite_output_dir: bool | None = None,
     model: str | None = None,
+    processor: str | None = None,
+    code: str | None = None,
     backbone: StrPath | None = None,
     vectors: StrPath | None = None,
     extra_words: int | None = None,
@@ -136,7 +138,9 @@ def train(
         recipe: A YAML file of these arguments, or the name of one of the package's, such as `"recommended"`.
         output_dir: The folder for the checkpoint. It is required, here or in the recipe.
         overwrite_output_dir: Replace the model that is in that folder.
-        model: `"sir"` (the default), `"baseline"`, `"sir-onepass"` or `"textgt"`.
+        model: `"sir"` (the default), `"baseline"`, `"sir-onepass"`, `"textgt"`, or your own as `"module:Class"`.
+        processor: A subclass of `AbscProcessor`, as `"module:Class"`.
+        code: A module to import first, such as one that registers a convolution.
         backbone: A pretrained encoder, or a checkpoint to train further. The default is roberta-base, and BERT for
             TextGT.
         vectors: For TextGT, word vectors in place of a backbone: a text file, `"glove.840B.300d"` or a spaCy pipeline.

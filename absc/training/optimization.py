@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from absc.models.families import family_of
+from absc.models.families import backbone_pattern
 from absc.utils import values
 from absc_preprocessing.errors_absc import InputError, located
 
@@ -53,7 +53,7 @@ class Rates(NamedTuple):
                 raise InputError(f"--coupled_weight_decay means Adam, not --optim {arguments.optim.value}. Drop one.")
             optimizer = torch.optim.Adam
         groups: dict[tuple[float, float], list[Tensor]] = {}
-        pretrained = family_of(model.config).model_class.backbone_parameters
+        pretrained = backbone_pattern(model)
         depths = depths_below_top([name for name, _ in model.named_parameters() if pretrained.search(name)])
         for name, parameter in model.named_parameters():
             rate, decay = arguments.learning_rate, arguments.weight_decay

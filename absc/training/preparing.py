@@ -22,7 +22,7 @@ from absc.data.readers.examples import describe_example, label_of, list_examples
 from absc.data.run_data import RunData, load_data
 from absc.data.splits import Splits
 from absc.models.building import NO_TREE, build, choose_parser, uses_tree
-from absc.models.families import FAMILIES
+from absc.models.families import find_model
 from absc.models.heads import HEADS, OPINIONS_HEAD, REQUESTS_HEAD, TAGGER_HEAD, TOPICS_HEAD, Head, heads_in
 from absc.models.loading import load_processor
 from absc.models.settings import read_settings
@@ -167,8 +167,8 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
         reports["corrections"] = correction.compare
     if heads:
         check_heads(heads, heads_in(start or {}), data)
-    needs_tree = uses_tree(FAMILIES[str(config.model)], {**(start or {}), **settings})
-    inherited = None if start is None else load_processor(str(config.backbone))
+    needs_tree = uses_tree(find_model(str(config.model)), {**(start or {}), **settings})
+    inherited = None if start is None else load_processor(str(config.backbone), config.processor)
     if inherited is None or config.parser:
         parser = choose_parser(config.parser, needs_tree or begun_format in (UNCLEANED_VERSION, PARSER_VERSION))
     else:

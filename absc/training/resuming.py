@@ -6,8 +6,7 @@ from typing import Any
 
 from transformers.utils import PROCESSOR_NAME
 
-from absc.models.adapters import MODEL_CONFIG
-from absc.models.records import RESULTS_FILE, comparable, differences, read_record
+from absc.models.records import MODEL_CONFIG, RESULTS_FILE, comparable, differences, read_record
 from absc.training import checkpoints
 from absc.training.precision import recorded_precision, with_precision
 from absc.utils.files import list_content, read_json, write_durably
@@ -38,7 +37,7 @@ def check_output_folder(folder: Path, overwrite: bool, resume_from: str | None) 
 
 
 def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | None:
-    """The checkpoint from which an unfinished run of this identity goes on. A precision of None fits any."""
+    """Return the checkpoint from which an unfinished run of this identity resumes. A precision of None fits any."""
     saved, checkpoint = read_json(folder / UNFINISHED_FILE), checkpoints.last_whole(folder)
     if not saved or checkpoint is None:
         return None
@@ -50,14 +49,14 @@ def find_restart(folder: Path, identity: Identity, overwrite: bool) -> Path | No
         return checkpoint
     if not overwrite:
         raise InputError(
-            f"{folder} holds an unfinished run that differs in {excerpt(changed, 200)}. To go on, use its flags and "
-            "data. To start again, add --overwrite_output_dir."
+            f"{folder} holds an unfinished run that differs in {excerpt(changed, 200)}. To go on, use its flags, "
+            "data and code. To start again, add --overwrite_output_dir."
         )
     return None
 
 
 def find_begun_format(folder: Path, resume_from: str | None) -> int | None:
-    """The processor's format in the checkpoint that the run goes on from, if there is one."""
+    """Return the processor's format in the checkpoint that the run resumes from, if there is one."""
     checkpoint = None if resume_from is None else Path(resume_from)
     if checkpoint is None and (folder / UNFINISHED_FILE).exists():
         checkpoint = checkpoints.last_whole(folder)
@@ -70,7 +69,7 @@ def began_without_corrections(folder: Path, overwrite: bool) -> bool:
 
 
 def find_precision(checkpoint: Path) -> str | None:
-    """That of the run which wrote a checkpoint-N folder, as long as the folder lies where it was written."""
+    """Return the precision of the run that wrote a checkpoint-N folder, if that still lies where it was written."""
     if identity := read_json(checkpoint.parent / UNFINISHED_FILE):
         return with_precision(identity)["precision"]
     record = read_record(checkpoint.parent)
@@ -101,6 +100,7 @@ def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
         saved = comparable({"tagger": False} | json.loads((checkpoint / name).read_bytes()))
         built = comparable({"tagger": False} | json.loads(current.to_json_string()))
         saved["languages"] = built["languages"] = None  # which an older checkpoint lacks, and no weight depends on
+        saved["auto_map"] = built["auto_map"] = None  # in which only a save names a user's classes
         if changed := differences(saved, built):
             raise InputError(
                 f"{checkpoint} comes from another run: its {name} differs in {excerpt(changed)}. "

@@ -21,9 +21,10 @@ from absc.evaluation.metrics import check_finite
 from absc.hub import uploading
 from absc.models.building import read_start
 from absc.models.heads import heads_of
-from absc.models.loading import load
+from absc.models.loading import load_for_run
 from absc.models.lora import with_lora
 from absc.models.records import RESULTS_FILE
+from absc.models.user_models import check_start, digest_user_code
 from absc.training import resuming
 from absc.training.arguments import (
     CLASSIFIER_METRICS,
@@ -58,12 +59,12 @@ RECORDED_FLAGS = ("join", "negate", "lora_rank", "early_stopping_patience")
 
 
 def list_classes(rows: Any) -> list[int]:
-    """The class of every aspect. A row of the one-pass model has a list of them."""
+    """Return the class of every aspect. A row of the one-pass model has a list of them."""
     return [label for labels in rows["label"] for label in (labels if isinstance(labels, list) else [labels])]
 
 
 def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Prepared, judge: Any) -> AbscTrainer:
-    """A Trainer whose optimizer and schedule are known to build."""
+    """Build a Trainer whose optimizer and schedule are known to build."""
     model = prepared.model
     data = prepared.rows["train"]
     if arguments.learning_rate is None:
@@ -122,7 +123,7 @@ def check_overlap(data: RunData, backbone: str | None) -> set[str]:
 
 
 def identify(config: TrainConfig, arguments: TrainingArguments, data_digest: str) -> dict[str, Any]:
-    """All that shapes a run's weights, so that an unfinished one goes on only as itself."""
+    """Return all that shapes a run's weights, so that an unfinished run is resumed only with the same."""
     ignored: tuple[str, ...] = (
         "output_dir",
         "overwrite_output_dir",
@@ -203,8 +204,10 @@ def merge_adapter(trainer: AbscTrainer, folder: Path) -> None:
     trainer.model = trainer.model_wrapped = trainer.model.merge_and_unload()
 
 
-def score_saved_heads(folder: Path, data: RunData, arguments: TrainingArguments) -> dict[str, float]:
-    pipe = load(folder, device=arguments.device, batch_size=arguments.per_device_eval_batch_size)
+def score_saved_heads(config: TrainConfig, data: RunData, arguments: TrainingArguments) -> dict[str, float]:
+    pipe = load_for_run(
+        config.output_dir, config, device=arguments.device, batch_size=arguments.per_device_eval_batch_size
+    )
     return {
         prefix + metric: value
         for name, prefix in (("test", ""), ("validation", "validation_"))
@@ -213,10 +216,11 @@ def score_saved_heads(folder: Path, data: RunData, arguments: TrainingArguments)
 
 
 def describe_run(config: TrainConfig, variant: str | None, seed: int) -> dict[str, Any]:
-    """What a record says before the first step."""
+    """Return what a record says before the first step."""
     own = config.dataset or config.train_file
     return {
         "model": config.model,
+        **{name: value for name in ("processor", "code", "code_digest") if (value := getattr(config, name))},
         "variant": variant,
         "backbone": config.vectors or config.backbone,
         "dataset": source_name(own) if own else MIX_ALONE,
@@ -248,9 +252,11 @@ def finish(trainer: AbscTrainer, folder: Path, record: dict[str, Any]) -> None:
 
 
 def complete_config(config: TrainConfig) -> tuple[Origin, TrainingArguments]:
-    """Fill in the defaults. Returns what was read for that, and Trainer's arguments."""
+    """Fill in the defaults, and return what was read for that, and Trainer's arguments."""
     start = read_start(config.backbone)
+    check_start(config, start)
     config.fill_defaults(start)
+    config.code_digest = digest_user_code(config, config.config_overrides, start)
     began_without = resuming.began_without_corrections(Path(config.output_dir), config.overwrite_output_dir)
     train = settle_corrections(config, start, began_without)
     return Origin(start, train), parse_training_flags(config)
@@ -356,7 +362,7 @@ def train_and_score(
         "num_examples": len(rows.get("test", ())),
         "validation_accuracy": scores.get("validation", {}).get("test_accuracy"),
         "validation_macro_f1": scores.get("validation", {}).get("test_macro_f1"),
-        **(score_saved_heads(folder, data, arguments) if heads_of(model.config) else {}),
+        **(score_saved_heads(config, data, arguments) if heads_of(model.config) else {}),
         "selected_on": config.select_on,
         "hyperparameters": trainer._hyperparameters() | settings,
         "train_seconds": round(seconds),
@@ -367,6 +373,6 @@ def train_and_score(
         **(record_curve(trainer.state.log_history, judged_on) if for_study else {}),
     }
     for name, report in prepared.reports.items():
-        record[name] = report(load(folder, device=arguments.device))
+        record[name] = report(load_for_run(folder, config, device=arguments.device))
     finish(trainer, folder, record)
     return record

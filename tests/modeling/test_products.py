@@ -44,8 +44,9 @@ def load(checkpoint):
     return pipe.model, pipe.processor(TEXTS, ASPECTS, "pt")
 
 
-def test_the_two_copies_are_the_same():
-    paths = ["modeling_sir_absc/products_sir_absc.py", "modeling_textgt/products_textgt.py"]
+@pytest.mark.parametrize("job", ["products", "extending"])
+def test_the_two_copies_are_the_same(job):
+    paths = [f"modeling_sir_absc/{job}_sir_absc.py", f"modeling_textgt/{job}_textgt.py"]
     assert len({(ROOT / path).read_bytes() for path in paths}) == 1
 
 

@@ -162,6 +162,72 @@ def test_g_gives_weight_within_its_radius_and_none_beyond(make, variant, attenti
         assert outputs.vdc_weights is None
 
 
+def radius_mask(batch, radii):
+    return torch.stack([(batch.distances >= 0) & (batch.distances <= radius) for radius in radii], 1)
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("variant", ["increasing", "decreasing", "list without daa", "no g, blocked, fixed"])
+def test_the_radius_given_as_a_mask_gives_the_same_logits(make, variant, attention):
+    fields, radii = VARIANTS[variant]
+    model, _, batch = make(attention=attention, **fields)
+    other, _, _ = make(attention=attention, **fields | {"vdc": [0]})  # whose own radius the mask replaces
+    expected, mask = model(**batch).logits, radius_mask(batch, radii)
+    assert not torch.allclose(other(**batch).logits, expected, atol=1e-3)
+    assert_close(other(**batch, g_mask=mask).logits, expected)
+    assert_close(other(**batch, g_mask=mask.long()).logits, expected)
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("variant", ["full", "increasing", "blocked"])
+def test_g_reads_what_any_mask_allows_but_never_padding(make, variant, attention):
+    model, processor, batch = make(attention=attention, **VARIANTS[variant][0])
+    real = batch.attention_mask.bool()
+    mask = (torch.rand(2, 2, real.shape[1]) < 0.5) | ~real[:, None]
+    mask[0, 1] = False
+    outputs = model(**batch, g_mask=mask, output_g_attentions=True)
+    visible = mask & real[:, None]
+    visible[..., 0], visible[..., 1] = variant != "blocked", True
+    assert torch.equal(torch.stack(outputs.g_attentions, 1).mean(2) > 0, visible)
+    alone = processor(TEXTS[1], ASPECTS[1], return_tensors="pt")
+    assert_close(model(**alone, g_mask=mask[1:, :, real[1]]).logits, outputs.logits[1:])
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_mask_gives_the_radius_gradients_under_checkpointing(make, reentrant):
+    (model, _, batch), (masked, _, _) = make(vdc=[1, 3]), make(vdc=[0])
+    masked.gradient_checkpointing_enable({"use_reentrant": reentrant})
+    for each, mask in ((model, None), (masked, radius_mask(batch, [1, 3]))):
+        torch.manual_seed(0)
+        each.train()(**batch, labels=torch.tensor([0, 2]), g_mask=mask).loss.backward()
+    assert_close(*([parameter.grad for parameter in each.parameters()] for each in (model, masked)))
+
+
+def test_a_column_of_masks_is_padded_with_its_rows(make):
+    model, processor, batch = make(vdc=[1, 3])
+    rows = [dict(processor(*pair)) for pair in zip(TEXTS, ASPECTS, strict=True)]
+    rows = [row | {"g_mask": [[0 <= hops <= radius for hops in row["distances"]] for radius in (1, 3)]} for row in rows]
+    padded = processor.pad(rows, pad_to_multiple_of=64, return_tensors="pt")
+    assert_close(model(**padded).logits, model(**batch).logits)
+
+
+def test_a_wrong_mask_is_refused(make):
+    model, _, batch = make()
+    mask = radius_mask(batch, [1, 3])
+    for wrong, error, hint in [
+        (mask.tolist(), TypeError, "is a list"),
+        (mask.float(), TypeError, "torch.float32"),
+        (mask.long() * 2, TypeError, "all 0 or 1"),
+        (mask[:, 0], ValueError, r"mask\[:, None\].expand\(-1, 2, -1\)"),
+        (mask[:, :1], ValueError, rf"\(batch, layers, tokens\) = \(2, 2, {mask.shape[2]}\)"),
+    ]:
+        with pytest.raises(error, match=hint):
+            model(**batch, g_mask=wrong)
+    baseline, _, batch = make(kind="baseline")
+    with pytest.raises(ValueError, match="neither the baseline nor"):
+        baseline(**batch, g_mask=mask)
+
+
 def test_returned_attentions_hold_the_row_that_g_really_used(make):
     model, _, batch = make(s_g_interaction=False)
     outputs = model(**batch, output_attentions=True, output_g_attentions=True)

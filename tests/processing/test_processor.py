@@ -52,7 +52,7 @@ def test_the_layouts(processor):
     s, *sentence, aspect, end = stock["input_ids"]
     separators = len(sentence) - 2
     assert row["input_ids"] == [s, s, *sentence, s, aspect, end]
-    assert row["g_mask"] == [0, 1, 0, 0, *[0] * separators, 1, 0, 0]
+    assert row["g_token_mask"] == [0, 1, 0, 0, *[0] * separators, 1, 0, 0]
     assert row["aspect_mask"] == [0, 0, 0, 0, *[0] * separators, 0, 1, 0]
     assert row["distances"] == row["surface_distances"] == [-1, -1, 1, 0, *[-1] * separators, -1, -1, -1]
     assert row["token_type_ids"] == [0] * (4 + separators) + [stock["token_type_ids"][-1]] * 3
@@ -108,7 +108,7 @@ def test_no_special_token_comes_from_a_users_words(processor):
     row = processor(f"tea {' '.join(names)} a{'a'.join(names)}a \u200b", "tea")
     inside = {token for token, distance in zip(row["input_ids"], row["distances"], strict=True) if distance >= 0}
     assert inside & set(processor.tokenizer.all_special_ids) <= {processor.tokenizer.unk_token_id}
-    assert sum(row["g_mask"]) == 2
+    assert sum(row["g_token_mask"]) == 2
 
 
 @pytest.mark.parametrize("filler", ["We sat there all day. " * 140 + "Then ", "and so on " * 234 + "until "])
@@ -254,9 +254,8 @@ def test_a_subclass_saves_every_file_and_no_other_class_loads_it(trained, train_
         shutil.copy(trained("sir") / name, folder)
 
     assert type(subclasses.Lowering.from_pretrained(folder)) is subclasses.Lowering
-    for load in (absc.load, AbscProcessor.from_pretrained, subclasses.Counting.from_pretrained):
+    for load in (AbscProcessor.from_pretrained, subclasses.Counting.from_pretrained):
         with pytest.raises(InputError, match="saved by the class Lowering"):
             load(folder)
-    with pytest.raises(ValueError, match="saved by the class Lowering"):
-        AutoProcessor.from_pretrained(folder, trust_remote_code=True)
-    assert_refused(run_cli("evaluate", folder, "--test_file", train_file), "Lowering.from_pretrained")
+    assert type(AutoProcessor.from_pretrained(folder, trust_remote_code=True)).__name__ == "Lowering"
+    assert_refused(run_cli("evaluate", folder, "--test_file", train_file), "my_processors.py", "--trust_remote_code")
