@@ -1,4 +1,4 @@
-"""Where the splits of a run come from, and how training texts are held out."""
+"""Reads the splits of a run, and holds training texts out for validation."""
 
 import random
 import re
@@ -24,7 +24,7 @@ SPLIT_SEED = 0  # apart from --seed, so that runs with different seeds are judge
 
 @dataclass(kw_only=True)
 class DataOptions:
-    """The data of a run. Each field is the flag of `absc train` with its name, and `reading` holds those for files."""
+    """Describes a run's data. Each field is the `absc train` flag of that name, and `reading` has the file flags."""
 
     dataset: str | None = None
     train_file: str | None = None
@@ -60,7 +60,7 @@ def text_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str:
-    """For texts from different sources, whose tokenizers rewrite quotes, dashes and brackets."""
+    """Return a key that matches a text across sources whose tokenizers rewrite quotes, dashes and brackets."""
     return "".join(filter(str.isalnum, BRACKETS.sub("", text).casefold())) or text_key(text)
 
 
@@ -93,7 +93,7 @@ def list_splits(dataset: str) -> list[str] | None:
 
 
 def has_split(dataset: str, split: str) -> bool:
-    """One file or one table counts as a training split."""
+    """Return whether the data set has this split. A single file or table counts as a training split."""
     return arrow.find_split(list_splits(dataset) or ["train"], split) is not None
 
 
@@ -114,7 +114,7 @@ def read_labelled(reading: Reading, labeller: Labeller) -> list[Document]:
 
 
 def unlabelled(reading: Reading, labelled: Sequence[Document]) -> list[Document]:
-    """The rest of a file: the aspects that were left out for their label, and the texts without any."""
+    """Return the rest of a file: the aspects that were left out for their label, and the texts with no aspect."""
     kept, marked = {(e.text, e.aspects[0].spans) for e in labelled}, {example.text for example in reading.examples}
     lost = (example for example in reading.examples if (example.text, example.aspects[0].spans) not in kept)
     left_out = [to_example(example, Aspect(example.aspects[0].spans)) for example in lost]

@@ -1,4 +1,4 @@
-"""Files -> rows -> examples and documents. The format is told from the content."""
+"""Reads files into rows, and rows into examples and documents. A file's format is detected from its content."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -44,7 +44,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_detected(file: Input) -> Iterator[Row]:
-    """For a `--format` that names a layout, which any kind of table or JSON may hold."""
+    """Detect the file's format and read it. `--format` named only a layout, which any table or JSON may have."""
     return FORMATS[detect_format(file)](file)
 
 
@@ -116,7 +116,7 @@ def settle_columns(file: Input, rows: Iterator[Row], kind: str) -> Iterator[Row]
 
 
 def read_rows(file: Input, announce: bool = True) -> Iterator[Row]:
-    """One reading of the file. It tells how the file was understood, unless that goes without saying."""
+    """Yield the file's rows. With `announce`, log how its columns were interpreted, unless that is obvious."""
     file.notes.clear()
     file.facts.clear()
     if file.records is None:

@@ -1,4 +1,4 @@
-"""Parquet files, and the folders and Hub names of the `datasets` library."""
+"""Reads Parquet files, and the folders and Hub repos of the `datasets` library."""
 
 import json
 import re
@@ -22,7 +22,7 @@ SPLIT_NAMES = {"validation": ("validation", "valid", "val", "dev")}
 
 
 def is_dataset(name: str) -> bool:
-    """A name that looks like a mistyped path is not looked up on the Hub."""
+    """Return whether the name is a folder, or looks like a Hub repo's name and not like a mistyped path."""
     path = Path(name)
     if path.exists() or not HUB_NAME.fullmatch(name):
         return path.is_dir()
@@ -41,7 +41,7 @@ def decode_json(value: Any, kind: Any) -> Any:
 
 
 def read_batches(file: Input, schema: Any, batches: Iterable[Any]) -> Iterator[Row]:
-    """The numbers of a `ClassLabel` column become its names."""
+    """Yield the rows of Arrow record batches. The ids of a `ClassLabel` column become its class names."""
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
     classes = {
         name: dict(enumerate(kind["names"]))
@@ -133,7 +133,7 @@ def load_splits(name: str, changed: object) -> dict[str, Any]:
 
 
 def splits_of(name: str) -> dict[str, Any]:
-    """A folder is loaded again when one of its files has changed."""
+    """Return a data set's splits by name. They are cached, but a folder is loaded again if a file has changed."""
     return load_splits(name, tuple((path, path.stat().st_mtime_ns) for path in sorted(Path(name).rglob("*"))))
 
 

@@ -1,4 +1,4 @@
-"""From the labels that a file spells to class names."""
+"""Maps labels, as a file spells them, to class names."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ def report(reading: Reading, omitted: Collection[str] = ()) -> None:
 
 
 def list_spellings(reading: Reading) -> list[str]:
-    """The distinct labels of all the layers of a file."""
+    """Return the distinct labels in all the annotation layers of a file."""
     labels = list_labels([*reading.examples, *reading.documents])
     labels += [label for _, label in reading.label_places]
     return list(dict.fromkeys(labels))
@@ -40,7 +40,7 @@ def list_spellings(reading: Reading) -> list[str]:
 
 @dataclass
 class Labeller:
-    """Names the labels of one or more files alike.
+    """Maps the labels of one or more files to class names, in the same way for all of them.
 
     Args:
         classes: The classes, if the user or a checkpoint has fixed them.
@@ -83,7 +83,7 @@ class Labeller:
     def _rename(
         self, documents: Sequence[Document], reading: Reading, places: Mapping[tuple[str, str], str] = {}
     ) -> list[Document]:
-        """An aspect, opinion or topic whose label is `conflict`, or is skipped as unknown, stays without a label."""
+        """Replace each label with its class name. A dropped `conflict` or a skipped unknown label becomes None."""
         names = self._name_all(reading)
 
         def rename(entries: Sequence[Entry], document: Document) -> tuple[Entry, ...]:
@@ -104,11 +104,11 @@ class Labeller:
         ]
 
     def list_classes(self, reading: Reading) -> set[str]:
-        """Those that the file's labels name, without reporting anything. A slip among sentiments names none."""
+        """Return the classes that the labels name, without logging. A stray label among sentiments is ignored."""
         return {name for name in self._name(list_spellings(reading), reading.name).values() if not self._drops(name)}
 
     def _name_all(self, reading: Reading) -> dict[str, str]:
-        """One mapping for all the layers of a file."""
+        """Return one mapping from spellings to classes for all the layers of a file, and log it."""
         names = self._name(list_spellings(reading), reading.name)
         if renamed := [f"{label} = {name}" for label, name in sorted(names.items()) if label != name]:
             reading.tell(f"labels read as {', '.join(renamed)}")
@@ -134,7 +134,7 @@ class Labeller:
         return name == CONFLICT and not self.keep_conflict and CONFLICT not in (self.classes or ())
 
     def _name(self, labels: Sequence[str], file: str) -> dict[str, str]:
-        """Spelling -> class, for all but the slips."""
+        """Map each spelling to its class, leaving out stray labels that are probably typing mistakes."""
         classes = {name.casefold(): name for name in self.classes or ()}
         given = classes | {label.casefold(): name for label, name in self.label_map.items()}
         open_labels = {label.casefold() for label in labels if label not in (self.classes or ())} - set(given)
@@ -174,6 +174,6 @@ class Labeller:
 
 
 def order_classes(labels: Iterable[str]) -> list[str]:
-    """The classes that occur: the sentiments in their usual order, then any others by name."""
+    """Return the classes that occur: first the sentiments in their usual order, then any others by name."""
     found = set(labels)
     return [name for name in SENTIMENTS if name in found] + sorted(found - set(SENTIMENTS))
