@@ -32,7 +32,6 @@ STUDY_VIEWS = {
 }
 FILE_VIEWS: dict[str, Callable[[], str]] = {
     "bulk": timings.bulk_table,
-    "commits": timings.commits_table,
     "convolution": timings.convolution_table,
     "corpus": labelling.sources_table,
     "corpus-agreement": labelling.agreement_table,

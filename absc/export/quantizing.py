@@ -1,7 +1,8 @@
 """Quantises the linear layers of an ONNX graph to int8.
 
 Each row of activations gets its own scale. With one scale for the batch, as in ONNX Runtime's dynamic quantisation, a
-prediction would depend on the other texts. A static scale would clip values that calibration had not seen.
+prediction would depend on the other texts. A static scale would clip values that calibration had not seen. Its
+`MatMulNBits` does scale each row, but takes over half as long again as these nodes.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Tables of speed and memory."""
+"""Makes the tables of speed and memory."""
 
 import json
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def read_folder(name: str) -> list[Record]:
 
 
 def ratios_table() -> str:
-    """Our models' rates as multiples of the stock model's, at the same precision."""
+    """Give our models' rates as multiples of the stock model's, at the same precision."""
     rows = []
     for record in read_folder("speeds"):
         rates = {(row["task"], row["contender"], row["precision"]): row["per_second"] for row in record["rows"]}
@@ -40,7 +40,7 @@ def ratios_table() -> str:
         )
         rows.append((MODEL_NAMES[model], record["dataset"], record["instructions"], *ratios))
     header = ("Training, float32", "Training, bfloat16", "Prediction, float32", "Prediction, bfloat16")
-    return markdown_table(("Model", "Set", "CPU", *header), rows)
+    return markdown_table(("Model", "Data set", "CPU", *header), rows)
 
 
 def speed_table() -> str:
@@ -58,30 +58,24 @@ def speed_table() -> str:
         for record in records
         for row in record["rows"]
     )
-    header = ("Task", "Set", "CPU", "Model", "Precision", "Examples a second", "Peak GB", "Share of the ceiling")
+    header = (
+        "Task",
+        "Data set",
+        "CPU",
+        "Model",
+        "Precision",
+        "Examples per second",
+        "Peak GB",
+        "Share of peak throughput",
+    )
     notes = (
         f"- {record['dataset']}, {record['instructions']}: {record['backbone']}; {record['hardware']}; "
         f"commit {record['commit']}. "
         + (f"The first {record['texts']} texts of each split. " if "texts" in record else "")
-        + f"Ceilings in GFLOP/s: {', '.join(f'{n} in {name}' for name, n in record['ceiling_gflops'].items())}.\n"
+        + f"Peak GFLOP/s: {', '.join(f'{n} in {name}' for name, n in record['ceiling_gflops'].items())}.\n"
         for record in records
     )
     return "".join([markdown_table(header, rows), "\n", *notes])
-
-
-def commits_table() -> str:
-    """A column for each run of `benchmarks.commits`."""
-    records = read_folder("comparisons")
-    ratios: dict[tuple[str, ...], list[str]] = {}
-    for column, record in enumerate(records):
-        for row in record["rows"]:
-            model = ", ".join(filter(None, [MODEL_NAMES[row["model"]], row.get("variant")]))
-            names = row["task"], model, row["backbone"].rpartition("/")[2], row["dataset"]
-            ratios.setdefault(names, [""] * len(records))[column] = f"{row['ratio']:.2f}x"
-    rows = ((*names, *cells) for names, cells in ratios.items())
-    header = ("Task", "Model", "Backbone", "Set", *("Against {against}, {instructions}".format(**r) for r in records))
-    note = "- {instructions}: commit {commit} against {against}; {hardware}.\n"
-    return "".join([markdown_table(header, rows), "\n", *(note.format(**record) for record in records)])
 
 
 def fast_paths_table() -> str:
@@ -90,7 +84,7 @@ def fast_paths_table() -> str:
 
 
 def format_fast_paths(records: Sequence[Record]) -> str:
-    """A column for each run of `benchmarks.fast_paths`, with the time without each path over the time with it."""
+    """Give a column for each run of `benchmarks.fast_paths`, with the time without each path over the time with it."""
     cells: dict[tuple[str, str], list[str]] = {}
     header, notes = ["Fast path", "Task"], []
     for column, record in enumerate(records):
@@ -116,10 +110,18 @@ def bulk_table() -> str:
         )
         for run in record["runs"]
     )
-    header = ("Reviews", "Sentences", "Aspects", "Seconds", "Sentences a second", "Share of the limit", "Peak GB")
+    header = (
+        "Reviews",
+        "Sentences",
+        "Aspects",
+        "Seconds",
+        "Sentences per second",
+        "Share of the combined rate",
+        "Peak GB",
+    )
     return (
-        f"{markdown_table(header, rows)}\nAlone, the parser takes {alone['parser']:.0f} sentences a second and the "
-        f"encoder {alone['encoder']:.0f}, for a limit of {alone['both']:.0f}. {record['hardware']}; "
+        f"{markdown_table(header, rows)}\nAlone, the parser takes {alone['parser']:.0f} sentences per second and the "
+        f"encoder {alone['encoder']:.0f}, for a combined rate of {alone['both']:.0f}. {record['hardware']}; "
         f"commit {record['commit']}.\n"
     )
 
@@ -144,10 +146,11 @@ def student_table() -> str:
         (task, f"{ours:,.0f}", other, f"{theirs:,.0f}", f"{ours / theirs:.2f}x")
         for task, ours, other, theirs in comparisons
     ]
+    header = ("Task, from raw text", "Items per second", "Compared with", "Items per second", "Ratio")
     latency, resident = server["latency_ms"], server["resident_gb"]
     small, large = read_json("students/three/bulk")["runs"]
     return (
-        f"{markdown_table(('From raw text', 'A second', 'Against', 'A second', 'Ratio'), rows)}\n"
+        f"{markdown_table(header, rows)}\n"
         f"- The server's latency is {latency['50']} ms at the median and {latency['99']} ms at the 99th percentile. "
         f"It holds {resident[0]:.2f} GB after {server['requests'] // len(resident):,} requests, "
         f"and {resident[-1]:.2f} GB after {server['requests']:,}.\n"
@@ -175,9 +178,15 @@ def format_serving(record: Record) -> str:
         )
         for row in record["largest"]
     )
-    header = ("Under way", "A small request, median seconds", "Slowest", "Seconds to stop", "Peak GB so far")
+    header = (
+        "Large request in progress",
+        "A small request, median seconds",
+        "Slowest",
+        "Seconds to stop",
+        "Peak GB so far",
+    )
     return (
-        f"{markdown_table(('Past a limit', 'Status', 'Seconds to refuse'), refusals)}\n"
+        f"{markdown_table(('Request over a limit', 'Status', 'Seconds to refuse'), refusals)}\n"
         f"{markdown_table(header, largest)}\n"
         f"- The refusals ran with the server's memory capped at {record['spare_mb']} MB more than it held when idle.\n"
         f"- Alone, the small request takes {record['alone_seconds']:.2f} seconds, and the server holds "
