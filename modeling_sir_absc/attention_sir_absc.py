@@ -34,7 +34,7 @@ class Mixer(nn.Module):
         self.dense = nn.Linear(size, size)
 
     def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """(..., N, D) -> the mixture (..., D) and its weights (..., N)."""
+        """Return the (..., D) mixture of (..., N, D) vectors, and its (..., N) weights."""
         centre = torch.tanh(self.dense(vectors.mean(-2)))
         weights = (vectors * centre.unsqueeze(-2)).sum(-1).softmax(-1)
         return (weights[..., None] * vectors).sum(-2), weights
@@ -74,7 +74,7 @@ class SirAbscSelfAttention(RobertaSelfAttention):
     def aggregate(
         self, queries: Tensor, states: Tensor, paths: Tensor | None, neighbours: Neighbours
     ) -> tuple[Tensor, Weights]:
-        """Equation 2, with DAA and Auto-VDC, from (A, R, D) queries to (A, R, D) contexts."""
+        """Apply equation 2, with DAA and Auto-VDC, from (A, R, D) queries to (A, R, D) contexts."""
         if self.radius_queries is not None:
             queries = torch.tanh(self.radius_queries(queries))  # Q_{g,i} = f(Q_g W_i)
         queries = queries.unflatten(2, (len(self.radii), *self.heads)) * self.scaling  # (A, R, C, H, d)
@@ -94,14 +94,14 @@ class SirAbscSelfAttention(RobertaSelfAttention):
         return mixture, Weights(g=(alphas[..., None, None] * weights).sum(2), radii=alphas)
 
     def score(self, queries: Tensor, sources: Tensor) -> Tensor:
-        """Q_g K^T."""
+        """Return Q_g K^T."""
         if can_fold(self.key):
             return folded_scores(self.key, self.heads, queries, sources)
         keys = self.key(sources).unflatten(2, self.heads)  # (A, M, H, d)
         return torch.einsum("archd,amhd->archm", queries, keys)
 
     def gather(self, weights: Tensor, sources: Tensor) -> Tensor:
-        """The weighted sum of V."""
+        """Return the weighted sum of V."""
         if can_fold(self.value):
             return folded_contexts(self.value, self.heads, weights, sources)
         values = self.value(sources).unflatten(2, self.heads)  # (A, M, H, d)
@@ -112,7 +112,7 @@ class SirAbscSelfAttention(RobertaSelfAttention):
         return grid.unflatten(2, self.heads).transpose(1, 2)
 
     def forward(self, inputs: Tensor, states: Tensor, paths: Tensor | None, scope: Scope) -> tuple[Tensor, Weights]:
-        """Both equations on a packed batch: the contexts of `inputs`, the updated rows of the (N, D) `states`."""
+        """Apply both equations, and return the contexts of `inputs`, the updated rows of the (N, D) `states`."""
         queries = self.query(inputs)
         context, weights = self.attend(queries, self.key(states), self.value(states), scope)
         if scope.aggregators is None:

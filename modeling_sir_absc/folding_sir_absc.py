@@ -1,4 +1,4 @@
-"""[g]'s scores and contexts, without projecting the tokens that it reads. It only makes equation 2 faster.
+"""Computes [g]'s scores and contexts without projecting the tokens that it reads. It only makes equation 2 faster.
 
 These keys and values serve only [g]. So the key projection moves to its few queries, q (W x) = (q W) x, and the value
 projection to after the weighted sum. Shapes are as in `attention_sir_absc.py`.
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 
 def can_fold(linear: nn.Module) -> bool:
-    """Whether a layer is no more than its weight and bias: no LoRA adapter, quantisation, offloading or hook."""
+    """Return whether a layer is only its weight and bias, with no LoRA adapter, quantisation, offloading or hook."""
     hooked = linear._forward_hooks or linear._forward_pre_hooks or hasattr(linear, "_hf_hook")
     if type(linear) is not nn.Linear or hooked:
         return False

@@ -41,7 +41,7 @@ def detection_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 class LossTerm(NamedTuple):
-    """One term of the one-pass model's loss, beside the classifier's."""
+    """Describes one term of the one-pass model's loss, beside the classifier's."""
 
     head: str  # the config's field that adds it
     targets: str  # the input that holds them
@@ -60,7 +60,7 @@ LOSS_TERMS = {
 
 
 def span_means(states: Tensor, rows: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
-    """The (C, D) means of C spans of columns. `rows` is (C, L): where each span's sentence is among the states."""
+    """Return the (C, D) means of C spans of columns. `rows` (C, L) places each span's sentence among the states."""
     columns = torch.arange(rows.shape[1], device=rows.device)
     chosen, valid = compact((starts[:, None] <= columns) & (columns < ends[:, None]))
     return masked_mean(take(states, rows.gather(1, chosen)), valid)
@@ -145,7 +145,7 @@ class BiEncoderTopicHead(nn.Module):
 
 
 class CrossAttentionTopicHead(nn.Module):
-    """What a topic's name has of its own. Between `marker` and `classifier` it goes through the backbone's layers."""
+    """Marks a topic's name, and classifies it after it has gone through the backbone's layers."""
 
     def __init__(self, config: SirOnePassConfig) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from .scope_sir_absc import Scope
 
 
 def autocast_once(states: Tensor) -> Tensor:
-    """In the precision of the products. Autocast would make a copy for each product that reads the states."""
+    """Cast the states to autocast's type. Autocast itself would make a copy for each linear layer that reads them."""
     device = states.device.type
     # torch 2.11 cannot compile is_autocast_available.
     has_autocast = torch.compiler.is_compiling() or torch.amp.is_autocast_available(device)
@@ -28,7 +28,7 @@ class SirAbscLayer(RobertaLayer):
             part.dropout = CheapDropout(config.hidden_dropout_prob)
 
     def forward(self, states: Tensor, paths: Tensor | None, scope: Scope) -> tuple[Tensor | None, ...]:
-        """The new (N, D) states, then the fields of `Weights`. Tokens that are not updated keep their old states."""
+        """Return the new (N, D) states, then the fields of `Weights`. A token that is not updated keeps its state."""
         rows = None if scope.updated is None else scope.updated.pack(scope.tokens.rows)
         inputs = states if rows is None else states.index_select(0, rows)
         sources = autocast_once(states)

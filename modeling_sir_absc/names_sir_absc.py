@@ -1,9 +1,9 @@
-"""How the name of a topic reads a text, in the one-pass model's second stage.
+"""Lets the name of a topic attend to a text, in the one-pass model's second stage.
 
-A name's pieces go through the backbone's layers as more rows. They attend to each other, to one passage and to the
+A name's subwords go through the backbone's layers as more rows. They attend to each other, to one passage and to the
 text's first and last token. Nothing attends to them, so an answer cannot depend on which other topics were asked.
 
-Shapes: each of W rows holds Q pieces of names, which read M tokens of one encoded sentence. T pieces are no padding.
+Shapes: each of W rows holds Q subwords of names, which read M tokens of one encoded sentence. T of them are real.
 """
 
 from typing import NamedTuple
@@ -16,17 +16,17 @@ from .packing_sir_absc import Packing, compact, find_packing
 
 
 class Names(NamedTuple):
-    pieces: Packing  # on the (W, Q) grid
-    columns: Tensor  # (W, Q) the place that each piece takes, just after its passage
+    subwords: Packing  # on the (W, Q) grid
+    columns: Tensor  # (W, Q) the place that each subword takes, just after its passage
     is_same_name: Tensor  # (W, Q, Q) bool
     tokens: Packing  # on the (W, M) grid
     rows: Tensor  # the rows of those tokens among the states
     is_visible: Tensor  # (W, 1, Q, M + Q) bool
 
     def pool(self, states: Tensor) -> Tensor:
-        """(T, D) -> (W, Q, D), where each piece has the mean of its name."""
+        """(T, D) -> (W, Q, D), where each subword has the mean of its name."""
         weights = self.is_same_name.to(states.dtype)
-        return weights @ self.pieces.spread(states) / weights.sum(2, keepdim=True)
+        return weights @ self.subwords.spread(states) / weights.sum(2, keepdim=True)
 
 
 def find_names(sentences: Packing, sentence_index: Tensor, topic_index: Tensor, passages: Tensor) -> Names:
@@ -35,8 +35,8 @@ def find_names(sentences: Packing, sentence_index: Tensor, topic_index: Tensor, 
     Args:
         sentences: The (S, L) tokens of the first stage.
         sentence_index: (W,), the sentence of each row.
-        topic_index: (W, Q), the same number for the pieces of one name, and -1 for padding.
-        passages: (W, Q, 2), the first column and the end of the passage that each piece reads.
+        topic_index: (W, Q), the same number for the subwords of one name, and -1 for padding.
+        passages: (W, Q, 2), the first column and the end of the passage that each subword reads.
     """
     starts, ends = passages[..., :1], passages[..., 1:]
     lengths = sentences.mask.long().sum(1).index_select(0, sentence_index)[:, None, None]
@@ -54,15 +54,15 @@ def find_names(sentences: Packing, sentence_index: Tensor, topic_index: Tensor, 
     return Names(find_packing(topic_index >= 0), ends[..., 0] + 1 + ranks, is_same_name, tokens, rows, is_visible)
 
 
-def project(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor, names: Names) -> tuple[Tensor, ...]:
-    """The (W, H, Q, d) queries of the (T, D) pieces, and the (W, H, M + Q, d) keys and values of what they read."""
-    sources = torch.cat([states.index_select(0, names.rows), pieces])
-    rows = torch.cat([names.tokens.rows, names.pieces.rows + names.rows.shape[0]], 1)  # (W, M + Q)
+def project(attention: SirAbscSelfAttention, subwords: Tensor, states: Tensor, names: Names) -> tuple[Tensor, ...]:
+    """Return the (W, H, Q, d) queries of the (T, D) subwords, and the (W, H, M + Q, d) keys and values to read."""
+    sources = torch.cat([states.index_select(0, names.rows), subwords])
+    rows = torch.cat([names.tokens.rows, names.subwords.rows + names.rows.shape[0]], 1)  # (W, M + Q)
 
     def spread(projected: Tensor) -> Tensor:
         return attention.split_heads(projected.index_select(0, rows.flatten()).unflatten(0, rows.shape))
 
-    queries = attention.split_heads(names.pieces.spread(attention.query(pieces)))
+    queries = attention.split_heads(names.subwords.spread(attention.query(subwords)))
     return queries, spread(attention.key(sources)), spread(attention.value(sources))
 
 
@@ -71,20 +71,20 @@ def weigh(queries: Tensor, keys: Tensor, names: Names) -> Tensor:
     return scores.masked_fill(~names.is_visible, -torch.inf).softmax(-1)
 
 
-def attend_from_names(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor, names: Names) -> Tensor:
-    """Plain attention with the layer's own weights, from the (T, D) pieces to their (T, D) contexts."""
-    queries, keys, values = project(attention, pieces, states, names)
+def attend_from_names(attention: SirAbscSelfAttention, subwords: Tensor, states: Tensor, names: Names) -> Tensor:
+    """Return the (T, D) contexts of the (T, D) subwords, by plain attention with the layer's own weights."""
+    queries, keys, values = project(attention, subwords, states, names)
     torch._check(keys.shape[2] != 0)  # which an export cannot tell by itself
     if attention.training and queries.is_cpu:  # where sdpa's backward pass is slow for so few queries
         context = weigh(queries, keys, names) @ values
     else:
         context = nn.functional.scaled_dot_product_attention(queries, keys, values, names.is_visible)
-    return names.pieces.pack(context.transpose(1, 2).flatten(2))
+    return names.subwords.pack(context.transpose(1, 2).flatten(2))
 
 
-def name_weights(attention: SirAbscSelfAttention, pieces: Tensor, states: Tensor, names: Names) -> Tensor:
-    """The (W, H, Q, M + Q) weights that `attend_from_names` uses."""
-    queries, keys, _ = project(attention, pieces, states, names)
+def name_weights(attention: SirAbscSelfAttention, subwords: Tensor, states: Tensor, names: Names) -> Tensor:
+    """Return the (W, H, Q, M + Q) weights that `attend_from_names` uses."""
+    queries, keys, _ = project(attention, subwords, states, names)
     return weigh(queries, keys, names)
 
 

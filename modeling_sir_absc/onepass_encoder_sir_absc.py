@@ -29,7 +29,7 @@ from .scope_sir_absc import Neighbours, Scope, additive_mask, find_tokens
 
 
 class Sentences(NamedTuple):
-    """What the first stage leaves for the second."""
+    """Holds what the first stage leaves for the second."""
 
     states: Sequence[Tensor]  # (N, D) each, without padding: the input of every layer, then the last one's output
     mask: Tensor  # (S, L) bool: where the N tokens stand
@@ -37,14 +37,14 @@ class Sentences(NamedTuple):
 
 @dataclass
 class SirOnePassOutput(SirAbscModelOutput):
-    """The fields of `SirAbscModelOutput` and, on request, the first stage's result."""
+    """Holds the fields of `SirAbscModelOutput` and, on request, the first stage's results."""
 
     sentences: Sentences | None = None
     name_vectors: Tensor | None = None
 
 
 class Aspects(NamedTuple):
-    rows: Tensor  # (A, P) the rows of each aspect's pieces among the states
+    rows: Tensor  # (A, P) the rows of each aspect's subwords among the states
     valid: Tensor  # (A, P) bool
     g: Tensor | None = None  # (A, D) the first state of each [g]
     neighbours: Neighbours | None = None
@@ -56,14 +56,14 @@ class Aspects(NamedTuple):
 
 
 def merge_repeats(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows that differ from the one before, and for every row, the number of its sentence among those."""
+    """Return the rows that differ from the one before, and for every row the number of its sentence among those."""
     ids = input_ids.masked_fill(attention_mask == 0, -1)
     is_new = torch.cat([ids.new_ones(1, dtype=torch.bool), (ids[1:] != ids[:-1]).any(1)])
     return is_new.nonzero()[:, 0], is_new.long().cumsum(0) - 1
 
 
 def is_hooked(model: nn.Module) -> bool:
-    """A hook may give rows with the same tokens different states, as captum's integrated gradients do."""
+    """Return whether a hook may give equal rows different states, as captum's integrated gradients do."""
     return any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
 
 
@@ -71,23 +71,23 @@ class SirOnePassEmbeddings(SirAbscEmbeddings):
     def forward(
         self,
         *inputs: Any,
-        aspect_pieces: tuple[Tensor, Tensor] | None = None,
-        name_pieces: tuple[Tensor, Tensor, Tensor] | None = None,
+        aspect_subwords: tuple[Tensor, Tensor] | None = None,
+        name_subwords: tuple[Tensor, Tensor, Tensor] | None = None,
     ) -> Tensor:
-        """The first states of the sentences, or of what the second stage adds.
+        """Return the first states of the sentences, or of what the second stage adds.
 
         Args:
-            aspect_pieces: `compact`'s columns of A aspects' pieces, for the (A, D) states of their [g].
-            name_pieces: The ids and columns of the T pieces of topics' names, and their marker, for (T, D) states.
+            aspect_subwords: `compact`'s columns of A aspects' subwords, for the (A, D) states of their [g].
+            name_subwords: The ids and columns of the T subwords of topics' names, and their marker, for (T, D) states.
         """
-        if name_pieces is not None:
-            ids, columns, marker = name_pieces
+        if name_subwords is not None:
+            ids, columns, marker = name_subwords
             columns = columns.clamp(max=self.config.max_pieces - 1)
             return self.combine(self.word_embeddings(ids) + marker, self.positions(columns))
-        if aspect_pieces is None:
+        if aspect_subwords is None:
             return super().forward(*inputs)
         assert self.g_embedding is not None
-        columns, valid = aspect_pieces
+        columns, valid = aspect_subwords
         return self.combine(self.g_embedding, masked_mean(self.positions(columns), valid))
 
 
@@ -100,9 +100,9 @@ class SirOnePassLayer(SirAbscLayer):
         g: Tensor | None = None,
         neighbours: Neighbours | Names | None = None,
     ) -> tuple[Tensor | None, ...]:
-        """The sentences' new states if there is a `scope`, those of `g` if it is given, and the fields of `Weights`.
+        """Return the sentences' new states if there is a `scope`, those of any `g`, and the fields of `Weights`.
 
-        With `Names` for its neighbours, `g` is the pieces of topics' names.
+        With `Names` for its neighbours, `g` is the subwords of topics' names.
         """
         if isinstance(neighbours, Names):
             assert g is not None
@@ -145,7 +145,7 @@ class SirOnePassEncoder(SirAbscEncoder):
     def begin(
         self, input_ids: Tensor | None, inputs_embeds: Tensor | None, attention_mask: Tensor | None
     ) -> tuple[Tensor, Scope]:
-        """From (S, L) sentences to their first states."""
+        """Return the first states of (S, L) sentences, and who attends to whom."""
         tokens = find_tokens(input_ids, inputs_embeds, attention_mask)
         states = self.embeddings(tokens, input_ids, inputs_embeds)
         return states, Scope(tokens, additive_mask(~tokens.mask[:, None], states))
@@ -165,12 +165,12 @@ class SirOnePassEncoder(SirAbscEncoder):
         surface_distances: Tensor,
         relation_ids: Tensor,
     ) -> Aspects:
-        """`sentence_index` is (A,), and the features are (A, L). An aspect's pieces are those at distance 0."""
+        """Locate A aspects from their sentences' numbers and (A, L) features. Their subwords are at distance 0."""
         rows = tokens.rows.index_select(0, sentence_index)
         columns, valid = compact(distances == 0)
         if not self.config.uses_syntax:
             return Aspects(rows.gather(1, columns), valid)
-        g = self.embeddings(aspect_pieces=(columns, valid))
+        g = self.embeddings(aspect_subwords=(columns, valid))
 
         # Each [g] takes a column after its sentence, and a row after all sentences.
         count, length = rows.shape
@@ -186,7 +186,7 @@ class SirOnePassEncoder(SirAbscEncoder):
 
     @with_fastest_products
     def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Sentences:
-        """The first stage, over (S, L) sentences."""
+        """Run the first stage over (S, L) sentences."""
         first, scope = self.begin(input_ids, None, attention_mask)
         states = [first]
         for layer in self.layers:
@@ -195,7 +195,7 @@ class SirOnePassEncoder(SirAbscEncoder):
 
     @with_fastest_products
     def aggregate(self, sentences: Sentences, *features: Tensor) -> Tensor:
-        """The second stage, from the features of `find_aspects` to [g] joined to the mean of the aspect's pieces."""
+        """Run the second stage on the features of `find_aspects`. Return [g] joined to the aspect's mean state."""
         aspects = self.find_aspects(find_packing(sentences.mask), sentences.states[0], *features)
         g = aspects.g
         if g is not None:
@@ -213,12 +213,14 @@ class SirOnePassEncoder(SirAbscEncoder):
         topic_index: Tensor,
         topic_passages: Tensor,
     ) -> Tensor:
-        """The second stage for topics, from the features of `find_names` to the (W, Q, D) means of the names."""
+        """Run the second stage on the features of `find_names`, and return the (W, Q, D) means of the names."""
         names = find_names(find_packing(sentences.mask), sentence_index, topic_index, topic_passages)
-        pieces = self.embeddings(name_pieces=(names.pieces.pack(topic_ids), names.pieces.pack(names.columns), marker))
+        subwords = self.embeddings(
+            name_subwords=(names.subwords.pack(topic_ids), names.subwords.pack(names.columns), marker)
+        )
         for layer, states in zip(self.layers, sentences.states[:-1], strict=True):
-            pieces = layer(states, None, None, pieces, names)[1]
-        return names.pool(pieces)
+            subwords = layer(states, None, None, subwords, names)[1]
+        return names.pool(subwords)
 
     @can_return_tuple
     @with_fastest_products
@@ -293,7 +295,7 @@ class SirOnePassEncoder(SirAbscEncoder):
 
 
 def report_weights(weights: Weights, neighbours: Neighbours | None, sentence_index: Tensor, length: int) -> Weights:
-    """A layer's weights in the shapes of `SirAbscModelOutput`."""
+    """Return a layer's weights in the shapes of `SirAbscModelOutput`."""
     tokens, g, radii = weights
     return Weights(
         None if tokens is None else tokens[sentence_index],

@@ -23,7 +23,7 @@ from .packing_sir_absc import find_packing, with_first
 
 @dataclass
 class SirOnePassClassifierOutput(SirAbscClassifierOutput):
-    """The fields of `SirAbscClassifierOutput`, and the logits of each head whose targets were given.
+    """Holds the fields of `SirAbscClassifierOutput`, and the logits of each head whose targets were given.
 
     Args:
         tag_logits: (S, L, 3), for the BIO tags of aspects.
@@ -43,13 +43,13 @@ class SirOnePassClassifierOutput(SirAbscClassifierOutput):
 
 
 class SirOnePassModel(SirOnePassEncoder):
-    """The one-pass model without heads. Checkpoints name it by this module in their `auto_map`."""
+    """Runs the one-pass model without heads. Checkpoints name it by this module in their `auto_map`."""
 
     _auto_class = "AutoModel"
 
 
 class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
-    """The one-pass model with its classifier, which gives a row of logits for each aspect, and its optional heads."""
+    """Runs the one-pass model with its optional heads, and gives a row of class logits for each aspect."""
 
     config: SirOnePassConfig
     config_class = SirOnePassConfig
@@ -86,18 +86,18 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         return getattr(self, name)
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Sentences:
-        """The first stage, over (S, L) sentences."""
+        """Run the first stage over (S, L) sentences."""
         return self.sir.encode(input_ids, attention_mask)
 
     def tag(self, sentences: Sentences) -> Tensor:
-        """The (S, L, 3) logits of aspects' tags, which mean something at the first piece of each word."""
+        """Return the (S, L, 3) logits of the aspects' BIO tags, which count at the first subword of each word."""
         return find_packing(sentences.mask).unpack(self.tag_states(sentences.states[-1]))
 
     def tag_states(self, states: Tensor) -> Tensor:
         return self.head("tagger")(self.dropout(states))
 
     def tag_opinions(self, sentences: Sentences) -> Tensor:
-        """As `tag`, for opinions."""
+        """Return the logits of the opinions' BIO tags, in the shape of `tag`."""
         return find_packing(sentences.mask).unpack(self.head("opinions").tag(sentences.states[-1]))
 
     def score_pairs(self, sentences: Sentences, sentence_index: Tensor, opinion_pairs: Tensor) -> Tensor:
@@ -124,7 +124,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         topic_index: Tensor,
         topic_passages: Tensor,
     ) -> Tensor:
-        """The (W, Q, 1 + classes) logits of topics, the same at each piece of a name. See `names_sir_absc.py`."""
+        """Return the cross-attention head's (W, Q, 1 + classes) logits, which are equal at each subword of a name."""
         head = self.head("topics")
         marker = head.marker(topic_ids.new_zeros(1))
         return head(self.sir.read_names(sentences, marker, sentence_index, topic_ids, topic_index, topic_passages))
@@ -137,7 +137,7 @@ class SirOnePassForSequenceClassification(SirAbscPreTrainedModel):
         surface_distances: Tensor,
         relation_ids: Tensor,
     ) -> Tensor:
-        """The second stage: the logits of A aspects, from each one's (A,) sentence number and (A, L) features."""
+        """Return the logits of A aspects, from each one's (A,) sentence number and (A, L) features."""
         pooled = self.sir.aggregate(sentences, sentence_index, distances, surface_distances, relation_ids)
         return self.classifier(self.dropout(pooled))
 

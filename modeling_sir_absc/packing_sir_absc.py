@@ -1,4 +1,4 @@
-"""Between a padded batch and its real tokens, so that no linear layer works on padding.
+"""Converts between a padded batch and its real tokens, so that no linear layer works on padding.
 
 Finding a packing waits for the device once, before the layers. Using one never does.
 """
@@ -15,7 +15,7 @@ def take(states: Tensor, rows: Tensor) -> Tensor:
 
 
 class Packing(NamedTuple):
-    """The N chosen cells of a (B, L) grid, in reading order."""
+    """Locates the N chosen cells of a (B, L) grid, in reading order."""
 
     mask: Tensor  # (B, L) bool
     places: Tensor  # (N,) each chosen cell's index among the B * L
@@ -47,7 +47,7 @@ def with_first(mask: Tensor) -> Tensor:
 
 
 def compact(mask: Tensor) -> tuple[Tensor, Tensor]:
-    """The columns that each row of a (B, L) mask chooses, as (B, M), and which of those entries are no filler."""
+    """Return the (B, M) columns that each row of a (B, L) mask chooses, and which of those entries are no padding."""
     before = mask.long().cumsum(1)
     counts = before[:, -1:]
     slots = (torch.arange(mask.shape[1], device=mask.device) < counts).any(0).nonzero()[:, 0]

@@ -270,7 +270,7 @@ class Splitter(Parser):
         except ImportError as error:
             raise ModelError(
                 f"spaCy has no rules for the language {excerpt(self.language)}, or lacks a package for them "
-                f"({excerpt(str(error), 200)}). Install that, or train with --parser blank:xx, which is for any."
+                f"({excerpt(str(error), 200)}). Install that, or train with the parser blank:xx, for any language."
             ) from None
         if self.language == ANY_LANGUAGE:
             rules: Any = nlp.Defaults

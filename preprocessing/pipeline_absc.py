@@ -47,7 +47,7 @@ BATCH_SIZE = 32
 CHARACTERS_IN_A_STEP = 25_000  # that are parsed together
 NO_TAGGER = (
     "This checkpoint has no tagging head, so spaCy's noun phrases stand in for the aspects, and many of them are none. "
-    "Name the aspects, or train a one-pass model with --config_overrides tagger=true."
+    "Name the aspects, or train a one-pass model with the setting tagger=true."
 )
 
 
@@ -108,7 +108,7 @@ def isolate_errors(
 
 
 def check_tokenizer(tokenizer: Any, model: Any, processor: Any) -> None:
-    """A script for a stock model may name the checkpoint's tokenizer, which the processor has already."""
+    """Accept only the checkpoint's own tokenizer, which a script for a stock model may pass."""
     if isinstance(tokenizer, str | os.PathLike):
         is_own = os.fspath(tokenizer) == model.config.name_or_path
     else:
@@ -118,7 +118,7 @@ def check_tokenizer(tokenizer: Any, model: Any, processor: Any) -> None:
 
 
 def move_model(model: Any, device: str | int | torch.device | None) -> None:
-    """Once `torch.distributed` is initialised, `Pipeline` keeps the model's device, whichever was asked for."""
+    """Move the model to the device, which `Pipeline` omits once `torch.distributed` is initialised."""
     if device is None or not (torch.distributed.is_available() and torch.distributed.is_initialized()):
         return
     if not isinstance(device, int) or (device >= 0 and torch.accelerator.is_available()):  # a number means a GPU
@@ -128,20 +128,20 @@ def move_model(model: Any, device: str | int | torch.device | None) -> None:
 class AbscPipeline(Pipeline):
     """Gives the sentiment of each aspect that is asked for or, for a text alone, of each that it finds.
 
-    >>> pipe = transformers.pipeline(model=checkpoint, trust_remote_code=True)
-    >>> pipe({"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]})
-    [{"aspect": "screen", "start": 6, "end": 12, "label": "positive", "score": ..., "scores": {...},
-      "windowed": False}, ...]
-
-    >>> pipe("Sharp screen, mushy keys.", text_pair="keys")  # as a stock sentence-pair classifier is asked
-    [{"label": "negative", "score": ...}]
-
     With an opinions head, a result also has its `opinions`, and one with no aspect word is a result of its own that is
     `implicit`. With a requests head, both say in `request` whether the writer asks for a change. With a topics head, a
     request may name `topics`, and gets a result for each.
 
     A list of requests, or a DataFrame of them, gives a list of such lists. Any other iterable, such as a generator,
     gives an iterator.
+
+    Examples:
+        >>> pipe = transformers.pipeline(model=checkpoint, trust_remote_code=True)
+        >>> pipe({"text": "Sharp screen, mushy keys.", "aspects": ["screen", "keys"]})
+        [{"aspect": "screen", "start": 6, "end": 12, "label": "positive", "score": ..., "scores": {...},
+          "windowed": False}, ...]
+        >>> pipe("Sharp screen, mushy keys.", text_pair="keys")  # as a stock sentence-pair classifier is asked
+        [{"label": "negative", "score": ...}]
     """
 
     _load_processor = True
@@ -204,7 +204,7 @@ class AbscPipeline(Pipeline):
             raise InputError("The model reads the dependency tree, and the processor has no parser. Give it one.")
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
-        """The options that the pipeline is built with hold for every call."""
+        """Check the options that the pipeline is built with, which hold for every call."""
         for name in ("local_files_only", "framework", "trust_remote_code"):  # which concern only the loading
             options.pop(name, None)
         if options.pop("cache_dir", None):

@@ -25,7 +25,7 @@ PAIR_OR_SEVERAL = "text_pair asks about one thing, and aspects and topics about 
 
 
 def is_table(inputs: object) -> bool:
-    """Whether it is a pandas DataFrame, which iterates over its columns' names."""
+    """Return whether it is a pandas DataFrame, which iterates over its columns' names."""
     return hasattr(inputs, "iterrows")
 
 
@@ -51,7 +51,7 @@ def list_rows(table: Any) -> list[dict[str, Any]]:
 def take_chunks(
     requests: Iterable[Any], most: int = TEXTS_AT_ONCE, characters: int = CHARACTERS_AT_ONCE
 ) -> Iterator[list[Any]]:
-    """Requests in a row about the same text count its size once, as it is parsed once."""
+    """Yield the requests in chunks. Neighbours with the same text count its size once, as it is parsed once."""
     chunk, size, last = [], 0, None
     for request in requests:
         chunk.append({"text": request} if isinstance(request, str) else request)
@@ -67,7 +67,7 @@ def take_chunks(
 
 
 def number_chunks(requests: Iterable[Any], threads: int) -> Iterator[tuple[list[Any], int]]:
-    """Each chunk with the number of its first request."""
+    """Yield each chunk with the number of its first request."""
     done = 0
     for chunk in take_chunks(requests, TEXTS_AT_ONCE if threads == 1 else TEXTS_IN_A_THREAD):
         yield chunk, done
@@ -75,7 +75,7 @@ def number_chunks(requests: Iterable[Any], threads: int) -> Iterator[tuple[list[
 
 
 def has_other_use(request: Mapping[str, Any], key: str) -> bool:
-    """Rows of a data set also have labels under `target`, and seasons under `term`."""
+    """Return whether the key holds no aspect. Data sets have labels under `target`, and seasons under `term`."""
     name, text = request[key], request["text"]
     if not (isinstance(name, str) and name.strip() and isinstance(text, str)):
         return True
@@ -103,7 +103,7 @@ def read_single_aspect(request: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def is_pair(request: object) -> bool:
-    """Whether it asks as a sentence-pair classifier is asked."""
+    """Return whether it asks as a sentence-pair classifier is asked."""
     if not isinstance(request, Mapping) or request.get("text_pair") is None:
         return False
     return request.get("aspects") is None and request.get("topics") is None
@@ -118,7 +118,7 @@ def with_pair(request: object, text_pair: object) -> dict[str, Any]:
 
 
 def with_pairs(requests: Iterable[Any], text_pair: Any) -> Iterable[Any]:
-    """The requests with the `text_pair` of a call: one for them all, or a list with one for each."""
+    """Add a call's `text_pair` to its requests. It is one for them all, or a list with one for each."""
     text_pair = text_pair.tolist() if hasattr(text_pair, "tolist") else text_pair
     if not isinstance(text_pair, list | tuple):
         return map(with_pair, requests, repeat(text_pair))
@@ -128,7 +128,7 @@ def with_pairs(requests: Iterable[Any], text_pair: Any) -> Iterable[Any]:
 
 
 def names_topic(request: Mapping[str, Any]) -> bool:
-    """Whether a pair's second part is a name that its text does not have as whole words."""
+    """Return whether a pair's second part is a name that its text does not have as whole words."""
     [aspect] = request["aspects"]
     name = aspect["aspect"]
     is_bare = name.strip() and all(value is None for key, value in aspect.items() if key != "aspect")
@@ -137,7 +137,7 @@ def names_topic(request: Mapping[str, Any]) -> bool:
 
 @lru_cache(maxsize=256)  # every row of a data set has the same keys
 def find_meant_key(key: str) -> str | None:
-    """A typo seldom changes the first letter, and other words do, such as `specs` and `optics`."""
+    """Return the key that this may be a typo of. Typos keep the first letter, unlike `specs` and `optics`."""
     return nearest_key(key, [known for known in CHECKED_KEYS if known[0] == key.strip().casefold()[:1]])
 
 
@@ -174,7 +174,7 @@ def check_keys(request: Mapping[str, Any], call_asks: bool = False) -> None:
 
 
 def read_request(request: object, call_asks: bool = False) -> Mapping[str, Any]:
-    """The request with whatever aspects it names under `aspects`. With `call_asks`, its call names some, or topics."""
+    """Return the request with its aspects under `aspects`. `call_asks` means that its call names aspects or topics."""
     if isinstance(request, Mapping):
         check_keys(request, call_asks)
     if isinstance(request, Mapping) and "text" in request:
@@ -191,7 +191,7 @@ def read_request(request: object, call_asks: bool = False) -> Mapping[str, Any]:
 
 
 class Defaults(NamedTuple):
-    """What is asked of each text whose request names no aspects, or no topics, of its own."""
+    """Holds what is asked of each text whose request names no aspects, or no topics, of its own."""
 
     aspects: list[str] | None = None
     topics: Any = None
@@ -225,7 +225,7 @@ class Defaults(NamedTuple):
 
 
 def read_defaults(aspects: object, topics: object, is_single: bool) -> Defaults:
-    """From the pipeline's keywords, each of which takes a name or a list of names."""
+    """Read the pipeline's keywords, each of which takes a name or a list of names."""
     names = [aspects] if isinstance(aspects, str) else aspects
     if names is not None and not isinstance(names, list | tuple):
         raise InputError(f"aspects is {excerpt(aspects)}. Give a list of words.")
@@ -295,7 +295,7 @@ def check_length(max_length: Any) -> int:
 
 
 def with_length(processor: Processor, max_length: int | None) -> Processor:
-    """The processor, or a copy with another limit that shares its tokenizer and its parser."""
+    """Return the processor, or a copy with another limit that shares its tokenizer and its parser."""
     if max_length is None:
         return processor
     shorter: Any = copy.copy(processor)
@@ -304,7 +304,7 @@ def with_length(processor: Processor, max_length: int | None) -> Processor:
 
 
 def choose_function(name: object, config: Any) -> Activation:
-    """By default it goes by the model's `problem_type`."""
+    """Return the function from logits to scores. By default it follows the model's `problem_type`."""
     key = str(getattr(name, "value", name)).lower()
     if name is None or key == "default":
         is_independent = config.problem_type == "multi_label_classification" or config.num_labels == 1
@@ -326,7 +326,7 @@ class Options(NamedTuple):
         return sorted(scores, key=scores.__getitem__, reverse=True)[: self.top_k]
 
     def shape_pair(self, result: Mapping[str, Any]) -> dict[str, Any] | list[dict[str, Any]]:
-        """What a stock classifier gives. It also keeps whether a topic is mentioned, and a foreign language."""
+        """Return what a stock classifier gives, with whether a topic is mentioned and any foreign language."""
         kept = {key: result[key] for key in ("mentioned", FOREIGN_LANGUAGE) if key in result}
         scores = result["scores"]
         ranked = [{"label": label, "score": scores[label], **kept} for label in self.best(scores)]

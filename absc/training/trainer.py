@@ -1,4 +1,4 @@
-"""`AbscTrainer`: Trainer with this package's batches, learning rates, resuming and cards."""
+"""Defines `AbscTrainer`, which is Trainer with this package's batches, learning rates, resuming and cards."""
 
 import inspect
 import logging
@@ -64,7 +64,7 @@ def takes_loss_options(model: Any) -> bool:
 
 
 class SeedEachStep(TrainerCallback):
-    """Dropout then depends on the step and the process, and not on what drew random numbers before a restart."""
+    """Seeds dropout by the step and the process, so that a resumed run draws the same random numbers."""
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         torch.manual_seed(derive_seed(args.seed, state.global_step, args.process_index))
@@ -215,7 +215,7 @@ class AbscTrainer(Trainer):
             self.push_to_hub(commit_message="Model save")
 
     def _save(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
-        """A model that is in the folder stays whole until all of the new one is written."""
+        """Save, and keep any model that is in the folder intact until all of the new one is written."""
         folder = Path(output_dir or self.args.output_dir)
         with filling(folder) as scratch:
             super()._save(str(scratch), *args, **kwargs)
