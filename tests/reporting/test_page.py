@@ -161,7 +161,7 @@ def test_a_finding_a_bar_a_cell_and_a_point_open_their_whole_reviews(show, year,
     ]:
         link.click()
         assert opened(page) == as_shown(reviews, said)
-        expect(page.locator("#panel-count")).to_contain_text(re.compile(f"^{len(reviews)} of "))
+        expect(page.locator("#panel-count")).to_contain_text(re.compile(f"^{len(reviews)} reviews, or "))
         assert page.locator("#panel-body").evaluate("(body) => body.scrollWidth") <= width
         page.go_back()
         expect(page.locator("#panel")).to_be_hidden()
@@ -266,6 +266,21 @@ def test_each_group_gets_a_verdict_and_versions_keep_their_order(show, year):
     expect(cells_of(page, FRIENDLY)).to_have_attribute("data-verdict", "more")
 
 
+def test_many_versions_show_the_largest_and_then_all_in_their_order(show, tmp_path):
+    versions = [f"1.{minor}" for minor in range(20)]
+    sizes = [1, 3] * 10
+    cells = [version for version, size in zip(versions, sizes, strict=True) for _ in range(size)]
+    reviews = [review | {"version": version} for review, version in zip(REVIEWS, cells, strict=False)]
+    absc.report(as_predictions(reviews), tmp_path / "report.html", group_by="version")
+    page = show(tmp_path / "report.html", width=PHONE)
+    compared = page.locator(".comparison thead th + th")
+    expect(compared).to_have_text(versions[1:16:2])
+    page.get_by_text("Compare all 20 groups").click()
+    page.get_by_text("Show all 20 groups").click()
+    expect(compared).to_have_text(versions)
+    expect(page.get_by_role("region", name="By version", exact=True).locator("tbody th")).to_have_text(versions)
+
+
 def test_a_chart_marks_the_change_and_a_thin_period_does_not_set_its_scale(show, year):
     page = show(year)
     rise = page.locator("figure").first
@@ -308,7 +323,7 @@ def test_a_page_that_must_cut_texts_says_so_and_still_counts_all_reviews(show, t
     shown, charged = opened(page), as_shown(saying(CHARGED, shop="South"), CHARGED)
     assert 0 < len(shown) < len(charged)
     assert all(review in charged for review in shown)
-    expect(page.locator("#panel-count")).to_contain_text(re.compile(f"^{len(charged)} of "))
+    expect(page.locator("#panel-count")).to_contain_text(re.compile(f"^{len(charged)} reviews, or "))
     expect(page.locator("#panel-cut")).to_contain_text(f"{len(shown)} of {len(charged)}")
     page.get_by_text("Close").click()
     search(page, "charged")

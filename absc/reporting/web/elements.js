@@ -83,30 +83,25 @@ function drawTable(label, headings, ...bodies) {
   return make("div", { className: "scroll", tabIndex: 0, role: "region", ariaLabel: label }, table);
 }
 
-// Draw the first `items` into `parent`, and return a button that draws `step` more. On paper, a note stands in its place.
-function drawInSteps(parent, items, draw, { first, step = Infinity, noun, labels = labelSteps(counted(items.length, noun), step) }) {
-  const button = make("button", { type: "button", className: "more on-screen" });
-  const onPaper = make("p", { className: "note on-paper" });
-  let drawn = 0;
-  const add = (count) => {
-    const elements = items.slice(drawn, drawn + count).map((item) => draw(item));
-    parent.append(...elements);
-    drawn += elements.length;
-    button.hidden = onPaper.hidden = drawn === items.length;
-    button.textContent = labels.more(items.length - drawn);
-    onPaper.textContent = labels.cut(drawn);
-    return elements;
-  };
-  button.onclick = () => focusOn(add(step)[0]);
-  add(first + Math.floor(first / 4) >= items.length ? items.length : first); // a button is not worth a few items
-  return make("div", {}, button, onPaper);
+// Return a button that shows more. On paper, a note says how much is shown.
+function drawMore(label, shown, all, onclick) {
+  const button = make("button", { type: "button", className: "more on-screen", onclick }, label);
+  return make("div", {}, button, make("p", { className: "note on-paper" }, `These are ${number(shown)} of the ${all}.`));
 }
 
-function labelSteps(all, step) {
-  return {
-    more: (left) => (left > step ? `Show ${step} more of the ${all}` : `Show all ${all}`),
-    cut: (drawn) => `These are ${number(drawn)} of the ${all}.`,
+// Draw the `first` of the items into `parent`, and return what offers the next `step`. The focus moves to the first of those.
+function drawInSteps(parent, items, draw, { first, step = Infinity, noun }) {
+  const [offer, all] = [make("div", {}), counted(items.length, noun)];
+  const add = (start, count) => {
+    const elements = items.slice(start, start + count).map((item) => draw(item));
+    const drawn = start + elements.length;
+    const label = items.length - drawn > step ? `Show ${step} more of the ${all}` : `Show all ${all}`;
+    parent.append(...elements);
+    offer.replaceChildren(drawn < items.length ? drawMore(label, drawn, all, () => focusOn(add(drawn, step)[0])) : "");
+    return elements;
   };
+  add(0, items.length <= 1.25 * first ? items.length : first); // a button is not worth a few items
+  return offer;
 }
 
 function focusOn(element) {

@@ -20,10 +20,22 @@ function verdictOf(scope, { kind, topic }, column, group) {
   return data.groups[column].verdicts[kind]?.[topic]?.[group] ?? "untested";
 }
 
-// Return the groups with the `most` that matter first: those in `named`, and then the largest. Both parts keep their order.
-function withMainFirst(groups, sizes, named, most) {
-  const main = new Set([...groups].sort((a, b) => named.has(b) - named.has(a) || sizes[b] - sizes[a]).slice(0, most));
-  return [...groups].sort((a, b) => main.has(b) - main.has(a));
+// Return the `most` groups that matter, in their own order: those in `named`, and then the largest.
+function chooseGroups(groups, sizes, most, named = new Set()) {
+  const chosen = new Set([...groups].sort((a, b) => named.has(b) - named.has(a) || sizes[b] - sizes[a]).slice(0, most));
+  return groups.filter((group) => chosen.has(group));
+}
+
+// Draw the `chosen` groups, with a button that puts all `groups` in their place.
+function drawChosen(chosen, groups, verb, draw) {
+  const parent = make("div", {}, draw(chosen));
+  const all = counted(groups.length, "group");
+  const showAll = () => {
+    parent.replaceChildren(...[draw(groups)].flat());
+    parent.firstChild.focus();
+  };
+  if (chosen.length < groups.length) parent.append(drawMore(`${verb} all ${all}`, chosen.length, all, showAll));
+  return parent;
 }
 
 // Each topic counts once in a review, and a review whose complaints have no theme counts as one, as in tally.py.
@@ -48,9 +60,8 @@ function drawGroupTotals(scope, column, groups, sizes) {
     return drawRow(isolated(names[group]), make("td", {}, opener(within, {}, number(sizes[group]))), stars, mean, shares);
   };
   const headings = { complaint: "With a complaint", praise: "With praise", request: "With a request" };
-  const table = drawTable(`By ${name}`, [name, "Reviews", data.stars !== null && "Mean stars", "Complaints per review", ...kinds.map((kind) => headings[kind])], []);
-  table.classList.add("totals");
-  return [table, drawInSteps(table.querySelector("tbody"), groups, drawGroup, { first: GROUPS_AT_FIRST, noun: "group" })];
+  const columns = [name, "Reviews", data.stars !== null && "Mean stars", "Complaints per review", ...kinds.map((kind) => headings[kind])];
+  return drawTable(`By ${name}`, columns, groups.map(drawGroup));
 }
 
 function drawComparison(scope, column, groups, sizes) {
@@ -92,21 +103,18 @@ function drawGrouping(scope, { column: name, names, order, findings }, column) {
   const sizes = countBy(scope.reviews, store.reviews.group[column], names.length);
   const groups = order.filter((group) => sizes[group]);
   const named = new Set(findings.map(({ selection }) => selection?.groups[column]));
-  const compared = withMainFirst(groups, sizes, named, GROUPS_SIDE_BY_SIDE);
-  const starts = compared.map((_, place) => place).filter((place) => place % GROUPS_SIDE_BY_SIDE === 0);
-  const comparisons = make("div", {});
-  const drawFrom = (start) => drawComparison(scope, column, compared.slice(start, start + GROUPS_SIDE_BY_SIDE), sizes);
-  const labels = {
-    more: () => `Compare all ${groups.length} groups`,
-    cut: (drawn) => `These are ${drawn * GROUPS_SIDE_BY_SIDE} of the ${groups.length} groups.`,
-  };
-  const more = drawInSteps(comparisons, starts, drawFrom, { first: 1, labels });
+  const drawTotals = (some) => drawGroupTotals(scope, column, some, sizes);
+  const drawComparisons = (some) =>
+    some.flatMap((_, start) => (start % GROUPS_SIDE_BY_SIDE ? [] : [drawComparison(scope, column, some.slice(start, start + GROUPS_SIDE_BY_SIDE), sizes)]));
   return make(
     "section",
     { className: "grouping" },
     make("h2", {}, `By ${isolated(name)}`),
     drawFindingList(scope, findings, FINDINGS_AT_FIRST),
-    drawGroupTotals(scope, column, withMainFirst(groups, sizes, named, GROUPS_AT_FIRST), sizes),
-    scope.lines.length > 0 && [comparisons, more, note(describeVerdicts(scope, column, groups[0]))],
+    drawChosen(chooseGroups(groups, sizes, GROUPS_AT_FIRST, named), groups, "Show", drawTotals),
+    scope.lines.length > 0 && [
+      drawChosen(chooseGroups(groups, sizes, GROUPS_SIDE_BY_SIDE, named), groups, "Compare", drawComparisons),
+      note(describeVerdicts(scope, column, groups[0])),
+    ],
   );
 }

@@ -34,15 +34,23 @@ function drawReport(scope) {
   byId("report").replaceChildren(...parts.flatMap((draw) => draw(scope)).filter(Boolean));
 }
 
+// A menu that was drawn anew keeps the focus, and its place on the screen.
+function refocus(name, top) {
+  const [menu] = document.getElementsByName(name);
+  (menu ?? byId("filters")).focus({ preventScroll: true });
+  if (menu) scrollBy(0, menu.getBoundingClientRect().top - top);
+}
+
 // Opening and closing reviews leaves the page below as it is, with its place, its focus and its unfolded lists.
 function show() {
   if (drawn.address !== changedAddress()) {
     const focused = document.activeElement;
+    const { top } = focused.getBoundingClientRect();
     drawn = { address: changedAddress(), scope: new Scope(readFilter()) };
     drawReport(drawn.scope);
     for (const menu of byId("controls").querySelectorAll("select")) menu.selectedIndex = Math.max([...menu.options].findIndex(({ value }) => value === address.get(menu.name)), 0);
     if (byId("search").value.trim() !== drawn.scope.filter.search) byId("search").value = drawn.scope.filter.search;
-    if (!focused.isConnected) (document.getElementsByName(focused.name)[0] ?? byId("filters")).focus({ preventScroll: true });
+    if (!focused.isConnected) refocus(focused.name, top);
   }
   showPanel(drawn.scope, readSelection());
 }
@@ -70,18 +78,18 @@ function setUpSearch() {
 // Choosing a start after the end, or an end before the start, moves the other with it.
 function drawPeriodMenus() {
   const periods = periodNames.map((name) => [name, name]);
-  const labels = [drawMenu("From", "from", [["", "The start"], ...periods]), drawMenu("To", "to", [["", "The end"], ...periods])];
+  const labels = [drawMenu("From", "from", [["", "Start"], ...periods]), drawMenu("To", "to", [["", "End"], ...periods])];
   const [from, to] = labels.map((label) => label.control);
   from.onchange = to.onchange = ({ target }) => {
     if (to.selectedIndex && from.selectedIndex > to.selectedIndex) from.value = to.value = target.value;
     goTo(changedAddress({ from: from.value, to: to.value }));
   };
-  return labels;
+  return make("div", { className: "periods" }, labels);
 }
 
 function setUpFilters() {
   const groupMenus = data.groups.map(({ column, names }, index) => drawMenu(column, groupKey(index), [["", "All"], ...names.map((name) => [name, name])]));
-  byId("controls").append(...groupMenus, ...(periodNames.length > 1 ? drawPeriodMenus() : []));
+  byId("controls").append(...groupMenus, periodNames.length > 1 ? drawPeriodMenus() : "");
   Object.assign(byId("filters"), { hidden: false, tabIndex: -1 });
   setUpSearch();
 }

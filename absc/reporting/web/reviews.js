@@ -2,6 +2,7 @@
 
 const REVIEWS_AT_ONCE = 200;
 const MATCHES_SHOWN = 3;
+const LONG_MATCH = 500; // characters, beyond which a review would push the figures off the screen
 
 function listPassages(review) {
   const first = store.reviews.firstMention[review];
@@ -71,23 +72,25 @@ function readable(reviews) {
 
 function drawMatches(scope) {
   if (!scope.terms.length) return false;
-  const first = readable(scope.reviews).slice(0, MATCHES_SHOWN).map((review) => drawReview(review, {}, scope.terms));
+  const isLong = (review) => store.records[review].content.folded.length > LONG_MATCH;
+  const first = readable(scope.reviews).sort((a, b) => isLong(a) - isLong(b)).slice(0, MATCHES_SHOWN).map((review) => drawReview(review, {}, scope.terms));
   return section("matches", "Matching reviews", make("ol", { className: "reviews" }, first), scope.size > MATCHES_SHOWN && make("p", {}, readLink({}, scope.size)));
 }
 
 function describeOpened(scope, selection, reviews) {
   const total = narrow(scope.reviews, selection).length;
   const groups = selection.groups.map((group, column) => (group === NO_GROUP ? scope.filter.groups[column] : group));
-  const conditions = describeFilter({ search: scope.filter.search, groups, periods: selection.periods ?? scope.filter.periods });
+  const conditions = describeFilter({ search: scope.filter.search, groups, periods: selection.periods ?? scope.filter.periods }).map((words) => ` ${words}`).join(",");
+  const among = conditions ? `the ${number(total)}${conditions}` : `all ${number(total)}`;
   const isShare = total > 0 && (selection.kind !== null || selection.topic !== null);
   const stars = meanStars(reviews);
   const column = groups.findIndex((group) => group !== NO_GROUP);
   const isCompared = column >= 0 && selection.kind && Number.isInteger(selection.topic) && !selection.periods;
   const verdict = isCompared && verdictOf(scope, selection, column, groups[column]);
   return [
-    `${[isShare ? describeCount(reviews.length, total) : counted(reviews.length, "review"), conditions.join(", ")].join(" ").trim()}.`,
-    isShare && `That is ${percent(reviews.length / total)}, with a 95% interval of ${interval(reviews.length, total).map(percent).join(" to ")}.`,
-    verdict && (verdict === "untested" ? "There are too few reviews to compare the groups." : `It is ${VERDICT_WORDS[verdict]}.`),
+    isShare ? `${counted(reviews.length, "review")}, or ${percent(reviews.length / total)} of ${among}` : `${counted(reviews.length, "review")}${conditions}.`,
+    isShare && `(95% interval: ${interval(reviews.length, total).map(percent).join(" to ")}).`,
+    verdict && (verdict === "untested" ? "There are too few reviews to compare the groups." : `That is ${VERDICT_WORDS[verdict]}.`),
     stars !== null && `Their mean rating is ${describeStars(stars)}.`,
   ].filter(Boolean).join(" ");
 }

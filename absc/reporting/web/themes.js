@@ -31,7 +31,8 @@ function exampleOf(scope, selection) {
 function drawExample(scope, selection) {
   const characters = [...(exampleOf(scope, selection) ?? "")];
   const text = characters.slice(0, EXAMPLE_LENGTH).join("") + (characters.length > EXAMPLE_LENGTH ? "\u2026" : "");
-  return text !== "" && make("q", { className: "example" }, make("bdi", {}, text));
+  const isName = fold(text) === fold(store.topics[selection.topic]?.name ?? "");
+  return text !== "" && !isName && make("q", { className: "example" }, make("bdi", {}, text));
 }
 
 // The opinion phrases that recur have no figures, as one such as "not working" may also be a line of its own.

@@ -5,10 +5,10 @@ const CHARTS = 9; // unless more complaints changed
 const CHARTED_COMPLAINTS = 5; // the fewest reviews of a theme that gets a chart
 const CHARTED_GROUPS = 5;
 const CHANGES_NAMED = 2;
-const CHARACTER_WIDTH = 7;
+const CHARACTER_WIDTH = 7.5;
 const MOST_DOTS = 60;
 const MOST_LABELS = 8; // with more points, only the first, the highest and the last have their value beside them
-const HEADROOM = 1.2; // above the highest point, for its value and its interval
+const HEADROOM = 1.2; // above the highest point, for its value
 const SCALE_TOPS = [0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.2, 0.24, 0.3, 0.4, 0.5, 0.6, 0.8, 1];
 
 function shape(tag, attributes, ...children) {
@@ -27,11 +27,13 @@ function countSeries(scope, { name, groups }, topic) {
 }
 
 // The periods with enough reviews set the scale, or else one complaint in a period of two would flatten all the others.
+// The few widest intervals may run beyond it.
 function scaleChart(series, [first, last]) {
   const points = series.flatMap((line) => line.points);
   const solid = points.filter((point) => !isThin(point.total));
   const scaling = solid.some((point) => point.count) ? solid : points;
-  const highest = HEADROOM * largest(scaling.map((point) => point.share));
+  const bandTops = scaling.map(({ count, total }) => interval(count, total)[1]).sort((a, b) => a - b);
+  const highest = Math.max(HEADROOM * largest(scaling.map((point) => point.share)), bandTops[Math.floor(0.8 * (bandTops.length - 1))]);
   const top = SCALE_TOPS.find((share) => share >= highest) ?? 1;
   const step = (CHART.width - CHART.left - CHART.right) / (last - first + 1);
   const x = (period) => +(CHART.left + step * (period - first + 0.5)).toFixed(1);
@@ -68,8 +70,9 @@ function drawChanges(changes, { step, x, y }) {
   ]);
   const named = ordered.slice(-CHANGES_NAMED);
   const label = named.map(describeChange).join(", ");
-  const left = Math.max(Math.min(leftOf(named[0]), CHART.width - CHARACTER_WIDTH * label.length), 0);
-  return shape("g", { class: "change" }, areas, shape("text", { x: left, y: 11 }, label));
+  const fits = leftOf(named[0]) + CHARACTER_WIDTH * label.length < CHART.width;
+  const place = fits ? { x: leftOf(named[0]) } : { x: CHART.width - CHART.right, "text-anchor": "end" };
+  return shape("g", { class: "change" }, areas, shape("text", { ...place, y: 11 }, label));
 }
 
 // A line breaks at a period that has no review, and is faint where it touches one with few.
@@ -91,7 +94,7 @@ function drawValues({ points }, { top, x, y }) {
   for (const point of points.length > MOST_LABELS && highest ? [candidates.at(-1), highest, candidates[0]] : candidates) {
     if (labelled.every((other) => Math.abs(x(other.period) - x(point.period)) > 30)) labelled.push(point);
   }
-  return labelled.map((point) => shape("text", { class: "value", x: x(point.period), y: Math.max(y(point.share) - 7, CHART.top + 2) }, percent(point.share)));
+  return labelled.map((point) => shape("text", { class: "value", x: Math.max(x(point.period), CHART.left + 2 * CHARACTER_WIDTH), y: Math.max(y(point.share) - 7, CHART.top + 2) }, percent(point.share)));
 }
 
 // A point is a link to its reviews. One that lies above the scale is a triangle at the top.
@@ -183,8 +186,8 @@ function listGroupLines(scope, dated) {
   if (column < 0) return null;
   const { names } = data.groups[column];
   const sizes = countBy(dated, store.reviews.group[column], names.length);
-  const groups = withMainFirst([...names.keys()].filter((group) => sizes[group]), sizes, new Set(), CHARTED_GROUPS);
-  return groups.slice(0, CHARTED_GROUPS).map((group) => ({ name: names[group], groups: inGroup(column, group) }));
+  const groups = chooseGroups([...names.keys()].filter((group) => sizes[group]), sizes, CHARTED_GROUPS);
+  return groups.map((group) => ({ name: names[group], groups: inGroup(column, group) }));
 }
 
 function drawTrends(scope) {
