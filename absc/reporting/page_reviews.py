@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from absc.reporting.mentions import Mention, Review
@@ -66,9 +67,16 @@ class PackedReviews:
                 mentions[mention.review].append((self.topic_numbers.get(topic, NO_TOPIC), mention))
         return mentions
 
-    def flag(self, mention: Mention) -> int:
-        flags = sum(FLAGS[kind] for kind in self.summary.tally.kinds_of(mention))
-        return flags + FLAGS["implicit"] * mention.implicit + FLAGS["verdict"] * mention.is_verdict
+    def flag_mentions(self, mentions: Sequence[Mention]) -> list[int]:
+        """Return the sum of each mention's `FLAGS`, which is worked out once for all that are alike."""
+        traits = list(map(attrgetter("label", "request", "implicit", "is_verdict"), mentions))
+        flags = {
+            own: sum(FLAGS[kind] for kind in self.summary.tally.kinds_of(mention))
+            + FLAGS["implicit"] * mention.implicit
+            + FLAGS["verdict"] * mention.is_verdict
+            for own, mention in dict(zip(traits, mentions, strict=True)).items()
+        }
+        return [flags[own] for own in traits]
 
     def describe_topic(self, topic: ReportTopic) -> dict[str, Any]:
         spellings = [] if self.summary.tally.has_themes else count_spellings(topic.mentions)[:SPELLINGS]
@@ -98,7 +106,7 @@ class PackedReviews:
         }
         mention_fields = {
             "topic": [topic for own in self.mentions for topic, _ in own],
-            "flags": list(map(self.flag, mentions)),
+            "flags": self.flag_mentions(mentions),
             "phrases": phrases_of_mention,
         }
         topics = list(map(self.describe_topic, tally.topics))

@@ -9,11 +9,11 @@ function describeSource() {
   return `${counted(data.reviews, "review")} in ${isolated(data.source)}${dates}${stars}.`;
 }
 
-function describeScope({ filter, terms, searched, size, isFiltered }) {
+function describeScope(scope) {
+  const { filter, size, isFiltered } = scope;
   if (!isFiltered) return "";
   const sentences = [`Filtered to ${describeCount(size, data.reviews)}, ${describeFilter(filter).join(", ")}.`];
-  const unsearched = terms.length ? narrow(store.everyReview, filter).length - searched.length : 0;
-  if (unsearched) sentences.push(`The search covers the ${counted(searched.length, "review")} whose text fits into this page, and not the other ${number(unsearched)}.`);
+  if (scope.unsearched) sentences.push(describeUnsearched(scope));
   if (size && isThin(size)) sentences.push("Shares of so few are not reliable.");
   return sentences.join(" ");
 }

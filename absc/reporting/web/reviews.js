@@ -77,6 +77,10 @@ function drawMatches(scope) {
   return section("matches", "Matching reviews", make("ol", { className: "reviews" }, first), scope.size > MATCHES_SHOWN && make("p", {}, readLink({}, scope.size)));
 }
 
+function describeUnsearched({ searched, unsearched }) {
+  return `The search covers the ${counted(searched.length, "review")} whose text fits into this page, and not the other ${number(unsearched)}.`;
+}
+
 function describeOpened(scope, selection, reviews) {
   const total = narrow(scope.reviews, selection).length;
   const groups = selection.groups.map((group, column) => (group === NO_GROUP ? scope.filter.groups[column] : group));
@@ -108,6 +112,7 @@ function showPanel(scope, selection) {
     { className: "opened" },
     make("p", { id: "panel-count" }, describeOpened(scope, selection, reviews)),
     shown.length < reviews.length && make("p", { id: "panel-cut" }, `The page has room for the text of ${number(shown.length)} of ${number(reviews.length)}. The file of predictions has them all.`),
+    scope.unsearched > 0 && note(describeUnsearched(scope)),
     spellings.length > 1 && note(`Written as: ${spellings.map(isolated).join(", ")}`),
   );
   byId("panel-title").textContent = describeSelection(selection);
@@ -120,5 +125,7 @@ function setUpPanel() {
   const panel = byId("panel");
   const close = () => goTo(changedAddress());
   byId("close").onclick = panel.oncancel = close;
-  panel.onpointerdown = (event) => event.target === panel && close(); // on the backdrop
+  panel.onclick = (event) => {
+    if (event.target === panel && getSelection().isCollapsed) close(); // on the backdrop, and not at the end of selecting text
+  };
 }

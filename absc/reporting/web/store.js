@@ -20,7 +20,8 @@ const MENTION_SETS = {
 
 async function unpack(packed) {
   const binary = atob(packed);
-  const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
@@ -55,11 +56,9 @@ function isSelected(mention, { kind = null, topic = null }) {
 
 function narrow(reviews, { groups = [], periods = null }) {
   const { period, group } = store.reviews;
-  return reviews.filter(
-    (review) =>
-      groups.every((wanted, column) => wanted === NO_GROUP || group[column][review] === wanted) &&
-      (!periods || (periods[0] <= period[review] && period[review] <= periods[1])),
-  );
+  let kept = periods ? reviews.filter((review) => periods[0] <= period[review] && period[review] <= periods[1]) : reviews;
+  for (const [column, wanted] of groups.entries()) if (wanted !== NO_GROUP) kept = kept.filter((review) => group[column][review] === wanted);
+  return kept;
 }
 
 const inGroup = (column, group) => data.groups.map((_, index) => (index === column ? group : NO_GROUP));
@@ -71,9 +70,11 @@ class Scope {
     this.terms = parseSearch(filter.search);
     this.searched = narrow(this.terms.length ? store.searchable : store.everyReview, filter);
     this.reviews = this.terms.length ? this.searched.filter((review) => hasTerms(store.records[review].content, this.terms)) : this.searched;
+    this.unsearched = narrow(store.everyReview, filter).length - this.searched.length;
     this.size = this.reviews.length;
     this.has = new Uint8Array(data.reviews);
     for (const review of this.reviews) this.has[review] = 1;
+    this.selected = new Map([["null null", this.reviews]]); // the reviews of each kind and topic, once they are asked for
     this.isFiltered = !this.isAtMost([]);
   }
 
@@ -86,10 +87,13 @@ class Scope {
     return store.byTopic.get(selection.topic ?? null).filter((mention) => this.has[store.mentions.review[mention]] && isSelected(mention, selection));
   }
 
-  reviewsOf(selection) {
-    if (!selection.kind && (selection.topic ?? null) === null) return narrow(this.reviews, selection);
-    const reviews = this.mentionsOf(selection).map((mention) => store.mentions.review[mention]);
-    return narrow(reviews.filter((review, index) => review !== reviews[index - 1]), selection);
+  reviewsOf({ kind = null, topic = null, ...filter }) {
+    const key = `${kind} ${topic}`;
+    if (!this.selected.has(key)) {
+      const reviews = this.mentionsOf({ kind, topic }).map((mention) => store.mentions.review[mention]);
+      this.selected.set(key, reviews.filter((review, index) => review !== reviews[index - 1]));
+    }
+    return narrow(this.selected.get(key), filter);
   }
 
   // Each topic that is mentioned, with its mentions, its negative mentions, and its reviews of each kind.

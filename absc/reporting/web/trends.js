@@ -209,7 +209,7 @@ function drawTrends(scope) {
     more,
     note(
       `Each chart shows the share of a ${data.trends.period}'s reviews that complain, on a scale of its own. `,
-      lines ? "" : "The band is the 95% interval. ",
+      lines ? `It has a line for each of the largest groups, up to ${CHARTED_GROUPS}. ` : "The band is the 95% interval. ",
       `A hollow point has under ${data.minReviews} reviews, and a triangle is such a point above the scale.`,
     ),
   );
