@@ -50,9 +50,8 @@ class Page:
 
     def refer_to_topic(self, topic: ReportTopic | None) -> int | str | None:
         """Return the topic's number, or its name among the `MENTION_SETS` of `web/store.js`."""
-        if topic is None or topic in self.packed.topic_numbers:
-            return topic and self.packed.topic_numbers[topic]
-        return "verdict" if topic is self.tally.bare_verdicts else "unthemed"
+        sets = {self.tally.bare_verdicts: "verdict", self.tally.unthemed: "unthemed"}
+        return None if topic is None else sets.get(topic) or self.packed.topic_numbers[topic]
 
     def refer_to_group(self, group: tuple[str, str] | None) -> list[int]:
         """Return the group's number in its own column, and `NO_GROUP` for each other column."""

@@ -267,7 +267,7 @@ def test_each_group_gets_a_verdict_and_versions_keep_their_order(show, year):
 
 
 def test_many_versions_show_the_largest_and_then_all_in_their_order(show, tmp_path):
-    versions = [f"1.{minor}" for minor in range(20)]
+    versions = [f"1.{minor}" for minor in range(1, 21)]
     sizes = [1, 3] * 10
     cells = [version for version, size in zip(versions, sizes, strict=True) for _ in range(size)]
     reviews = [review | {"version": version} for review, version in zip(REVIEWS, cells, strict=False)]
