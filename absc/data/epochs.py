@@ -12,13 +12,18 @@ from absc_preprocessing.parsing_absc import Parser
 
 
 def draw_epoch(
-    sources: Sequence[Source], parser: Parser, with_topics: bool, join: int = 1, num_proc: int | None = None
+    sources: Sequence[Source],
+    parser: Parser,
+    with_topics: bool,
+    join: int = 1,
+    num_proc: int | None = None,
+    with_tags: bool = True,
 ) -> list[Document]:
     """Draw each source as often as its weight says, and with `join` as often again in joined reviews."""
     generator = random.Random(ORDER_SEED)
     epoch = []
     for source in sources:
-        parsed = source._replace(documents=with_parses(source.documents, parser, num_proc))
+        parsed = source._replace(documents=with_parses(source.documents, parser, num_proc, with_tags))
         add_topics = TopicSampler(source, sources, generator) if with_topics else None
         for count in dict.fromkeys([1, join]):
             drawn = draw_documents(parsed, generator)

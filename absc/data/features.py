@@ -82,15 +82,20 @@ def cached_map(
         )
 
 
-def with_parses(documents: Sequence[Document], parser: Parser, num_proc: int | None = None) -> list[Document]:
-    """Give each document its parse: its file's own, or else spaCy's, made once for each distinct text."""
+def with_parses(
+    documents: Sequence[Document], parser: Parser, num_proc: int | None = None, with_tags: bool = True
+) -> list[Document]:
+    """Give each document its parse: its file's own, or else spaCy's, made once for each distinct text.
+
+    `with_tags` adds the parts of speech, which take a third of the time.
+    """
 
     def parse(batch: Batch) -> Batch:
-        return dict(zip(Parse._fields, map(list, zip(*parser(batch["text"]), strict=True)), strict=True))
+        return dict(zip(Parse._fields, map(list, zip(*parser(batch["text"], with_tags), strict=True)), strict=True))
 
     parses = {}
     if texts := list(dict.fromkeys(document.text for document in documents if document.conllu is None)):
-        parsed = cached_map({"text": texts}, parse, (parser, spacy.about.__version__), "Parsing", num_proc)
+        parsed = cached_map({"text": texts}, parse, (parser, with_tags, spacy.about.__version__), "Parsing", num_proc)
         parses = {text: Parse(**row) for text, row in zip(texts, parsed.to_list(), strict=True)}
     read_supplied = cache(read_conllu)
     return [
@@ -130,7 +135,9 @@ def featurize(
         return processor.training_columns([documents[index] for index in batch["index"]], heads, classes)
 
     processor.warn_of_other_parser(documents)
-    content = json.dumps([documents, classes, heads], default=sorted)
+    # A parse follows from its text and the parser. Its trees and sentences also tell if it was joined from parts.
+    brief = [{**doc._asdict(), "parse": hash((*doc.parse.heads, *doc.parse.sentences))} for doc in documents]
+    content = json.dumps([brief, classes, heads], default=sorted), processor.parser, spacy.about.__version__
     settings: tuple[object, ...] = (content, processor.tokenizer.backend_tokenizer.to_str(), processor.to_json_string())
     settings += (digest_code([type(processor)]),)  # a subclass's own files, which `code_digest` lacks
     indices = {"index": list(range(len(documents)))}

@@ -1,4 +1,4 @@
-"""From a run's config to its model, its processor and its rows of features."""
+"""Makes a run's model, its processor and its rows of features from its config."""
 
 import hashlib
 import json
@@ -7,6 +7,7 @@ import random
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from datasets import Dataset
@@ -30,6 +31,7 @@ from absc.training.config import TrainConfig
 from absc.training.correcting import add_own_answers
 from absc_preprocessing.document_absc import Document, describe_document
 from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.features_absc import LAYOUTS
 from absc_preprocessing.parsing_absc import UNCLEANED_VERSION
 from absc_preprocessing.pipeline_absc import AbscPipeline
 from absc_preprocessing.processing_absc import PARSER_VERSION, AbscProcessor
@@ -38,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 class Origin(NamedTuple):
-    """What has been read to complete a run's config."""
+    """Holds what has been read to complete a run's config."""
 
     config: dict[str, Any] | None  # of the checkpoint that the run starts from
     train: Reading | None = None
@@ -52,7 +54,7 @@ class Prepared(NamedTuple):
     digest: str
     reports: Mapping[str, Callable[[AbscPipeline], object]]  # for the record, each made from the saved model
     facts: Mapping[str, Any] = {}  # for the record and the cards
-    judge_rows: Dataset | None = None  # for the evaluations during training, with the heads' targets
+    make_head_rows: Callable[[], Dataset | None] = lambda: None  # to evaluate on in training, with the heads' targets
 
 
 def report_splits(splits: Splits, classes: Sequence[str]) -> None:
@@ -70,21 +72,17 @@ def report_splits(splits: Splits, classes: Sequence[str]) -> None:
 
 
 def report_windows(splits: Splits, processor: AbscProcessor) -> None:
+    """Log how many examples are cut. A text with fewer bytes than the model takes subwords is not looked at."""
     for name, documents in splits.items():
-        builders = processor.feature_builders(documents)
-        long = (
-            (builder, doc)
-            for builder, doc in zip(builders, documents, strict=True)
-            if 2 * sum(builder.sizes) > processor.max_length
+        long = [document for document in documents if len(document.text.encode()) > processor.max_length]
+        cut = sum(
+            len(builder.words_around(aspect.spans)) < len(builder.sizes)
+            for builder, document in zip(processor.feature_builders(long), long, strict=True)
+            for aspect in document.aspects
+            if aspect.label
         )
-        cut = [
-            len(builder.words_around(a.spans)) < len(builder.sizes)
-            for builder, doc in long
-            for a in doc.aspects
-            if a.label
-        ]
-        if any(cut):
-            logger.info("%s: %d examples are cut to a window of %d subwords", name, sum(cut), processor.max_length)
+        if cut:
+            logger.info("%s: %d examples are cut to a window of %d subwords", name, cut, processor.max_length)
 
 
 def count_marks(document: Document, head: Head) -> int:
@@ -129,7 +127,7 @@ def group_by_text(examples: Sequence[Document]) -> list[Document]:
 
 
 def digest_data(data: RunData, heads: Sequence[Head]) -> str:
-    """Of the training and validation data, as far as a model with these heads learns from it."""
+    """Return a digest of the training and validation data, as far as a model with these heads learns from it."""
     splits = {name: data.examples(name) if heads else data.splits[name] for name in data.splits if name != "test"}
     rows = {name: list(map(describe_example, examples)) for name, examples in splits.items()}
     if heads and list(heads) != [TAGGER_HEAD]:
@@ -138,7 +136,7 @@ def digest_data(data: RunData, heads: Sequence[Head]) -> str:
 
 
 def sample_texts(data: RunData) -> TextSample:
-    """Of the training texts, where a set counts by its weight."""
+    """Return a sample of the training texts, in which a set counts by its weight."""
     generator = random.Random(0)
     drawn = [document.text for source in data.sources for document in draw_documents(source, generator)]
     in_sources = {document.text for document in data.training_documents()}
@@ -151,7 +149,7 @@ def brings_parses(data: RunData) -> bool:
 
 
 def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | None = None) -> Prepared:
-    """A resumed run keeps the preprocessing of its processor's `begun_format`."""
+    """Prepare all that training needs. A resumed run keeps the preprocessing of its processor's `begun_format`."""
     start = origin.config
     settings = read_settings(str(config.model), config.config_overrides)
     heads = heads_in({**(start or {}), **settings})
@@ -167,7 +165,8 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
         reports["corrections"] = correction.compare
     if heads:
         check_heads(heads, heads_in(start or {}), data)
-    needs_tree = uses_tree(find_model(str(config.model)), {**(start or {}), **settings})
+    family = find_model(str(config.model))
+    needs_tree = uses_tree(family, {**(start or {}), **settings})
     inherited = None if start is None else load_processor(str(config.backbone), config.processor)
     if inherited is None or config.parser:
         parser = choose_parser(config.parser, needs_tree or begun_format in (UNCLEANED_VERSION, PARSER_VERSION))
@@ -181,11 +180,11 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     warn_before_training(sample, parser_language, config.backbone)
 
     num_proc = config.num_proc
-    scored = {
-        name: with_parses(some, parser, num_proc) for name, some in data.splits.items() if name != "train" and some
-    }
+    with_tags = LAYOUTS[family.default_config().layout].is_graph or config.processor is not None
+    parse = partial(with_parses, parser=parser, num_proc=num_proc, with_tags=with_tags)
+    scored = {name: parse(some) for name, some in data.splits.items() if name != "train" and some}
     sources = data.sources if heads else [Source(group_by_text(data.splits["train"]))]
-    train = draw_epoch(sources, parser, TOPICS_HEAD in heads, config.join or 1, num_proc)
+    train = draw_epoch(sources, parser, TOPICS_HEAD in heads, config.join or 1, num_proc, with_tags)
     if not train:
         raise InputError("No training example is left. Give data with labelled aspects, apart from the scored texts.")
     report_splits({"train": train, **scored}, data.classes)
@@ -198,8 +197,10 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
     rows = {"train": featurize(train, processor, data.classes, names, num_proc)}
     rows |= {name: featurize(examples, processor, data.classes, num_proc=num_proc) for name, examples in scored.items()}
     report_windows({"train": train, **scored}, processor)
-    judge_rows = None
-    if heads and (judged := data.scored.get("test" if config.select_on == "test" else "validation")):
-        judge_rows = featurize(with_parses(judged, parser, num_proc), processor, data.classes, names, num_proc)
     logger.info("%s trainable parameters", f"{model.num_parameters(only_trainable=True):,}")
-    return Prepared(model, processor, data, rows, digest, reports, judge_rows=judge_rows)
+
+    def make_head_rows() -> Dataset | None:
+        documents = data.scored.get("test" if config.select_on == "test" else "validation")
+        return featurize(parse(documents), processor, data.classes, names, num_proc) if heads and documents else None
+
+    return Prepared(model, processor, data, rows, digest, reports, make_head_rows=make_head_rows)

@@ -315,9 +315,10 @@ def train_and_score(
     with nullcontext() if prepare_together else arguments.main_process_first():
         prepared = (prepare_together or prepare)(config, origin, arguments.seed, begun_format)
     model, processor, data, rows = prepared.model, prepared.processor, prepared.data, prepared.rows
-    judge = prepared.judge_rows or rows.get(judged_on)
+    head_rows = None if arguments.eval_strategy == "no" else prepared.make_head_rows()
+    judge = head_rows or rows.get(judged_on)
     check_metric(arguments.metric_for_best_model, model.config)
-    check_targets(arguments.metric_for_best_model, model, prepared.judge_rows, judged_on)
+    check_targets(arguments.metric_for_best_model, model, head_rows, judged_on)
     needs_labels = (arguments.metric_for_best_model or "accuracy").removeprefix("eval_") in CLASSIFIER_METRICS
     if arguments.eval_strategy != "no" and (judge is None or (needs_labels and judged_on not in rows)):
         if config.select_on != "last":

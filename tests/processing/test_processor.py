@@ -163,7 +163,9 @@ def test_features_are_cached_and_the_same_from_several_processes(tiny, parser, t
     parallel = features(processor, num_proc=2)
     monkeypatch.setenv("ABSC_CACHE_DIR", str(tmp_path))
     parsed, parse = [], Parser.__call__
-    monkeypatch.setattr(Parser, "__call__", lambda self, texts: parsed.extend(texts) or parse(self, texts))
+    monkeypatch.setattr(
+        Parser, "__call__", lambda self, texts, *rest: parsed.extend(texts) or parse(self, texts, *rest)
+    )
     encoded, encode = [], AbscProcessor.training_columns
     monkeypatch.setattr(
         AbscProcessor, "training_columns", lambda self, some, *rest: encoded.extend(some) or encode(self, some, *rest)
@@ -180,6 +182,8 @@ def test_features_are_cached_and_the_same_from_several_processes(tiny, parser, t
     assert len(parsed) == len(set(parsed))
     with_parses(examples, Parser(parser.config + "\n", parser.weights, parser.notice))
     assert len(parsed) == 2 * len(set(parsed))
+    assert not any(with_parses(examples, parser, with_tags=False)[0].parse.tags)
+    assert all(with_parses(examples, parser)[0].parse.tags)
 
 
 def test_a_pipeline_without_a_parser_is_refused(backbone):
