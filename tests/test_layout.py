@@ -11,7 +11,7 @@ LEVELS = [
     ["models"],
     ["hub", "evaluation", "prediction", "explanation"],
     ["training", "export", "reporting", "server"],
-    ["studies", "distillation"],
+    ["studies", "distillation", "themes"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}

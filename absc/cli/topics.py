@@ -5,9 +5,8 @@ from pathlib import Path
 
 from absc.cli.flags import add_predictions, checked
 from absc.cli.output import write_out
+from absc.themes import ENCODER
 from absc.utils import values
-
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -18,7 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from absc.reporting.drafting import draft_topics
+    from absc.themes.drafting import draft_topics
 
     output = Path(options.output_file)
     topics, share = draft_topics(

@@ -30,7 +30,7 @@ CLAUSE_END = re.compile(
     re.IGNORECASE,
 )
 TYPICAL_SAMPLE = 300  # mentions, among which the typical one is chosen
-TYPICAL_WORDS = range(6, 21)  # a shorter passage only repeats its theme's name
+TYPICAL_WORDS = range(5, 21)  # a shorter passage only repeats its theme's name
 WORD = re.compile(r"\S+")
 EDGES = " \t\r\n.,;:!?-*\u2022\u2013"
 
@@ -91,12 +91,15 @@ def passage_span(text: str, start: int, end: int, opinions: Sequence[str] = ()) 
 def typical_mention(mentions: Sequence["Mention"]) -> "Mention":
     """Return the mention whose passage has most in common with the others', of those that read as a sentence."""
     sample = heapq.nsmallest(TYPICAL_SAMPLE, mentions, key=lambda m: zlib.crc32(b"%d %d" % (m.review, m.start)))
-    passages = [re.findall(r"\w+", mention.text[slice(*mention.passage())].casefold()) for mention in sample]
-    telling = [{word for word in words if len(word) > 3} for words in passages]
-    counts = Counter(word for words in telling for word in words)
+    passages = [cut_sentence(mention.text, *mention.passage()) for mention in sample]
+    words = [re.findall(r"\w+", passage.casefold()) for _, passage, _ in passages]
+    telling = [sorted({word for word in own if len(word) > 3}) for own in words]
+    counts = Counter(word for own in telling for word in own)
 
-    def rank(index: int) -> tuple[bool, float]:
-        shared = sum(math.log(counts[word]) for word in sorted(telling[index]))
-        return len(passages[index]) in TYPICAL_WORDS, shared / (len(telling[index]) + 2)
+    def rank(index: int) -> tuple[bool, bool, float]:
+        before, _, after = passages[index]
+        is_whole_sentence = not re.search(r"\w", before + after)
+        shared = sum(math.log(counts[word]) for word in telling[index])
+        return len(words[index]) in TYPICAL_WORDS, is_whole_sentence, shared / (len(telling[index]) + 2)
 
     return sample[max(range(len(sample)), key=rank)]
