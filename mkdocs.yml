@@ -14,11 +14,13 @@ nav:
           - general.md
           - bulk.md
           - report.md
+          - report-page.md
           - corrections.md
       - Training and research:
           - training.md
           - evaluating.md
           - studies.md
+          - extending.md
           - explain.md
       - Deploying:
           - python.md
@@ -88,7 +90,7 @@ plugins:
           options:
             allow_inspection: false
             preload_modules: [absc_preprocessing]
-            filters: ["!^_"]
+            filters: ["!^_", "^__call__$"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true
