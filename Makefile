@@ -13,8 +13,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -
 demo: .venv/installed
 	$(BIN)/absc train examples/demo.yaml --output_dir outputs/demo --overwrite_output_dir >/dev/null
 	$(BIN)/python examples/predict.py outputs/demo
-	$(BIN)/absc predict outputs/demo --input_file examples/demo_reviews.csv --output_file outputs/demo_reviews.csv
-	$(BIN)/absc report outputs/demo_reviews.csv --group_by product --date_column date --rating_column rating --output_file outputs/demo_report.html
+	$(BIN)/absc analyze outputs/demo --input_file examples/demo_reviews.csv --output_dir outputs/demo_analysis --group_by product --date_column date --rating_column rating
 
 test: .venv/installed .venv/oldest/installed
 	$(PYTEST)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from absc.models.registering import register as _register
 
 if TYPE_CHECKING:
+    from absc.analysis.analyzing import analyze
     from absc.data.parsers import load_parser
     from absc.evaluation.scores import Scores
     from absc.evaluation.scoring import evaluate
@@ -34,6 +35,7 @@ __all__ = [
     "Report",
     "Scores",
     "TrainingRecord",
+    "analyze",
     "evaluate",
     "explain",
     "from_backbone",
@@ -54,6 +56,7 @@ _HOMES = {
     "Report": "absc.reporting.writing",
     "Scores": "absc.evaluation.scores",
     "TrainingRecord": "absc.training.interface",
+    "analyze": "absc.analysis.analyzing",
     "evaluate": "absc.evaluation.scoring",
     "explain": "absc.explanation.explaining",
     "from_backbone": "absc.models.building",

@@ -148,7 +148,7 @@ def traced_already(all_heads_export, monkeypatch):
 @pytest.mark.parametrize(
     ("reader", "written"),
     [
-        ("analyst", ["report.html", "report.table.csv", "topics.html", "grouped.html", "to_check.xlsx"]),
+        ("analyst", ["analysis/report.html", "analysis/themes.yaml", "topics.html", "to_check.xlsx"]),
         ("engineer", ["demo-int8/export.json"]),
         ("researcher", ["errors.csv", "why.html", "studies/sir-table7.md"]),
     ],

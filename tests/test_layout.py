@@ -12,6 +12,7 @@ LEVELS = [
     ["hub", "evaluation", "prediction", "explanation"],
     ["training", "export", "reporting", "server"],
     ["studies", "distillation", "themes"],
+    ["analysis"],
     ["cli"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}

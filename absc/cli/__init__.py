@@ -16,6 +16,7 @@ from typing import NoReturn
 
 from absc import __version__
 from absc.cli import (
+    analyze,
     convert,
     distill,
     evaluate,
@@ -36,6 +37,7 @@ from absc_preprocessing.errors_absc import InputError
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
     for module in (
+        analyze,
         train,
         evaluate,
         predict,

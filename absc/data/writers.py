@@ -80,8 +80,8 @@ def report_quotes(output: Path, quoted: Counter[str] | None) -> None:
     if quoted:
         logger.warning(
             "%s: %s cells in the columns %s got a ' in front, so that no spreadsheet runs them as formulas. Offsets "
-            "count that quote. To keep every cell as it is, as for a join on ids, write .xlsx, .parquet, .jsonl or "
-            ".json.",
+            "count that quote. To keep every cell as it is, as for a join on ids, have `absc predict` write .xlsx, "
+            ".parquet, .jsonl or .json.",
             output,
             f"{quoted.total():,}",
             excerpt(list(quoted), 400),

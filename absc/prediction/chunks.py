@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -81,7 +81,7 @@ class ChunkStore:
             yield
         self.remove()
 
-    def discard(self, job: dict[str, Any]) -> None:
+    def discard(self, job: Mapping[str, Any]) -> None:
         """Remove what a kill left of this job after its output was written. Another job's chunks stay."""
         if read_json(self.folder / JOB_FILE) == {"format_version": FORMAT_VERSION, **job}:
             self.remove()
