@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,7 @@ from helpers import ROOT, TAGGED
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import absc
+from absc.cli import build_parser
 from absc.server.app import make_job
 from absc.server.limits import MOST_BYTES, MOST_WORK, TooLarge, check_work
 from absc.server.schema import Body
@@ -166,6 +168,21 @@ def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
     assert {len(review) for review in reviews} == {1, 2, 3, 4, 5}
     [run] = bulk.measure(str(tagger), sentences, [3])["runs"]
     assert (run["rows"], run["rejected"], run["sentences"]) == (3, 0, sum(map(len, reviews[:3])))
+
+
+def test_the_benchmark_of_analyze_has_no_repeated_clause_and_gives_ratios(tmp_path, monkeypatch):
+    reviews = bulk.invent_reviews(["Good tea, bad cake.", "Slow but kind."], 20, most_sentences=2)
+    lines = bulk.write_export(reviews, tmp_path / "reviews.csv").read_text().splitlines()[1:]
+    assert all(f"tea {n}," in line or f"Slow {n} but" in line for n, line in enumerate(lines))
+
+    def time_command(*arguments):
+        options = build_parser().parse_args(list(map(str, arguments)))
+        rows = len(Path(options.input_file).read_text().splitlines()) - 1
+        return {}, rows * (3 if options.command == "analyze" else 2), 1.0
+
+    monkeypatch.setattr(bulk, "time_command", time_command)
+    record = bulk.measure_analysis("model", reviews, 2)
+    assert (record["analyze_over_predict"], record["large_over_small"]) == (1.5, 10)
 
 
 def test_the_load_test_asks_about_every_text(all_heads_export, monkeypatch):
