@@ -31,6 +31,7 @@ CLAUSE_END = re.compile(
 )
 TYPICAL_SAMPLE = 300  # mentions, among which the typical one is chosen
 TYPICAL_WORDS = range(5, 21)  # a shorter passage only repeats its theme's name
+LINE = re.compile(r"[^\r\n]+")
 WORD = re.compile(r"\S+")
 EDGES = " \t\r\n.,;:!?-*\u2022\u2013"
 
@@ -51,6 +52,10 @@ def cut_sentence(text: str, start: int, end: int) -> tuple[str, str, str]:
     elif end + CONTEXT < len(text):
         after = after.rpartition(" ")[0] + "\u2026"
     return without_invisible(before).lstrip(), without_invisible(text[start:end]), without_invisible(after).rstrip()
+
+
+def length(span: tuple[int, int]) -> int:
+    return span[1] - span[0]
 
 
 def with_opinion(text: str, start: int, end: int, opinions: Sequence[str]) -> tuple[int, int]:
@@ -74,6 +79,7 @@ def passage_span(text: str, start: int, end: int, opinions: Sequence[str] = ()) 
     A model's spans are often a few words short of what was said, so themes are made from whole clauses.
     """
     start, end = with_opinion(text, start, end, opinions)
+    start, end = max((line.span() for line in LINE.finditer(text, start, end)), key=length, default=(start, end))
     first, last = max(start - CONTEXT, 0), min(end + CONTEXT, len(text))
     for mark in CLAUSE_END.finditer(text, first, last):
         if mark.end() <= start:

@@ -76,6 +76,7 @@ def assign_themes(
     encoder = SentenceEncoder(encoder) if isinstance(encoder, str) else encoder
     product_words = themes.product_words if themes else find_product_words(mentions)
     passages = read_passages(mentions, classes, product_words)
+    encoder.encode(passage.gist for passage in passages if passage.kind and passage.gist)  # under one progress bar
     themes = themes or find_themes(passages, product_words, encoder)
     is_verdict = [passage.kind is not None and not passage.gist for passage in passages]
     return ThemeAssignment(themes, match_passages(passages, themes, encoder), is_verdict)

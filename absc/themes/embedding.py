@@ -1,7 +1,7 @@
 """Embeds gists with a sentence encoder."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -33,10 +33,12 @@ class SentenceEncoder:
         self.known: dict[str, Vectors] = {}
 
     @torch.inference_mode()
-    def encode(self, texts: Sequence[str]) -> None:
+    def encode(self, wanted: Iterable[str]) -> None:
         """Add texts to `known`. A batch holds texts of one length, so nothing is padded."""
+        if not (texts := sorted({text for text in wanted if text not in self.known})):
+            return
         by_length = defaultdict(list)
-        subwords = self.tokenizer(list(texts), truncation=True, max_length=MAX_SUBWORDS)["input_ids"]
+        subwords = self.tokenizer(texts, truncation=True, max_length=MAX_SUBWORDS)["input_ids"]
         for text, ids in zip(texts, subwords, strict=True):
             by_length[len(ids)].append((text, ids))
         with tqdm(desc="Finding themes", total=len(texts), unit=" passages", delay=2, leave=False) as progress:
@@ -52,8 +54,7 @@ class SentenceEncoder:
 
         Otherwise "driver cancelled" is nearer to "driver was rude" than to "ride cancelled".
         """
-        if new := sorted({*texts, *common_words} - self.known.keys()):
-            self.encode(new)
+        self.encode([*texts, *common_words])
         vectors = np.array([self.known[text] for text in texts])
         if common_words:
             basis = np.linalg.qr(np.array([self.known[word] for word in common_words]).T)[0]

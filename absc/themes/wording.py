@@ -71,6 +71,7 @@ def find_product_words(mentions: Sequence[Mention]) -> list[str]:
         capitalised.update({word.lower() for word in words if word.istitle()})
     fewest = max(BRAND_TEXTS, BRAND_SHARE * len(texts))
     brands = [word for word, count in having.items() if count >= fewest and 2 * capitalised[word] > count]
+    brands = [word for word in brands if gist_of(word, ())]
     brands = brands if len(brands) <= MOST_BRANDS else []  # as in German, where every noun has a capital
     is_app = having["app"] >= APP_SHARE * len(texts)
     return [*PRODUCT_NOUNS, *["service"] * is_app, *sorted(set(brands) - set(PRODUCT_NOUNS))]
