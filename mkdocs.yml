@@ -11,6 +11,7 @@ nav:
       - tutorials/researcher.md
   - Guides:
       - Analysing reviews:
+          - analyze.md
           - general.md
           - bulk.md
           - report.md
