@@ -1,5 +1,7 @@
 """The configurations of SIR-ABSC, its sentence-pair baseline and the one-pass model."""
 
+import importlib
+import sys
 from typing import Any, Literal
 
 from huggingface_hub.dataclasses import strict
@@ -278,3 +280,7 @@ class SirOnePassConfig(SirAbscConfig):
     @property
     def uses_syntax(self) -> bool:
         return self.g_token != "none"
+
+
+# As remote code this module is not bound on its parent package, and `datasets.map` then fails to hash the config.
+setattr(importlib.import_module(__package__), __name__.rpartition(".")[2], sys.modules[__name__])

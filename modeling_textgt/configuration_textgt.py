@@ -1,5 +1,7 @@
 """The configuration of TextGT."""
 
+import importlib
+import sys
 from typing import Any, Literal
 
 from huggingface_hub.dataclasses import strict
@@ -208,3 +210,7 @@ class TextGtConfig(PreTrainedConfig):
     def edge_size(self) -> int:
         """The width of an edge's embedding."""
         return self.hidden_size if self.edge_update or self.conv == "gin_paper" else self.relation_size
+
+
+# As remote code this module is not bound on its parent package, and `datasets.map` then fails to hash the config.
+setattr(importlib.import_module(__package__), __name__.rpartition(".")[2], sys.modules[__name__])

@@ -5,6 +5,8 @@ Each model package has its own copy of this file, because packages that ship in 
 
 import inspect
 import os
+import sys
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -32,11 +34,22 @@ def name_inherited_arguments(forward: Any, inherited: Any) -> None:
         forward.__signature__ = signature.replace(parameters=[*named, *added, last])
 
 
+def bind_module(name: str) -> None:
+    """Make a module an attribute of its package, as an import does. transformers leaves that out for remote code.
+
+    `datasets.map` could otherwise not find the model's class by name, and would fail to hash a function that uses it.
+    """
+    package, _, own_name = name.rpartition(".")
+    if package.startswith("transformers_modules."):
+        setattr(import_module(package), own_name, sys.modules[name])
+
+
 class ExtensibleModel(PreTrainedModel):
     """Lets a subclass train and save as the package's own models do, and makes a new repo on the Hub private."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        bind_module(cls.__module__)
         if "forward" in vars(cls):
             name_inherited_arguments(cls.forward, super(cls, cls).forward)
 

@@ -33,6 +33,7 @@ def describe(checkpoint, requests, copy):
     options = {"output_loading_info": True, **remote}
     encoder, first = transformers.AutoModel.from_pretrained(checkpoint, **options)
     classifier, second = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, **options)
+    map_hash = Hasher.hash([processor.encode_documents, classifier])  # before a save changes the tokenizer's state
     pipe.save_pretrained(copy)
     return {
         "version": transformers.__version__,
@@ -44,6 +45,7 @@ def describe(checkpoint, requests, copy):
         "logits": classifier(**batch).logits.tolist(),
         "results": pipe(requests),
         "hash": Hasher.hash(processor),
+        "map_hash": map_hash,
         "copy": str(copy),
     }
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
+from datasets.fingerprint import Hasher
 from helpers import MODELS, ROOT
 from torch.testing import assert_close
 from transformers.dynamic_module_utils import get_relative_import_files, get_relative_imports
@@ -88,6 +89,14 @@ def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
     found = remote[moved[name, stage]]
     assert_same_as_local(found, moved[name, stage])
     assert_same_as_local(found, found["copy"])
+
+
+@pytest.mark.parametrize("name", ["sir", "onepass", "textgt-bilstm"])
+def test_a_map_that_uses_the_model_has_the_same_fingerprint_in_another_process(moved, remote, name):
+    checkpoint = moved[name, "final"]
+    processor = transformers.AutoProcessor.from_pretrained(checkpoint, trust_remote_code=True)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, trust_remote_code=True)
+    assert Hasher.hash([processor.encode_documents, model]) == remote[checkpoint]["map_hash"]
 
 
 @pytest.mark.skipif(not OLDEST.is_dir(), reason="`make test` installs the oldest supported transformers")
