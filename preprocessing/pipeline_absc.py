@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Siz
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice, starmap
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 import torch
 from transformers import Pipeline
@@ -211,6 +211,18 @@ class AbscPipeline(Pipeline):
             warnings.warn("transformers has ignored cache_dir. Give it in model_kwargs.", stacklevel=1)
         read_options(options, self.model.config)
         return {}, {}, options
+
+    # The shape of a dict's result depends on its keys, so only texts have a fixed type.
+    @overload
+    def __call__(
+        self, inputs: str, *, text_pair: None = None, errors: Literal["raise"] = "raise", **options: Any
+    ) -> list[Prediction]: ...
+    @overload
+    def __call__(
+        self, inputs: list[str], *, text_pair: None = None, errors: Literal["raise"] = "raise", **options: Any
+    ) -> list[list[Prediction]]: ...
+    @overload
+    def __call__(self, inputs: Request | Iterable[Request], **options: Any) -> Any: ...
 
     def __call__(
         self,

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit from a wheel, an sdist and a git URL, each into a new environment, and runs the demo's
-# commands in a folder that has a preprocessing.py of its own. It takes some minutes: make check-install
+# commands in a folder that has a preprocessing.py of its own. It also checks the wheel's types with mypy.
+# It takes some minutes: make check-install
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -10,6 +11,7 @@ cd "$work"
 git clone --quiet "$root" source
 "$root/.venv/bin/python" -m build --quiet --outdir dist source
 rm -rf source
+"$root/tests/check_types.sh" "$work"/dist/*.whl
 mkdir user
 echo 'raise SystemExit("This is the preprocessing.py of the user.")' > user/preprocessing.py
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 import torch
@@ -189,3 +190,18 @@ def test_a_new_model_gets_the_vocabularies_of_the_command_from_its_data(backbone
         built, processor = absc.from_backbone(backbone("bert"), model, train_data=data)
         assert built.config.relations == processor.relations == expected.relations
         assert processor.tags == expected.tags
+
+
+@pytest.mark.parametrize("kind", ["sir", "textgt"])
+def test_a_new_model_takes_the_backbones_revision_and_the_attention(backbone, tmp_path, monkeypatch, kind):
+    """The Hub's cache holds only that revision, so any file that is asked for without it is missing."""
+    repo, commit = tmp_path / "models--you--encoder", "a" * 40
+    shutil.copytree(backbone("bert"), repo / "snapshots" / commit)
+    (repo / "refs").mkdir()
+    (repo / "refs" / "v1").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    model, _ = absc.from_backbone("you/encoder", kind, revision="v1", attn_implementation="eager")
+    assert model.config._attn_implementation == "eager"
+    with pytest.raises(absc.InputError, match="you/encoder"):
+        absc.from_backbone("you/encoder", kind)
