@@ -109,7 +109,8 @@ def read_source(options: DataOptions, source: str, split: str) -> Reading:
 def read_labelled(reading: Reading, labeller: Labeller) -> list[Document]:
     examples = labeller.examples(reading, required=True)
     if not examples:
-        raise InputError(f"{reading.name}: every example was left out. Add others, or pass --keep_conflict.")
+        fix = "Add others, or pass --keep_conflict." if labeller.classes is None else "Add others."
+        raise InputError(f"{reading.name}: every example was left out. {fix}")
     return examples
 
 

@@ -98,7 +98,9 @@ def score_classifier(logits: NDArray, labels: NDArray, config: Any) -> dict[str,
 def check_finite(values: Iterable[torch.Tensor]) -> None:
     """Refuse weights or logits that hold NaN or infinity."""
     if not all(value.isfinite().all() for value in values):
-        raise InputError("Training diverged to numbers that are not finite. Lower the rates, or set --max_grad_norm 1.")
+        raise InputError(
+            "Training diverged to numbers that are not finite. Lower the rates, or set max_grad_norm to 1."
+        )
 
 
 def set_f1(found: Set[object], wanted: Set[object]) -> float:

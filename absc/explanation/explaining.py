@@ -35,6 +35,7 @@ class Explanation:
         """Return each model's result, as the pipeline gives it."""
         return [view.prediction for view in self._views]
 
+    @public()
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the picture as HTML, PNG or SVG, according to the file's extension.
 

@@ -91,7 +91,7 @@ def announce_parser_terms(processor: Any) -> None:
     if licence and not FREE_LICENCE.fullmatch(licence):
         warnings.warn(
             f"{holds}, whose licence is {excerpt(licence)}. Its terms, in {NOTICE_FILE}, then bind you and the repo's "
-            "users. To avoid that, train with another --parser.",
+            "users. To avoid that, train with another parser.",
             stacklevel=1,
         )
     else:

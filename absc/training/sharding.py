@@ -17,7 +17,7 @@ def check_sharding(state: Any) -> None:
     if fsdp is not None and "FULL_STATE_DICT" not in str(fsdp.state_dict_type):
         raise InputError(
             f"With FSDP's {fsdp.state_dict_type}, Trainer would save no model at the end of the run. Set "
-            "fsdp_state_dict_type to FULL_STATE_DICT in Accelerate's config, or state_dict_type in --fsdp_config."
+            "fsdp_state_dict_type to FULL_STATE_DICT in Accelerate's config, or state_dict_type in fsdp_config."
         )
     deepspeed = getattr(state, "deepspeed_plugin", None)
     zero = {} if deepspeed is None else deepspeed.deepspeed_config.get("zero_optimization", {})

@@ -180,8 +180,8 @@ def public(more: Callable[[], Mapping[str, object]] | None = None) -> Callable[[
                 return function(*args, **kwargs)
             keywords = {**(more() if more else {}), **own}
             if not takes_any:
-                check_keywords(kwargs, keywords, function.__name__)
-            with naming_keywords(Wording(function.__name__, keywords, set(list_strings([args, kwargs])))):
+                check_keywords(kwargs, keywords, function.__qualname__)
+            with naming_keywords(Wording(function.__qualname__, keywords, set(list_strings([args, kwargs])))):
                 return function(*args, **kwargs)
 
         return call
