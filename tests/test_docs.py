@@ -112,13 +112,17 @@ def test_the_python_pages_examples_run(trained, all_heads, backbone, tmp_path):
         "name": backbone("bert"),
         "model": local.model,
         "processor": local.processor,
-        "data": Dataset.from_list(TRAINING_ROWS[:4]),
+        "data": Dataset.from_list(TRAINING_ROWS[:8]),
+        "documents": Dataset.from_list(DOCUMENTS),
+        "folder": tmp_path / "trained",
         "arguments": transformers.TrainingArguments(tmp_path, max_steps=1, use_cpu=True),
     }
     for block in python_blocks("docs/python.md"):
         exec(block, scope)
         batch = scope["processor"]("Good tea.", "tea", return_tensors="pt")
         assert scope["model"](**batch).logits.shape == (1, 3)
+    assert scope["record"]["accuracy"] == scope["scores"]["accuracy"]
+    assert len(scope["rows"]) == sum(len(document["aspects"]) for document in DOCUMENTS)
     assert scope["trainer"].train().global_step == 1
 
 
