@@ -237,7 +237,7 @@ def test_a_damaged_checkpoint_is_refused(trained, tmp_path, name, damage):
 def test_predict_refuses_a_wrong_aspect_or_checkpoint(trained, backbone, tmp_path):
     tea = ["--text", "Good tea.", "--aspect", "tea"]
     assert_refused(run_cli("predict", trained("sir"), *tea, "--aspect", "price"), "'price' is not in the text")
-    assert_refused(run_cli("predict", backbone("bert"), *tea), "'bert' model", "absc train")
+    assert_refused(run_cli("predict", backbone("bert"), *tea), "'bert' model", "folder that training wrote")
     assert_refused(run_cli("predict", tmp_path, *tea), tmp_path)
     absc.load(trained("sir")).model.save_pretrained(tmp_path)
     assert_refused(run_cli("predict", tmp_path, *tea), "processor_config.json")
