@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from absc.data.readers.spreadsheets import MONTH
 from absc.reporting.dates import LONGEST_CELL, choose_order, read_date, without_time
@@ -54,6 +54,13 @@ def name_months(places: Mapping[str, str], order: str | None) -> dict[str, str]:
     return months if 2 * len(months) >= len(places) else {}
 
 
+def without_zero_decimals(cells: Collection[str]) -> dict[str, str]:
+    """Map "3.0" to "3", as a table with blanks stores whole numbers so. Beside "3.1", it is a version and stays."""
+    whole = {cell: match[1] for cell in cells if (match := re.fullmatch(r"(-?\d+)\.0", cell))}
+    has_versions = any(VERSION.match(cell) for cell in cells if cell not in whole)
+    return {cell: number for cell, number in whole.items() if not has_versions or number in cells}
+
+
 def fold(name: str) -> str:
     """Return a key that ignores case and the width of letters."""
     return unicodedata.normalize("NFKC", name).casefold()
@@ -68,7 +75,8 @@ def name_groups(cells: Sequence[str], places: Mapping[str, str], order: str | No
     """
     filled = {cell: place for cell, place in places.items() if not BLANK_GROUP.fullmatch(cell)}
     months = name_months(filled, order)
-    spellings = {cell: months.get(cell) or re.sub(r"^(-?\d+)\.0$", r"\1", cell) for cell in filled}
+    shortened = without_zero_decimals(filled)
+    spellings = {cell: months.get(cell) or shortened.get(cell, cell) for cell in filled}
     counts = Counter(spellings[cell] for cell in cells if cell in spellings)
     # Among equally common ones, "Leeds" wins over "leeds" and "LEEDS".
     ranked = sorted(counts, key=lambda name: (counts[name], not (name.islower() or name.isupper()), name))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from tallies import expand, summarize, texts
 
+from absc.reporting.group_names import name_groups
 from absc.reporting.tally import Grouping
 
 EMPLOYERS = {"employer": np.repeat(["Acme", "Bolt"], 200)}
@@ -86,3 +87,15 @@ def test_versions_are_listed_in_their_order_and_other_groups_by_their_complaints
     [ranking] = summarize({"sync": shares(10, 40)}, groups={"of": np.repeat(names, 200)}).rankings
     assert [ranking.grouping.names[score.group] for score in ranking.scores] == order
     assert ranking.grouping.names[ranking.worst[0].group] == names[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "names"),
+    [
+        (["1.0", "1.1", "1.10"], ["1.0", "1.1", "1.10"]),
+        (["1.0", "2.0"], ["1", "2"]),
+        (["4.0", "4", "4.5"], ["4", "4", "4.5"]),
+    ],
+)
+def test_a_version_keeps_its_zero_and_a_whole_number_loses_it(cells, names):
+    assert name_groups(cells, dict.fromkeys(cells, "line 1")) == names
