@@ -1,4 +1,4 @@
-"""What `--dtype bfloat16` costs in accuracy: python -m benchmarks.dtypes CHECKPOINT... > benchmarks/dtypes.json
+"""Compares accuracy in bfloat16 and float32: python -m benchmarks.dtypes CHECKPOINT... > benchmarks/dtypes.json
 
 Each checkpoint is a folder of `absc train`, and is scored on the test split of the set that it was trained on.
 """

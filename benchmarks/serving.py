@@ -1,4 +1,4 @@
-"""`absc serve` at its limits, on loopback: python -m benchmarks.serving CHECKPOINT > benchmarks/serving.json
+"""Measures the server at its limits: python -m benchmarks.serving CHECKPOINT > benchmarks/serving.json
 
 Run it on an idle Linux machine, with a checkpoint that has every head. `benchmarks.student` measures the server's rate.
 """
@@ -81,13 +81,13 @@ def read_metric(port: int, name: str) -> float | None:
 
 
 def resident_gb(port: int) -> float | None:
-    """Prometheus's client tells it on Linux only."""
+    """Return the server's resident memory in GB, or None. The Prometheus client reports it only on Linux."""
     resident = read_metric(port, "process_resident_memory_bytes")
     return None if resident is None else round(resident / 1e9, 3)
 
 
 def measure_server(checkpoint: str, pipe: Any, texts: Sequence[str], rounds: int) -> dict[str, Any]:
-    """The pipeline gets a quarter of each round's texts."""
+    """Measure the server's rate, latency and memory. For comparison, time the pipeline on a quarter of the texts."""
     latencies: list[float] = []
     served = listed = 0.0
     count = 0

@@ -1,4 +1,4 @@
-"""The least that a new model needs: a sentence-pair classifier over the mean of its tokens. See docs/extending.md."""
+"""Defines a minimal new model: a sentence-pair classifier over the mean of its tokens. See docs/extending.md."""
 
 import re
 
@@ -32,7 +32,7 @@ class MeanPoolConfig(PreTrainedConfig):
         return ("dropout",)
 
     def unused_settings(self):
-        """Those that have no effect, given the others' values."""
+        """Return the settings that have no effect, given the values of the others."""
         return []
 
 
