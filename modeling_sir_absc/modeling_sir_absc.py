@@ -157,7 +157,7 @@ class SirAbscModel(SirAbscEncoder):
         if not self.config.s_g_interaction:  # Table 4, variant 1
             blocked = blocked | (is_s[:, :, None] & is_g[:, None])  # (B, L, L)
         mask = additive_mask(blocked, states)
-        scopes = [Scope(tokens, mask, own) for own in aggregators or [None] * len(self.layers)]
+        scopes = [Scope(tokens, mask, aggregators[layer] if aggregators else None) for layer in range(len(self.layers))]
         if pooled_only:
             scopes[-1] = scopes[-1]._replace(updated=find_packing(is_s | is_g))
         return scopes

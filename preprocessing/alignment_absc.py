@@ -36,10 +36,10 @@ class AbscFeatures(BatchFeature):
         return [*ids, *[None] * (len(row[batch_index] if is_batch else row) - len(ids))]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self)
+        return dict(self.__dict__)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
 
 def subword_offsets(tokenizer: PreTrainedTokenizerBase, builder: FeatureBuilder, words: range) -> list[Span]:

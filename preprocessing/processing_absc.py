@@ -231,7 +231,8 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
             with located(number):
                 documents.append(Document(check_text(string), conllu=conllu).asking(resolve_aspects(string, named)))
         documents = self.parse_documents(documents, 0, True)  # with parts of speech, for the caller's `parses`
-        rows, row_parses, word_ids = [], [], []
+        rows: list[dict[str, Any]] = []
+        row_parses, word_ids = [], []
         for number, (document, builder) in enumerate(zip(documents, limited.feature_builders(documents), strict=True)):
             with located(number):
                 for spans in [aspect.spans for aspect in document.aspects] or [()] * span_tags:
@@ -242,9 +243,9 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
                         features |= aspect_targets(LabelledWindow(document, builder, builder.window(words)))
                     row_parses.append(document.parse)
                     word_ids.append(builder.word_ids(spans, words))
-                    if return_offsets_mapping:
-                        features["offset_mapping"] = token_offsets(self.tokenizer, builder, words, word_ids[-1])
                     rows.append(features)
+                    if return_offsets_mapping:
+                        rows[-1]["offset_mapping"] = token_offsets(self.tokenizer, builder, words, word_ids[-1])
         if return_tensors is not None:
             batch = self.pad(rows, padding, limited.max_length, return_tensors=return_tensors)
             return AbscFeatures(batch, row_parses, word_ids)

@@ -20,7 +20,7 @@ from transformers.utils import CONFIG_NAME, PROCESSOR_NAME
 from absc.models.families import find_family
 from absc.models.records import MODEL_CONFIG
 from absc.utils.sources import holds
-from absc.utils.user_code import shipped_modules
+from absc.utils.user_code import file_stem, shipped_modules
 from absc_preprocessing.errors_absc import InputError, excerpt
 from absc_preprocessing.processing_absc import file_fetcher, hub_options
 from modeling_textgt.configuration_textgt import CONVOLUTION_MODULE, PAPER_CONVOLUTIONS
@@ -50,10 +50,12 @@ def find_user_class(config: Mapping[str, Any], auto_class: str, saved_by: str | 
 
 def find_user_model(config: Mapping[str, Any]) -> str | None:
     """Return the class of its author's own that a config.json's content names as its classifier."""
-    if find_family(config) is None and not names_our_pipeline(config):
+    if (family := find_family(config)) is None and not names_our_pipeline(config):
         return None
     [saved_by, *_] = config.get("architectures") or [None]
-    return find_user_class(config, "AutoModelForSequenceClassification", saved_by)
+    target = find_user_class(config, "AutoModelForSequenceClassification", saved_by)
+    is_in_table = family is not None and target == f"{file_stem(family.model_class.__module__)}.{saved_by}"
+    return None if is_in_table else target
 
 
 def list_user_classes(source: str, options: Mapping[str, Any]) -> UserClasses:

@@ -1,5 +1,6 @@
 """The table of models. Reading it imports no torch, so the command line can use it."""
 
+import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -96,6 +97,11 @@ def find_model(name: str) -> Family:
         missing += [f"config_class.{part}" for part in CONFIG_PARTS if not hasattr(own.config_class, part)]
         if missing:
             raise InputError(f"{name} has no {missing[0]}. examples/modeling_mean_pool.py has all that a model needs.")
+        # The pipeline and `absc explain` pass options that training does not, so it would fail only afterwards.
+        arguments = inspect.signature(own.forward).parameters
+        takes_any = any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values())
+        if not takes_any and (hasattr(own, "loss_targets") or "return_dict" not in arguments):
+            raise InputError(f"The forward of {name} must take options such as return_dict. Give it a **kwargs.")
     config = own.config_class().to_dict()
     if (parent := find_family(config)) is None:
         return Family(name, config["model_type"], name, ROBERTA)

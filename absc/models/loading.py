@@ -104,7 +104,7 @@ def open_checkpoint(source: str, own: UserClasses, options: dict[str, Any]) -> A
         model, processor = load_adapter(source, options, own)
         return AbscPipeline(model, processor, **running | {"device": device_of_process(running.get("device"))})
     family = find_family(config)
-    if (model_class := own.model or (family and family.model_class)) is None:
+    if (model_class := own.model or (family.model_class if family else None)) is None:
         found = config.get("model_type")
         content = f"a {found!r} model" if found else "no model"
         raise InputError(f"{source} holds {content}, not an absc checkpoint. Give the folder that training wrote.")

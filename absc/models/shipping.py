@@ -16,7 +16,7 @@ from typing import Any
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from absc.utils.files import read_json, write_durably
-from absc.utils.user_code import FOOTER_START, UserCode, file_stem, gather_all, shipped_modules
+from absc.utils.user_code import FOOTER_START, UserCode, check_destination, file_stem, gather_all, shipped_modules
 from absc_preprocessing.errors_absc import InputError
 from modeling_textgt import TextGtForSequenceClassification, TextGtModel
 from modeling_textgt.configuration_textgt import CONVOLUTION_MODULE, PAPER_CONVOLUTIONS
@@ -38,6 +38,7 @@ register_convolution({name!r}, {convolution})
 
 def write_code(code: UserCode, folder: Path) -> None:
     """Write the user's files, and all of ours that they need."""
+    check_destination(code, folder)
     for stem in code.ours:
         spec = find_spec(shipped_modules()[stem])
         assert spec is not None and spec.origin is not None
@@ -76,7 +77,9 @@ def write_model_code(model: Any, folder: Path) -> dict[str, str]:
         return {own._auto_class: f"{file_stem(own.__module__)}.{own.__name__}" for own in models}
     models = models or [TextGtModel, TextGtForSequenceClassification]
     source = convolution_source(model.config.conv, model.base_model.convolution_class, models)
-    write_code(UserCode(code.sources | {CONVOLUTION_MODULE: source}, code.ours | {"modeling_textgt"}), folder)
+    code.sources[CONVOLUTION_MODULE] = source
+    code.ours.add("modeling_textgt")
+    write_code(code, folder)
     return {own._auto_class: f"{CONVOLUTION_MODULE}.{own.__name__}" for own in models}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from absc.models.checkpoint_code import find_user_model
 from absc.models.families import FAMILIES, ModelOptions, find_model
 from absc.models.settings import parse_overrides
-from absc.utils.user_code import digest_code, gather_all, import_user_class, import_user_module
+from absc.utils.user_code import gather_all, import_user_class, import_user_module
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.processing_absc import AbscProcessor
 from modeling_textgt.configuration_textgt import PAPER_CONVOLUTIONS
@@ -69,8 +69,8 @@ def list_model_classes(model: str, settings: Mapping[str, Any]) -> list[type]:
     return classes
 
 
-def digest_user_code(options: ModelOptions, overrides: str, start: Mapping[str, Any] | None = None) -> str | None:
-    """Import a run's own code, refuse what no checkpoint can hold, and return its digest, or None if it has none.
+def list_run_classes(options: ModelOptions, overrides: str, start: Mapping[str, Any] | None) -> list[type]:
+    """Import a run's own code, and return the classes whose files its checkpoint may need.
 
     Args:
         overrides: The run's `--config_overrides`.
@@ -81,4 +81,4 @@ def digest_user_code(options: ModelOptions, overrides: str, start: Mapping[str, 
             import_user_module(options.code)
     model = str(options.model)
     settings = {**(start or {}), **parse_overrides(overrides, None)}
-    return digest_code([*list_model_classes(model, settings), find_processor(options.processor)])
+    return [*list_model_classes(model, settings), find_processor(options.processor)]

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from absc.models.families import FAMILIES, ModelOptions, find_family, find_model
 from absc.models.settings import parse_overrides
-from absc.models.user_models import digest_user_code
+from absc.models.user_models import list_run_classes
 from absc.studies.definition import Settings, Study, Variant, expect_text
 from absc.training.arguments import REPORTING
 from absc.training.config import DEFAULT_MODEL, convert
 from absc.training.recipes import read_recipe, without_displaced
 from absc.utils.files import read_json
+from absc.utils.user_code import digest_code
 from absc.utils.values import as_text
 from absc_preprocessing.errors_absc import InputError, located
 
@@ -106,8 +107,10 @@ def identify_code(settings: Settings) -> str | None:
     named = {name: convert(name, settings[name]) for name in ("model", "processor", "code") if name in settings}
     start = read_json(Path(as_text(settings["backbone"]), "config.json")) if "backbone" in settings else {}
     inherited = find_family(start) or FAMILIES[DEFAULT_MODEL]
-    options = ModelOptions(**{"model": inherited.name} | named)
-    return digest_user_code(options, settings.get("config_overrides", ""), start)
+    options = ModelOptions(
+        model=named.get("model", inherited.name), processor=named.get("processor"), code=named.get("code")
+    )
+    return digest_code(list_run_classes(options, settings.get("config_overrides", ""), start))
 
 
 def make_run(settings: Settings, seed: int, ars: bool) -> Run:

@@ -55,6 +55,8 @@ def convert(name: str, value: Any) -> Any:
             return format_pairs(value)
         if name == "extra_data" and isinstance(value, list | tuple):
             return list(map(values.as_text, value))
+        if isinstance(value, type):
+            raise InputError(f"it takes the name of a class. Write '{value.__module__}:{value.__name__}'")
         if isinstance(value, list | tuple | Mapping):
             raise InputError(f"it takes one value, and not {value!r}")
         return CONVERTERS.get(name, str)(values.as_text(values.check_plain(value)))

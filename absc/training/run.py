@@ -24,7 +24,7 @@ from absc.models.heads import heads_of
 from absc.models.loading import load_for_run
 from absc.models.lora import with_lora
 from absc.models.records import RESULTS_FILE
-from absc.models.user_models import check_start, digest_user_code
+from absc.models.user_models import check_start, list_run_classes
 from absc.training import resuming
 from absc.training.arguments import (
     CLASSIFIER_METRICS,
@@ -47,6 +47,7 @@ from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc.utils.files import owning
 from absc.utils.memory import keep_freed_memory
 from absc.utils.sources import source_name
+from absc.utils.user_code import check_destination, digest_code, gather_all
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import IGNORED
 
@@ -256,7 +257,9 @@ def complete_config(config: TrainConfig) -> tuple[Origin, TrainingArguments]:
     start = read_start(config.backbone)
     check_start(config, start)
     config.fill_defaults(start)
-    config.code_digest = digest_user_code(config, config.config_overrides, start)
+    classes = list_run_classes(config, config.config_overrides, start)
+    check_destination(gather_all(classes), Path(config.output_dir))
+    config.code_digest = digest_code(classes)
     began_without = resuming.began_without_corrections(Path(config.output_dir), config.overwrite_output_dir)
     train = settle_corrections(config, start, began_without)
     return Origin(start, train), parse_training_flags(config)

@@ -178,10 +178,12 @@ class UserCode(NamedTuple):
     Attributes:
         sources: The text of each of the user's files, under its name without `.py`.
         ours: The names of our own modules that those import.
+        originals: Where the user's files lie.
     """
 
     sources: dict[str, str]
     ours: set[str]
+    originals: set[Path]
 
 
 @cache
@@ -195,7 +197,10 @@ def gather_code(user_class: type) -> UserCode:
             f"{user_class.__qualname__} is defined inside a function or a class, so no checkpoint can name it. Define "
             "it at the top level of its file."
         )
-    code, names, waiting = UserCode({}, set()), dict(shipped_modules()), [sys.modules[user_class.__module__]]
+    ours = (base for base in user_class.__mro__[1:] if top_package(base.__module__) in SHIPPED_PACKAGES)
+    if user_class.__name__ in (base.__name__ for base in ours):
+        raise InputError(f"{user_class.__name__} has its parent's name, and would load as that. Rename your class.")
+    code, names, waiting = UserCode({}, set(), set()), dict(shipped_modules()), [sys.modules[user_class.__module__]]
     while waiting:
         module = waiting.pop()
         stem = file_stem(module.__name__)
@@ -205,19 +210,27 @@ def gather_code(user_class: type) -> UserCode:
             code.ours.add(stem)
         elif stem not in code.sources:
             code.sources[stem], imported = flatten_imports(module)
+            code.originals.add(Path(str(module.__file__)).resolve())
             waiting += imported
     return code
 
 
 def gather_all(classes: Iterable[type]) -> UserCode:
     """Return the code of several classes that go into one checkpoint."""
-    merged = UserCode({}, set())
+    merged = UserCode({}, set(), set())
     for code in map(gather_code, classes):
         for stem, source in code.sources.items():
             if merged.sources.setdefault(stem, source) != source:
                 raise InputError(f"Two different files named {stem}.py would be one in a checkpoint. Rename one.")
         merged.ours.update(code.ours)
+        merged.originals.update(code.originals)
     return merged
+
+
+def check_destination(code: UserCode, folder: Path) -> None:
+    """Refuse a checkpoint's folder in which the rewritten copies would replace the user's own files."""
+    if inside := [path for path in code.originals if path.parent == folder.resolve()]:
+        raise InputError(f"A checkpoint in {folder} would replace your {min(inside).name}. Choose another folder.")
 
 
 def digest_code(classes: Iterable[type]) -> str | None:

@@ -421,3 +421,20 @@ def test_an_export_and_a_checkpoint_never_take_each_others_place(hub, trained, t
         assert hub.repos[f"you/{first.name}"].files() == files
     monkeypatch.setattr(transformers.Trainer, "train", None)
     assert_refused(train("--hub_model_id", "you/export"), "holds an export")
+
+
+@pytest.mark.slow
+def test_a_users_own_code_is_pushed_and_runs_from_the_hub_only_on_request(hub, backbone, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    names = {"model": "extending.my_mask:TreeOrWindowSir", "processor": "extending.my_distance:AdjectivesNear"}
+    pipe = absc.AbscPipeline(*absc.from_backbone(backbone("bert"), **names))
+    pipe.save_pretrained(tmp_path / "own")
+    assert run_cli("push", tmp_path / "own", "model", "--trust_remote_code").out == "you/model\n"
+    with pytest.raises(ValueError, match=r"my_mask\.py.*my_distance\.py"):
+        absc.load("you/model")
+    assert absc.load("you/model", trust_remote_code=True)(TEA) == remote_pipeline("you/model")(TEA) == pipe(TEA)
+
+    pipe.model.save_pretrained(tmp_path / "alone", push_to_hub=True, repo_id="you/alone")
+    pushed = transformers.AutoModelForSequenceClassification.from_pretrained("you/alone", trust_remote_code=True)
+    assert type(pushed).__name__ == "TreeOrWindowSir"
+    assert b"from .modeling_sir_absc import" in hub.repos["you/alone"].files()["my_mask.py"]

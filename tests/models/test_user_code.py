@@ -212,6 +212,14 @@ def test_training_goes_on_from_a_checkpoint_with_the_users_own_files(marked, pro
     assert not os.path.lexists("ran")
 
 
+@pytest.mark.slow
+def test_a_trusted_teacher_is_distilled(marked, backbone, train_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = ["--input_file", train_file, "--backbone", backbone("bert"), "--max_steps", 1, "--output_dir", "student"]
+    succeeded(run_cli("distill", marked / "processor", "--trust_remote_code", *flags))
+    assert len(absc.load("student")(REQUEST)) == 2  # which has no code of the teacher's
+
+
 def test_an_adapter_of_a_subclass_holds_its_code(project, train):
     succeeded(train("--model", MASK, "--lora_rank", 2))
     with pytest.raises(InputError, match=r"my_mask\.py"):
@@ -323,10 +331,25 @@ def test_a_save_keeps_the_weights_of_a_class_that_cannot_be_shipped(project, bac
     assert (tmp_path / "out" / "model.safetensors").exists()
 
 
-def test_two_files_with_one_name_are_refused(project):
+def test_a_checkpoint_never_replaces_the_users_file(project, train, backbone, tmp_path):
+    assert_refused(train(*CONVOLUTION, "--overwrite_output_dir", output="."), "would replace your my_convolution.py")
+    with pytest.warns(UserWarning, match="would replace your"):
+        absc.from_backbone(backbone("bert"), "textgt", conv="mean")[0].save_pretrained(".")
+    assert (tmp_path / "my_convolution.py").read_bytes() == (EXAMPLES / "my_convolution.py").read_bytes()
+
+
+def test_a_forward_that_the_pipeline_could_not_call_is_refused_before_training(project, train):
+    project("my_mask.py", (EXAMPLES / "my_mask.py").read_text().replace("self, **inputs", "self, input_ids"))
+    assert_refused(train("--model", MASK), "Give it a **kwargs")
+
+
+def test_two_files_or_classes_with_one_name_are_refused(project):
     project("my_package/my_mask.py", "from my_mask import TreeOrWindowSir\nclass Other(TreeOrWindowSir): pass")
     with pytest.raises(InputError, match="would be one file"):
         gather_code(import_user_class("my_package.my_mask:Other"))
+    project("my_fork.py", "from absc import AbscProcessor\nclass AbscProcessor(AbscProcessor): pass")
+    with pytest.raises(InputError, match="has its parent's name"):
+        gather_code(import_user_class("my_fork:AbscProcessor"))
 
 
 @pytest.mark.parametrize(
