@@ -14,7 +14,7 @@ import pytest
 import torch
 import transformers
 from datasets import Dataset
-from helpers import ROOT, TRAINING_ROWS, assert_refused, run_cli, write_jsonl
+from helpers import ROOT, TRAINING_ROWS, assert_refused, rounded, run_cli, write_jsonl
 from hub_stand_in import TOKEN, Repo, running_hub
 from huggingface_hub import ModelCard
 from peft import LoraConfig, get_peft_model
@@ -432,7 +432,9 @@ def test_a_users_own_code_is_pushed_and_runs_from_the_hub_only_on_request(hub, b
     assert run_cli("push", tmp_path / "own", "model", "--trust_remote_code").out == "you/model\n"
     with pytest.raises(ValueError, match=r"my_mask\.py.*my_distance\.py"):
         absc.load("you/model")
-    assert absc.load("you/model", trust_remote_code=True)(TEA) == remote_pipeline("you/model")(TEA) == pipe(TEA)
+    for loaded in (absc.load("you/model", trust_remote_code=True), remote_pipeline("you/model")):
+        assert type(loaded.processor).__name__ == "AdjectivesNear"
+        assert loaded(TEA) == rounded(pipe(TEA))
 
     pipe.model.save_pretrained(tmp_path / "alone", push_to_hub=True, repo_id="you/alone")
     pushed = transformers.AutoModelForSequenceClassification.from_pretrained("you/alone", trust_remote_code=True)

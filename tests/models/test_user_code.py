@@ -167,6 +167,7 @@ def test_no_command_runs_a_checkpoints_code_unasked(marked, trained, backbone, t
     for command in [
         ["predict", own, *asked],
         ["predict", own, "--input_file", train_file, "--output_file", "out.csv"],
+        ["analyze", own, "--input_file", train_file, "--output_dir", "analysis"],
         ["evaluate", own, "--test_file", train_file],
         ["evaluate", trained("sir"), "--test_file", train_file, "--compare", own],
         ["explain", own, *asked, "--output_file", "why.html"],
