@@ -54,22 +54,22 @@ class SirAbscSelfAttention(RobertaSelfAttention):
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, scope: Scope) -> tuple[Tensor, Tensor | None]:
         """Apply equation 1, softmax(Q K^T / sqrt(d)) V, and return the packed contexts of the updated tokens."""
+        appended = None if scope.appended is None else self.attend(queries, keys, values, scope.appended)[0]
         updated = scope.updated or scope.tokens
-        q = self.split_heads(updated.spread(queries))  # (B, H, L, d)
-        k, v = (self.split_heads(scope.tokens.spread(projected)) for projected in (keys, values))
+        queries = self.split_heads(updated.spread(queries))  # (B, H, L, d)
+        keys = self.split_heads(scope.tokens.spread(keys))
+        values = self.split_heads(scope.tokens.spread(values))
         is_eager = self.config._attn_implementation == "eager"
         rate = self.dropout.p if self.training else 0.0
         weights = None
-        if is_eager or (rate and q.is_cpu):  # with dropout, the CPU's sdpa is this and a slower dropout
-            scores = q @ k.transpose(2, 3) * self.scaling + scope.mask  # (B, H, L, L)
+        if is_eager or (rate and queries.is_cpu):  # with dropout, the CPU's sdpa is this and a slower dropout
+            scores = queries @ keys.transpose(2, 3) * self.scaling + scope.mask  # (B, H, L, L)
             weights = self.dropout(scores.softmax(-1))
-            context = weights @ v
+            context = weights @ values
         else:
-            context = nn.functional.scaled_dot_product_attention(q, k, v, scope.mask, rate)
+            context = nn.functional.scaled_dot_product_attention(queries, keys, values, scope.mask, rate)
         context = updated.pack(context.transpose(1, 2).flatten(2))
-        if scope.appended is not None:
-            context = torch.cat([context, self.attend(queries, keys, values, scope.appended)[0]])
-        return context, weights if is_eager else None
+        return context if appended is None else torch.cat([context, appended]), weights if is_eager else None
 
     def aggregate(
         self, queries: Tensor, states: Tensor, paths: Tensor | None, neighbours: Neighbours

@@ -1,7 +1,7 @@
 """A RoBERTa layer with SIR-ABSC's attention, over packed tokens. Shapes are as in `attention_sir_absc.py`."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers.models.roberta.modeling_roberta import RobertaLayer
 
 from .attention_sir_absc import SirAbscSelfAttention
@@ -20,10 +20,20 @@ def autocast_once(states: Tensor) -> Tensor:
     return states
 
 
+class InPlaceGelu(nn.GELU):
+    """Overwrites its input when no gradient is recorded, which saves allocating a layer's largest tensor twice."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        is_recorded = torch.is_grad_enabled() or torch.compiler.is_compiling()
+        return super().forward(values) if is_recorded else torch.ops.aten.gelu_(values)
+
+
 class SirAbscLayer(RobertaLayer):
     def __init__(self, config: SirAbscConfig, layer_idx: int) -> None:
         super().__init__(config, layer_idx=layer_idx)
         self.attention.self = SirAbscSelfAttention(config, layer_idx)
+        if config.hidden_act == "gelu":
+            self.intermediate.intermediate_act_fn = InPlaceGelu()
         for part in (self.attention.output, self.output):
             part.dropout = CheapDropout(config.hidden_dropout_prob)
 
