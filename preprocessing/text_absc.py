@@ -140,6 +140,10 @@ FILLED_STAR = re.compile("[\u2605\u2b50\U0001f31f]")
 NAMED_EMOJI = regex.compile(
     r"(?![\xa9\xae\u2122])(\p{Extended_Pictographic})(?:[\p{Emoji_Modifier}\ufe0f]|\u200d\p{Extended_Pictographic}|\1)*"
 )
+# A site's button, scraped with the review above it. It would read as a request.
+EXPAND_BUTTON = re.compile(
+    r"(?:(?<=\S)(?:Show|Read|See) More|(?<=[.!?\u2026])\s{0,4}(?:Show|Read|See) [Mm]ore)\s{0,4}\Z"
+)
 LINE_BREAK = re.compile(r"[\n\r\u2028\u2029]|<br ?/?>|</(?:p|li|div)>", re.IGNORECASE)
 NAME_ENDINGS = (
     "com|org|net|edu|gov|io|co|uk|de|fr|ca|au|tv|ai|js|py|exe|zip|pdf|docx?|xlsx?|csv|txt|jpe?g|png|gif|mp[34]"
@@ -175,15 +179,17 @@ def spell_emoji(emoji: Any) -> str:
     return f" {unicodedata.name(emoji[1], '').lower().removesuffix(' sign')} "
 
 
-def clean(composed: Traced, spells_emoji: bool = True) -> Traced:
-    """Remove markup, and spell emoji by their Unicode names or else remove them too.
+def clean(composed: Traced, reads_signs: bool = True) -> Traced:
+    """Remove markup. With `reads_signs`, spell emoji by their Unicode names, and without it remove them too.
 
     A text with no word left keeps its first character, as a model needs something to read.
     """
     plain = composed.replace(ENTITY, unescape).replace(TAG, lambda tag: " " if tag["block"] else "")
     if SURE_BBCODE.search(plain.text):
         plain = plain.replace(BBCODE, lambda tag: " " if tag["block"] or tag["image"] else "")
-    if spells_emoji and not plain.text.isascii():
+    if reads_signs:
+        plain = plain.replace(EXPAND_BUTTON, lambda _: "")
+    if reads_signs and not plain.text.isascii():
         plain = plain.replace(STARS, spell_stars).replace(NAMED_EMOJI, spell_emoji)
     plain = plain.replace(EMOJI, lambda _: " ").replace(INVISIBLE, lambda _: "")
     if not plain.text.strip():

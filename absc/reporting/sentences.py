@@ -25,8 +25,10 @@ STOP = re.compile(
     SENTENCE_END.pattern + r"|[.!?]{2,}|(?<=[^\W\d]{3})[.!?](?=[^\W\d]{2})|(?:^|\s)[-*\u2022\u2013]+\s|[\uff01\uff1f]",
     re.IGNORECASE,
 )
+NOT_IN_WORDS = r"(?!(?<=[a-z])[a-z]| [a-z])"  # which skips most places at once, and so halves the time
 CLAUSE_END = re.compile(
-    rf"{STOP.pattern}|,(?!\d{{3}})|[;\u3001\uff0c]|:\s|\b(?:but|however|although|though|whereas|and|plus)\b|\s&\s",
+    rf"{NOT_IN_WORDS}(?:{STOP.pattern}|,(?!\d{{3}})|[;\u3001\uff0c]|:\s|\s&\s"
+    r"|\b(?:but|however|although|though|whereas|and|plus)\b)",
     re.IGNORECASE,
 )
 TYPICAL_SAMPLE = 300  # mentions, among which the typical one is chosen

@@ -11,7 +11,7 @@ from absc.reporting.topics import make_namer
 from absc.themes.assigning import match_passages
 from absc.themes.embedding import SentenceEncoder
 from absc.themes.finding import find_themes
-from absc.themes.naming import list_phrases
+from absc.themes.naming import STANCES, list_phrases
 from absc.themes.passages import COMPLAINTS, Passage, read_passages
 from absc.themes.wording import find_product_words, gist_of, with_endings
 from absc.utils.outputs import OutputFile
@@ -41,7 +41,11 @@ def list_terms(passages: Sequence[Passage], names: Sequence[str | None], ignored
     for name, _ in Counter(filter(None, names)).most_common():
         terms: list[str] = []
         for term, count in sorted(by_theme[name].items(), key=lambda pair: (-pair[1], len(pair[0]), pair[0])):
-            is_own = count >= OWN_SHARE * everywhere[term] and gist_of(term, ignored) == term
+            is_own = (
+                count >= OWN_SHARE * everywhere[term]
+                and gist_of(term, ignored) == term
+                and not STANCES.issuperset(term.split())
+            )
             if len(terms) == TERMS_PER_TOPIC or (count == 1 and terms):
                 break
             is_new = spelling_key(term) not in written and not Terms((known, known) for known in terms).find(term)

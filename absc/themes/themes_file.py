@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from os import PathLike, fspath
+from textwrap import indent
 from typing import NamedTuple
 
 import yaml
@@ -58,8 +59,7 @@ def format_themes(themes: ThemeSet) -> str:
         content += f"\n{kind}:\n"
         for theme in themes.themes:
             if theme.kind == kind:
-                name, *examples = dump({theme.name: theme.examples}).splitlines(keepends=True)
-                content += "".join([f"  {name}", *(f"    {example}" for example in examples)])
+                content += indent(dump({theme.name: theme.examples}), "  ").replace("\n  - ", "\n    - ")
     return content
 
 
@@ -78,6 +78,8 @@ class ThemesReader:
         return visible_words(node.value)
 
     def texts(self, node: yaml.Node) -> list[str]:
+        if isinstance(node, yaml.ScalarNode) and node.start_mark.line != node.end_mark.line:
+            raise self.error(node, f"these lines run together. {SHAPE}")
         return list(filter(None, map(self.text, node.value if isinstance(node, yaml.SequenceNode) else [node])))
 
     def entries(self, node: yaml.Node) -> Iterator[tuple[yaml.Node, list[str]]]:
@@ -89,9 +91,7 @@ class ThemesReader:
                 if isinstance(entry, yaml.SequenceNode) or (isinstance(entry, yaml.MappingNode) and entry.value[1:]):
                     raise self.error(entry, f"this is not one theme. {SHAPE}")
                 yield from self.entries(entry)
-        elif node.start_mark.line != node.end_mark.line:
-            raise self.error(node, f"these lines run together. {SHAPE}")
-        elif node.value:
+        elif self.texts(node):
             yield node, []
 
     def themes(self, kind: str, section: yaml.Node) -> Iterator[Theme]:

@@ -123,6 +123,12 @@ def test_emoji_and_stars_are_read_as_words_at_their_own_offsets(reader):
         assert {text[slice(*span)]: " ".join(word[2] for word in words) for span, words in parts} == expected
 
 
+def test_a_scraped_button_is_dropped_and_a_real_wish_for_more_is_kept(reader):
+    texts = ["Low pay.Show More", "Low payShow More", "Low pay... Read more\n", "Please show more", "Show More maps"]
+    assert [parse.words[-1] for parse in reader(texts)] == [".", "pay", "...", "more", "maps"]
+    assert reader.in_format(3)(texts)[0].words[-1] == "More"
+
+
 @pytest.mark.parametrize("gap", ["\n", " \r\n\r\n", "<br />", "</li><li>", "\u2028"])
 def test_a_line_break_ends_a_sentence_but_not_in_an_earlier_format(reader, gap):
     text = f"{gap}good pay and{gap}long hours{gap}"
