@@ -14,6 +14,7 @@ nav:
           - analyze.md
           - general.md
           - bulk.md
+          - themes.md
           - report.md
           - report-page.md
           - corrections.md

@@ -165,9 +165,10 @@ def test_a_tutorial_runs(all_heads, traced_already, backbone, tmp_path, monkeypa
     monkeypatch.setattr(named_sets, "read_split", lambda name, split: Reading(name, SAMPLE[::90]))
     page = PAGES[ROOT / "docs" / "tutorials" / f"{reader}.md"]
     page = page.replace("sentence-transformers/all-MiniLM-L6-v2", backbone("bert"))
+    scope = {}
     for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
         if language == "python":
-            exec(block, {})
+            exec(block, scope)
             continue
         for line in block.splitlines():
             result = run_cli(*shlex.split(line.removeprefix("absc ")))

@@ -1,4 +1,4 @@
-"""The `absc` command. Results go to stdout, and progress and warnings to stderr.
+"""Implements the `absc` command. Results go to stdout, and progress and warnings to stderr.
 
 Each command is a module with a docstring for its help, `add_flags` and `run`. It imports what needs torch inside `run`,
 so that `--help` and `convert` start without it.

@@ -28,7 +28,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def format_scores(scores: dict[str, Any]) -> str:
-    """The single figures a line each, and then a table for each group of figures."""
+    """Format the scores as text: a line for each single figure, and then a table for each group of figures."""
 
     def align(rows: Sequence[Sequence[Any]]) -> str:
         cells = [[f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]

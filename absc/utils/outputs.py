@@ -1,4 +1,4 @@
-"""The one rule for whether a command may replace an output file.
+"""Decides whether a command may replace an output file.
 
 A file may be replaced if we wrote it and it has not changed since, so that a command can be run again. Any other file
 may hold someone's work, and needs `overwrite`. To tell them apart, the user's cache keeps a digest of each output.
@@ -26,7 +26,7 @@ def digest_file(path: Path) -> str:
 
 @dataclass(frozen=True)
 class OutputFile:
-    """A file that a command writes for the user.
+    """Writes a file for the user, and checks first that nothing would be lost.
 
     Args:
         overwrite: Whether the user allows any file at `path` to be replaced.
