@@ -25,7 +25,8 @@ def points(difference: float) -> str:
 
 
 def stars(value: float) -> str:
-    return f"{value:z.2f}"
+    """Write a cost in stars. Most costs are a few hundredths, which take a third decimal to tell apart."""
+    return f"{value:z.3f}" if abs(value) < 0.0995 else f"{value:z.2f}"
 
 
 def quoted(name: str) -> str:

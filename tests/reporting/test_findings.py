@@ -10,7 +10,7 @@ from reviews import generate
 from tallies import VERDICT, summarize
 
 import absc
-from absc.reporting.wording import percent
+from absc.reporting.wording import percent, stars
 
 REVIEW = np.arange(200)
 
@@ -76,6 +76,10 @@ def test_the_json_has_the_figures_of_the_findings():
         ("sync", 0.275, 0),
         ("look", 0, 0.045),
     ]
+
+
+def test_a_small_cost_has_a_third_decimal_and_no_negative_zero():
+    assert list(map(stars, (0.304, 0.0286, -0.0001))) == ["0.30", "0.029", "0.000"]
 
 
 def test_halves_round_up_as_on_the_page():
