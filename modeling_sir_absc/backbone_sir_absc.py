@@ -18,7 +18,7 @@ POSITIONS_AFTER_PADDING = ("roberta", "camembert", "mpnet", "longformer", "data2
 
 
 def read_family(backbone: str, revision: str | None = None) -> str:
-    """The `model_type` of a pretrained encoder."""
+    """Return the `model_type` of a pretrained encoder."""
     fields = PreTrainedConfig.get_config_dict(backbone, revision=revision)[0]
     family = fields.get("model_type")
     if family is None:
@@ -43,7 +43,7 @@ def without_load_report() -> Iterator[None]:
 
 
 def load_encoder(backbone: str, revision: str | None = None) -> PreTrainedModel:
-    """In float32. Its `pooler` is None if the weights hold none."""
+    """Load an encoder in float32. Its `pooler` is None if the weights hold none."""
     with without_load_report():
         encoder, report = AutoModel.from_pretrained(
             backbone, revision=revision, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
@@ -62,7 +62,7 @@ def encoder_fields(encoder: PreTrainedModel) -> dict[str, Any]:
 
 
 def build_encoder(fields: Mapping[str, Any], attention: str | None) -> PreTrainedModel:
-    """Without its pooler. Unless `attention` is eager, it takes the fastest that its family has."""
+    """Build an encoder without its pooler. Unless `attention` is eager, it takes the fastest that its family has."""
     config = AutoConfig.for_model(**fields)
     encoder = AutoModel.from_config(config, attn_implementation="eager" if attention == "eager" else None)
     if "add_pooling_layer" in inspect.signature(type(encoder)).parameters:
@@ -71,7 +71,7 @@ def build_encoder(fields: Mapping[str, Any], attention: str | None) -> PreTraine
 
 
 def token_types(encoder: PreTrainedModel, token_type_ids: Tensor | None) -> dict[str, Tensor | None]:
-    """As a keyword, for an encoder that has a second type."""
+    """Return the token types as a keyword, for an encoder that has a second type."""
     return {"token_type_ids": token_type_ids} if getattr(encoder.config, "type_vocab_size", 0) > 1 else {}
 
 
@@ -80,7 +80,7 @@ def first_position(family: str, pad_token_id: int) -> int:
 
 
 def longest_input(fields: Mapping[str, Any]) -> int | None:
-    """In pieces, special tokens included. An encoder with relative positions alone may set no limit."""
+    """Return the most subwords, special tokens included. An encoder with relative positions may set no limit."""
     if "max_position_embeddings" not in fields:
         return None
     return fields["max_position_embeddings"] - first_position(fields["model_type"], fields.get("pad_token_id", 0))

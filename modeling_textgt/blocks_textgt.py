@@ -60,7 +60,7 @@ class GraphStep(nn.Module):
 
 
 class TransformerStep(nn.Module):
-    """Equation 6: a post-norm Transformer layer over the sentence's pieces."""
+    """Equation 6: a post-norm Transformer layer over the sentence's subwords."""
 
     def __init__(self, config: TextGtConfig) -> None:
         super().__init__()
@@ -124,7 +124,7 @@ class TextGtBlock(GradientCheckpointingLayer):
         return (states, edges) if weights is None else (states, edges, weights)
 
     def run_variant(self, nodes: Tensor, edges: Tensor, graph: Graph, eager: bool) -> tuple[Tensor, ...]:
-        """An ablation or another construction: any steps, in a row or side by side."""
+        """Run an ablation or another construction: any steps, in a row or side by side."""
         outputs: list[Tensor] = []
         attentions = []
         for step in self.steps:

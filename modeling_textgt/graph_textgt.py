@@ -40,11 +40,13 @@ class Graph(NamedTuple):
 
 
 def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, self_loop: int) -> Graph:
-    """Link two pieces, both ways, when their words are linked. The pieces of one word, and each piece with itself,
-    are linked by the label `self_loop`. The cost is that of the edges, and of the tokens times the longest word.
+    """Link two subwords, both ways, when their words are linked.
+
+    The subwords of one word, and each subword with itself, are linked by the label `self_loop`. The cost is that of
+    the edges, and of the tokens times the longest word.
 
     Args:
-        word_index: (B, L) each piece's word, and -1 off the graph. A word's pieces are adjacent.
+        word_index: (B, L) each subword's word, and -1 off the graph. A word's subwords are adjacent.
         head_index: (B, L) the head of that word, or -1.
         relation_ids: (B, L) the word's relation to its head.
     """
@@ -59,21 +61,21 @@ def build_graph(word_index: Tensor, head_index: Tensor, relation_ids: Tensor, se
     firsts = sizes.cumsum(0) - sizes  # each word's first node
     ranks = (cells[:1] < sizes.max()).nonzero()[:, 1]  # up to the longest word
 
-    def to_pieces(linked_words: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-        """Pair node i with the `counts[i]` pieces of `linked_words[i]`."""
+    def to_subwords(linked_words: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+        """Pair node i with the `counts[i]` subwords of `linked_words[i]`."""
         nodes, rank = (ranks < counts[:, None]).nonzero().unbind(1)
         return nodes, firsts[linked_words[nodes]] + rank
 
-    pieces, siblings = to_pieces(words, sizes[words])
+    subwords, siblings = to_subwords(words, sizes[words])
     head_words = heads.clamp(min=0) + row_start
-    dependents, governors = to_pieces(head_words, sizes[head_words] * (heads >= 0))
+    dependents, governors = to_subwords(head_words, sizes[head_words] * (heads >= 0))
     relations = relation_ids.flatten()[places][dependents]
     return Graph(
         mask,
         places,
         sources=torch.cat([siblings, dependents, governors]),
-        targets=torch.cat([pieces, governors, dependents]),
-        labels=torch.cat([torch.full_like(pieces, self_loop), relations, relations]),
+        targets=torch.cat([subwords, governors, dependents]),
+        labels=torch.cat([torch.full_like(subwords, self_loop), relations, relations]),
     )
 
 

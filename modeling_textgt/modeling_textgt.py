@@ -1,7 +1,9 @@
 """TextGT (Yin and Zhong, "TextGT: A Double-View Graph Transformer on Text for Aspect-Based Sentiment Analysis").
 
-An encoder gives each piece a state, blocks of graph convolution and self-attention refine the sentence's pieces, and
-the classifier reads the mean of the aspect's. Shapes: B examples, L tokens, N sentence pieces in all, D hidden size.
+An encoder gives each subword a state, blocks of graph convolution and self-attention refine the sentence's subwords,
+and the classifier reads the mean of the aspect's.
+
+Shapes: B examples, L tokens, N subwords of sentences in all, and D hidden size.
 """
 
 import re
@@ -169,7 +171,7 @@ class TextGtPreTrainedModel(ExtensibleModel):
             reset()
 
     def get_input_embeddings(self) -> nn.Module:
-        """The backbone's, or a frozen view of the word vectors."""
+        """Return the backbone's embeddings, or a frozen view of the word vectors."""
         encoder = self.base_model.encoder
         if isinstance(encoder, VectorEncoder):
             return nn.Embedding.from_pretrained(encoder.vectors)
@@ -294,7 +296,7 @@ class TextGtModel(TextGtPreTrainedModel):
         inputs_embeds: Tensor | None = None,
         **others: Any,
     ) -> BaseModelOutputWithPooling:
-        """All tensors but `inputs_embeds` are (B, L), padded on the right.
+        """Encode a batch. All tensors but `inputs_embeds` are (B, L), padded on the right.
 
         Hidden states are (B, L, D), and attentions (B, heads, L, L), one for each Transformer layer of the blocks.
         Both are zero outside the sentence.

@@ -156,7 +156,7 @@ def is_wording(words: Sequence[str]) -> bool:
 
 
 def runs_on(parse: Parse, word: int) -> bool:
-    """Whether the word and the one before are letters of an unspaced script, between which no parser drew the line.
+    """Return whether the word and the one before are letters of an unspaced script that no parser has split.
 
     A model that learned from spaced languages would begin an aspect at each of them.
     """
@@ -187,7 +187,7 @@ QUOTES = {"``": '"\u201c', "''": '"\u201d', "`": "'\u2018", "'": "\u2019"}  # as
 
 
 def check_heads(heads: Sequence[object]) -> list[int]:
-    """From heads that count from 1, with 0 for a root, to word indices. They must form trees."""
+    """Turn heads that count from 1, with 0 for a root, into word indices. They must form trees."""
     for word, head in enumerate(heads, 1):
         if isinstance(head, bool) or not str(head).isdecimal() or int(str(head)) > len(heads):
             raise InputError(f"word {word} has the head {excerpt(head)}. Use 1 to {len(heads)}, or 0 for the root.")
@@ -205,7 +205,7 @@ def check_heads(heads: Sequence[object]) -> list[int]:
 
 
 def split_sentences(conllu: str) -> list[list[list[str]]]:
-    """The columns of each token line, by sentence."""
+    """Return the columns of each token line, by sentence."""
     sentences: list[list[list[str]]] = [[]]
     for number, line in enumerate(re.split(r"\r\n?|\n", conllu), 1):
         if not line.strip():
@@ -229,7 +229,7 @@ class Aligner:
         self.composed, self.position = compose(text), 0
 
     def skip_space(self) -> str:
-        """The next character that is not whitespace, or "" at the end."""
+        """Return the next character that is not whitespace, or "" at the end."""
         while self.composed.text[self.position : self.position + 1].isspace():
             self.position += 1
         return self.composed.text[self.position : self.position + 1]
@@ -248,7 +248,7 @@ class Aligner:
 
 
 def read_conllu(text: str, conllu: object) -> Parse:
-    """The tag is XPOS, or UPOS where there is none."""
+    """Read a text's parse from CoNLL-U. The tag is XPOS, or UPOS where there is none."""
     if not isinstance(conllu, str):
         raise InputError(f"the parse is {excerpt(conllu)}. Give a CoNLL-U string.")
     parse, aligner = Parse([], [], [], [], [], [], []), Aligner(text)

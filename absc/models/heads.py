@@ -72,7 +72,7 @@ HEADS = (TAGGER_HEAD, OPINIONS_HEAD, TOPICS_HEAD, REQUESTS_HEAD)
 
 
 def heads_in(settings: Mapping[str, Any]) -> list[Head]:
-    """The heads that a config's fields ask for. Requests bring the opinions, and those the tagger."""
+    """Return the heads that a config's fields ask for. Requests bring the opinions, and those the tagger."""
     names = {head.name for head in HEADS if settings.get(head.name)}
     if REQUESTS_HEAD.name in names:
         names.add(OPINIONS_HEAD.name)
@@ -86,7 +86,7 @@ def heads_of(config: Any) -> list[Head]:
 
 
 def second_stages(config: Any) -> list[Stage]:
-    """All that a one-pass model can do with its encoded sentences."""
+    """Return all that a one-pass model can do with its encoded sentences."""
     stages = [CLASSIFY, *(stage for head in heads_of(config) for stage in head.stages)]
     return [
         ASK_TOPICS if stage == MATCH_TOPICS and config.topic_head == "cross_attention" else stage for stage in stages

@@ -36,7 +36,7 @@ def count_chunk_threads() -> int:
 
 
 def stage_inputs(batch: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """A one-pass batch as the inputs of the first stage, and those of the second but for the states."""
+    """Split a one-pass batch into the inputs of the first stage, and those of the second but for the states."""
     firsts, index = merge_repeats(batch["input_ids"], batch["attention_mask"])
     sentences = {name: batch[name][firsts] for name in ("input_ids", "attention_mask")}
     features = {name: batch[name] for name in DISTANCE_INPUTS}

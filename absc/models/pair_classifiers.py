@@ -35,7 +35,7 @@ class PairProcessor:
     languages = (ANY_LANGUAGE,)
 
     def window(self, text: str, aspect: Span) -> str:
-        """As much of the text around the aspect as fits beside it."""
+        """Return as much of the text around the aspect as fits beside it."""
         options = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
         subwords = self.tokenizer(text, **options)["offset_mapping"]
         repeated = self.tokenizer(text[slice(*aspect)], **options)["offset_mapping"]
@@ -85,7 +85,7 @@ class PairPipeline(AbscPipeline):
 
 
 def name_classes(source: str, labels: Sequence[str], given: Mapping[str, str]) -> list[str]:
-    """A model's labels under our names: `POSITIVE` and `Pos` are positive. `given` is `--model_labels`."""
+    """Return a model's labels under our names: `POSITIVE` and `Pos` are positive. `given` is `--model_labels`."""
     if unknown := [label for label in given if label not in labels]:
         raise InputError(f"--model_labels: {source} has no label {excerpt(unknown[0])}. It has {', '.join(labels)}.")
     if unnamed := [label for label in labels if UNNAMED.fullmatch(label) and label not in given]:
@@ -104,7 +104,7 @@ def name_classes(source: str, labels: Sequence[str], given: Mapping[str, str]) -
 def load_classifier(
     source: str, model_labels: Mapping[str, str], options: Mapping[str, Any]
 ) -> tuple[Any, PairProcessor]:
-    """A stock classifier with its labels mapped to ours. Its repo's own code is never run."""
+    """Load a stock classifier with its labels mapped to ours. Its repo's own code is never run."""
     with without_load_report():
         model, report = AutoModelForSequenceClassification.from_pretrained(
             source, trust_remote_code=False, output_loading_info=True, **{"dtype": "float32", **options}

@@ -64,7 +64,7 @@ def register_processor(module: ModuleType) -> None:
 
 
 def register_task(module: ModuleType) -> None:
-    """`pipeline("absc", ...)`, which needs no trust. The stock task is left to the stock models."""
+    """Register `pipeline("absc", ...)`, which needs no trust. The stock task is left to the stock models."""
     from transformers import AutoModelForSequenceClassification
 
     pipeline = lazy_import("absc_preprocessing.pipeline_absc", "AbscPipeline")

@@ -34,7 +34,7 @@ NORMALIZER = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase()])
 
 
 def load_vectors(name: str, words: Iterable[str], extra: int) -> tuple[PreTrainedTokenizerFast, np.ndarray]:
-    """A tokenizer and its table of vectors, for `words` and the `extra` most frequent others. All other words share
+    """Return a tokenizer and its vectors, for `words` and the `extra` most frequent others. All other words share
     the unknown token's zero vector."""
     wanted = {NORMALIZER.normalize_str(part) for word in words for part in word.split()}
     chosen = choose_vectors(open_vectors(name), wanted, extra)

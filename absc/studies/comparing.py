@@ -108,7 +108,7 @@ def summarise_variant(dataset: str, variant: Variant, records: RecordsBySeed) ->
 
 
 def compare(study: Study, plan: Plan, results: Path) -> list[TableRow]:
-    """A row for each variant on each data set, finished or not."""
+    """Return a row for each variant on each data set, finished or not."""
     records = {cell: read_records(runs, results) for cell, runs in plan.items()}
     variants = {variant.name: variant for variant in study.variants}
     rows = []

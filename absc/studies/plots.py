@@ -12,7 +12,7 @@ MARKERS = "os^Dv<>p"
 
 
 def draw_sweep(study: Study, rows: Sequence[TableRow]) -> Figure:
-    """A plot for each data set, with a line for each variant. The bars are the deviation over seeds."""
+    """Draw a plot for each data set, with a line for each variant. The bars are the deviation over seeds."""
     points = {variant.name: variant.point for variant in study.variants if variant.point}
     names, values = (list(dict.fromkeys(part)) for part in zip(*points.values(), strict=True))
     is_numeric = all(map(str.isdecimal, values))
