@@ -32,7 +32,7 @@ absc.predict(pipe, "reviews.csv", topics=["price"])
 absc.trian()  # type: ignore[attr-defined]
 absc.train(select_on="best")  # type: ignore[arg-type]
 absc.evaluate("outputs/demo", datset="laptop14")  # type: ignore[call-arg]
-absc.evaluate("outputs/demo", dataset="laptop14")["acuracy"]  # type: ignore[typeddict-item]
+absc.evaluate("outputs/demo", dataset="laptop14")["acuracy"]  # type: ignore[misc]
 absc.predict(pipe, "reviews.csv", batch_size="8")  # type: ignore[call-overload]
 modeling_sir_absc.SirAbscModel.from_backbone(3)  # type: ignore[arg-type]
 modeling_textgt.TextGtModel.from_backbone(3)  # type: ignore[arg-type]

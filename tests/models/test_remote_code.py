@@ -92,7 +92,8 @@ def test_a_checkpoint_loads_without_the_package(moved, remote, name, stage):
 
 
 @pytest.mark.parametrize("name", ["sir", "onepass", "textgt-bilstm"])
-def test_a_map_that_uses_the_model_has_the_same_fingerprint_in_another_process(moved, remote, name):
+def test_a_map_that_uses_the_model_has_the_same_fingerprint_in_another_process(moved, remote, monkeypatch, name):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)  # as there, since a tokenizer records it
     checkpoint = moved[name, "final"]
     processor = transformers.AutoProcessor.from_pretrained(checkpoint, trust_remote_code=True)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(checkpoint, trust_remote_code=True)
