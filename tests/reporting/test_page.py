@@ -266,6 +266,14 @@ def test_each_group_gets_a_verdict_and_versions_keep_their_order(show, year):
     expect(cells_of(page, FRIENDLY)).to_have_attribute("data-verdict", "more")
 
 
+def test_a_complaint_that_ended_opens_its_earlier_reviews(show, tmp_path):
+    reviews = [review for review in REVIEWS if review["date"] < "2025-07" or CHARGED not in review["said"]]
+    absc.report(as_predictions(reviews), tmp_path / "report.html", **COLUMNS)
+    page = show(tmp_path / "report.html")
+    page.locator("#trends .finding", has_text=re.compile("wrong charges.* fell .*: 0%")).first.locator("a").click()
+    assert opened(page) == as_shown(saying(CHARGED, reviews), CHARGED)
+
+
 def test_many_versions_show_the_largest_and_then_all_in_their_order(show, tmp_path):
     versions = [f"1.{minor}" for minor in range(1, 21)]
     sizes = [1, 3] * 10

@@ -3,7 +3,9 @@
 const FINDING_HEADINGS = { fix: "Complaints", requests: "Requests", totals: "Overall", praise: "Praise", groups: "Groups", trends: "Trends" };
 const COMPLAINTS_NAMED = 3;
 
-function drawFinding(scope, { text, selection }) {
+// A complaint that fell to nothing opens its reviews of the other periods.
+function drawFinding(scope, { text, selection: own }) {
+  const selection = own && !scope.reviewsOf(own).length ? { ...own, periods: null } : own;
   const count = selection ? scope.reviewsOf(selection).length : 0;
   return make("li", { className: "finding" }, span("", text), " ", count > 0 && readLink(selection, count));
 }

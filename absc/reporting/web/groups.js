@@ -11,7 +11,6 @@ const VERDICT_WORDS = {
   "talked more": "more than in the other groups, but both complaints and praise are, so the subject may just come up more",
   "talked less": "less than in the other groups, but both complaints and praise are, so the subject may just come up less",
   same: "within chance of the other groups",
-  untested: "too few reviews to compare",
 };
 
 // Return null under a filter, as the groups were compared on all their reviews.
@@ -95,7 +94,7 @@ function describeVerdicts(scope, column, group) {
   return [
     `${more} is more than in the other groups and ${less} is less, beyond chance.`,
     hasTalk ? "A mark is hollow where complaints and praise go the same way, so the subject may just come up more or less." : "",
-    "A plain figure is within chance of the other groups, and one in italics has too few reviews to compare.",
+    "A plain figure is within chance of the other groups, and one in italics was not compared, for lack of reviews or of a name.",
   ].join(" ");
 }
 

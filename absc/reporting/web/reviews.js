@@ -94,7 +94,7 @@ function describeOpened(scope, selection, reviews) {
   return [
     isShare ? `${counted(reviews.length, "review")}, or ${percent(reviews.length / total)} of ${among}` : `${counted(reviews.length, "review")}${conditions}.`,
     isShare && `(95% interval: ${interval(reviews.length, total).map(percent).join(" to ")}).`,
-    verdict && (verdict === "untested" ? "There are too few reviews to compare the groups." : `That is ${VERDICT_WORDS[verdict]}.`),
+    verdict && (verdict === "untested" ? "It was not compared with the other groups." : `That is ${VERDICT_WORDS[verdict]}.`),
     stars !== null && `Their mean rating is ${describeStars(stars)}.`,
   ].filter(Boolean).join(" ");
 }

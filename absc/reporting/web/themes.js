@@ -7,6 +7,7 @@ const LINES_AT_ONCE = 200;
 const PHRASES = 5;
 const EXAMPLES_COMPARED = 200;
 const EXAMPLE_LENGTH = 200;
+const REMARKS = { unthemed: "These reviews may also raise a theme.", implicit: "These are also in the lines above, in quotation marks." };
 const ORDERS = {
   mentions: ["Most mentioned", (line) => line.mentions],
   complaint: ["Most complaints", (line) => line.complaint],
@@ -57,7 +58,8 @@ function drawRanking(scope, kind, costs = null) {
     const selection = { kind, topic };
     const range = interval(count, scope.size);
     const bar = isApart ? span("track") : drawBar(kind, count / scope.size, full, range);
-    const about = span("about", span("name", nameOf(topic)), (!isApart || topic === "verdict") && drawExample(scope, selection), drawPhrases(scope, selection));
+    const remark = topic in REMARKS ? span("remark", REMARKS[topic]) : drawExample(scope, selection);
+    const about = span("about", span("name", nameOf(topic)), remark, drawPhrases(scope, selection));
     const share = span("measure share", span("figure", percent(count / scope.size)), bar, span("detail", counted(count, "review")));
     const title = `95% interval of the share: ${range.map(percent).join(" to ")}`;
     return make("li", {}, opener(selection, { className: "entry", title }, about, share, costs && !isApart && drawCost(costs[topic], fullCost)));
@@ -65,7 +67,8 @@ function drawRanking(scope, kind, costs = null) {
   const list = make("ol", { className: "entries" });
   const steps = { first: ENTRIES_AT_FIRST[kind], step: ENTRIES_AT_ONCE, noun: NOUN };
   const more = drawInSteps(list, lines, (line) => drawEntry(line.topic, line[kind], false), steps);
-  const apart = (data.hasThemes ? ["verdict", "unthemed"] : ["implicit"]).flatMap((topic) => {
+  const withoutTheme = kind === "request" ? ["unthemed"] : ["verdict", "unthemed"];
+  const apart = (data.hasThemes ? withoutTheme : ["implicit"]).flatMap((topic) => {
     const count = scope.reviewsOf({ kind, topic }).length;
     return count ? [drawEntry(topic, count, true)] : [];
   });
