@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from absc import __version__
 from absc.analysis.checking import scan_reviews
 from absc.analysis.folder import AnalysisFolder, Origin
 from absc.analysis.theme_columns import write_with_themes
@@ -26,6 +27,11 @@ from absc_preprocessing.errors_absc import InputError
 logger = logging.getLogger(__name__)
 
 
+def describe_predictions(job: Origin) -> Origin:
+    """Return what decides the predictions. Another release may read or decode the same reviews differently."""
+    return {"job": job, "version": __version__}
+
+
 def describe_themes(themes: ThemeSet | None, encoder: str) -> Origin:
     """Return what decides the mentions' themes. A themes file counts by its themes, and not by its comments."""
     digest = None if themes is None else hashlib.sha256(format_themes(themes).encode()).hexdigest()
@@ -34,14 +40,14 @@ def describe_themes(themes: ThemeSet | None, encoder: str) -> Origin:
 
 def predict(pipe: Any, scan: InputScan, folder: AnalysisFolder, job: Origin) -> None:
     """Write the folder's predictions, unless it has those of this job."""
-    earlier = folder.predictions.read_origin() or {}
-    if earlier.get("job") == job:
+    origin = describe_predictions(job)
+    if origin.items() <= (folder.predictions.read_origin() or {}).items():
         logger.info("%s has the predictions of these reviews and this model already.", folder.predictions.path)
         ChunkStore(folder.predictions.path).discard(job)
         return
     rejects = rejects_file(folder.predictions)
     rejects.check()
-    counts = predict_chunks(lambda: pipe, scan, folder.predictions.made_from({"job": job}))
+    counts = predict_chunks(lambda: pipe, scan, folder.predictions.made_from(origin))
     if counts and counts["rejected"]:
         logger.warning("Rows that were rejected: %s. %s gives the causes.", f"{counts['rejected']:,}", rejects.path)
 
@@ -78,7 +84,7 @@ def run_analysis(
         scan = scan_reviews(file, options)
         pipe = load()
         job = describe_job(pipe, scan)
-        origin = {"job": job, **describe_themes(themes, encoder_name)}
+        origin = {**describe_predictions(job), **describe_themes(themes, encoder_name)}
         encoder = None if folder.has_themes_from(origin) else SentenceEncoder(encoder_name, pipe.device)
 
         predict(pipe, scan, folder, job)

@@ -181,6 +181,12 @@ def test_other_reviews_or_another_model_are_predicted(first, work, tagger, monke
     assert work == {"rows": 2 * len(REVIEWS[1:]), "themes": 2}
 
 
+def test_another_release_predicts_again(first, work, monkeypatch):
+    monkeypatch.setattr(steps, "__version__", "99")
+    assert analyze().code == 0
+    assert work == {"rows": len(REVIEWS), "themes": 1}
+
+
 def test_an_edited_themes_file_is_used_and_kept_or_refused(first, work):
     themes = Path("out/themes.yaml")
     themes.write_text(OWN_THEMES)
