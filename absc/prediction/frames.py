@@ -251,4 +251,8 @@ def predict(
     }
     warn_before_predicting(TextSample(list_texts(chain(*rows.values()))), pipe.processor)
     results = {name: predict_rows(part, rows[name], answerers[name]) for name, part in tables.items()}
-    return type(table)(results) if isinstance(table, Mapping) else results[""]
+    if not isinstance(table, Mapping):
+        return results[""]
+    from datasets import DatasetDict
+
+    return DatasetDict(results) if isinstance(table, DatasetDict) else results
