@@ -1,4 +1,4 @@
-"""The speed benchmark with only torch and transformers, for any GPU: python -m benchmarks.bare [--compile]
+"""Runs the speed benchmark with only torch and transformers, for any GPU: python -m benchmarks.bare [--compile]
 
 Weights, tokens and trees are random. The lengths follow lengths.json, which counts the texts and aspects of each
 training set by their number of RoBERTa subwords. bfloat16 is by autocast, and the default where it is native.
@@ -49,7 +49,7 @@ def build_model(kind: str, width: int, depth: int) -> Any:
 
 
 def hops_from(heads: Sequence[int], start: int) -> list[int]:
-    """The distances in a tree whose every head comes before its dependent."""
+    """Return the distances in a tree whose every head comes before its dependent."""
     hops: dict[int, int] = {}
     while start >= 0:
         hops[start], start = len(hops), heads[start]
@@ -57,7 +57,7 @@ def hops_from(heads: Sequence[int], start: int) -> list[int]:
 
 
 def invent_text(kind: str, length: int, aspect_sizes: Sequence[int], rng: random.Random) -> list[Features]:
-    """A row for each aspect, in the model's layout."""
+    """Return a row for each aspect, in the model's layout."""
     ids = [rng.randrange(5, VOCABULARY) for _ in range(length)]
     heads = [-1, *(rng.randrange(max(0, word - 6), word) for word in range(1, length))]
     rows = []

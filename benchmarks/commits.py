@@ -1,4 +1,4 @@
-"""This checkout against an earlier commit, on the CPU: python -m benchmarks.commits COMMIT
+"""Times this checkout against an earlier commit, on the CPU: python -m benchmarks.commits COMMIT
 
 Each side runs its own `absc train` and `absc.load` with their defaults, and they take turns on the same batches, so a
 machine whose speed drifts slows both alike. Run it on an idle machine.
@@ -52,7 +52,7 @@ COMPARISONS = {
 
 
 def check_out(commit: str, folder: Path) -> Path:
-    """A commit's files, in a folder that works as an entry of PYTHONPATH."""
+    """Write a commit's files into a folder that works as an entry of PYTHONPATH."""
     archive = subprocess.run(["git", "-C", ROOT, "archive", commit], check=True, capture_output=True).stdout
     folder.mkdir()
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)

@@ -1,4 +1,4 @@
-"""The contenders of the speed benchmark. Each starts from raw text, so ours pay for parsing."""
+"""Builds the contenders of the speed benchmark. Each starts from raw text, so ours pay for parsing."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -52,7 +52,7 @@ def deal(items: Sequence[Any], rounds: int) -> list[Sequence[Any]]:
 
 
 class Stock:
-    """transformers' own classifier over `sentence, aspect` pairs."""
+    """Holds transformers' own classifier over `sentence, aspect` pairs."""
 
     def __init__(self, backbone: str, dtype: str = "float32") -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(backbone)
@@ -67,7 +67,7 @@ class Stock:
 
 
 def stock_training(setting: Setting, precision: str) -> Contender:
-    """Grouped by length, and with the allocator setting that ours has."""
+    """Train the stock model on batches grouped by length, and with the allocator setting that ours has."""
     keep_freed_memory()
     stock, examples = Stock(setting.backbone), flat(setting.read("train"))
     step = training_step(stock.model, precision)
@@ -80,7 +80,7 @@ def stock_training(setting: Setting, precision: str) -> Contender:
 
 
 def stock_prediction(setting: Setting, precision: str) -> Contender:
-    """Sorted by length."""
+    """Predict with the stock model, on examples sorted by length."""
     stock, examples = Stock(setting.backbone, precision), flat(setting.read("test"))
     lengths = stock.lengths(examples)
     examples = [examples[index] for index in sorted(range(len(examples)), key=lengths.__getitem__)]
@@ -94,7 +94,7 @@ def stock_prediction(setting: Setting, precision: str) -> Contender:
 
 
 def setfit_prediction(setting: Setting) -> Contender:
-    """SetFit's polarity model, which needs spaCy's words but no parse. Its head is fitted to a few examples."""
+    """Predict with SetFit's polarity model, which needs no parse. Its head is fitted to a few examples."""
     import spacy
     from setfit.span.modeling import PolarityModel
 
@@ -114,7 +114,7 @@ def setfit_prediction(setting: Setting) -> Contender:
 
 
 def save_untrained(setting: Setting, kind: str, folder: Path) -> None:
-    """The full model as `absc train` would start it. Its speed does not depend on its weights."""
+    """Save the full model as `absc train` would start it. Its speed does not depend on its weights."""
     parser, examples = absc.load_parser("en_core_web_sm"), flat(setting.read("train"))
     relations = collect_relations("g", with_parses(examples, parser))
     model = MODELS[kind].from_backbone(setting.backbone, relations=relations)
@@ -130,7 +130,7 @@ def training_batch(pipe: absc.AbscPipeline, examples: Sequence[Document]) -> dic
 
 
 def our_training(setting: Setting, checkpoint: Path, precision: str) -> Contender:
-    """As `absc train` does it. The one-pass model gets as many whole texts as hold 32 examples."""
+    """Train as `absc train` does. The one-pass model gets as many whole texts as hold 32 examples."""
     keep_freed_memory()
     pipe, texts = absc.load(checkpoint, device="cpu"), setting.read("train")
     units = texts if LAYOUTS[pipe.processor.layout].is_staged else [[example] for example in flat(texts)]

@@ -1,4 +1,4 @@
-"""TextGT's convolution over edges against the paper's dense form: python -m benchmarks.convolution
+"""Times TextGT's convolution over edges against the paper's dense form: python -m benchmarks.convolution
 
 Both run forward and backward on the same subword graphs, and both build their graph inside the timed part. Run it on an
 idle machine. It writes benchmarks/convolution.json.
@@ -32,8 +32,10 @@ TEXTS_A_ROW = 50
 
 
 def piece_graphs(texts: Sequence[str], processor: AbscProcessor, length: int) -> list[torch.Tensor]:
-    """A batch whose rows are the first `length` subwords of consecutive texts. It has no padding, which would cost
-    only the dense form."""
+    """Return a batch whose rows are the first `length` subwords of consecutive texts.
+
+    It has no padding, which would cost only the dense form.
+    """
     rows = [" ".join(texts[start : start + TEXTS_A_ROW]) for start in range(0, BATCH * TEXTS_A_ROW, TEXTS_A_ROW)]
     batch = processor(rows, [{"start": 0, "end": 1}] * BATCH, return_tensors="pt")
     words, heads, relations = (batch[name][:, 1 : length + 1] for name in ("word_index", "head_index", "relation_ids"))
@@ -43,7 +45,7 @@ def piece_graphs(texts: Sequence[str], processor: AbscProcessor, length: int) ->
 
 
 def peak_megabytes(step: Callable[[], None]) -> float:
-    """The most tensor memory that the step holds at once, beyond what existed before it."""
+    """Return the most tensor memory that the step holds at once, beyond what existed before it."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
         step()
     events = sorted(profile.events() or (), key=lambda event: event.time_range.start)

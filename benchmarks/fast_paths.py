@@ -1,4 +1,4 @@
-"""What each fast path gains from end to end, on the CPU: python -m benchmarks.fast_paths --output_file FILE
+"""Measures what each fast path gains on the CPU: python -m benchmarks.fast_paths --output_file FILE
 
 Each path is switched off alone, by patching, and takes turns on the same batches with the model that has them all.
 The allocator's settings cannot be undone, so a second process runs without them. Run it on an idle machine.
@@ -100,7 +100,7 @@ def plan_training(pipe: Any, setting: contenders.Setting, precision: str) -> tup
 
 
 class Session:
-    """The state of a process that takes turns."""
+    """Holds the state of a process that takes turns."""
 
     model: Any
     run: Callable[[Any], Any]

@@ -1,4 +1,4 @@
-"""One side of `benchmarks.commits`: python runner.py train FLAGS..., or python runner.py predict CHECKPOINT REQUESTS
+"""Runs one side of `benchmarks.commits`: python runner.py train FLAGS... | predict CHECKPOINT REQUESTS
 
 It runs under whichever version of the package is first on the path, so it uses only what every release has. It first
 prints where it found the packages. Before each turn it waits for a line on stdin, and after it prints the seconds that
@@ -23,7 +23,7 @@ PACKAGES = ("absc", "absc_preprocessing", "modeling_sir_absc")
 
 
 class Turns(TrainerCallback):
-    """As a callback, it makes a turn of each training step, with its data loading."""
+    """Makes a turn of each training step, with its data loading."""
 
     def begin(self) -> None:
         if not sys.stdin.readline():
@@ -42,7 +42,7 @@ class Turns(TrainerCallback):
 
 
 def predict(checkpoint: str, requests_file: str) -> None:
-    """The file holds a list of requests for each turn."""
+    """Time the pipeline. The file holds a list of requests for each turn."""
     pipe = absc.load(checkpoint, device="cpu")
     turns = Turns()
     for requests in json.loads(Path(requests_file).read_bytes()):

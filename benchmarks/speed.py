@@ -1,4 +1,4 @@
-"""Our models against the stock sentence-pair model, from raw text, on the CPU: python -m benchmarks.speed
+"""Times our models against the stock sentence-pair model, from raw text, on the CPU: python -m benchmarks.speed
 
 Run it on an idle machine. `python -m benchmarks.bare` is the mode for a GPU.
 """
@@ -96,7 +96,8 @@ def main() -> None:
         print(text := json.dumps(record, indent=2))
         if options.output_dir:
             options.output_dir.mkdir(parents=True, exist_ok=True)
-            name = f"{dataset}-{record['instructions'].lower()}.json"
+            task = f"-{options.tasks[0]}" if len(options.tasks) == 1 else ""
+            name = f"{dataset}-{record['instructions'].lower()}{task}.json"
             (options.output_dir / name).write_text(text + "\n", encoding="utf-8")
 
 

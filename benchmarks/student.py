@@ -1,4 +1,4 @@
-"""A student's int8 export, from raw text and behind the server: python -m benchmarks.student STUDENT EXPORT
+"""Times a student's int8 export, from raw text and behind the server: python -m benchmarks.student STUDENT EXPORT
 
 Run it on an idle machine.
 """
@@ -35,12 +35,12 @@ def read_reviews() -> list[str]:
 
 
 def numbered(reviews: Sequence[str], count: int) -> list[str]:
-    """The reviews again and again, each time with a word that no other has."""
+    """Repeat the reviews again and again, each time with a word that no other has."""
     return [f"{review} (ref{number})" for number, review in enumerate(islice(cycle(reviews), count))]
 
 
 def load(export: str) -> Any:
-    """As the commands do."""
+    """Load the model as the commands do."""
     pipe = absc.load(export)
     prepare_for_predicting()
     return pipe
@@ -52,7 +52,7 @@ def whole_reviews(export: str, topics: list[str] | None) -> Contender:
 
 
 def encoder_alone(export: str) -> Contender:
-    """On batches that are tokenized and sorted by length beforehand, in as many threads as the pipeline has."""
+    """Time the encoder on batches that are tokenized and sorted beforehand, in as many threads as the pipeline has."""
     pipe = load(export)
     tokenize = partial(pipe.tokenizer, truncation=True, max_length=pipe.processor.max_length)
     reviews = sorted(read_reviews(), key=lambda text: len(tokenize(text).input_ids))
@@ -89,7 +89,7 @@ def measure_serving(export: str, requests: int) -> dict[str, Any]:
 
 
 def measure_scores(student: str, export: str) -> dict[str, Any]:
-    """Each score in float32, and then in int8."""
+    """Return each score in float32, and then in int8."""
     scores = {}
     for name in SCORED:
         both = [absc.evaluate(checkpoint, dataset=name) for checkpoint in (student, export)]

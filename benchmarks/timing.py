@@ -43,7 +43,7 @@ class Throughput(NamedTuple):
 
 
 class Worker:
-    """The state of a contender's process."""
+    """Holds the state of a contender's process."""
 
     contender: Contender
     operations = 0
@@ -77,7 +77,7 @@ def run_round(index: int) -> tuple[int, float]:
 
 
 def finish() -> tuple[int, float]:
-    """The operations of the linear layers, and the peak memory in bytes: the GPU's if one was used."""
+    """Return the operations of the linear layers, and the peak memory in bytes: the GPU's if one was used."""
     operations, status = Worker.operations * Worker.contender.passes, Path("/proc/self/status")
     if torch.cuda.is_initialized():
         return operations, torch.cuda.max_memory_allocated()
@@ -88,7 +88,7 @@ def finish() -> tuple[int, float]:
 
 
 def ceilings(width: int, device: str = "cpu") -> dict[str, float]:
-    """For each precision, the operations a second of the best feed-forward product, by any library at hand."""
+    """Return each precision's peak operations per second in a feed-forward layer, by any library at hand."""
     rows = 1024 if device == "cpu" else 16384
     states, weight = (torch.randn(size, width, device=device) for size in (rows, 4 * width))
     products = [
@@ -133,7 +133,7 @@ def time_contenders(builders: Mapping[T, Callable[[], Contender]], count: bool =
 def plan_epoch(
     lengths: Sequence[int], size: int, grouped: bool, rounds: int, padded: bool = True
 ) -> tuple[list[list[int]], list[list[int]]]:
-    """Of the batches that Trainer would make, the costliest, to warm up with, and some that stand for all.
+    """Return the costliest of Trainer's batches, to warm up with, and some that stand for them all.
 
     The batches are ranked by their tokens, with or without padding, and cut into equal parts. Of each part, the batch
     nearest to its mean is taken.
@@ -159,7 +159,7 @@ def plan_epoch(
 def training_step(
     model: Any, precision: str, compiled: bool = False, sparse: bool = False
 ) -> Callable[[Mapping[str, Tensor]], int]:
-    """What Trainer does with a batch by default: clip the gradient, and step a fused AdamW.
+    """Return Trainer's default step, which clips the gradient and runs a fused AdamW.
 
     With `sparse`, the word embeddings are updated as `absc train` does on a CPU.
     """

@@ -92,7 +92,7 @@ class DistinctNames(NamedTuple):
     """Holds the names that a training batch asks about, for the bi-encoder, which encodes each distinct one once."""
 
     ids: Tensor  # (K, length), with the special tokens, and -1 for padding
-    index: Tensor  # each question's row among those
+    rows: Tensor  # each question's row among those
     questions: Packing  # their first subwords on the (W, Q) grid
     slots: Packing  # the same questions on a grid with no gaps
 

@@ -182,7 +182,7 @@ def multiply_with_numpy(nlp: Language) -> None:
 
     Torch would be as fast, but its threads hang in a process that `datasets.map` has forked.
     """
-    models = (getattr(component, "model", None) for _, component in nlp.pipeline)
+    models: Iterable[Any] = (getattr(component, "model", None) for _, component in nlp.pipeline)
     for layer in (layer for model in models if hasattr(model, "walk") for layer in model.walk()):
         if getattr(layer.ops, "use_blis", False):
             layer.ops = copy.copy(layer.ops)  # which the caller's own pipelines share

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -57,7 +57,7 @@ class TopicDecoder(OnePassDecoder):
     """Runs a one-pass model that has a topics head."""
 
     name_vectors: dict[str, Tensor] = field(default_factory=dict)
-    state_class = TopicState
+    state_class: ClassVar[type[DecodingState]] = TopicState
 
     def run_second_stage(self, sentences: Any, batch: Batch[TopicState]) -> None:
         super().run_second_stage(sentences, batch)

@@ -1,6 +1,7 @@
 """Makes the tables of speed and memory."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 
 from benchmarks.views.records import ROOT, Record, markdown_table, read_json
@@ -27,9 +28,11 @@ def read_folder(name: str) -> list[Record]:
 
 def ratios_table() -> str:
     """Give our models' rates as multiples of the stock model's, at the same precision."""
-    rows = []
+    rows, measured = [], defaultdict[tuple[str, str], dict[tuple[str, str, str], float]](dict)
     for record in read_folder("speeds"):
-        rates = {(row["task"], row["contender"], row["precision"]): row["per_second"] for row in record["rows"]}
+        own = {(row["task"], row["contender"], row["precision"]): row["per_second"] for row in record["rows"]}
+        measured[record["dataset"], record["instructions"]] |= own
+    for setting, rates in measured.items():
         [model] = {contender for _, contender, _ in rates if contender in MODEL_NAMES}
         ratios = (
             f"{rates[task, model, precision] / rates[task, 'stock', precision]:.2f}x"
@@ -38,7 +41,7 @@ def ratios_table() -> str:
             for task in ("training", "prediction")
             for precision in ("float32", "bfloat16")
         )
-        rows.append((MODEL_NAMES[model], record["dataset"], record["instructions"], *ratios))
+        rows.append((MODEL_NAMES[model], *setting, *ratios))
     header = ("Training, float32", "Training, bfloat16", "Prediction, float32", "Prediction, bfloat16")
     return markdown_table(("Model", "Data set", "CPU", *header), rows)
 
@@ -69,7 +72,8 @@ def speed_table() -> str:
         "Share of peak throughput",
     )
     notes = (
-        f"- {record['dataset']}, {record['instructions']}: {record['backbone']}; {record['hardware']}; "
+        f"- {' and '.join(dict.fromkeys(row['task'] for row in record['rows'])).capitalize()} on {record['dataset']}, "
+        f"{record['instructions']}: {record['backbone']}; {record['hardware']}; "
         f"commit {record['commit']}. "
         + (f"The first {record['texts']} texts of each split. " if "texts" in record else "")
         + f"Peak GFLOP/s: {', '.join(f'{n} in {name}' for name, n in record['ceiling_gflops'].items())}.\n"
