@@ -52,7 +52,7 @@ def serving(checkpoint: str) -> Iterator[tuple[int, subprocess.Popen[str]]]:
 
 
 async def ask_each(port: int, texts: Iterator[str], seconds: list[float]) -> None:
-    """One client. It speaks bare HTTP, as it shares the cores with the server."""
+    """Send the texts in turn, as one client. It writes raw HTTP, because it shares the cores with the server."""
     reader, writer = await asyncio.open_connection(HOST, port)
     for text in texts:
         body = json.dumps({"inputs": text}).encode()

@@ -1,1 +1,1 @@
-"""The tables that benchmarks/tables.py makes of records outside results/."""
+"""Builds the tables that benchmarks/tables.py writes from the records outside results/."""
