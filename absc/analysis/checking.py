@@ -3,11 +3,12 @@
 from absc.data.readers import Input, Row
 from absc.data.readers.columns import choose_column
 from absc.data.readers.nested import add_paths, list_paths
+from absc.data.readers.result_columns import is_predictions
 from absc.prediction.scanning import InputScan, scan_input
 from absc.reporting.cells import as_words
 from absc.reporting.mentions import Predictions, Review, find_column
 from absc.reporting.options import ReportOptions, read_review_columns
-from absc_preprocessing.errors_absc import located
+from absc_preprocessing.errors_absc import InputError, located
 
 
 def scan_reviews(file: Input, options: ReportOptions) -> InputScan:
@@ -21,6 +22,11 @@ def scan_reviews(file: Input, options: ReportOptions) -> InputScan:
     paths: list[str] = []
 
     def add_review(row: Row) -> None:
+        if not reviews.reviews and is_predictions(row.cells):
+            raise InputError(
+                f"{file.name} holds predictions, with several rows for one review, and each row would count as a "
+                "review. Give the original file of reviews, or run `absc report` on this one."
+            )
         cells = add_paths(row.cells, columns)
         names = [find_column(cells, column) for column in columns]
         for column, name in zip(columns, names, strict=True):

@@ -314,7 +314,10 @@ def read_predictions(source: Any, columns: Sequence[tuple[str, str]] = (), encod
     predictions.read()
     predictions.unanswered += count_rejects(Path(source)) if is_path else 0
     if not predictions.mentions:
-        raise InputError(f"{file.name}: no row has an aspect. Predict again with other terms or another model.")
+        raise InputError(
+            f"{file.name}: no row has an aspect. Check that --text_column named the reviews, or predict again with "
+            "other terms or another model."
+        )
     predictions.classes += sorted({mention.label for mention in predictions.mentions} - {*predictions.classes})
     meanings = set(map(meaning_of, predictions.classes))
     if meanings <= {*SENTIMENTS} or len(meanings) == 1:  # or a harmless class would be taken for the worst

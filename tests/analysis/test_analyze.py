@@ -153,6 +153,11 @@ def test_outputs_are_checked_before_any_work(work, monkeypatch):
     assert not work
 
 
+def test_predictions_are_not_taken_for_reviews(first, work):
+    assert_refused(analyze(source="out/predictions.csv", folder="again"), "holds predictions", "absc report")
+    assert not work and not Path("again").exists()
+
+
 def test_rows_that_are_no_reviews_do_not_stop_it(work):
     write_reviews("reviews.csv", [*REVIEWS, {"shop": "N", "day": "soon", "stars": "lots", "review": ""}])
     with Path("reviews.csv").open("a") as file:
