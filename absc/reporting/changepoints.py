@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import norm
 
-from absc.reporting.significance import ALPHA, TINY, TwoShares, two_sided_p
+from absc.reporting.significance import ALPHA, TINY, Counted, TwoShares, two_sided_p
 from absc.reporting.timeline import PeriodRange
 
 BLOCKS = 24  # the most blocks of periods whose edges are tried as the two ends of a temporary change
@@ -58,8 +58,9 @@ class Series:
         return PeriodRange(int(self.periods.min()), int(self.periods.max()))
 
     @property
-    def share(self) -> float:
-        return float(self.hits.sum() / max(self.reviews.sum(), 1))
+    def total(self) -> Counted:
+        """The plain counts of a single topic."""
+        return Counted(int(self.hits.sum()), int(self.reviews.sum()))
 
     def expected_by_period(self) -> Any:
         """Return the hits that one topic would have in each period if every stratum kept its own steady share."""
@@ -209,7 +210,8 @@ def smallest_detectable_rise(series: Series, alpha: float) -> float | None:
         return None
     _, sizes, _, other_sizes = series.compare_steps(starts)
     best = np.argmax(sizes * other_sizes / (sizes + other_sizes))
-    shares = np.linspace(series.share, 1, 2001)
-    scores = TwoShares(shares, sizes[best], series.share, other_sizes[best]).z_score()
+    usual = series.total.share
+    shares = np.linspace(usual, 1, 2001)
+    scores = TwoShares(shares, sizes[best], usual, other_sizes[best]).z_score()
     found = shares[scores >= norm.isf(alpha / (4 * len(starts))) + norm.ppf(POWER)]
-    return float(found[0] - series.share) if len(found) else None
+    return float(found[0] - usual) if len(found) else None

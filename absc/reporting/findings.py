@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from absc.reporting.phrases import common_phrases
 from absc.reporting.selection import Finding, Selection
+from absc.reporting.significance import MIN_TOPIC_REVIEWS
 from absc.reporting.tally import Kind, Tally
 from absc.reporting.topics import ReportTopic
 from absc.reporting.wording import name_of, percent, quoted, stars
@@ -22,7 +23,9 @@ def describe_topic(tally: Tally, kind: Kind, topic: ReportTopic) -> str:
     mentions = [] if is_self_explaining else tally.of_kind(topic.mentions, kind)
     phrases = ", ".join(quoted(phrase) for phrase, count in common_phrases(mentions, PHRASES) if count > 1)
     name = f"{name_of(topic)} ({phrases})" if phrases else name_of(topic)
-    return f"{name}, in {percent(len(tally.by_kind(kind)[topic]) / tally.size)} of the reviews."
+    count = len(tally.by_kind(kind)[topic])
+    few = f" (only {count} of {tally.size:,})" if count < MIN_TOPIC_REVIEWS else ""
+    return f"{name}, in {percent(count / tally.size)} of the reviews{few}."
 
 
 def describe_priorities(tally: Tally) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from absc.reporting.selection import Finding, Selection
 from absc.reporting.significance import MIN_REVIEWS
 from absc.reporting.tally import Grouping, Kind
 from absc.reporting.topics import ReportTopic
-from absc.reporting.wording import list_names, name_of, percent
+from absc.reporting.wording import list_names, name_of, percent, say_few
 
 DIFFERENCE_WORDS = {
     "complaint": ("more complaints about", "fewer complaints about"),
@@ -28,6 +28,8 @@ def describe_ranking(ranking: Ranking, lead: str) -> Finding:
         return without_worst("all reviews are in one group.")
     if all(score.reviews < MIN_REVIEWS for score in ranking.scores):
         return without_worst(f"no group has the {MIN_REVIEWS} reviews that it takes to compare them.")
+    if not ranking.tested:
+        return without_worst(f"no named group has {MIN_REVIEWS} reviews and as many others to compare them with.")
     if not ranking.worst:
         return without_worst("no group has more complaints per review than the rest, beyond chance.")
     worst, *close = ranking.worst
@@ -41,13 +43,15 @@ def describe_ranking(ranking: Ranking, lead: str) -> Finding:
 
 
 def describe_difference(difference: GroupDifference, grouping: Grouping, lead: str) -> Finding:
-    group, kind, topic, share, share_elsewhere, is_talked_of = difference
+    group, kind, topic, inside, elsewhere, is_talked_of = difference
     more, less = DIFFERENCE_WORDS[kind]
     others = isolated(grouping.names[1 - group]) if len(grouping.names) == 2 else "the rest"
     text = (
         f"{lead}{isolated(grouping.names[group])} has {more if difference.is_more else less} "
-        f"{name_of(topic)}, in {percent(share)} of its reviews against {percent(share_elsewhere)} for {others}."
+        f"{name_of(topic)}, in {percent(inside.share)} of its reviews against {percent(elsewhere.share)} for {others}."
     )
+    if difference.rests_on_few:
+        text += f" {say_few(inside, elsewhere)}"
     if is_talked_of:
         opposite = "complaints go" if kind == "praise" else "praise goes"
         often = "more often" if difference.is_more else "less often"
@@ -60,7 +64,7 @@ def list_group_findings(ranking: Ranking, most: Mapping[Kind, int], *, names_col
     largest: dict[tuple[Kind, ReportTopic], GroupDifference] = {}
     for difference in sorted(ranking.differences, key=lambda found: not found.is_more):  # "more" is the plainer telling
         largest.setdefault((difference.kind, difference.topic), difference)
-    chosen = sorted(largest.values(), key=lambda found: -abs(found.share - found.share_elsewhere))
+    chosen = sorted(largest.values(), key=lambda found: found.rank)
     lead = f"By {isolated(ranking.grouping.column)}: " if names_column else ""
     findings = [describe_ranking(ranking, lead)]
     for kind, count in most.items():

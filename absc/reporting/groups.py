@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from absc.reporting.group_names import UNNAMED
-from absc.reporting.significance import ALPHA, MIN_REVIEWS, TwoShares
+from absc.reporting.significance import ALPHA, MIN_REVIEWS, Counted, TwoShares, rests_on_few
 from absc.reporting.tally import KINDS, Grouping, Kind, Tally
 from absc.reporting.topics import ReportTopic
 
@@ -31,13 +31,22 @@ class GroupDifference(NamedTuple):
     group: int
     kind: Kind
     topic: ReportTopic
-    share: float
-    share_elsewhere: float
+    inside: Counted
+    elsewhere: Counted
     is_talked_of: bool
 
     @property
     def is_more(self) -> bool:
-        return self.share > self.share_elsewhere
+        return self.inside.share > self.elsewhere.share
+
+    @property
+    def rests_on_few(self) -> bool:
+        return rests_on_few(self.inside, self.elsewhere)
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """The largest difference has the least rank, but those that rest on few reviews come last."""
+        return self.rests_on_few, -abs(self.inside.share - self.elsewhere.share)
 
 
 class Ranking(NamedTuple):
@@ -45,15 +54,17 @@ class Ranking(NamedTuple):
 
     Args:
         scores: From most complaints to fewest, and then the groups that are too small. Versions keep their own order.
+        tested: The groups that were compared with the rest.
         worst: The group with the most complaints, and any within chance of it. It is empty if that group has no more
             than the rest, beyond chance.
         mean_elsewhere: The complaints per review outside the worst group.
-        differences: The largest comes first.
+        differences: In the order of their `rank`.
         verdicts: The verdict on each kind, topic and group that was tested.
     """
 
     grouping: Grouping
     scores: list[GroupScore]
+    tested: list[int]
     worst: list[GroupScore]
     mean_elsewhere: float
     differences: list[GroupDifference]
@@ -64,11 +75,14 @@ class Ranking(NamedTuple):
 
 
 def is_above(counts: Any, others: Any, tests: int) -> bool:
-    """Return whether `counts` has the higher mean by Welch's test, with Bonferroni's correction for so many tests."""
-    if len(others) < 2 or counts.mean() <= others.mean():
+    """Return whether `counts` has the higher mean, with Bonferroni's correction for so many tests.
+
+    Welch's and Student's test must agree. Welch's alone takes a few reviews that all have no complaint for certainty.
+    """
+    if counts.mean() <= others.mean():
         return False
     summaries = [value for side in (counts, others) for value in (side.mean(), side.std(ddof=1) + 1e-9, len(side))]
-    return stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue < ALPHA / tests
+    return all(stats.ttest_ind_from_stats(*summaries, equal_var=same).pvalue < ALPHA / tests for same in (False, True))
 
 
 def find_differences(tally: Tally, grouping: Grouping, groups: list[int]) -> list[GroupDifference]:
@@ -92,10 +106,11 @@ def find_differences(tally: Tally, grouping: Grouping, groups: list[int]) -> lis
         ratio = log_ratio(shares)
         is_talked_of = (opposite.p_value() < ALPHA) & (np.sign(ratio) * log_ratio(opposite) > abs(ratio) / 2)
         for index in np.flatnonzero(shares.p_value() < ALPHA / tests):
-            figures = float(shares.share[index]), float(shares.other_share[index])
+            sides = (shares.share, shares.size), (shares.other_share, shares.other_size)
+            inside, elsewhere = (Counted(round(share[index] * size[index]), int(size[index])) for share, size in sides)
             is_mirrored = kind != "request" and bool(is_talked_of[index])
-            differences.append(GroupDifference(groups[index], kind, topic, *figures, is_mirrored))
-    return sorted(differences, key=lambda found: (-abs(found.share - found.share_elsewhere), not found.is_more))
+            differences.append(GroupDifference(groups[index], kind, topic, inside, elsewhere, is_mirrored))
+    return sorted(differences, key=lambda found: (found.rank, not found.is_more))
 
 
 def find_worst(tally: Tally, of_review: Any, candidates: list[GroupScore]) -> tuple[list[GroupScore], float]:
@@ -111,7 +126,7 @@ def find_worst(tally: Tally, of_review: Any, candidates: list[GroupScore]) -> tu
 
 
 def rank_groups(tally: Tally, grouping: Grouping) -> Ranking:
-    """Compare the groups. Those that are too small or have no name are listed, but never tested."""
+    """Compare the groups. A group is tested only if it has a name, and both it and the rest have enough reviews."""
     of_review = np.array(grouping.of_review)
     complaints = np.bincount(of_review, tally.complaint_counts).tolist()
     scores = [GroupScore(group, size, complaints[group] / size) for group, size in enumerate(grouping.sizes())]
@@ -119,7 +134,8 @@ def rank_groups(tally: Tally, grouping: Grouping) -> Ranking:
     tested = [
         score
         for score in ranked
-        if MIN_REVIEWS <= score.reviews < tally.size and grouping.names[score.group].casefold() not in UNNAMED
+        if min(score.reviews, tally.size - score.reviews) >= MIN_REVIEWS
+        and grouping.names[score.group].casefold() not in UNNAMED
     ]
     groups = [score.group for score in tested]
     differences = find_differences(tally, grouping, groups)
@@ -129,4 +145,5 @@ def rank_groups(tally: Tally, grouping: Grouping) -> Ranking:
     for found in differences:
         verdicts[found.kind, found.topic, found.group] = "more" if found.is_more else "less"
     worst, mean_elsewhere = find_worst(tally, of_review, tested)
-    return Ranking(grouping, scores if grouping.is_versions else ranked, worst, mean_elsewhere, differences, verdicts)
+    listed = scores if grouping.is_versions else ranked
+    return Ranking(grouping, listed, groups, worst, mean_elsewhere, differences, verdicts)

@@ -125,6 +125,7 @@ class Page:
                 "direction": change.direction,
                 "periods": change.periods,
                 "isLasting": change.is_lasting,
+                "restsOnFew": change.rests_on_few,
             }
             for change in trends.changes
         ]

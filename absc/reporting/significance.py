@@ -9,6 +9,7 @@ from scipy.special import erfc, rel_entr
 Z_95 = 1.96  # the normal quantile of a 95% interval
 ALPHA = 0.05  # the family-wise error rate of each list of findings
 MIN_REVIEWS = 30  # a smaller group is not tested, and its shares are marked as uncertain
+MIN_TOPIC_REVIEWS = 10  # a topic with fewer is not tested, and has no star cost
 TINY = 1e-12  # keeps an empty table from dividing by zero
 
 
@@ -20,6 +21,23 @@ def wilson(count: int, total: int) -> tuple[float, float]:
     ends = (middle - spread, middle + spread)
     low, high = (round(end / (1 + Z_95**2 / total), 6) + 0.0 for end in ends)  # never -0.0
     return low, high
+
+
+class Counted(NamedTuple):
+    """Some reviews, and how many of them say a thing."""
+
+    hits: int
+    reviews: int
+
+    @property
+    def share(self) -> float:
+        return self.hits / max(self.reviews, 1)
+
+
+def rests_on_few(*sides: Counted) -> bool:
+    """Return whether a few reviews, such as copies of one or those that the model misread, could make a difference."""
+    higher = max(sides, key=lambda side: side.share)
+    return higher.hits < MIN_TOPIC_REVIEWS or any(side.reviews < MIN_REVIEWS for side in sides)
 
 
 class TwoShares(NamedTuple):

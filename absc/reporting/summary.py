@@ -30,8 +30,11 @@ def change_as_dict(change: Change, timeline: Timeline) -> dict[str, Any]:
         "direction": change.direction,
         "from": timeline.names[change.periods.first],
         "until": None if change.is_lasting else timeline.names[change.periods.last],
-        "share": round(change.share, 4),
-        "baseline_share": round(change.baseline_share, 4),
+        "share": round(change.during.share, 4),
+        "baseline_share": round(change.before.share, 4),
+        "reviews": change.during.reviews,
+        "baseline_reviews": change.before.reviews,
+        "rests_on_few": change.rests_on_few,
     }
 
 

@@ -13,13 +13,12 @@ import numpy as np
 from absc.data.readers.merging import meaning_of
 from absc.reporting.group_names import UNNAMED, VERSION, natural_order
 from absc.reporting.mentions import Mention
-from absc.reporting.significance import wilson
+from absc.reporting.significance import MIN_TOPIC_REVIEWS, wilson
 from absc.reporting.star_costs import StarCost, estimate_costs
 from absc.reporting.timeline import Timeline
 from absc.reporting.topics import ReportTopic
 
 MAX_TESTED_TOPICS = 100
-MIN_TOPIC_REVIEWS = 10  # a topic with fewer is not tested, and has no star cost
 
 Kind = Literal["complaint", "praise", "request"]
 Group = tuple[str, str]  # a column, and the name of one of its groups

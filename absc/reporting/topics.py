@@ -21,6 +21,7 @@ class ReportTopic:
     name: str
     mentions: list[Mention]
     is_given: bool = False  # by the user
+    is_theme: bool = False
 
     @property
     def implicit(self) -> bool:
@@ -90,7 +91,7 @@ def gather_themes(mentions: Sequence[Mention]) -> list[ReportTopic]:
     spellings = Counter(mention.theme for mention in mentions if mention.theme)
     by_key: dict[str, ReportTopic] = {}
     themes = {
-        name: by_key.setdefault(spelling_key(name), ReportTopic(name, [], is_given=True))
+        name: by_key.setdefault(spelling_key(name), ReportTopic(name, [], is_given=True, is_theme=True))
         for name, _ in spellings.most_common()
     }
     for mention in mentions:

@@ -1,11 +1,13 @@
 """The findings on changes over time."""
 
+from collections.abc import Sequence
+
 from absc.reporting.cells import isolated
 from absc.reporting.selection import Finding, Selection
-from absc.reporting.tally import MIN_TOPIC_REVIEWS
+from absc.reporting.significance import MIN_REVIEWS, MIN_TOPIC_REVIEWS
 from absc.reporting.timeline import PeriodRange, Timeline
 from absc.reporting.trends import Change, Trends
-from absc.reporting.wording import MAX_NAMED, list_names, name_complaints, name_group, name_of, percent, points
+from absc.reporting.wording import MAX_NAMED, list_names, name_complaints, name_group, name_of, percent, points, say_few
 
 MAX_USEFUL_RISE = 0.5  # a group in which only a larger rise would show is too small to give a figure for
 
@@ -21,17 +23,23 @@ def name_range(timeline: Timeline, periods: PeriodRange) -> str:
 
 def list_caveats(change: Change, timeline: Timeline) -> list[str]:
     caveats = []
+    if change.rests_on_few:
+        caveats.append(say_few(change.during, change.before))
+    if change.after and change.after.reviews < MIN_REVIEWS:
+        caveats.append(f"Its end rests on few reviews: {change.after.hits} of {change.after.reviews}.")
     if change.likely_starts.first < change.likely_starts.last:
         caveats.append(f"It may have begun at any time {name_range(timeline, change.likely_starts)}.")
     if change.group and change.is_lasting and change.periods.last < len(timeline.names) - 1:
         caveats.append(f"That group's reviews end in {name_period(timeline, change.periods.last)}.")
     adjusted = change.adjusted_difference
-    if not abs(adjusted) / 2 <= change.sign * (change.share - change.baseline_share) <= 2 * abs(adjusted):
+    if not abs(adjusted) / 2 <= change.sign * change.difference <= 2 * abs(adjusted):
         caveats.append(f"At the same mix of groups, it is {'up' if adjusted > 0 else 'down'} by {points(adjusted)}.")
     return caveats
 
 
-def describe_change(change: Change, timeline: Timeline, *remarks: str) -> Finding:
+def describe_change(change: Change, previous: Change | None, timeline: Timeline, *remarks: str) -> Finding:
+    """Describe a change that is listed after `previous`."""
+    then = "then " if previous and change.follows(previous) else ""
     subject = name_complaints(change.topic) + (f", {name_group(change.group)}," if change.group else "")
     verb = change.direction if change.is_lasting else {"rose": "peaked", "fell": "dipped"}[change.direction]
     when = name_range(timeline, change.periods)
@@ -39,21 +47,28 @@ def describe_change(change: Change, timeline: Timeline, *remarks: str) -> Findin
         when = f"from {name_period(timeline, change.periods.first)} on"
     baseline = "before" if change.is_first else name_range(timeline, change.baseline)
     text = (
-        f"{subject} {'' if change.is_first else 'then '}{verb} {when}: {percent(change.share)} of "
-        f"{'its ' if change.group else ''}reviews, against {percent(change.baseline_share)} {baseline}"
+        f"{subject} {then}{verb} {when}: {percent(change.during.share)} of "
+        f"{'its ' if change.group else ''}reviews, against {percent(change.before.share)} {baseline}"
     )
-    text += "." if change.later_share is None else f" and {percent(change.later_share)} after."
+    text += "." if change.after is None else f" and {percent(change.after.share)} after."
     selection = Selection("complaint", change.topic, change.group, change.periods)
     return Finding("trends", " ".join([text, *list_caveats(change, timeline), *remarks]), selection)
+
+
+def describe_changes(changes: Sequence[Change], timeline: Timeline, *remarks: str) -> list[Finding]:
+    pairs = zip(changes, [None, *changes], strict=False)
+    return [describe_change(change, previous, timeline, *remarks) for change, previous in pairs]
 
 
 def describe_mix(trends: Trends) -> list[Finding]:
     columns = list_names([isolated(grouping.column) for grouping in trends.tally.groupings])
     remark = f"The changing mix of {columns} can account for that."
-    return [describe_change(change, trends.timeline, remark) for change in trends.from_mix]
+    return describe_changes(trends.from_mix, trends.timeline, remark)
 
 
 def describe_no_change(trends: Trends) -> Finding:
+    if trends.changes:
+        return Finding("trends", "No rise or fall rests on enough reviews to rely on.")
     if trends.from_mix:
         return Finding("trends", "No complaint rose or fell by more than chance within the groups.")
     if trends.tally.tested("complaint"):
@@ -84,10 +99,11 @@ def list_trend_findings(trends: Trends, *, is_brief: bool) -> list[Finding]:
         return [
             Finding("trends", f"All dated reviews are from one {trends.timeline.period}, so there is no trend to show.")
         ]
-    changes = [describe_change(change, trends.timeline) for change in trends.changes]
-    if not (changes and is_brief):
-        from_mix = describe_mix(trends)[: MAX_NAMED if is_brief else None]
-        return [*(changes or [describe_no_change(trends)]), *from_mix, describe_sensitivity(trends)]
-    if len(changes) <= MAX_NAMED + 1:
+    changes = describe_changes(trends.changes, trends.timeline)
+    if is_brief and len(changes) > MAX_NAMED + 1:
+        changes[MAX_NAMED:] = [Finding("trends", f"{len(changes) - MAX_NAMED} more changes are under Trends.")]
+    if all(change.rests_on_few for change in trends.changes):
+        changes.insert(0, describe_no_change(trends))
+    elif is_brief:
         return changes
-    return [*changes[:MAX_NAMED], Finding("trends", f"{len(changes) - MAX_NAMED} more changes are under Trends.")]
+    return [*changes, *describe_mix(trends)[: MAX_NAMED if is_brief else None], describe_sensitivity(trends)]

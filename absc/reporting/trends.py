@@ -1,7 +1,7 @@
 """Finds the complaints that rose or fell by more than chance, among all reviews and within each group."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -19,7 +19,7 @@ from absc.reporting.changepoints import (
     smallest_detectable_rise,
 )
 from absc.reporting.group_names import OTHER_GROUPS
-from absc.reporting.significance import ALPHA, MIN_REVIEWS, two_sided_p
+from absc.reporting.significance import ALPHA, MIN_REVIEWS, Counted, rests_on_few, two_sided_p
 from absc.reporting.tally import Group, Grouping, Tally
 from absc.reporting.timeline import PeriodRange, Timeline
 from absc.reporting.topics import ReportTopic
@@ -29,7 +29,7 @@ MIN_GROUP_COMPLAINTS = 5  # a topic with fewer in a group is not tested there
 
 
 class Change(NamedTuple):
-    """A rise or a fall of the share of reviews that complain of a topic. The shares are plain counts over reviews.
+    """A rise or a fall of the share of reviews that complain of a topic. Its counts are plain ones.
 
     Args:
         topic: None stands for any complaint.
@@ -38,7 +38,9 @@ class Change(NamedTuple):
         likely_starts: The 95% interval of its first period.
         baseline: The periods that it is compared with, which go back to the previous change point or to the start.
         is_first: Whether it is the earliest change of its topic and group.
-        later_share: The share in the segment that ended it, or None if it lasts.
+        during: The counts in `periods`.
+        before: The counts in `baseline`.
+        after: The counts in the segment that ended it, or None if it lasts.
         adjusted_difference: The difference between `periods` and `baseline` at the same mix of groups.
         p_value: That of the scan of its topic and group, which all their changes share.
     """
@@ -50,19 +52,31 @@ class Change(NamedTuple):
     likely_starts: PeriodRange
     baseline: PeriodRange
     is_first: bool
-    share: float
-    baseline_share: float
-    later_share: float | None
+    during: Counted
+    before: Counted
+    after: Counted | None
     adjusted_difference: float
     p_value: float
 
     @property
     def is_lasting(self) -> bool:
-        return self.later_share is None
+        return self.after is None
+
+    @property
+    def rests_on_few(self) -> bool:
+        return rests_on_few(self.during, self.before)
+
+    @property
+    def difference(self) -> float:
+        return self.during.share - self.before.share
 
     @property
     def sign(self) -> int:
         return 1 if self.direction == "rose" else -1
+
+    def follows(self, other: "Change") -> bool:
+        """Return whether it is a later change of the same topic and group."""
+        return self.topic is other.topic and self.group == other.group and self.periods.first > other.periods.first
 
     def coincides_with(self, other: "Change") -> bool:
         """Return whether both are of one topic, go the same way, and overlap in time."""
@@ -106,12 +120,20 @@ def read_changes(
             likely_starts=locate(around(series, points, index))[1],
             baseline=series.between(*baseline).span,
             is_first=index == 0,
-            share=series.between(*periods).share,
-            baseline_share=series.between(*baseline).share,
-            later_share=None if end is None else series.between(*segments[end + 1]).share,
+            during=series.between(*periods).total,
+            before=series.between(*baseline).total,
+            after=None if end is None else series.between(*segments[end + 1]).total,
             adjusted_difference=series.between(baseline.first, periods.last).compare_step(periods.first).difference,
             p_value=p_value,
         )
+
+
+def clearest_first(changes: Iterable[Change]) -> list[Change]:
+    """Sort by the p-value, which keeps the changes of one topic and group in the order of time.
+
+    Topics precede their sum, and the changes that rest on few reviews come last.
+    """
+    return sorted(changes, key=lambda change: (change.rests_on_few, change.topic is None, change.p_value))
 
 
 @dataclass
@@ -210,8 +232,8 @@ class Trends:
         )
         own, others = (part.compare_step(change.periods.first) for part in (inside, outside))
         if min(others.size, others.other_size) < 1:  # no other group spans the change, so they share its baseline
-            later = outside.between(*change.periods)
-            others = own._replace(share=later.share, size=later.reviews.sum())
+            later = outside.between(*change.periods).total
+            others = own._replace(share=later.share, size=later.reviews)
         (ratio, variance), (other_ratio, other_variance) = own.log_odds_ratio(), others.log_odds_ratio()
         z_score = change.sign * (ratio - other_ratio) / math.sqrt(variance + other_variance)
         return others.size >= 1 and z_score > 0 and two_sided_p(z_score) < ALPHA / len(self.group_cells)
@@ -223,10 +245,7 @@ class Trends:
 
     @cached_property
     def changes(self) -> list[Change]:
-        """Each change once, as that of all reviews or as that of the group that it is peculiar to.
-
-        The clearest comes first, followed by the later changes of its topic and group. Topics precede their sum.
-        """
+        """Each change once, as that of all reviews or as that of the group that it is peculiar to."""
         overall = self.find(self.series, np.arange(len(self.topics)), self.overall_alpha)
         in_groups = [
             change
@@ -239,7 +258,7 @@ class Trends:
             groups = [other.group for other in in_groups if other.group and other.topic is change.topic]
             if not groups or self.shows_without(change, groups):
                 changes.append(change)
-        return sorted(changes + in_groups, key=lambda change: (change.topic is None, change.p_value))
+        return clearest_first(changes + in_groups)
 
     @cached_property
     def from_mix(self) -> list[Change]:
@@ -255,12 +274,12 @@ class Trends:
                 expected[first : last + 1].sum() / reviews[first : last + 1].sum()
                 for first, last in (change.periods, change.baseline)
             )
-            return change.sign * (after - before) >= abs(change.share - change.baseline_share) / 2
+            return change.sign * (after - before) >= abs(change.difference) / 2
 
         changed = {change.topic for change in self.changes}
         rows = [row for row, topic in enumerate(self.topics) if topic not in changed]
         found = self.find(self.series.unstratified(), rows, self.overall_alpha)
-        return sorted(filter(is_explained, found), key=lambda change: (change.topic is None, change.p_value))
+        return clearest_first(filter(is_explained, found))
 
     @cached_property
     def sensitivities(self) -> list[Sensitivity]:

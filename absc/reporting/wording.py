@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from absc.reporting.cells import isolated
+from absc.reporting.significance import Counted
 from absc.reporting.tally import Group
 from absc.reporting.topics import ReportTopic
 
@@ -29,13 +30,18 @@ def stars(value: float) -> str:
     return f"{value:z.3f}" if abs(value) < 0.0995 else f"{value:z.2f}"
 
 
+def say_few(*sides: Counted) -> str:
+    """Say that a comparison rests on few reviews, and give its counts."""
+    return f"That rests on few reviews: {', against '.join(f'{hits:,} of {reviews:,}' for hits, reviews in sides)}."
+
+
 def quoted(name: str) -> str:
     return f"\u201c{isolated(name)}\u201d"
 
 
 def name_of(topic: ReportTopic) -> str:
     """Name a topic. A theme's name and an opinion are the reviewers' words, so they stand in quotation marks."""
-    return quoted(topic.name) if topic.mentions[0].theme or topic.implicit else isolated(topic.name)
+    return quoted(topic.name) if topic.is_theme or topic.implicit else isolated(topic.name)
 
 
 def name_complaints(topic: ReportTopic | None) -> str:

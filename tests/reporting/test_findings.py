@@ -35,7 +35,7 @@ def test_they_open_with_what_to_fix_and_what_is_asked_for_and_bare_verdicts_neve
     assert [finding.text for finding in summary.findings] == [
         "Fix first: “charges”, in 15% of the reviews.",
         "Fix second: “waiting”, in 5.0% of the reviews.",
-        "Most asked for: “cash”, in 2.5% of the reviews.",
+        "Most asked for: “cash”, in 2.5% of the reviews (only 5 of 200).",
         "60% of the reviews have a complaint, and the themes cover 25% of those.",
         "Counted apart: 45% of the reviews have a bare negative verdict, such as “worst app”.",
         "Most praised: “drivers”, in 25% of the reviews.",
@@ -70,7 +70,7 @@ def test_the_json_has_the_figures_of_the_findings():
     printed = json.loads(json.dumps(summary.as_dict()))
     assert printed["changes"] == [
         {"topic": "sync", "group": None, "group_by": None, "direction": "rose", "from": "2014-Q2", "until": "2014-Q2"}
-        | {"share": 0.8, "baseline_share": 0.1}
+        | {"share": 0.8, "baseline_share": 0.1, "reviews": 50, "baseline_reviews": 50, "rests_on_few": False}
     ]
     assert [(row["topic"], row["complaint_share"], row["praise_share"]) for row in printed["topics"]] == [
         ("sync", 0.275, 0),

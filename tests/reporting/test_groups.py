@@ -15,6 +15,11 @@ def shares(first, second):
     return np.concatenate([np.arange(200) < 2 * percentage for percentage in (first, second)])
 
 
+def summarize_groups(*counts):
+    groups, _, complains = expand([(group, 0, count, size) for group, count, size in counts])
+    return summarize({"sync": complains}, groups={"product": groups})
+
+
 def test_a_difference_on_one_theme_is_said_though_neither_group_has_more_complaints():
     themes = {"work-life balance": shares(18, 37), "pay": shares(30, 22), "tools": shares(20, 11)}
     summary = summarize(themes, praise={"colleagues": shares(50, 20)}, groups=EMPLOYERS)
@@ -45,8 +50,7 @@ def test_a_theme_that_a_group_also_praises_more_may_only_come_up_more():
 
 def test_a_small_or_blank_group_is_not_called_the_worst_and_a_close_one_is_named():
     counts = [("A", 5, 5), ("B", 50, 100), ("C", 47, 100), ("D", 30, 300), ("(blank)", 60, 60)]
-    groups, _, complains = expand([(group, 0, count, size) for group, count, size in counts])
-    summary = summarize({"sync": complains}, groups={"product": groups})
+    summary = summarize_groups(*counts)
     assert texts(summary, "groups")[0] == (
         "By product: B has the most complaints, 0.50 per review against 0.31 for the rest. Within chance of it: C."
     )
@@ -57,6 +61,26 @@ def test_a_small_or_blank_group_is_not_called_the_worst_and_a_close_one_is_named
         "more",
         "less",
     ]
+
+
+@pytest.mark.parametrize("rest", [("B", 0, 3), ("B", 8, 8)])
+def test_a_group_is_not_compared_with_a_handful_of_reviews(rest):
+    assert texts(summarize_groups(("A", 90, 300), rest), "groups") == [
+        "By product: no named group has 30 reviews and as many others to compare them with."
+    ]
+
+
+def test_a_small_group_with_no_complaint_does_not_make_another_the_worst_where_complaints_are_rare():
+    assert not summarize_groups(("A", 90, 3000), ("B", 0, 30)).rankings[0].worst
+
+
+def test_a_difference_that_rests_on_few_reviews_says_so_and_comes_last():
+    review = np.arange(3030)
+    shops = np.select([review < 30, review < 1530], ["A", "B"], "C")
+    themes = {"sync": (review < 9) | (review > 3025), "fees": review % 10 < np.where(shops == "B", 2, 1)}
+    fees, sync = texts(summarize(themes, groups={"shop": shops}), "groups")[1:]
+    assert fees.endswith("“fees”, in 20% of its reviews against 10% for the rest.")
+    assert sync.endswith("against 0.1% for the rest. That rests on few reviews: 9 of 30, against 4 of 3,000.")
 
 
 @pytest.mark.slow

@@ -100,8 +100,8 @@ def test_placeholders_are_reviews_that_give_no_answer(tagger, tmp_path):
     frame.loc[frame["aspect"] != "", "label"] = "negative"
     made = absc.report(frame, tmp_path / "report.html")
     assert made.findings[:3] == [
-        "Fix first: parking, in 10% of the reviews.",
-        "Fix second: staff, in 10% of the reviews.",
+        "Fix first: parking, in 10% of the reviews (only 1 of 10).",
+        "Fix second: staff, in 10% of the reviews (only 1 of 10).",
         "20% of the reviews have a complaint.",
     ]
     page = read_page(tmp_path)

@@ -309,6 +309,21 @@ def test_a_chart_marks_the_change_and_a_thin_period_does_not_set_its_scale(show,
     expect(page.get_by_label("Lines")).to_be_visible()
 
 
+def test_the_main_complaint_has_a_chart_however_many_others_changed_and_a_change_in_few_reviews_is_last(show, tmp_path):
+    def said_in(number):
+        risen = [LATE._replace(theme=f"rise {theme}") for theme in range(9)]
+        return [CHARGED, *[CAFE._replace(theme="brief")] * (number < 12), *risen * (number >= 60)]
+
+    months = ["2025-01"] * 12 + ["2025-02"] * 48 + ["2025-03"] * 40
+    text = f"{CHARGED.passage}. {LATE.passage}. {CAFE.passage}."
+    reviews = [{"date": f"{month}-15", "text": text, "said": said_in(number)} for number, month in enumerate(months)]
+    absc.report(as_predictions(reviews), tmp_path / "report.html", date_column="date", period="month")
+    page = show(tmp_path / "report.html")
+    page.locator("#trends .more").click()
+    risen = [f"rise {theme}" for theme in range(9)]
+    expect(page.locator("figcaption")).to_have_text([*risen, "Any complaint", "wrong charges", "brief"])
+
+
 @pytest.mark.slow
 def test_paper_names_the_filter_and_breaks_no_heading(show, year):
     page = show(year, "#search=order&by.version=4.10", width=PAPER)

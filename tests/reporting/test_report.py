@@ -187,7 +187,7 @@ def test_python_takes_a_table_and_leaves_out_its_bad_rows(tmp_path, kind):
     report(write_jsonl(tmp_path / "in", BANKS), tmp_path, "--group_by", "bank")
     assert (tmp_path / "python.table.csv").read_bytes() == (tmp_path / "report.table.csv").read_bytes()
     assert made.table["complaint_share"].tolist()[:3] == [0.4, 0.4, 0]
-    assert made.findings[0] == "Fix first: app (“crashes”), in 40% of the reviews."
+    assert made.findings[0] == "Fix first: app (“crashes”), in 40% of the reviews (only 2 of 5)."
     assert "80% of the reviews have a complaint." in made.findings
     assert "or were rejected: 2." in (tmp_path / "python.html").read_text()
 

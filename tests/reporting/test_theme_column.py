@@ -4,6 +4,7 @@ import pytest
 from helpers import write_jsonl
 from reviews import predicted, report
 
+import absc
 from absc.reporting.mentions import read_predictions
 from absc.reporting.topics import gather
 
@@ -80,6 +81,7 @@ def test_a_terms_file_regroups_a_file_that_has_themes(tmp_path):
     source, terms = write_jsonl(tmp_path / "predictions.jsonl", THEMED), tmp_path / "terms.txt"
     terms.write_text("money: fare, price\n")
     assert {row["aspect"] for row in report(source, tmp_path, "--terms_file", terms)} >= {"money", "driver", "map"}
+    assert absc.report(source, terms_file=terms).findings[0].startswith("Fix first: money,")  # quoted only as a theme
 
 
 def test_a_review_keeps_its_texts_also_where_nothing_was_found(tmp_path):

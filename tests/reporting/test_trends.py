@@ -155,6 +155,52 @@ def test_a_changing_mix_is_listed_apart_and_cannot_hide_a_rise():
     ]
 
 
+@pytest.mark.parametrize(
+    ("cells", "ending"),
+    [
+        (
+            steady("A", [10], size=10) + steady("A", [0] * 3, start=1),
+            "0% of reviews, against 100% before. That rests on few reviews: 0 of 300, against 10 of 10.",
+        ),
+        (
+            steady("A", [2] * 3, size=1000) + steady("A", [7], size=40, start=3),
+            "18% of reviews, against 0.2% before. That rests on few reviews: 7 of 40, against 6 of 3,000.",
+        ),
+    ],
+    ids=["few reviews", "few complaints"],
+)
+def test_a_change_that_rests_on_few_reviews_says_so_and_does_not_lead(cells, ending):
+    summary = summarize_cells(cells)
+    lead, change, limit = texts(summary, "trends")
+    assert lead == "No rise or fall rests on enough reviews to rely on."
+    assert change.endswith(ending)
+    assert "could have been missed" in limit
+    assert [change["rests_on_few"] for change in summary.as_dict()["changes"]] == [True]
+
+
+def test_a_change_from_few_reviews_comes_after_a_less_significant_one_from_many():
+    periods = np.repeat(range(5), [12, 200, 200, 200, 200])
+    is_marked = np.arange(len(periods)) % 10 < np.where(periods > 2, 3, 1)
+    summary = summarize({"sync": periods == 0, "fees": is_marked & (periods > 0)}, periods=periods)
+    changes = [change for change in summary.trends.changes if change.topic]
+    assert [(change.topic.name, change.rests_on_few) for change in changes] == [("fees", False), ("sync", True)]
+    assert changes[0].p_value > changes[1].p_value
+    assert texts(summary, "trends")[0].startswith("Complaints about “fees” rose")
+
+
+def test_a_later_change_that_is_listed_first_is_not_told_as_a_sequel():
+    cells = steady("A", [20], size=20) + steady("A", [40, 40, 5, 5], start=1)
+    first, second = texts(summarize_cells(cells), "trends")
+    assert first.startswith("Complaints about “sync” fell from 2014-Q4 on: 5.0% of reviews, against 40% from 2014-Q2")
+    assert second.startswith("Complaints about “sync” fell from 2014-Q2 on") and "few reviews" in second
+
+
+def test_an_end_that_rests_on_few_reviews_says_so():
+    cells = steady("A", [10, 10, 80, 80]) + steady("A", [1], size=12, start=4)
+    [peak] = texts(summarize_cells(cells), "trends")
+    assert peak.endswith("against 10% before and 8.3% after. Its end rests on few reviews: 1 of 12.")
+
+
 def test_an_uncertain_start_is_said_to_be_so():
     cells = steady("A", [10] * 3) + steady("A", [0, 1], size=2, start=3) + steady("A", [40] * 3, start=5)
     assert texts(summarize_cells(cells), "trends")[0].endswith("It may have begun at any time from 2014-Q4 to 2015-Q2.")

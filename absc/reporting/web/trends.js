@@ -1,7 +1,7 @@
 // The changes over time, and a line chart for each complaint.
 
 const CHART = { width: 340, height: 170, left: 36, right: 14, top: 22, bottom: 22 };
-const CHARTS = 9; // unless more complaints changed
+const CHARTS = 9; // of any complaint and the main ones, and the most that are shown at first
 const CHARTED_COMPLAINTS = 5; // the fewest reviews of a theme that gets a chart
 const CHARTED_GROUPS = 5;
 const CHANGES_NAMED = 2;
@@ -165,7 +165,7 @@ function drawChart(scope, { topic, groups, changes }, lines) {
   return make("figure", {}, make("figcaption", {}, title), picture, readout, drawFigures(title, series));
 }
 
-// The charts with a change come first, and a change within a group gets a chart of that group.
+// The charts with a change come first, unless it rests on few reviews. A change within a group gets a chart of that group.
 function listCharts(scope) {
   const charts = new Map();
   const chartOf = (topic, groups) => {
@@ -173,10 +173,12 @@ function listCharts(scope) {
     if (!charts.has(key)) charts.set(key, { topic, groups, changes: [] });
     return charts.get(key);
   };
-  for (const change of data.trends.changes) if (scope.isAtMost(change.groups)) chartOf(change.topic, change.groups).changes.push(change);
+  const changes = data.trends.changes.filter((change) => scope.isAtMost(change.groups));
+  for (const change of changes) if (!change.restsOnFew) chartOf(change.topic, change.groups);
   const common = scope.ranked("complaint").filter((line) => line.complaint >= CHARTED_COMPLAINTS);
   chartOf(null, scope.filter.groups);
-  for (const { topic } of common) if (charts.size < CHARTS) chartOf(topic, scope.filter.groups);
+  for (const { topic } of common.slice(0, CHARTS - 1)) chartOf(topic, scope.filter.groups);
+  for (const change of changes) chartOf(change.topic, change.groups).changes.push(change);
   return [...charts.values()];
 }
 
