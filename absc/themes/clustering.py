@@ -6,10 +6,13 @@ from numpy.typing import NDArray
 from absc.themes.embedding import Vectors, normalize
 
 NEIGHBOUR = 0.6  # the cosine from which two vectors are neighbours
-TWIN = 0.5  # the cosine from which two clusters are one
+TWIN = 0.53  # the cosine from which two clusters are one
 SHARED_DISCOUNT = 0.7  # of the direction that all vectors share, which would make a large cluster everyone's twin
 MOST_CENTRES = 100
 REFINEMENTS = 2
+FEWEST_REVIEWS = 3
+LEAST_SHARE = 0.001
+MANY_PASSAGES = 100  # among fewer, two reviews make a cluster
 
 Weights = NDArray[np.float32]
 Indices = NDArray[np.intp]
@@ -51,9 +54,15 @@ def merge_twins(vectors: Vectors, weights: Weights, parts: list[Indices]) -> lis
     return clusters
 
 
-def cluster(vectors: Vectors, weights: Weights, least_weight: float) -> list[list[Indices]]:
+def fewest_reviews(weights: Weights) -> float:
+    """Return the least weight of a cluster. A vector's weight is the number of reviews that it stands for."""
+    total = float(weights.sum())
+    return max(FEWEST_REVIEWS, LEAST_SHARE * total) if total >= MANY_PASSAGES else 2
+
+
+def cluster(vectors: Vectors, weights: Weights) -> list[list[Indices]]:
     """Return the clusters. Each has parts, such as "price" and "fare", which hold the indices of their vectors."""
-    centres = find_centres(vectors, weights, least_weight)
+    centres = find_centres(vectors, weights, fewest_reviews(weights))
     if not len(centres):
         return []
     for _ in range(REFINEMENTS):

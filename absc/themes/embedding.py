@@ -30,6 +30,7 @@ class SentenceEncoder:
             self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             self.model = AutoModel.from_pretrained(name, trust_remote_code=False, dtype=torch.float32)
         self.model.to(device or "cpu").eval()
+        self.name = name
         self.known: dict[str, Vectors] = {}
 
     @torch.inference_mode()

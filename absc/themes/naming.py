@@ -1,7 +1,7 @@
 """Names a theme in a few of its reviewers' own words."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from absc.themes.passages import Passage
@@ -39,7 +39,7 @@ def rank_names(
     passages: Sequence[Passage], product_words: Collection[str], closeness: Callable[[list[str]], Sequence[float]]
 ) -> list[str]:
     """Return names for a theme, the best first. `closeness` gives the cosine of each gist with the theme."""
-    uses: Counter[str] = Counter()
+    uses: defaultdict[str, float] = defaultdict(float)
     gists: dict[str, str] = {}
     for passage in passages:
         for phrase in dict.fromkeys(list_phrases(passage.text, NAME_WORDS, product_words)):

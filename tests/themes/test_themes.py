@@ -5,10 +5,11 @@ import pytest
 from helpers import ROOT
 from themed_reviews import CLASSES, DARK_MODE, LATE, REFUND, RUDE, STRAY, TRACKING, VERDICTS, list_mentions, mention
 
-from absc.themes import ENCODER, finding
+from absc.themes import ENCODER, sampling
 from absc.themes.assigning import assign_themes
+from absc.themes.common_words import find_common_words, list_bare_nouns
 from absc.themes.embedding import SentenceEncoder
-from absc.themes.passages import read_passages
+from absc.themes.passages import Passage, read_passages
 from absc.themes.themes_file import format_themes, read_themes
 
 MENTIONS = list_mentions()
@@ -92,19 +93,35 @@ def test_reviews_with_nothing_in_common_have_no_theme(encoder):
         assert (assigned.themes.themes, set(assigned.names)) == ([], {None})
 
 
-def test_a_noun_that_all_sorts_of_complaints_share_counts_for_less_unless_it_is_a_complaint_itself(encoder):
-    def common_words(texts):
-        mentions = [mention(*pair) for pair in enumerate(texts * 10)]
-        return finding.find_common_words(read_passages(mentions, CLASSES, []), encoder)
+def complaints(texts):
+    return read_passages([mention(*pair) for pair in enumerate(texts * 10)], CLASSES, [])
 
+
+def test_a_noun_counts_for_less_only_if_complaints_of_all_sorts_have_it(encoder):
     deeds = ["cancelled the booking", "shouted rude words", "took a wrong turn", "smoked a cigar", "wanted extra cash"]
     deeds += ["played loud music", "ran red lights", "lost the luggage", "ate fried fish", "forgot the change"]
-    assert "driver" in common_words([f"The driver {deed}" for deed in deeds])
-    assert "driver" not in common_words([f"The driver {deed}" for deed in deeds] + ["Bad driver"] * 5)
+    varied = [f"The driver {deed}" for deed in deeds]
+    one_sort = [f"Sync keeps failing on my {device}" for device in ("phone", "tablet", "watch", "laptop")]
+    assert find_common_words(complaints(varied + one_sort), encoder) == ["driver"]
+    assert find_common_words(complaints(varied + ["Bad driver"] * 5), encoder) == []
+
+
+def test_a_name_is_a_bare_noun_if_its_complaints_always_say_more():
+    said = complaints(["The cab smelt of fish", "My cab came an hour late", "Poor management", "Late delivery"])
+    assert list_bare_nouns(["worst cab", "poor management", "late delivery"], said) == ["cab"]
+
+
+def test_passages_that_share_only_a_foreign_language_are_no_theme(encoder):
+    foreign = [f"El conductor no llegó {when} y nadie me ayudó" for when in ("ayer", "hoy", "el lunes", "nunca")]
+    added = [mention(100 + number, text) for number, text in enumerate(foreign)]
+    assert assign_themes(MENTIONS + added, CLASSES, encoder=encoder).names[-4:] == [None] * 4
+    assert None not in assign_themes(added, CLASSES, encoder=encoder).names
 
 
 def test_a_sample_of_gists_keeps_the_common_ones_and_the_total(monkeypatch):
-    monkeypatch.setattr(finding, "MOST_GISTS", 500)
-    gists, weights = finding.sample_gists({f"remark {number}": 1 for number in range(5000)} | {"late": 300})
+    monkeypatch.setattr(sampling, "MOST_GISTS", 500)
+    said = [f"remark {number}" for number in range(5000)] + ["late"] * 300
+    passages = [Passage(review, "complaints", gist, gist) for review, gist in enumerate(said)]
+    gists, weights = sampling.sample_gists(sampling.group_by_gist(passages))
     assert (len(gists), weights[gists.index("late")]) == (500, 300)
     assert np.sum(weights) == pytest.approx(5300, rel=0.1)
