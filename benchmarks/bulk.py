@@ -104,15 +104,16 @@ def measure(checkpoint: str, sentences: Sequence[str], sizes: Sequence[int]) -> 
 def write_export(reviews: Sequence[Sequence[str]], path: Path) -> Path:
     """Write reviews with a random product, date and rating.
 
-    Each clause ends in its review's number. Otherwise the passages would repeat, and embedding them would seem cheap.
+    Each clause ends in a random word. Otherwise the passages would repeat, and embedding them would seem cheap.
     """
     rng = random.Random(0)
+    words = sorted({word for review in reviews for word in re.findall(r"\b[a-z]{4,}\b", " ".join(review))})
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(("product", "date", "rating", "review"))
-        for number, review in enumerate(reviews):
+        for review in reviews:
             day = date(2024, 1, 1) + timedelta(rng.randrange(DAYS))
-            text = " ".join(CLAUSE_END.sub(f" {number}", sentence) for sentence in review)
+            text = " ".join(CLAUSE_END.sub(lambda _: f" {rng.choice(words)}", sentence) for sentence in review)
             writer.writerow((f"product {rng.randrange(PRODUCTS)}", day, rng.randint(1, 5), text))
     return path
 

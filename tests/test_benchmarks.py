@@ -18,6 +18,7 @@ from absc.server.app import make_job
 from absc.server.limits import MOST_BYTES, MOST_WORK, TooLarge, check_work
 from absc.server.schema import Body
 from absc.studies.definition import read_study
+from absc.themes.wording import gist_of
 from absc_preprocessing.document_absc import Aspect
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import walk_tree
@@ -170,10 +171,11 @@ def test_the_bulk_benchmark_accounts_for_its_distinct_reviews(tagger):
     assert (run["rows"], run["rejected"], run["sentences"]) == (3, 0, sum(map(len, reviews[:3])))
 
 
-def test_the_benchmark_of_analyze_has_no_repeated_clause_and_gives_ratios(tmp_path, monkeypatch):
+def test_the_benchmark_of_analyze_varies_each_clause_and_gives_ratios(tmp_path, monkeypatch):
     reviews = bulk.invent_reviews(["Good tea, bad cake.", "Slow but kind."], 20, most_sentences=2)
     lines = bulk.write_export(reviews, tmp_path / "reviews.csv").read_text().splitlines()[1:]
-    assert all(f"tea {n}," in line or f"Slow {n} but" in line for n, line in enumerate(lines))
+    gists = {gist_of(line.partition("Slow")[2].partition(" but")[0], ()) for line in lines}
+    assert gists >= {"cake", "kind"}
 
     def time_command(*arguments):
         options = build_parser().parse_args(list(map(str, arguments)))
