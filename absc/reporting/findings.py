@@ -33,7 +33,7 @@ def describe_priorities(tally: Tally) -> Iterator[Finding]:
         text = f"{lead}: {describe_topic(tally, 'complaint', topic)}"
         if cost := tally.star_costs.get(topic):
             interval = f"95% interval: {stars(cost.low)} to {stars(cost.high)}"
-            if cost.low > 0:
+            if cost.is_clear:
                 text += f" It costs the mean rating {stars(cost.stars)} stars ({interval})."
             else:
                 text += f" It has no clear cost in stars ({interval})."

@@ -16,6 +16,10 @@ class StarCost(NamedTuple):
     low: float
     high: float
 
+    @property
+    def is_clear(self) -> bool:
+        return self.low > 0
+
 
 class Regression(NamedTuple):
     """A least-squares fit.

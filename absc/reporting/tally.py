@@ -232,6 +232,9 @@ class Tally:
 
     @cached_property
     def priorities(self) -> list[ReportTopic]:
-        """The topics of the complaints in the order to fix them: those that cost stars by cost, then by share."""
-        costs = self.star_costs
-        return sorted(self.complaints, key=lambda topic: -max(costs[topic].stars, 0) if topic in costs else 0)
+        """The topics of the complaints in the order to fix them: those with a clear cost by cost, then by share.
+
+        Among a few hundred reviews most costs are within chance of none, and their order would be that of the noise.
+        """
+        costs = {topic: cost.stars for topic, cost in self.star_costs.items() if cost.is_clear}
+        return sorted(self.complaints, key=lambda topic: -costs.get(topic, 0))

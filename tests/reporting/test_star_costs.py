@@ -87,6 +87,15 @@ def test_a_cost_within_chance_is_not_claimed():
     assert "It has no clear cost in stars (95% interval: -0.2" in text
 
 
+def test_a_cost_within_chance_does_not_put_a_rare_theme_before_a_common_one():
+    review = np.arange(100)
+    themes = {"ads": review < 40, "fonts": review >= 90}
+    summary = summarize(themes, ratings=np.where(review == 99, 1, review % 5 + 1))
+    costs = costs_of(summary)
+    assert costs["fonts"].low < 0 and costs["ads"].stars < costs["fonts"].stars
+    assert [topic.name for topic in summary.tally.priorities] == ["ads", "fonts"]
+
+
 def test_the_table_has_the_cost_among_all_reviews_only_and_requests_in_every_row():
     review = np.arange(100)
     summary = summarize(

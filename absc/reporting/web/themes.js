@@ -90,7 +90,7 @@ function drawComplaints(scope) {
   const hasCosts = Object.keys(data.costs).length > 0;
   const costs = hasCosts && !scope.isFiltered ? data.costs : null;
   let lead = "The most common complaints come first.";
-  if (costs) lead = `The cost in stars is how much the mean rating would rise without a complaint, allowing for the other ${NOUN}s. It is an estimate, and no promise.`;
+  if (costs) lead = `The cost in stars is how much the mean rating would rise without a complaint, allowing for the other ${NOUN}s. It is an estimate, and no promise. Complaints with no clear cost follow, the most common first.`;
   else if (hasCosts) lead += " Costs in stars are estimated among all reviews, so they show only without a filter.";
   return section("complaints", "What to fix first", note(lead, " The line across a bar is its 95% interval."), drawRanking(scope, "complaint", costs), drawCoverage(scope));
 }
