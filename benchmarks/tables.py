@@ -17,7 +17,7 @@ from absc.studies.planning import plan_runs
 from absc.studies.tables import COLUMNS, format_table
 from absc.training.precision import recorded_precision
 from absc.utils.figures import render as render_figure
-from benchmarks.views import labelling, papers, scores, timings
+from benchmarks.views import headline, labelling, papers, scores, timings
 from benchmarks.views.records import ROOT, Record, markdown_table
 
 BLOCK = re.compile(r"(<!-- results: ([^>\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -43,11 +43,10 @@ FILE_VIEWS: dict[str, Callable[[], str]] = {
     "general": partial(scores.general_table, scores.GENERAL_ROWS),
     "general-raw": partial(scores.general_table, scores.RAW_ROWS),
     "topic-costs": scores.topic_costs_table,
-    "general-headline": partial(scores.general_table, scores.GENERAL_HEADLINE),
     "general-runs": scores.general_runs_table,
+    "headline": headline.headline_table,
     "int8": scores.int8_table,
     "languages": scores.languages_table,
-    "papers-headline": papers.headline_table,
     "papers-protocol": papers.protocol_table,
     "ratios": timings.ratios_table,
     "serving": timings.serving_table,

@@ -24,7 +24,7 @@ from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.trees_absc import walk_tree
 from benchmarks import bare, bulk, commits, contenders, costs, edits, fast_paths, serving, speed
 from benchmarks.timing import PRECISIONS, plan_epoch, training_step
-from benchmarks.views import papers, timings
+from benchmarks.views import headline, papers, timings
 
 
 @pytest.mark.slow
@@ -238,7 +238,7 @@ def test_the_papers_protocol_is_read_in_three_ways(recorded_curves):
 
 
 def test_the_headline_never_shows_our_choice_on_the_test_set(recorded_curves):
-    assert "| TextGT on word vectors |  |  | 70.0 ± 0.0 (2) | 85.2 |" in papers.headline_table().splitlines()
+    assert "| TextGT on word vectors | \u2013 / 70.0 ± 0.0 | \u2013 / 85.2 |" in headline.headline_table()
 
 
 def test_a_tables_cost_counts_every_seed_of_every_cell():

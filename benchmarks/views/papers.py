@@ -15,15 +15,6 @@ from benchmarks.views.records import ROOT, Record, markdown_table, read_json
 # The studies that follow the papers' protocol.
 PROTOCOL_STUDIES = ("paper", "paper-vectors")
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
-# The README's rows: each model's name there, with its variant in each study that has its runs.
-HEADLINE = {
-    "RoBERTa baseline": {"roberta": "baseline"},
-    "SIR-ABSC on RoBERTa": {"roberta": "SIR-ABSC"},
-    "TextGT on BERT": {"bert": "TextGT", "paper": "TextGT on BERT"},
-    "TextGT on word vectors": {"textgt": "TextGT", "paper-vectors": "TextGT on word vectors"},
-    "Our one-pass model, `recommended`": {"roberta": "recommended"},
-}
-HEADLINE_SETS = {"laptop14": "Laptops", "rest14": "Restaurants"}
 
 
 class Cell(NamedTuple):
@@ -59,25 +50,6 @@ def protocol_table() -> str:
             )
     readings_header = ("Best on test", f"Mean of the last {LAST_EPOCHS} epochs", "Last step")
     return markdown_table(("Model", "Test set", "Seeds", "Score", "Published", *readings_header), rows)
-
-
-def last_step_accuracy(record: Record) -> float:
-    return summarise_curve(record, "accuracy").last_step if record["selected_on"] == "test" else record["accuracy"]
-
-
-def headline_table() -> str:
-    """Give each model's accuracy at its last step, beside the published one. A later study replaces an earlier one."""
-    rows = []
-    for model, variants in HEADLINE.items():
-        columns = dict.fromkeys(HEADLINE_SETS, ("", ""))
-        for study, wanted in variants.items():
-            for variant, dataset, records, published in read_cells(study):
-                if variant == wanted and (name := dataset.removesuffix("_corenlp")) in columns:
-                    ours = f"{format_mean(list(map(last_step_accuracy, records)))} ({len(records)})"
-                    columns[name] = ours, f"{published['accuracy']:.1f}" if published else ""
-        rows.append((model, *(cell for pair in columns.values() for cell in pair)))
-    header = (f"{title}, {whose}" for title in HEADLINE_SETS.values() for whose in ("ours", "published"))
-    return markdown_table(("Model", *header), rows)
 
 
 def costs_table() -> str:

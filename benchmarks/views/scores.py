@@ -34,16 +34,6 @@ GENERAL_ROWS = {
     "OATS hotels: topic detection F1 / sentiment accuracy": ["hotels/topic_detection_f1", "hotels/topic_accuracy"],
     "rest14 / laptop14: accuracy on given aspects": ["rest14/accuracy", "laptop14/accuracy"],
 }
-GENERAL_HEADLINE = {
-    **{
-        f"{RAW_KINDS[kind]} in raw reviews, model-labelled: recall / precision": [
-            f"raw_{kind}/recall",
-            f"raw_{kind}/precision",
-        ]
-        for kind in ("complaint", "request", "topic_detection")
-    },
-    "Complaints in DMASTE, labelled by people: recall / precision": DMASTE_COMPLAINTS,
-}
 LANGUAGES = {
     "rest16_xml": "English",
     "rest16_es": "Spanish",
@@ -100,14 +90,15 @@ def read_general() -> dict[str, Record]:
     return {path.stem: json.loads(path.read_text()) for path in paths}
 
 
+def format_scores(record: Record, paths: Sequence[str]) -> str:
+    """Give some scores of a record of `benchmarks.general`, each of which is named as `task/score`."""
+    places = (path.split("/") for path in paths)
+    return " / ".join(f"{100 * record['scores'][task][score]:.1f}" for task, score in places)
+
+
 def scores_table(figures: Mapping[str, Sequence[str]], records: Mapping[str, Record]) -> str:
     """Build a table with a row for each entry of `figures`, and a column for each record of `benchmarks.general`."""
-
-    def cell(record: Record, paths: Sequence[str]) -> str:
-        places = (path.split("/") for path in paths)
-        return " / ".join(f"{100 * record['scores'][task][score]:.1f}" for task, score in places)
-
-    rows = ((title, *(cell(record, paths) for record in records.values())) for title, paths in figures.items())
+    rows = ((title, *(format_scores(record, paths) for record in records.values())) for title, paths in figures.items())
     return markdown_table(("Score, per cent", *records), rows)
 
 
