@@ -13,12 +13,13 @@ import tempfile
 from pathlib import Path
 
 import spacy
-from helpers import HEAD_DOCUMENTS, MODELS, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
+from helpers import HEAD_DOCUMENTS, MODELS, ROOT, SAMPLE, TRAINING_ROWS, run_cli, write_jsonl
 from spacy.tokenizer import Tokenizer
 from spacy.training import Example
 from tiny_backbones import save_backbone
 
 import absc
+from absc.utils.user_code import shipped_modules
 
 REQUESTS = [
     {"text": "The soup was very good , but the room was cold .", "aspects": ["soup", "the room"]},
@@ -34,6 +35,8 @@ OTHERS = {
     "sir-distilbert": ("distilbert", ["--model", "sir"]),
     "onepass-electra": ("electra", ["--model", "sir-onepass"]),
     "textgt-albert": ("albert", ["--model", "textgt"]),
+    "sir-own-code": ("bert", ["--model", "my_setting:WindowSir", "--processor", "my_distance:AdjectivesNear"]),
+    "textgt-own-code": ("bert", ["--model", "textgt", "--code", "my_convolution", "--config_overrides", "conv=mean"]),
 }
 SPACED = [{**row, "text": re.sub(r"([,.])", r" \1", row["text"])} for row in HEAD_DOCUMENTS]  # for the tiny parser
 SCRAPED = "The pizza<br />was great😍but the wait was long ."
@@ -86,9 +89,10 @@ def store(name, target, exported, scratch):
 
 
 def keep(source, target, has_heads):
-    # The checkpoint's own code is left out: it is the installed package that must keep reading the rest.
-    shutil.copytree(source, target, ignore=shutil.ignore_patterns("checkpoint-*", "*.py", "results.json", "README.md"))
-    pipe = absc.load(target)
+    # The checkpoint's copy of our code is left out: it is the installed package that must keep reading the rest.
+    ours = [f"{stem}.py" for stem in shipped_modules()]
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("checkpoint-*", *ours, "results.json", "README.md"))
+    pipe = absc.load(source, trust_remote_code=True)
     batch = pipe.processor([r["text"] for r in REQUESTS], [r["aspects"] for r in REQUESTS], return_tensors="pt")
     expected = {"requests": REQUESTS, "logits": pipe.model(**batch).logits.tolist()}
     if getattr(pipe.model.config, "tagger", False):
@@ -99,5 +103,6 @@ def keep(source, target, has_heads):
 
 
 if __name__ == "__main__":
+    sys.path.append(str(ROOT / "examples" / "extending"))
     with tempfile.TemporaryDirectory() as folder:
         store(sys.argv[1], Path(sys.argv[2]), "--export" in sys.argv, Path(folder))

@@ -1,11 +1,14 @@
 """What earlier versions stored still opens, with the same answers."""
 
 import json
+import shutil
+from functools import partial
 
 import pytest
 import torch
 from helpers import ROOT, rounded
 from torch.testing import assert_close
+from transformers.dynamic_module_utils import get_relative_imports
 
 import absc
 from absc.models.families import FAMILIES, find_family
@@ -14,12 +17,23 @@ from absc.models.records import INCIDENTAL, comparable
 FIXTURES = sorted(path.parent for path in ROOT.glob("tests/fixtures/*/*/expected.json"))
 
 
+def with_our_files(folder, target):
+    """Copy a fixture, with an empty file for each of ours that its author's code needs. The package must stand in."""
+    shutil.copytree(folder, target)
+    for path in folder.glob("*.py"):
+        for name in get_relative_imports(path):
+            (target / f"{name}.py").touch()
+    return target
+
+
 @pytest.mark.parametrize("folder", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_stored_checkpoint_gives_its_logits_and_saves_again(folder, tmp_path):
     expected = json.loads((folder / "expected.json").read_text())
     requests, logits = expected["requests"], torch.tensor(expected["logits"])
-    absc.load(folder).save_pretrained(tmp_path)
-    for pipe in map(absc.load, (folder, tmp_path)):
+    load = partial(absc.load, trust_remote_code=folder.name.endswith("own-code"))
+    stored = load(with_our_files(folder, tmp_path / "stored"))
+    stored.save_pretrained(tmp_path / "again")
+    for pipe in (stored, load(tmp_path / "again")):
         batch = pipe.processor([r["text"] for r in requests], [r["aspects"] for r in requests], return_tensors="pt")
         assert_close(pipe.model(**batch).logits, logits, atol=1e-5, rtol=0)
         scores = [list(result["scores"].values()) for results in pipe(requests) for result in results]
