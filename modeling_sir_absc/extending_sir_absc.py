@@ -8,7 +8,6 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from transformers import PreTrainedModel
@@ -72,9 +71,11 @@ class ExtensibleModel(PreTrainedModel):
             super().save_pretrained(save_directory, *args, private=private, **kwargs)
             return
         pushes = kwargs.pop("push_to_hub", False)  # transformers would upload before the code is complete
-        super().save_pretrained(save_directory, *args, **kwargs)
-        if kwargs.get("is_main_process", True):
-            resolve_name("absc.models.shipping:ship_model")(self, Path(save_directory))
+        shipping = import_module("absc.models.shipping")
+        with shipping.sparing_user_files(Path(save_directory)) as scratch:
+            super().save_pretrained(scratch, *args, **kwargs)
+            if kwargs.get("is_main_process", True):
+                shipping.ship_model(self, scratch)
         if pushes:
             hub = {name: kwargs[name] for name in ("commit_message", "create_pr", "token") if name in kwargs}
             self.push_to_hub(kwargs.get("repo_id", Path(save_directory).name), private=private, **hub)

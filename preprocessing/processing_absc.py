@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, Self
 
 import torch
@@ -401,12 +400,19 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     def save_pretrained(self, save_directory: str | os.PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> Any:
         if push_to_hub:  # the base class would upload only the files that it wrote itself
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
-        files = super().save_pretrained(os.fspath(save_directory))
-        self.parser.save(Path(save_directory))
-        # transformers has copied a subclass's file as it is. That is complete only if it came from a checkpoint.
-        if type(self) is not AbscProcessor and not __name__.startswith("transformers_modules."):
-            custom_object_save(AbscProcessor.__new__(AbscProcessor), save_directory)
-            resolve_name("absc.models.shipping:ship_processor")(self, Path(save_directory))
+        # transformers copies a subclass's file as it is. That is complete only if it came from a checkpoint.
+        if type(self) is AbscProcessor or __name__.startswith("transformers_modules."):
+            return self._write_files(Path(save_directory))
+        shipping = importlib.import_module("absc.models.shipping")
+        with shipping.sparing_user_files(Path(save_directory)) as scratch:
+            files = self._write_files(scratch)
+            custom_object_save(AbscProcessor.__new__(AbscProcessor), scratch)
+            shipping.ship_processor(self, scratch)
+        return [str(Path(save_directory, Path(file).name)) for file in files]
+
+    def _write_files(self, folder: Path) -> list[str]:
+        files = super().save_pretrained(os.fspath(folder))
+        self.parser.save(folder)
         return files
 
     @classmethod

@@ -29,7 +29,7 @@ Batch = Mapping[str, list[Any]]
 
 
 def code_digest() -> str:
-    """Changes with the code that makes features, so that an upgrade never reads an older version's cache."""
+    """Return a digest of the code that makes features, so that an upgrade never reads an older version's cache."""
     files = [*sorted(Path(absc_preprocessing.__file__).parent.glob("*_absc.py")), Path(__file__)]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 

@@ -23,12 +23,13 @@ from absc.models.checkpoint_code import names_our_pipeline
 from absc.models.families import FAMILIES, Family, ModelOptions, find_family, find_model
 from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
-from absc.models.user_models import check_distances, find_processor
+from absc.models.user_models import check_distances, find_processor, remember_code
 from absc.models.word_vectors import load_vectors
 from absc.utils.keywords import check_keywords, public
 from absc.utils.types import Data, StrPath
+from absc.utils.user_code import refuse_class
 from absc_preprocessing.document_absc import Document
-from absc_preprocessing.errors_absc import InputError
+from absc_preprocessing.errors_absc import InputError, located
 from absc_preprocessing.features_absc import LAYOUTS, LayoutName, name_vocabulary, relation_vocabulary
 from absc_preprocessing.parsing_absc import Parser
 from absc_preprocessing.processing_absc import DEFAULT_LENGTH, AbscProcessor
@@ -44,7 +45,7 @@ NO_TREE = (
 
 
 def vocabulary_layout(family: Family) -> LayoutName:
-    """Graph models have ids for single relations and for parts of speech, and the others for paths."""
+    """Return the layout of the vocabularies: relations and tags for a graph model, and paths for the others."""
     return "graph" if LAYOUTS[family.default_config().layout].is_graph else "g"
 
 
@@ -154,6 +155,9 @@ def from_backbone(
         >>> model, processor = absc.from_backbone("FacebookAI/roberta-base", "sir", train_data="laptop14")
         >>> model(**processor("Great screen, flimsy keys.", "keys", return_tensors="pt")).logits
     """
+    for name, value in (("--model", model), ("--processor", processor)):
+        with located(name):
+            refuse_class(value)
     if model not in FAMILIES and ":" not in str(model):
         raise InputError(f"model={model!r} is not valid. Use one of {', '.join(FAMILIES)}, or module:Class.")
     family = find_model(model)
@@ -182,7 +186,9 @@ def from_backbone(
     with loading(source):
         built = family.model_class.from_backbone(source, **fields)
         tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
-    return built, fitting_processor(built.config, tokenizer, loaded, supplied=supplied, processor=processor)
+    fitting = fitting_processor(built.config, tokenizer, loaded, supplied=supplied, processor=processor)
+    remember_code(built, fitting)
+    return built, fitting
 
 
 def fitting_processor(

@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +27,7 @@ from modeling_textgt.configuration_textgt import CONVOLUTION_MODULE, PAPER_CONVO
 from modeling_textgt.graph_textgt import CONVOLUTIONS
 
 PIPELINE = "pipeline_absc.AbscPipeline"
+PACKAGE_PREFIX = "absc_checkpoint_"  # of the packages under which checkpoints' files are imported
 
 
 class UserClasses(NamedTuple):
@@ -89,13 +90,22 @@ def import_class(source: str, target: str, options: Mapping[str, Any]) -> Any:
     file = Path(hub.pop("subfolder", ""), f"{module}.py").as_posix()
     copied = dynamic_module_utils.get_cached_module_file(source, file, **hub)
     folder = Path(dynamic_module_utils.HF_MODULES_CACHE, copied).parent  # which is named after its files' content
-    package = f"absc_checkpoint_{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
+    package = f"{PACKAGE_PREFIX}{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(folder)]
     for stem, installed in shipped_modules().items():
         sys.modules[f"{package}.{stem}"] = import_module(installed)
     sys.modules.pop(f"{package}.{CONVOLUTION_MODULE}", None)  # so that it registers its convolution again
     found = getattr(import_module(f"{package}.{module}"), name)
     return found.__base__ if module == CONVOLUTION_MODULE else found
+
+
+def read_checkpoint_code(classes: Iterable[type]) -> list[bytes]:
+    """Return the content of the author's own files that these classes run, for those that came from a checkpoint."""
+    modules = {own.__module__ for own in classes if own.__module__.startswith(PACKAGE_PREFIX)}
+    files = [str(sys.modules[module].__file__) for module in modules]
+    files += [imported for file in files for imported in dynamic_module_utils.get_relative_import_files(file)]
+    paths = {path.stem: path for path in map(Path, files)}
+    return [paths[stem].read_bytes() for stem in sorted(paths.keys() - shipped_modules().keys())]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The table of models. Reading it imports no torch, so the command line can use it."""
+"""Lists the models that `--model` names. Reading the table imports no torch, so the command line can use it."""
 
 import inspect
 import re
@@ -20,7 +20,7 @@ CONFIG_PARTS = ("layout", "max_pieces", "relations", "setting_names", "unused_se
 
 @dataclass(frozen=True)
 class Family:
-    """A model that `--model` names.
+    """Describes a model that `--model` names.
 
     Args:
         name: The value of `--model`.
@@ -119,7 +119,7 @@ def backbone_pattern(model: Any) -> re.Pattern[str]:
 
 @dataclass(kw_only=True)
 class ModelOptions:
-    """The model that a run starts from. Each field is the flag of `absc train` with its name."""
+    """Describes the model that a run starts from. Each field is the flag of `absc train` with its name."""
 
     model: str | None = None
     processor: str | None = None

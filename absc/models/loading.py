@@ -61,7 +61,7 @@ def loading(source: str) -> Iterator[None]:
 
 
 def is_export(fetch: Callable[[str], Path]) -> bool:
-    """Weights win over graphs that were left beside them."""
+    """Return whether a folder is an ONNX export. One that also has a checkpoint's weights is a checkpoint."""
     return holds(fetch, MANIFEST) and not holds(fetch, "model.safetensors")
 
 

@@ -1,6 +1,7 @@
 """Writes a user's code into a checkpoint, so that it loads as remote code where this package is not installed.
 
-The `save_pretrained` of the models and the processor calls this, after transformers has saved all else.
+The `save_pretrained` of the models and the processor calls this, after transformers has saved all else in the scratch
+folder of `sparing_user_files`.
 """
 
 import ast
@@ -15,8 +16,8 @@ from typing import Any
 
 from transformers.dynamic_module_utils import get_relative_import_files
 
-from absc.utils.files import read_json, write_durably
-from absc.utils.user_code import FOOTER_START, UserCode, check_destination, file_stem, gather_all, shipped_modules
+from absc.utils.files import filling, read_json, write_durably
+from absc.utils.user_code import FOOTER_START, UserCode, file_stem, gather_all, shipped_modules
 from absc_preprocessing.errors_absc import InputError
 from modeling_textgt import TextGtForSequenceClassification, TextGtModel
 from modeling_textgt.configuration_textgt import CONVOLUTION_MODULE, PAPER_CONVOLUTIONS
@@ -27,6 +28,7 @@ INDIRECT_IMPORTS = """
 {{imports}}"""
 setattr(__import__("sys").modules[__package__], __name__.rpartition(".")[2], __import__("sys").modules[__name__])
 '''
+RAW_FOOTER = f"{FOOTER_START}, which could not rewrite the imports above for the checkpoint.\n"
 CONVOLUTION_SOURCE = '''"""Registers the convolution. A later save copies this file, as it has the model's classes."""
 
 from .{convolution_module} import {convolution}
@@ -38,7 +40,6 @@ register_convolution({name!r}, {convolution})
 
 def write_code(code: UserCode, folder: Path) -> None:
     """Write the user's files, and all of ours that they need."""
-    check_destination(code, folder)
     for stem in code.ours:
         spec = find_spec(shipped_modules()[stem])
         assert spec is not None and spec.origin is not None
@@ -83,12 +84,38 @@ def write_model_code(model: Any, folder: Path) -> dict[str, str]:
     return {own._auto_class: f"{CONVOLUTION_MODULE}.{own.__name__}" for own in models}
 
 
+def is_copy(path: Path) -> bool:
+    """Return whether a source file is a checkpoint's copy of a user's file, and not one that the user wrote."""
+    return FOOTER_START.strip().encode() in path.read_bytes()
+
+
 @contextmanager
-def warning_instead() -> Iterator[None]:
+def sparing_user_files(folder: Path) -> Iterator[Path]:
+    """Give a scratch folder as `filling` does, but let no copy of a user's code replace a file that the user wrote."""
+    spared = []
+    with filling(folder) as scratch:
+        yield scratch
+        for copy in sorted(scratch.glob("*.py")):
+            if (present := folder / copy.name).is_file() and is_copy(copy) and not is_copy(present):
+                copy.unlink()
+                spared.append(copy.name)
+    if spared:
+        warnings.warn(
+            f"The checkpoint is saved, but will not load as remote code. Its copy of the code would replace your "
+            f"{' and '.join(spared)} in {folder}. Save it in another folder.",
+            stacklevel=1,
+        )
+
+
+@contextmanager
+def warning_instead(folder: Path) -> Iterator[None]:
     """Keep a save from failing for its code, as the weights are worth more. `absc train` refuses such code earlier."""
     try:
         yield
     except InputError as error:
+        for path in folder.glob("*.py"):  # mark what transformers has copied, so that a later save may replace it
+            if path.stem not in shipped_modules() and not is_copy(path):
+                write_durably(path, path.read_bytes() + RAW_FOOTER.encode())
         warnings.warn(f"The checkpoint is saved, but will not load as remote code. {error}", stacklevel=1)
 
 
@@ -96,12 +123,12 @@ def ship_model(model: Any, folder: Path, config_file: str = "config.json") -> No
     """Add the code of a model's subclass, config or convolution to a saved model, and name it in the config."""
     if not (config := read_json(folder / config_file)):  # as in the folder of a peft adapter
         return
-    with warning_instead():
+    with warning_instead(folder):
         config["auto_map"] |= write_model_code(model, folder)
         write_durably(folder / config_file, json.dumps(config, indent=2, sort_keys=True) + "\n")
 
 
 def ship_processor(processor: Any, folder: Path) -> None:
     """Add the code of a processor's subclass to a saved processor."""
-    with warning_instead():
+    with warning_instead(folder):
         write_code(gather_all([type(processor)]), folder)

@@ -1,12 +1,13 @@
 """Imports and checks the classes that `--model`, `--processor` and `--code` name."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from absc.models.checkpoint_code import find_user_model
 from absc.models.families import FAMILIES, ModelOptions, find_model
 from absc.models.settings import parse_overrides
-from absc.utils.user_code import gather_all, import_user_class, import_user_module
+from absc.utils.user_code import gather_all, gather_code, import_user_class, import_user_module
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.processing_absc import AbscProcessor
 from modeling_textgt.configuration_textgt import PAPER_CONVOLUTIONS
@@ -47,6 +48,18 @@ def check_start(options: ModelOptions, start: Mapping[str, Any] | None) -> None:
             f"--backbone {options.backbone} was saved by the class {excerpt(saved_by)}. Name your own copy of that "
             "class, as in --model MODULE:CLASS."
         )
+
+
+def list_built_classes(model: Any, processor: Any) -> list[type]:
+    """Return the classes of a built model and its processor, as far as they may be a user's."""
+    return [*(model.list_user_classes() if hasattr(model, "list_user_classes") else [type(model)]), type(processor)]
+
+
+def remember_code(model: Any, processor: AbscProcessor) -> None:
+    """Read a user's files now, so that an edit during training does not reach the checkpoint."""
+    for own in list_built_classes(model, processor):
+        with suppress(InputError):  # of which a save warns
+            gather_code(own)
 
 
 def list_model_classes(model: str, settings: Mapping[str, Any]) -> list[type]:

@@ -1,4 +1,4 @@
-"""The folder that holds a job's finished chunks until the output is whole."""
+"""Stores a job's finished chunks until its output is complete, so that a stopped job can resume."""
 
 import hashlib
 import json
@@ -11,9 +11,11 @@ from typing import Any
 
 import torch
 
+from absc.models.checkpoint_code import read_checkpoint_code
 from absc.models.onnx_model import ExportedModel
 from absc.models.pair_classifiers import PairPipeline
 from absc.models.records import comparable, differences
+from absc.models.user_models import list_built_classes
 from absc.utils.files import list_content, locked, read_json, write_durably
 from absc_preprocessing.errors_absc import InputError
 
@@ -38,6 +40,8 @@ def model_digest(pipe: Any) -> str:
     digest.update(json.dumps([settings, processor.to_dict(), vocabulary], sort_keys=True).encode())
     if not isinstance(pipe, PairPipeline):
         digest.update(processor.parser.weights)
+    for source in read_checkpoint_code(list_built_classes(model, processor)):
+        digest.update(source)
     for path in model.files.values() if isinstance(model, ExportedModel) else ():
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -47,7 +51,7 @@ def model_digest(pipe: Any) -> str:
 
 
 class ChunkStore:
-    """The folder `OUTPUT.unfinished`, with a description of the job and a file for each finished chunk."""
+    """Manages the folder `OUTPUT.unfinished`, which has a description of the job and a file for each finished chunk."""
 
     def __init__(self, output: Path) -> None:
         self.folder = output.with_name(f"{output.name}.unfinished")
@@ -57,7 +61,7 @@ class ChunkStore:
 
     @contextmanager
     def begin(self, job: dict[str, Any]) -> Iterator[None]:
-        """Hold the folder for this job. It is removed when the block ends well."""
+        """Lock the folder for this job, and remove it if the block ends without an error."""
         job = {"format_version": FORMAT_VERSION, **job}
         if list_content(self.folder) - {"lock"} and not (self.folder / JOB_FILE).exists():
             raise InputError(

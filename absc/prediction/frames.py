@@ -1,4 +1,4 @@
-"""`absc.predict`: a table of texts in, and the same kind of table out."""
+"""Defines `absc.predict`, which takes a table of texts and returns the results as the same kind of table."""
 
 from __future__ import annotations
 
@@ -136,7 +136,7 @@ def list_texts(rows: Iterable[Row]) -> Iterator[str]:
 
 
 class PredictOptions(TypedDict, total=False):
-    """The keywords of `predict`, for its overloads."""
+    """Lists the keywords of `predict`, for its overloads."""
 
     text_column: str | Iterable[str] | None
     aspect_column: str | None

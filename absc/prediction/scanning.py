@@ -34,7 +34,7 @@ def read_chunks(file: Input, announce: bool = False) -> Iterator[tuple[list[Row]
 
 @dataclass
 class InputScan:
-    """What one pass over the input has shown."""
+    """Holds what one pass over the input has shown."""
 
     file: Input
     digests: list[str] = field(default_factory=list)

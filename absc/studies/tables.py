@@ -105,7 +105,7 @@ def format_page(study: Study, rows: Sequence[TableRow], flags: Sequence[str]) ->
         )
     if any(row.get("verdict") == TOO_FEW for row in rows):
         notes.append(
-            f"With fewer than {MIN_SEEDS} seeds nothing is claimed: the interval leaves out the luck of a seed."
+            f"With fewer than {MIN_SEEDS} seeds nothing is claimed, as the interval ignores the variation over seeds."
         )
     if any(row.get("selected_on") == "test" for row in rows):
         notes.append("Choosing the checkpoint on the test set inflates its scores.")

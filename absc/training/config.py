@@ -1,4 +1,4 @@
-"""`TrainConfig`, which the command line, recipes, studies and `absc.train` all fill. Nothing here imports torch."""
+"""Defines `TrainConfig`, which the command line, recipes, studies and `absc.train` all fill. It imports no torch."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -11,7 +11,7 @@ from absc.data.splits import DataOptions, dataset_name
 from absc.models.families import ModelOptions, find_family, find_model, model_name
 from absc.training.recipes import NEGATABLE, SWITCHES, as_flags, format_pairs
 from absc.utils import values
-from absc.utils.user_code import class_path, module_name
+from absc.utils.user_code import class_path, module_name, refuse_class
 from absc_preprocessing.errors_absc import InputError
 
 SELECTIONS = ("validation", "last", "test")
@@ -55,8 +55,7 @@ def convert(name: str, value: Any) -> Any:
             return format_pairs(value)
         if name == "extra_data" and isinstance(value, list | tuple):
             return list(map(values.as_text, value))
-        if isinstance(value, type):
-            raise InputError(f"it takes the name of a class. Write '{value.__module__}:{value.__name__}'")
+        refuse_class(value)
         if isinstance(value, list | tuple | Mapping):
             raise InputError(f"it takes one value, and not {value!r}")
         return CONVERTERS.get(name, str)(values.as_text(values.check_plain(value)))

@@ -1,4 +1,4 @@
-"""`absc.train` and the type of its result."""
+"""Defines `absc.train` and the type of its result."""
 
 from __future__ import annotations
 
@@ -18,12 +18,14 @@ DATA_KEYWORDS = ("dataset", "train_file", "validation_file", "test_file", "other
 
 
 class TrainingRecord(HeadScores, total=False):
-    """What `absc.train` returns, and saves as results.json.
+    """Holds what `absc.train` returns, and saves as results.json.
 
     A score with `validation_` in front is from the validation split, and any other from the test split.
 
     Attributes:
         model: The value of `model`.
+        processor: The value of `processor`, if one was given. The same holds for `code`.
+        code_digest: A digest of your own files, if the run has any.
         variant: The recipe's name and the `config_overrides`, if there were any.
         backbone: The encoder or the word vectors that training started from.
         dataset: The name of the training data.
@@ -41,6 +43,9 @@ class TrainingRecord(HeadScores, total=False):
     """
 
     model: str
+    processor: str
+    code: str
+    code_digest: str
     variant: str | None
     backbone: str
     dataset: str

@@ -1,4 +1,4 @@
-"""The folder that a training run writes to."""
+"""Checks the folder that a training run writes to, and finds the checkpoint from which it resumes."""
 
 import json
 from pathlib import Path
@@ -94,7 +94,7 @@ def end_run(folder: Path) -> None:
 
 
 def check_same_model(checkpoint: Path, config: Any, processor: Any) -> None:
-    """Trainer would load a checkpoint's weights into any model whose shapes fit, such as one with other labels."""
+    """Refuse another model's checkpoint. Trainer would load any whose shapes fit, even with other labels."""
     config_file = MODEL_CONFIG if (checkpoint / MODEL_CONFIG).exists() else "config.json"
     for name, current in ((config_file, config), (PROCESSOR_NAME, processor)):
         saved = comparable({"tagger": False} | json.loads((checkpoint / name).read_bytes()))

@@ -1,4 +1,4 @@
-"""A training run, from its config to its record."""
+"""Carries out a training run, from its config to its record."""
 
 import json
 import logging
@@ -114,7 +114,7 @@ def check_targets(metric: str | None, model: Any, rows: Dataset | None, split: s
 
 
 def check_overlap(data: RunData, backbone: str | None) -> set[str]:
-    """Warn of scored texts that the model has met, and return all that it will have met."""
+    """Warn of scored texts that the model has already seen, and return the digests of all that it will have seen."""
     seen = overlap.read_seen(backbone) | overlap.digests([*data.splits["train"], *data.training_documents()])
     validation, test = (data.splits.get(name) or data.scored.get(name, []) for name in ("validation", "test"))
     overlap.warn_of_overlap(seen, validation, "validation")
@@ -170,7 +170,7 @@ def settle_precision(config: TrainConfig, arguments: TrainingArguments, restart:
 
 
 def use_one_gpu(arguments: TrainingArguments, restart: Path | None) -> None:
-    """Without a launcher, Trainer would use DataParallel, which multiplies the batch and loses autocast."""
+    """Keep a run without a launcher on one GPU, as DataParallel would multiply the batch and lose autocast."""
     if arguments.n_gpu <= 1:
         return
     if restart is not None:
@@ -280,7 +280,7 @@ def run_training(
     prepare_together: Prepare | None = None,
     owns_process: bool = True,
 ) -> dict[str, Any] | None:
-    """Train, save, score and push. Returns the run's record, in the main process only.
+    """Train, save, score and push, and return the run's record in the main process.
 
     With `for_study`, the record also says which examples were right, and has the scores of every evaluation.
     `prepare_together` replaces the usual preparation, and runs in all processes at once so that they can share it.

@@ -19,13 +19,13 @@ from absc.evaluation.metrics import compute_metrics
 from absc.hub import terms, uploading
 from absc.hub.cards import CARD, write_card
 from absc.models.adapters import describe_base
+from absc.models.shipping import sparing_user_files
 from absc.training import checkpoints
 from absc.training.optimization import Rates
 from absc.training.precision import precision_of
 from absc.training.sampling import HEAD_TARGETS, EpochSampler, PaddedDataset, derive_seed
 from absc.training.sharding import check_sharding, expecting_weights
 from absc.training.sparse_embeddings import clip_gradients, update_used_rows
-from absc.utils.files import filling
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import IGNORED
 from modeling_sir_absc.loss_sir_absc import LossOptions
@@ -217,7 +217,7 @@ class AbscTrainer(Trainer):
     def _save(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         """Save, and keep any model that is in the folder intact until all of the new one is written."""
         folder = Path(output_dir or self.args.output_dir)
-        with filling(folder) as scratch:
+        with sparing_user_files(folder) as scratch:
             super()._save(str(scratch), *args, **kwargs)
             (scratch / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, which nothing reads
             if self._has_adapter():

@@ -40,7 +40,7 @@ COMMAND_HELP = re.compile(r"`absc \w+ --help`")
 
 @dataclass
 class Wording:
-    """What is needed to reword the messages of one call.
+    """Holds what is needed to reword the messages of one call.
 
     Args:
         function: The function's name in `absc`.

@@ -1,4 +1,4 @@
-"""The types that the public functions share. Importing this loads neither pandas nor datasets."""
+"""Defines the types that the public functions share. Importing this loads neither pandas nor datasets."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -9,16 +9,16 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 StrPath: TypeAlias = str | PathLike[str]
-"""The path of a file or a folder. For a model or a data set, it may also be a name on the Hub."""
+"""This is the path of a file or a folder. For a model or a data set, it may also be a name on the Hub."""
 
 Table: TypeAlias = Union["DataFrame", "Dataset"]
-"""Rows in memory."""
+"""A table holds rows in memory."""
 
 Data: TypeAlias = Union[StrPath, Table, "DatasetDict", Mapping[str, Table]]
-"""A path or a name, a table, or a table for each split."""
+"""Data is given as a path, a name, a table, or a table for each split."""
 
 LabelMap: TypeAlias = Mapping[str, str] | Mapping[int, str] | str
-"""New names for labels, as `{0: "negative", 1: "positive"}` or as `"0=negative,1=positive"`."""
+"""A label map gives labels new names, as `{0: "negative", 1: "positive"}` or as `"0=negative,1=positive"`."""
 
 Dtype: TypeAlias = Literal["float32", "bfloat16"]
-"""The precision in which a model predicts."""
+"""This is the precision in which a model predicts."""

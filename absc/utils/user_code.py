@@ -35,6 +35,12 @@ def module_name(text: str) -> str:
     return text
 
 
+def refuse_class(value: object) -> None:
+    """Refuse a class where its name is needed, and say what to write."""
+    if isinstance(value, type):
+        raise InputError(f"it takes the name of a class. Write '{value.__module__}:{value.__name__}'")
+
+
 def class_path(text: str) -> str:
     """Check a name of the form `package.module:Class`, without importing it."""
     module, _, name = text.partition(":")

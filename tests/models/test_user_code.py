@@ -9,6 +9,7 @@ import subprocess
 import sys
 import textwrap
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from helpers import ROOT, SAMPLE, Killed, assert_refused, kill_at, rounded, run_
 import absc
 from absc.data import named_sets
 from absc.data.readers import Reading
+from absc.prediction.chunks import model_digest
 from absc.studies.definition import read_study
 from absc.studies.planning import plan_runs
 from absc.training import run
@@ -331,12 +333,63 @@ def test_a_save_keeps_the_weights_of_a_class_that_cannot_be_shipped(project, bac
         absc.from_backbone(backbone("bert"), MASK)[0].save_pretrained("out")
     assert (tmp_path / "out" / "model.safetensors").exists()
 
+    project("my_mask.py", (EXAMPLES / "my_mask.py").read_text())
+    forget_modules()
+    absc.from_backbone(backbone("bert"), MASK)[0].save_pretrained("out")
+    assert "from .modeling_sir_absc import" in (tmp_path / "out" / "my_mask.py").read_text()
+
 
 def test_a_checkpoint_never_replaces_the_users_file(project, train, backbone, tmp_path):
     assert_refused(train(*CONVOLUTION, "--overwrite_output_dir", output="."), "would replace your my_convolution.py")
     with pytest.warns(UserWarning, match="would replace your"):
         absc.from_backbone(backbone("bert"), "textgt", conv="mean")[0].save_pretrained(".")
     assert (tmp_path / "my_convolution.py").read_bytes() == (EXAMPLES / "my_convolution.py").read_bytes()
+
+
+@pytest.mark.parametrize("saver", ["AbscTrainer", "save_pretrained", "loaded"])
+def test_a_save_beside_the_users_files_keeps_them_and_the_weights(project, backbone, tmp_path, saver):
+    model, processor = absc.from_backbone(backbone("bert"), "my_setting:WindowSir", processor=DISTANCE)
+    if saver == "loaded":  # whose code then comes from the checkpoint, and not from the files in this folder
+        absc.AbscPipeline(model, processor).save_pretrained("first")
+        pipe = absc.load("first", trust_remote_code=True)
+        model, processor = pipe.model, pipe.processor
+    for _ in range(2):
+        with pytest.warns(UserWarning, match=r"would replace your my_\w+\.py"):
+            if saver == "AbscTrainer":
+                arguments = transformers.TrainingArguments(".", use_cpu=True)
+                absc.AbscTrainer(model, arguments, processing_class=processor).save_model()
+            else:
+                model.save_pretrained(".")
+                processor.save_pretrained(".")
+    for name in ("my_setting.py", "my_distance.py"):
+        assert (tmp_path / name).read_bytes() == (EXAMPLES / name).read_bytes()
+    torch.testing.assert_close(type(model).from_pretrained(".").state_dict(), model.state_dict())
+
+
+def test_an_edit_after_from_backbone_is_not_shipped(project, backbone, tmp_path):
+    pipe = absc.AbscPipeline(*absc.from_backbone(backbone("bert"), MASK, processor=DISTANCE))
+    for name in ("my_mask.py", "my_distance.py"):
+        project(name, (EXAMPLES / name).read_text() + "EDITED = True\n")
+    pipe.save_pretrained("out")
+    assert not [path.name for path in tmp_path.glob("out/*.py") if "EDITED" in path.read_text(encoding="utf-8")]
+
+
+@pytest.mark.parametrize("part", ["model", "processor", "convolution"])
+def test_the_digest_of_a_stopped_job_follows_a_checkpoints_code(marked, tmp_path, monkeypatch, part):
+    monkeypatch.chdir(tmp_path)
+    moved, edited = (shutil.copytree(marked / part, tmp_path / name) for name in ("moved", "edited"))
+    [file] = edited.glob("my_*.py")
+    file.write_text("EDITED = True\n" + file.read_text())
+    digests = [model_digest(absc.load(folder, trust_remote_code=True)) for folder in (marked / part, moved, edited)]
+    assert digests[0] == digests[1] != digests[2]
+
+
+@pytest.mark.parametrize(("keyword", "name"), [("model", MASK), ("processor", DISTANCE)])
+def test_a_class_in_place_of_its_name_is_told_what_to_write(project, keyword, name):
+    given = {keyword: import_user_class(name)}
+    for call in (partial(absc.from_backbone, "unused"), partial(absc.train, output_dir="out")):
+        with pytest.raises(InputError, match=f"`{keyword}`.*Write '{name}'"):
+            call(**given)
 
 
 def test_a_forward_that_the_pipeline_could_not_call_is_refused_before_training(project, train):
