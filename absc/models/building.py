@@ -23,7 +23,7 @@ from absc.models.checkpoint_code import names_our_pipeline
 from absc.models.families import FAMILIES, Family, ModelOptions, find_family, find_model
 from absc.models.heads import HEADS
 from absc.models.loading import check_class, load_processor, loading
-from absc.models.user_models import check_distances, find_processor, remember_code
+from absc.models.user_models import check_distances, check_tensors, find_processor, remember_code
 from absc.models.word_vectors import load_vectors
 from absc.utils.keywords import check_keywords, public
 from absc.utils.types import Data, StrPath
@@ -186,6 +186,7 @@ def from_backbone(
     with loading(source):
         built = family.model_class.from_backbone(source, **fields)
         tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
+    check_tensors(built)
     fitting = fitting_processor(built.config, tokenizer, loaded, supplied=supplied, processor=processor)
     remember_code(built, fitting)
     return built, fitting
@@ -245,6 +246,8 @@ def continued_model(
     is_subclass = family.name not in FAMILIES and start.get("architectures") != [type(model).__name__]
     if is_subclass and report["missing_keys"]:
         logger.info("%s lacks weights such as %s, which start anew", source, min(report["missing_keys"]))
+        new = family.model_class(model.config).state_dict()  # transformers leaves a bare parameter uninitialised
+        model.load_state_dict({name: new[name] for name in report["missing_keys"]}, strict=False)
     changed = [*report["unexpected_keys"], *(() if is_subclass else report["missing_keys"])]
     heads = tuple(f"{head.name}." for head in HEADS if any(other.name in settings for other in HEADS))
     if report["mismatched_keys"] or not all(key.startswith(heads) for key in changed):
@@ -289,6 +292,7 @@ def build(
         else:
             model = family.model_class.from_backbone(source, **fields)
             tokenizer = AutoTokenizer.from_pretrained(source)
+    check_tensors(model)
     for name in sorted(settings.keys() & model.config.unused_settings()):
         # Not an error: an ablation of a recipe leaves some of the recipe's settings unused.
         warnings.warn(f"--config_overrides: {name} has no effect with the other settings.", stacklevel=1)

@@ -4,10 +4,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+import torch
+
 from absc.models.checkpoint_code import find_user_model
 from absc.models.families import FAMILIES, ModelOptions, find_model
 from absc.models.settings import parse_overrides
-from absc.utils.user_code import gather_all, gather_code, import_user_class, import_user_module
+from absc.utils.user_code import (
+    LIBRARIES,
+    OUR_PACKAGES,
+    gather_all,
+    gather_code,
+    import_user_class,
+    import_user_module,
+    top_package,
+)
 from absc_preprocessing.errors_absc import InputError, excerpt, located
 from absc_preprocessing.processing_absc import AbscProcessor
 from modeling_textgt.configuration_textgt import PAPER_CONVOLUTIONS
@@ -37,6 +47,21 @@ def check_distances(processor: AbscProcessor, config: Any) -> None:
             f"{type(processor).__name__} overrides word_distances, which this model would not read. Leave out "
             "distance=surface and, for the one-pass model, g_token=none."
         )
+
+
+def check_tensors(model: torch.nn.Module) -> None:
+    """Refuse a user's tensor that no checkpoint holds. transformers would leave it uninitialised on loading."""
+    for module in model.modules():
+        if top_package(type(module).__module__) in (*OUR_PACKAGES, *LIBRARIES):
+            continue
+        tensors = {name for name, value in vars(module).items() if isinstance(value, torch.Tensor)}
+        tensors |= dict(module.named_buffers(recurse=False)).keys()
+        if unsaved := tensors - module.state_dict().keys():
+            name = min(unsaved)
+            raise InputError(
+                f"{type(module).__name__}.{name} is a tensor that a checkpoint would not hold, so it would lose its "
+                f"values on loading. Write `self.register_buffer({name!r}, tensor)`, without `persistent=False`."
+            )
 
 
 def check_start(options: ModelOptions, start: Mapping[str, Any] | None) -> None:

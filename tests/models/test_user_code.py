@@ -392,6 +392,34 @@ def test_a_class_in_place_of_its_name_is_told_what_to_write(project, keyword, na
             call(**given)
 
 
+def with_tensor(line):
+    return f"""
+        import torch
+        from modeling_sir_absc import SirAbscForSequenceClassification
+
+        class Scaled(SirAbscForSequenceClassification):
+            def __init__(self, config):
+                super().__init__(config)
+                {line}
+                self.post_init()
+        """
+
+
+@pytest.mark.parametrize("line", ["self.scale = {}", "self.register_buffer('scale', {}, persistent=False)"])
+def test_a_tensor_that_loading_would_lose_is_refused_before_training(project, train, backbone, line):
+    project("my_scale.py", with_tensor(line.format("torch.ones(3)")))
+    assert_refused(train("--model", "my_scale:Scaled"), "Scaled.scale", "self.register_buffer('scale', tensor)")
+    with pytest.raises(InputError, match=r"Scaled\.scale"):
+        absc.from_backbone(backbone("bert"), "my_scale:Scaled")
+
+
+@pytest.mark.parametrize("line", ["self.scale = torch.nn.Parameter({})", "self.register_buffer('scale', {})"])
+def test_a_subclass_keeps_its_initial_values_when_it_starts_from_our_checkpoint(project, train, trained, line):
+    project("my_scale.py", with_tensor(line.format("torch.full((3,), 7.0)")))
+    succeeded(train("--model", "my_scale:Scaled", "--backbone", trained("sir")))
+    assert absc.load("out", trust_remote_code=True).model.scale.tolist() == [7, 7, 7]
+
+
 def test_a_forward_that_the_pipeline_could_not_call_is_refused_before_training(project, train):
     project("my_mask.py", (EXAMPLES / "my_mask.py").read_text().replace("self, **inputs", "self, input_ids"))
     assert_refused(train("--model", MASK), "Give it a **kwargs")
