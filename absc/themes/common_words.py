@@ -13,7 +13,8 @@ from absc.themes.sampling import group_by_gist, sample_gists
 from absc.themes.wording import JUDGEMENTS, VAGUE_WORDS
 
 COMMON_SHARE = 0.08  # of the complaints, which have the word
-ALONE_SHARE = 0.15  # of a word's complaints, from which it is a complaint by itself, as in "poor management"
+# A word is a complaint by itself, as in "poor management", if these shares of its gists have one word, or up to two.
+ALONE_SHARES = {1: 0.04, 2: 0.15}
 OWN_CLUSTER_SHARE = 0.5  # of a word's complaints, from which it is one theme's word, as "sync" may be
 SYNONYM_CANDIDATES = 60
 SYNONYM = 0.5  # in cosine
@@ -23,7 +24,8 @@ def is_setting(word: str, complaints: Sequence[Passage]) -> bool:
     """Return whether a word sets the scene, so that complaints with it nearly always say more."""
     gists = (passage.gist.split() for passage in complaints if word in passage.gist)
     lengths = [len(words) for words in gists if word in words or f"{word}s" in words]
-    return word not in VAGUE_WORDS and sum(length <= 2 for length in lengths) < ALONE_SHARE * len(lengths)
+    is_rare = (sum(length <= most for length in lengths) < share * len(lengths) for most, share in ALONE_SHARES.items())
+    return word not in VAGUE_WORDS and all(is_rare)
 
 
 def list_bare_nouns(names: Sequence[str], complaints: Sequence[Passage]) -> list[str]:

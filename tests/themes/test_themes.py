@@ -103,7 +103,7 @@ def test_a_noun_counts_for_less_only_if_complaints_of_all_sorts_have_it(encoder)
     varied = [f"The driver {deed}" for deed in deeds]
     one_sort = [f"Sync keeps failing on my {device}" for device in ("phone", "tablet", "watch", "laptop")]
     assert find_common_words(complaints(varied + one_sort), encoder) == ["driver"]
-    assert find_common_words(complaints(varied + ["Bad driver"] * 5), encoder) == []
+    assert find_common_words(complaints([*varied, "Bad driver"]), encoder) == []
 
 
 def test_a_name_is_a_bare_noun_if_its_complaints_always_say_more():
