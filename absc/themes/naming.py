@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from absc.themes.passages import Passage
+from absc.themes.passages import REQUESTS, Passage
 from absc.themes.wording import FUNCTION_WORDS, JUDGEMENTS, gist_of, list_words
 
 NAME_WORDS = 5  # the most
@@ -17,6 +17,9 @@ ONE_WORD_PENALTY = 0.28  # as a bare noun does not
 WORD_PENALTY = 0.025  # for each word, as a long phrase is near to a broad theme only by touching more of it
 STANCES = JUDGEMENTS | {"no", "not", "never", "too", "can't", "cannot", "don't", "doesn't", "won't", "low", "high"}
 STANCES |= {"long", "slow", "lack", "wrong", "late", "rude", "extra", "keeps", "easy", "fast", "friendly", "more"}
+# A request's name says what is wanted, as "add a dark mode" does and "no dark mode" does not.
+WISHES = {"add", "allow", "bring", "fix", "improve", "need", "needs", "should", "more", "better", "stop", "don't"}
+LACKS = {"no", "not", "lack", "lacks", "missing", "less", "low"}
 BEFORE_JUDGEMENT = {"is", "are", "not", "no"}
 OPEN_ENDS = FUNCTION_WORDS | {"no", "not", "too", "after", "before", "get", "don't", "doesn't", "can't", "won't"}
 
@@ -47,9 +50,12 @@ def rank_names(
             if gist:
                 uses[phrase] += 1 if gist == passage.gist else PART_WEIGHT
 
+    is_request = passages[0].kind == REQUESTS
+
     def bonus(phrase: str) -> float:
         words = phrase.split()
-        stance = STANCE_BONUS * (len(STANCES.intersection(words)) == 1)
+        stance = STANCE_BONUS * (len((WISHES if is_request else STANCES).intersection(words)) == 1)
+        stance -= 2 * STANCE_BONUS * (is_request and words[0] in LACKS)
         penalty = ONE_WORD_PENALTY if len(words) == 1 else WORD_PENALTY * len(words)
         return FREQUENCY_BONUS * math.log(uses[phrase]) + stance - penalty
 

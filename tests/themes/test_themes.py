@@ -50,6 +50,12 @@ def test_passages_that_say_the_same_share_a_theme_that_is_named_in_their_words(f
     assert [theme.kind for theme in found.themes.themes] == ["complaints"] * 3 + ["requests", "praise"]
 
 
+def test_a_request_is_named_by_what_is_wanted_and_not_by_what_is_missing(encoder):
+    texts = ["No dark mode", "Still no dark mode", "There is no dark mode", "Add a dark mode"]
+    wishes = [mention(review, text, "neutral", request=True) for review, text in enumerate(texts)]
+    assert set(assign_themes(wishes, CLASSES, encoder=encoder).names) <= {"dark mode", "add a dark mode"}
+
+
 def test_bare_verdicts_are_set_apart_and_a_stray_remark_has_no_theme(found):
     assert themes_of(found, VERDICTS + STRAY) == {None}
     assert [one.text for one, is_verdict in zip(MENTIONS, found.is_verdict, strict=True) if is_verdict] == VERDICTS
