@@ -32,6 +32,7 @@ STUDY_VIEWS = {
 }
 FILE_VIEWS: dict[str, Callable[[], str]] = {
     "bulk": timings.bulk_table,
+    "analyze": timings.analyze_table,
     "convolution": timings.convolution_table,
     "corpus": labelling.sources_table,
     "corpus-agreement": labelling.agreement_table,

@@ -9,12 +9,17 @@ from benchmarks.views.records import Record, markdown_table
 Row = tuple[str, str, str, str]
 
 REVIEW_TESTS = {
-    "Complaints in raw reviews, model-labelled: recall / precision": [
-        "raw_complaint/recall",
-        "raw_complaint/precision",
-    ],
+    **{
+        f"{title} in raw reviews, model-labelled: recall / precision": [f"{task}/recall", f"{task}/precision"]
+        for title, task in (
+            ("Complaints", "raw_complaint"),
+            ("Requests", "raw_request"),
+            ("Topics", "raw_topic_detection"),
+        )
+    },
     "Complaints in DMASTE, labelled by people: recall / precision": scores.DMASTE_COMPLAINTS,
 }
+REVIEW_RECIPES = ("general", "general-base")
 BENCHMARK = "SemEval-2014 laptops / restaurants: accuracy"
 BENCHMARK_SETS = ("laptop14", "rest14")
 # Each model's name in the table, with its variant in each study that has its runs.
@@ -29,9 +34,10 @@ MISSING = "\u2013"
 
 
 def review_rows() -> Iterator[Row]:
+    records = scores.read_general()
     for test, paths in REVIEW_TESTS.items():
-        for recipe, record in scores.read_general().items():
-            yield test, f"`{recipe}`", scores.format_scores(record, paths), ""
+        for recipe in REVIEW_RECIPES:
+            yield test, f"`{recipe}`", scores.format_scores(records[recipe], paths), ""
 
 
 def last_step_accuracy(record: Record) -> float:

@@ -42,7 +42,11 @@ LANGUAGES = {
     "mabsa_de": "German",
     "mabsa_zh": "Chinese",
 }
-MULTILINGUAL_RUNS = {"english": "English (float32)", "four": "English, Spanish, French and Dutch (bfloat16)"}
+MULTILINGUAL_RUNS = {
+    "general": "The English data of `general-multilingual` (float32)",
+    "english": "English restaurants (float32)",
+    "four": "English, Spanish, French and Dutch restaurants (bfloat16)",
+}
 
 
 def dtypes_table() -> str:

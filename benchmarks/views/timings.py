@@ -130,6 +130,20 @@ def bulk_table() -> str:
     )
 
 
+def analyze_table() -> str:
+    record = read_json("analyze")
+    rows = (
+        (run["run"].capitalize(), f"{run['rows']:,}", f"{run['seconds']:,.0f}", f"{run['peak_gb']:.2f}")
+        for run in record["runs"]
+    )
+    return (
+        f"{markdown_table(('Run', 'Reviews', 'Seconds', 'Peak GB'), rows)}\nAnalysing takes "
+        f"{record['analyze_over_predict']:.2f} times as long as predicting, and the large file takes "
+        f"{record['large_over_small']:.1f} times as long as the small one. {record['hardware']}; "
+        f"commit {record['commit']}.\n"
+    )
+
+
 def student_table() -> str:
     record = read_json("students/three/speed")
     rates, server = record["speed"], read_json("students/three/server")["server"]
