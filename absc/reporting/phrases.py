@@ -21,22 +21,6 @@ BARE_NEGATION = re.compile(
 )
 WHAT_IS_NEGATED = r"(?: (?:a|an|the|to|be|been|even|very|so|really|seem to|able to))* \w[\w'\u2019]*"
 INFLECTED = ("s", "ed", "ing", "e", "y")  # any other word stays whole, so that "useful" is not "use"
-# Opinions that say nothing of what is good or bad.
-JUDGEMENTS = ["good", "great", "love", "like", "best", "perfect", "amazing", "happy", "thanks", "recommend", "not"]
-JUDGEMENTS += [
-    "bad",
-    "terrible",
-    "horrible",
-    "awful",
-    "worst",
-    "worse",
-    "poor",
-    "hate",
-    "sucks",
-    "annoying",
-    "frustrating",
-]
-JUDGEMENTS += ["better", "disappointed", "useless", "problem", "issue"]
 REACH = 200  # characters from an aspect to its opinion
 STEMMER = snowballstemmer.stemmer("english")
 

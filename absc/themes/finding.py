@@ -82,7 +82,8 @@ class ThemeFinder:
 
 def find_themes(passages: Sequence[Passage], product_words: list[str], encoder: SentenceEncoder) -> ThemeSet:
     """Return the themes of the complaints, of the requests and of the praise."""
-    by_kind = {kind: [p for p in dict.fromkeys(passages) if p.kind == kind and p.gist] for kind in KINDS}
+    distinct = [passage for passage in dict.fromkeys(passages) if passage.gist]
+    by_kind = {kind: [passage for passage in distinct if passage.kind == kind] for kind in KINDS}
     is_english = encoder.name == ENCODER and not are_foreign(passages)
     finder = ThemeFinder(encoder, product_words, find_common_words(by_kind[COMPLAINTS], encoder), is_english)
     themes = finder.find(by_kind[COMPLAINTS], COMPLAINTS)
