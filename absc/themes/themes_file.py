@@ -105,7 +105,7 @@ class ThemesReader:
 
     def compose(self) -> yaml.MappingNode:
         try:
-            root = yaml.compose(self.file.content().expandtabs(2), yaml.BaseLoader)
+            root = yaml.compose(self.file.content().expandtabs(2).replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
         except yaml.YAMLError as error:
             mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
             place = f"{self.file.name}, line {mark.line + 1}" if mark else self.file.name
@@ -128,6 +128,8 @@ class ThemesReader:
                 closest = get_close_matches(section, SECTIONS, 1)
                 fix = f"Did you mean {closest[0]}?" if closest else f"Indent a theme under one of {', '.join(KINDS)}."
                 raise self.error(key, f"{excerpt(self.text(key))} is no section of a themes file. {fix}")
+            elif not self.text(value).isdecimal():
+                raise self.error(key, f"format_version is not a whole number. Set it to {FORMAT_VERSION}.")
             elif self.text(value) != str(FORMAT_VERSION):
                 raise self.error(value, f"this release reads format_version {FORMAT_VERSION}. Upgrade syntax-absc.")
         if not themes:
