@@ -146,12 +146,13 @@ def list_harms(before: Mapping[str, Any], after: Mapping[str, Any], finds_aspect
     return harms
 
 
-def add_own_answers(config: TrainConfig, data: RunData) -> tuple[RunData, Correction]:
-    """Return the data with the checkpoint's own predictions mixed in.
+def add_own_answers(
+    config: TrainConfig, data: RunData, watched: list[Document], kept: list[Document]
+) -> tuple[RunData, Correction]:
+    """Return the data with the checkpoint's own predictions for the `kept` texts mixed in.
 
     It predicts on the CPU, so that every process of a run gets the same rows.
     """
-    watched, kept = choose_other_texts(config, data)
     pipe = load_for_run(str(config.backbone), config, device="cpu")
     held_out = data.documents("validation")
     correction = Correction(held_out, watched, measure(pipe, held_out, watched))

@@ -28,7 +28,7 @@ from absc.models.heads import HEADS, OPINIONS_HEAD, REQUESTS_HEAD, TAGGER_HEAD, 
 from absc.models.loading import load_processor
 from absc.models.settings import read_settings
 from absc.training.config import TrainConfig
-from absc.training.correcting import add_own_answers
+from absc.training.correcting import add_own_answers, choose_other_texts
 from absc_preprocessing.document_absc import Document, describe_document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.features_absc import LAYOUTS
@@ -161,7 +161,9 @@ def prepare(config: TrainConfig, origin: Origin, seed: int, begun_format: int | 
         add_negated(data, config.negate, config.num_proc)
     reports = {}
     if config.corrections:
-        data, correction = add_own_answers(config, data)
+        watched, kept = choose_other_texts(config, data)
+        digest = hashlib.sha256(json.dumps([digest, *(document.text for document in kept)]).encode()).hexdigest()
+        data, correction = add_own_answers(config, data, watched, kept)
         reports["corrections"] = correction.compare
     if heads:
         check_heads(heads, heads_in(start or {}), data)

@@ -151,7 +151,7 @@ def test_a_checked_workbook_is_trained_on_with_its_predictions_as_the_other_text
 
 
 @pytest.mark.slow
-def test_a_killed_run_resumes_and_still_compares(correct, monkeypatch):
+def test_a_killed_run_resumes_with_the_same_other_texts_and_still_compares(correct, monkeypatch, tmp_path):
     arguments = (
         about_pizza(aspect="pizza", label="negative"),
         "--max_steps=3",
@@ -162,6 +162,11 @@ def test_a_killed_run_resumes_and_still_compares(correct, monkeypatch):
         kill_at(patch, Trainer, "training_step", 3)
         with pytest.raises(Killed):
             correct(*arguments)
+    others = tmp_path / "others"
+    original = others.read_text()
+    others.write_text(original.replace('"review": "', '"review": "Well. '))
+    assert_refused(correct(*arguments), "unfinished run that differs in", "data")
+    others.write_text(original)
     result = correct(*arguments)
     assert "Resuming from" in result.err
     assert json.loads(result.out)["corrections"]["before"]["held_out"] == 2
