@@ -14,9 +14,9 @@ from absc.data.splits import dataset_name
 from absc.models.families import FAMILIES, model_name
 from absc.training.config import SELECTIONS, TrainConfig
 from absc.training.corrections import MOST_ROWS
-from absc.training.recipes import SHIPPED
 from absc.training.starting import start_run
 from absc.utils import values
+from absc.utils.sources import RECIPES
 from absc.utils.user_code import class_path, module_name
 
 
@@ -25,7 +25,7 @@ def add_flags(parser: ArgumentParser) -> None:
         "Any flag of transformers.TrainingArguments works too, such as --num_train_epochs, --learning_rate, "
         "--per_device_train_batch_size, --seed and --use_cpu. A device that has bfloat16 natively trains in it, unless "
         "--no_bf16 is given. `absc train RECIPE [flags]` reads flags first from a YAML file, or from one of the "
-        f"package's recipes: {', '.join(SHIPPED)}."
+        f"package's recipes: {', '.join(RECIPES)}."
     )
     parser.argument_default = SUPPRESS  # so that only the flags that are given win over a recipe's
     add = parser.add_argument

@@ -22,7 +22,7 @@ from absc.models.pair_classifiers import PairPipeline, load_classifier
 from absc.models.user_models import find_processor
 from absc.utils.devices import check_device, device_of_process, has_native_bfloat16
 from absc.utils.keywords import check_keywords, public
-from absc.utils.sources import PRIVATE_REPO, holds, is_closed_repo
+from absc.utils.sources import PRIVATE_REPO, RECIPES, holds, is_closed_repo
 from absc.utils.types import StrPath
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.pipeline_absc import AbscPipeline
@@ -50,6 +50,9 @@ def loading(source: str) -> Iterator[None]:
         cause = str(error).strip().splitlines()[0]
         if Path(source).exists():
             fix = "Give the folder of a whole model."
+        elif source in RECIPES:
+            cause = "it is the name of a recipe, and not of a trained model."
+            fix = f"Run `absc train {source} --output_dir outputs/{source}`, and then give that folder."
         elif is_closed_repo(error):
             cause = "there is no such folder, and the Hub shows no such repo."
             fix = f"Check the name. {PRIVATE_REPO}"

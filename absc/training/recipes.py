@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
+from absc.utils.sources import RECIPES
 from absc.utils.values import as_text, head_lists
 from absc_preprocessing.errors_absc import InputError
 
 SWITCHES = ("overwrite_output_dir", "skip_test", "hold_out", "keep_conflict", "skip_bad_rows")
-SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipe_files").glob("*.yaml"))}
 NEGATABLE = ("balanced_loss", "coupled_weight_decay", "corrections")
 # A flag on the command line displaces the recipe's flags that it excludes.
 DISPLACES = {
@@ -32,7 +32,7 @@ def read_yaml(path: str, shipped: Mapping[str, Path], loader: type[yaml.BaseLoad
 
 
 def read_recipe(path: str) -> dict[str, Any]:
-    if not isinstance(recipe := read_yaml(path, SHIPPED), dict):
+    if not isinstance(recipe := read_yaml(path, RECIPES), dict):
         raise InputError(f"{path} is not a recipe. Write one `flag: value` a line, as in `model: sir`.")
     return recipe
 

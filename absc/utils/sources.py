@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 PRIVATE_REPO = "A private or gated one needs a token that may read it: run `hf auth login`, or set HF_TOKEN."
+RECIPES = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("training/recipe_files/*.yaml"))}
 
 
 def is_closed_repo(error: BaseException | None) -> bool:

@@ -149,6 +149,7 @@ def test_a_finished_folder_is_overwritten_only_on_request(train, tmp_path):
         (["--vectors", "absent.txt"], ["--vectors", "--backbone"]),
         (["--coupled_weight_decay", "--optim", "sgd"], ["--optim sgd"]),
         (["--backbone", "./absent"], ["./absent", "no such folder"]),
+        (["--backbone", "general"], ["name of a recipe", "absc train general --output_dir outputs/general"]),
         (["--parser", "nonsense"], ["nonsense", "en_core_web_sm"]),
         (["--max_length", 9999], ["Use 128 or less"]),
         (["--max_length", 12], ["train.jsonl, line", "does not fit"]),

@@ -8,12 +8,12 @@ from helpers import TRAINING_ROWS, assert_refused, run_cli, write_jsonl
 from safetensors.torch import load_file
 
 from absc.training.optimization import balanced_weights
-from absc.training.recipes import SHIPPED
+from absc.utils.sources import RECIPES
 from modeling_sir_absc.loss_sir_absc import classifier_loss
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in SHIPPED if name.startswith("textgt")])
+@pytest.mark.parametrize("name", [name for name in RECIPES if name.startswith("textgt")])
 def test_a_shipped_recipe_runs_with_its_own_optimizer(name, backbone, vectors_file, train_file, tmp_path, trainers):
     bert = name.endswith("bert")
     weights = ["--backbone", backbone("bert")] if bert else ["--vectors", vectors_file]
