@@ -14,8 +14,7 @@ from absc_preprocessing.document_absc import Document, Topic
 from absc_preprocessing.features_absc import sentence_cuts
 
 PRESENT_NAMES = 4  # for each text, at most
-JUDGED_ABSENT_NAMES = 3
-DRAWN_ABSENT_NAMES = 3
+ABSENT_NAMES = 4  # judged ones first, and one more drawn at random if all of those are judged
 DESCRIBED_SHARE = 0.05  # of the questions, which get a few narrower names as their description
 STEM_LETTERS = 5
 
@@ -54,10 +53,10 @@ class FreeTopicSampler:
     def __call__(self, document: Document) -> list[Topic]:
         """Return some names that the parsed text is about and some that it is not, each asked of every sentence."""
         own = list(dict.fromkeys(name for opinion in document.opinions for name in opinion.topics))
-        judged = self.sample([topic.name for topic in document.topics if not topic.mentioned], JUDGED_ABSENT_NAMES)
-        drawn = self.generator.choices(self.names, cum_weights=self.weights, k=4 * DRAWN_ABSENT_NAMES)
+        judged = self.sample([topic.name for topic in document.topics if not topic.mentioned], ABSENT_NAMES)
+        drawn = self.generator.choices(self.names, cum_weights=self.weights, k=3 * ABSENT_NAMES)
         unrelated = [name for name in drawn if name not in own and not self.is_related(name, own)]
-        absent = [*judged, *unrelated][: max(len(judged) + 1, DRAWN_ABSENT_NAMES) + 1]
+        absent = [*judged, *unrelated][: max(len(judged) + 1, ABSENT_NAMES)]
         descriptions = {name: self.describe(name) for name in (*self.sample(own, PRESENT_NAMES), *absent)}
 
         topics, parse = [], document.parse

@@ -65,6 +65,14 @@ def test_a_name_is_absent_only_if_it_was_judged_so_or_is_unrelated(questions):
     assert absent_from(LEFT) == {"food safety", "price", "waiting time", "taste", "food"}
 
 
+def test_judged_absent_names_come_before_drawn_ones(parser):
+    judged = {"noise", "parking", "decor", "music", "seating", "drinks"}
+    [document] = with_parses([labelled(WAIT, ("waited an hour", "negative", ["waiting time"]), absent=judged)], parser)
+    sampler = FreeTopicSampler(DOCUMENTS, random.Random(0))
+    absent = {topic.name for topic in sampler(document) if not topic.mentioned}
+    assert (len(absent & judged), len(absent - judged)) == (4, 1)
+
+
 def test_a_description_lists_narrower_names(monkeypatch):
     monkeypatch.setattr(free_topics, "DESCRIBED_SHARE", 1)
     sampler = FreeTopicSampler(DOCUMENTS, random.Random(0))
