@@ -18,7 +18,11 @@ from absc_preprocessing.errors_absc import InputError
 
 SAMPLE = "sample"
 BENCHMARKS: dict[str, Any] = json.loads(Path(__file__).with_name("named_sets.json").read_text(encoding="utf-8"))
-SAMPLE_FILES = {SAMPLE: "*.jsonl", "sample_reviews": "reviews.jsonl"}  # the second has no text about a hotel
+SAMPLE_FILES = {
+    SAMPLE: "*.jsonl",
+    "sample_reviews": "reviews.jsonl",  # which has no text about a hotel
+    "sample_domains": "domains/*.jsonl",
+}
 NAMES = (*SAMPLE_FILES, *CORPUS_SETS, *BENCHMARKS)
 CEBAB_FILES = {"train": "train_inclusive.json", "validation": "dev.json", "test": "test.json"}
 WITH_BAD_ROWS = ("rest16_fr", "mabsa_de", "mabsa_zh")

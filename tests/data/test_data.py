@@ -109,7 +109,7 @@ def test_the_docs_say_of_each_set_whether_commercial_use_is_allowed():
     page = (ROOT / "docs" / "data.md").read_text(encoding="utf-8").partition("## Named sets")[2]
     listed = dict(re.findall(r"^\| `([\w-]+)` \|.*\| (yes|no|unclear) \|$", page, re.MULTILINE))
     public = {name: entry["commercial"] for name, entry in named_sets.BENCHMARKS.items()}
-    assert listed == {"sample": "yes", "sample_reviews": "yes"} | named_sets.CORPUS_SETS | public
+    assert listed == dict.fromkeys(named_sets.SAMPLE_FILES, "yes") | named_sets.CORPUS_SETS | public
 
 
 def test_a_set_that_labels_semevals_texts_inherits_their_terms():
@@ -176,6 +176,25 @@ def test_the_sample_is_what_its_card_says():
         *(f"{domain} ({size})" for domain, size in sizes.items()),
     ]
     assert [fact for fact in facts if fact not in card] == []
+
+
+def test_the_texts_of_many_domains_are_what_the_card_says():
+    folder = ROOT / "absc" / "data" / "sample"
+    documents = Labeller().documents(named_sets.read_split("sample_domains", "train"))
+    opinions = [opinion for document in documents for opinion in document.opinions]
+    lists = {frozenset(topic.name for topic in document.topics) for document in documents}
+    assert (len(lists), set(map(len, lists))) == (len(list(folder.glob("domains/*"))), {10})
+    assert SAMPLE_KEYS.isdisjoint(text_key(document.text) for document in documents)
+    for document in documents:
+        mentioned = {topic.name for topic in document.topics if topic.mentioned}
+        assert mentioned == {name for opinion in document.opinions for name in opinion.topics}, document.place
+    facts = [
+        f"| {len(documents):,} short ones, of which {sum(not document.opinions for document in documents)} have no",
+        f"| {len(lists)}, each in a file",
+        f"| {len(opinions):,}, of which {sum(opinion.request for opinion in opinions)} are requests",
+        f"with {len(frozenset.union(*lists))} different names",
+    ]
+    assert [fact for fact in facts if fact not in (folder / "README.md").read_text()] == []
     assert not any("wasn't so great" in document.text for document in documents)
 
 
