@@ -7,15 +7,16 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
-  topic_bias: -0.85  # training asks about a text's own topics far more often than a user does
   g_token: none  # so it needs no parser
 # Each set is gone through this many times, with other questions about topics each time.
 mix:
-  corpus_open: 2.5
-  sample: 1.25
+  corpus_open: 1.75
+  sample: 0.75
+  sample_domains: 1.25
 max_length: 256
 num_train_epochs: 1
-learning_rate: 1.5e-4
+learning_rate: 3e-4
+layer_decay: 0.84
 new_learning_rate: 1e-3
 select_on: last
 save_steps: 500

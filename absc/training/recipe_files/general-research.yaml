@@ -5,7 +5,6 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
-  topic_bias: -0.85  # training asks about a text's own topics far more often than a user does
   g_token: none  # so it needs no parser
 # Each set is gone through this many times, with other questions about topics each time.
 mix:

@@ -6,15 +6,16 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
-  topic_bias: -0.85  # training asks about a text's own topics far more often than a user does
   g_token: none  # so it needs no parser
 # Each set is gone through this many times, with other questions about topics each time.
 mix:
   corpus_open: 2.5
-  sample: 1.25
+  sample: 1
+  sample_domains: 2
 max_length: 256
 num_train_epochs: 1
-learning_rate: 2e-4
+learning_rate: 4e-4
+layer_decay: 0.7  # the lower layers keep what they know of other domains
 new_learning_rate: 1e-3
 select_on: last
 save_steps: 500
