@@ -22,6 +22,7 @@ SAMPLE_FILES = {
     SAMPLE: "*.jsonl",
     "sample_reviews": "reviews.jsonl",  # which has no text about a hotel
     "sample_domains": "domains/*.jsonl",
+    "sample_hard_cases": "hard_cases/*.jsonl",
 }
 NAMES = (*SAMPLE_FILES, *CORPUS_SETS, *BENCHMARKS)
 CEBAB_FILES = {"train": "train_inclusive.json", "validation": "dev.json", "test": "test.json"}

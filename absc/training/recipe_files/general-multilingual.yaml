@@ -12,7 +12,8 @@ config_overrides:
 mix:
   corpus_open: 1.75
   sample: 0.75
-  sample_domains: 1.25
+  sample_domains: 1
+  sample_hard_cases: 1.5
 max_length: 256
 num_train_epochs: 1
 learning_rate: 3e-4

@@ -12,6 +12,7 @@ mix:
   corpus_open: 2.5
   sample: 1
   sample_domains: 2
+  sample_hard_cases: 2.5
 max_length: 256
 num_train_epochs: 1
 learning_rate: 4e-4
