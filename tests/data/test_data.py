@@ -178,6 +178,15 @@ def test_the_sample_is_what_its_card_says():
     assert [fact for fact in facts if fact not in card] == []
 
 
+def test_the_hard_cases_are_what_the_card_says():
+    folder = ROOT / "absc" / "data" / "sample"
+    documents = Labeller().documents(named_sets.read_split("sample_hard_cases", "train"))
+    sizes = {file.stem: len(file.read_bytes().splitlines()) for file in folder.glob("hard_cases/*")}
+    assert len(documents) == sum(sizes.values())
+    facts = [f"Its {len(documents):,} model-written", *(f"| `{kind}` | {size} |" for kind, size in sizes.items())]
+    assert [fact for fact in facts if fact not in (folder / "README.md").read_text()] == []
+
+
 def test_the_texts_of_many_domains_are_what_the_card_says():
     folder = ROOT / "absc" / "data" / "sample"
     documents = Labeller().documents(named_sets.read_split("sample_domains", "train"))
