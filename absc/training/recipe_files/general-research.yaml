@@ -5,18 +5,25 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
-  g_token: none  # so it needs no parser
-# Each set is gone through this many times, with other questions about topics each time.
+  # A [g] token for given aspects, which counts words and so needs no parser.
+  distance: surface
+  vdc: increasing
+  daa: none
+# Each set is gone through this many times as it is, and as often in joined reviews.
 mix:
-  corpus_open: 2
-  sample: 1
-  corpus_unclear: 2
-  laptop14: 4
-  rest14: 4
-  dmaste_beauty: 1
-  dmaste_electronics: 1
-  dmaste_fashion: 1
-  dmaste_home: 1
+  corpus_open: 0.75
+  corpus_unclear: 0.75
+  sample: 0.25
+  sample_domains: 0.5
+  sample_hard_cases: 0.75
+  laptop14: 2.5
+  rest14: 2.5
+  rest16: 0.5
+  mams: 0.25
+  dmaste_beauty: 0.75
+  dmaste_electronics: 0.75
+  dmaste_fashion: 0.75
+  dmaste_home: 0.75
   # Never learned from: other copies of sets above, and domains that the model is tested on.
   laptop14_xml: 0
   rest14_xml: 0
@@ -27,9 +34,13 @@ mix:
 mix_heads:
   laptop14: classifier
   rest14: classifier
+  rest16: classifier
+  mams: classifier
+join: 2
 max_length: 256
 num_train_epochs: 1
-learning_rate: 2e-4
+learning_rate: 3e-4
+layer_decay: 0.85
 new_learning_rate: 1e-3
 select_on: last
 save_steps: 500
