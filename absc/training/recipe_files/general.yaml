@@ -6,6 +6,7 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
+  topic_bias: -0.5  # favours precision, for under a point of F1 on validation data
   g_token: none  # so it needs no parser
 # Each set is gone through this many times, with other questions about topics each time.
 mix:
