@@ -8,14 +8,14 @@ config_overrides:
   g_token: none  # so it needs no parser
 # Each set is gone through this many times.
 mix:
-  corpus_open: 1
+  corpus_open: 1.5
   sample: 0.5
-  sample_domains: 1
+  sample_domains: 1.5
+  sample_hard_cases: 1.25
 max_length: 256
 num_train_epochs: 1
-per_device_train_batch_size: 8
-learning_rate: 8e-5
-layer_decay: 0.85
+learning_rate: 1.6e-4
+layer_decay: 0.8
 new_learning_rate: 1e-3
 select_on: last
 save_steps: 200
