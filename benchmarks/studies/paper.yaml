@@ -1,6 +1,9 @@
 title: The papers' models on pretrained encoders, by their protocol, which chooses on the test set
 seeds: [1]
-settings: {select_on: test, eval_steps: 20}
+settings:
+  select_on: test
+  eval_steps: 20
+  save_strategy: best # or each evaluation would write a checkpoint of over a gigabyte
 datasets: [laptop14, laptop14_corenlp, rest14_corenlp]
 variants:
   SIR-ABSC:
