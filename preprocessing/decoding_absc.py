@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
@@ -16,7 +15,7 @@ from .errors_absc import OutputError, located
 from .features_absc import DISTANCE_INPUTS, PADDING, AspectRow, FeatureBuilder, Window
 from .requests_absc import FUNCTIONS, Activation
 from .targets_absc import MAX_GAP, list_heads, list_pairs
-from .text_absc import LINE_BREAK, Span
+from .text_absc import Span
 from .trees_absc import LONGEST_FOUND, OTHER, Parse, choose_tag, read_spans
 
 MOST_PADDING = 200  # subwords in a batch on a CPU, where more of them cost as much as another batch
@@ -37,7 +36,6 @@ FUNCTION_WORDS = frozenset(
     not n't very really so too quite just and or but to of in on at for with as""".split()  # noqa: SIM905
 )
 IDIOMS = (["so", "so"],)  # which judge, though they have only such words
-LINKING_VERBS = frozenset(("is", "are", "was", "were"))
 
 Item = TypeVar("Item")
 Mentions = tuple[Span, ...]
@@ -119,14 +117,9 @@ def is_fragment(parse: Parse, span: Span) -> bool:
     return FUNCTION_WORDS.issuperset(spelt) and spelt not in IDIOMS
 
 
-def share_line(text: str, one: Span, other: Span) -> bool:
-    """Return whether no line break parts two spans. One after a colon or beside a linking verb does not count."""
-    first, second = sorted((one, other))
-    between = "".join(
-        [*text[slice(*first)].split()[-1:], text[first[1] : second[0]], *text[slice(*second)].split()[:1]]
-    )
-    lines = filter(None, map(str.split, LINE_BREAK.split(between)))
-    return all(above[-1].endswith(":") or LINKING_VERBS & {above[-1], below[0]} for above, below in pairwise(lines))
+def share_line(builder: FeatureBuilder, one: Span, other: Span) -> bool:
+    first, second = sorted(builder.parse.covering(span).start for span in (one, other))
+    return not builder.line_ends or builder.line_ends.isdisjoint(range(first, second))
 
 
 def is_implicit(pairings: Pairings, found: Container[Span]) -> bool:
@@ -217,7 +210,7 @@ class DecodingState:
         if near is not None and self.owners:
             words = range(near.words.start - SPAN_REACH, near.words.stop + SPAN_REACH)
             tags = {word: tags[word] for word in words if word in tags}
-        spans = read_spans(self.parse, tags)
+        spans = read_spans(self.parse, tags, self.builder.line_ends)
         return [span for span in spans if not is_fragment(self.parse, span)] if head == "opinions" else spans
 
     def take_aspects(self, window: Window, found: Sequence[Span]) -> list[Mentions]:
@@ -376,9 +369,7 @@ class OnePassDecoder(Decoder):
             ]
             named = [span for span in state.named_mentions if opinions and window.holds(parse.covering(span))]
             for opinion in opinions:
-                aspects = [*found[row], *named]
-                if self.processor.parser.reads_signs:  # to an older format, a line break is a space
-                    aspects = [aspect for aspect in aspects if share_line(state.builder.text, opinion, aspect)]
+                aspects = [aspect for aspect in (*found[row], *named) if share_line(state.builder, opinion, aspect)]
                 pairs = list_pairs(parse, window, opinion, aspects)
                 asked += [(row, opinion, aspect, columns) for aspect, columns in pairs.items()]
         for part in in_parts(asked, PAIRS_AT_ONCE):

@@ -16,10 +16,12 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
+import regex
+
 from .document_absc import Document
 from .errors_absc import InputError, ModelError, excerpt
 from .text_absc import UNSPACED, Span, compose
-from .trees_absc import Parse, path_id, path_vocabulary, surface_offsets, walk_part
+from .trees_absc import Parse, find_line_ends, path_id, path_vocabulary, surface_offsets, walk_part
 
 if TYPE_CHECKING:  # the readers import this file, and `absc --help` starts without transformers
     from transformers import PreTrainedTokenizerBase
@@ -27,6 +29,8 @@ if TYPE_CHECKING:  # the readers import this file, and `absc --help` starts with
 LayoutName = Literal["g", "pair", "pair_distances", "onepass", "graph", "word_graph"]
 
 OUTSIDE = -1  # the distance, word and head of a token that is no part of the sentence
+FULL_STOP = " ."  # as `sentence_words` spells it
+PUNCTUATED = regex.compile(r"[\p{Terminal_Punctuation}\u2026]$")
 IGNORED = -100  # a label or a tag that adds nothing to the loss
 UNKNOWN = 1  # the id of a relation or tag that the graph's vocabulary lacks
 PAIR_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -279,6 +283,12 @@ class FeatureBuilder:
         self.processor, self.layout = processor, LAYOUTS[processor.layout]
         self.text, self.parse, self.subwords = document.text, document.parse, subwords
         self.subword_ids = [subwords[word] for word in sentence_words(self.parse)]
+        # To an older format, a line break is a space.
+        self.line_ends = find_line_ends(self.text, self.parse) if processor.parser.reads_signs else set()
+        if self.layout.is_staged:  # an encoder has no subword for a line break, and would read on into the next line
+            for word in self.line_ends:
+                if not PUNCTUATED.search(self.parse.words[word]):
+                    self.subword_ids[word] = self.subword_ids[word] + subwords[FULL_STOP]
         self.sizes = list(map(len, self.subword_ids))
         self._flattened: dict[range, tuple[list[int], list[int]]] = {}
 

@@ -35,6 +35,7 @@ from .document_absc import (
 )
 from .errors_absc import InputError, excerpt, located
 from .features_absc import (
+    FULL_STOP,
     LAYOUTS,
     FeatureBuilder,
     LayoutName,
@@ -342,7 +343,9 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
         """Split parsed documents into subwords. Those with the same parse share their builder."""
         distinct = {id(document.parse): document for document in documents}
         words = [word for document in distinct.values() for word in sentence_words(document.parse)]
-        if not LAYOUTS[self.layout].is_staged:
+        if LAYOUTS[self.layout].is_staged:
+            words.append(FULL_STOP)
+        else:
             mentions = ((document, aspect.spans[0]) for document in documents for aspect in document.aspects)
             words += [word for document, span in mentions for word in aspect_words(document.text, document.parse, span)]
         names = {topic.query for document in documents for topic in document.topics}

@@ -140,6 +140,9 @@ FILLED_STAR = re.compile("[\u2605\u2b50\U0001f31f]")
 NAMED_EMOJI = regex.compile(
     r"(?![\xa9\xae\u2122])(\p{Extended_Pictographic})(?:[\p{Emoji_Modifier}\ufe0f]|\u200d\p{Extended_Pictographic}|\1)*"
 )
+# The oldest emoji were a printer's signs, whose names tell how they are inked: the red heart is a "heavy black heart".
+LAST_DINGBAT = "\u2bff"
+TYPEFACE_WORDS = re.compile(r"\b(?:heavy|black|white) | suit$")
 # A site's button, scraped with the review above it. It would read as a request.
 EXPAND_BUTTON = re.compile(
     r"(?:(?<=\S)(?:Show|Read|See) More|(?<=[.!?\u2026])\s{0,4}(?:Show|Read|See) [Mm]ore)\s{0,4}\Z"
@@ -176,7 +179,8 @@ def spell_stars(stars: Any) -> str:
 
 
 def spell_emoji(emoji: Any) -> str:
-    return f" {unicodedata.name(emoji[1], '').lower().removesuffix(' sign')} "
+    name = unicodedata.name(emoji[1], "").lower().removesuffix(" sign")
+    return f" {TYPEFACE_WORDS.sub('', name) if emoji[1] <= LAST_DINGBAT else name} "
 
 
 def clean(composed: Traced, reads_signs: bool = True) -> Traced:

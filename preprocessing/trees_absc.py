@@ -3,17 +3,20 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .errors_absc import InputError, excerpt
-from .text_absc import UNSPACED, Span, compose, restore_brackets
+from .text_absc import LINE_BREAK, UNSPACED, Span, compose, restore_brackets
 
 NO_PATH = "none"
 SELF_PATH = "self"
 ROOT_LINK = "sentence"  # the relation between a sentence's head and the dummy root
 MAX_NAMED_HOPS = 2
 MAX_COUNTED_HOPS = 11
+LINKING_VERBS = frozenset(("is", "are", "was", "were"))
+# A line that ends in one of these is unfinished, as in hard-wrapped text.
+LEADING_ON = LINKING_VERBS | {":", "a", "an", "the", "not", "n't", "n\u2019t", "never", "very", "really"}
 
 
 class Parse(NamedTuple):
@@ -49,6 +52,18 @@ class Parse(NamedTuple):
 
 
 NO_PARSE = Parse([], [], [], [], [], [], [])
+
+
+def find_line_ends(text: str, parse: Parse) -> set[int]:
+    """Return the words after which a line break parts two statements."""
+    firsts = {bisect_left(parse.starts, found.start()) for found in LINE_BREAK.finditer(text)}
+    return {
+        word - 1
+        for word in firsts
+        if 0 < word < len(parse.words)
+        and parse.words[word - 1] not in LEADING_ON
+        and parse.words[word] not in LINKING_VERBS
+    }
 
 
 def walk_tree(heads: Sequence[int], relations: Sequence[str], aspect: Sequence[int]) -> tuple[list[int], list[str]]:
@@ -165,11 +180,11 @@ def runs_on(parse: Parse, word: int) -> bool:
     return is_touching and not parse.relations[word] and all(UNSPACED.fullmatch(one) and one.isalpha() for one in pair)
 
 
-def read_spans(parse: Parse, tags: Mapping[int, int]) -> list[Span]:
-    """Decode the tags of the words that are in a span. An inside tag with no span before it begins one."""
+def read_spans(parse: Parse, tags: Mapping[int, int], line_ends: Container[int] = ()) -> list[Span]:
+    """Decode the tags of the words that are in a span. An inside tag with no span before it in its line begins one."""
     runs: list[slice] = []
     for word, tag in sorted(tags.items()):
-        if word - 1 in tags and (tag == INSIDE or runs_on(parse, word)):
+        if word - 1 in tags and word - 1 not in line_ends and (tag == INSIDE or runs_on(parse, word)):
             runs[-1] = slice(runs[-1].start, word + 1)
         else:
             runs.append(slice(word, word + 1))

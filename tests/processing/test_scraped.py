@@ -113,6 +113,7 @@ SIGNS = {
     "🌟 Love it": {"🌟": "star", "Love": "Love", "it": "it"},
     "Only 2⭐\ufe0f": {"Only": "Only", "2⭐\ufe0f": "2 stars"},
     "Pixel 5 ★★☆": {"Pixel": "Pixel", "5": "5", "★★☆": "2 stars"},
+    "❤\ufe0f ♥ ☹ 🖤": {"❤\ufe0f": "heart", "♥": "heart", "☹": "frowning face", "🖤": "black heart"},
     "Acme® &#128078;": {"Acme": "Acme", "&#128078;": "thumbs down"},
 }
 
