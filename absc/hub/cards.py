@@ -11,7 +11,8 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
 from absc.data.languages import backbone_languages
-from absc.hub.terms import UNKNOWN, RunRecord, find_terms, read_base_records, weigh_sets
+from absc.data.mixing import MIX_ALONE, VALIDATION_TEXTS
+from absc.hub.terms import UNKNOWN, RunRecord, find_terms, list_source_terms, read_base_records, weigh_sets
 from absc.models.checkpoint_code import list_user_classes
 from absc.models.families import find_family
 from absc.models.heads import HEADS, heads_of
@@ -35,6 +36,10 @@ SELECTION = {
     "test": "**These weights did best on the test split, which inflates its scores.**",
     "training": "These weights were saved while training went on.",
 }
+MIX_VALIDATION = (
+    f"The validation split has at most {VALIDATION_TEXTS} texts from each set above, with that set's labels. "
+    "Its scores are therefore rough, and say little about texts from other sources."
+)
 METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
@@ -58,14 +63,20 @@ def describe_data(record: RunRecord) -> dict[str, str]:
 
 
 def describe_mix(record: RunRecord) -> str:
-    """Return a table of the sets that a mixed run learned from."""
-    weights = weigh_sets(record)
-    columns = {"Set": list(weights), "Weight": [f"{weight:g}" for weight in weights.values()]}
-    if heads := record.get("mix_heads"):
-        columns["Heads that it teaches"] = [heads.get(name, "all").replace("+", ", ") for name in weights]
-    columns["Credit"] = [find_terms(name).credit for name in weights]
-    columns["Terms"] = [find_terms(name).terms for name in weights]
-    return table(tuple(columns), list(zip(*columns.values(), strict=True)))
+    """Return a table of the sets that a mixed run learned from. Each source of a corpus has a row of its own."""
+    heads = record.get("mix_heads")
+    header = ("Set", "Weight", *["Heads that it teaches"] * bool(heads), "Credit", "Terms", "Commercial use")
+    rows = []
+    for name, weight in weigh_sets(record).items():
+        taught = [heads.get(name, "all").replace("+", ", ")] if heads else []
+        sources = {
+            f"{name}, {source}": terms._replace(credit=f"{terms.credit}. Model-labelled for syntax-absc")
+            for source, terms in list_source_terms(name).items()
+        }
+        rows += [
+            (part, f"{weight:g}", *taught, *terms) for part, terms in (sources or {name: find_terms(name)}).items()
+        ]
+    return table(header, rows)
 
 
 def describe_inherited_data(record: RunRecord, base: str) -> Iterator[str]:
@@ -163,7 +174,8 @@ def describe_results(record: RunRecord) -> str:
         (split, *(f"{100 * scores[name]:.1f}" if name in scores else "" for name in names))
         for split, scores in splits.items()
     ]
-    return f"In per cent, from one run. {selection}\n\n{table(header, rows)}"
+    caveat = f" {MIX_VALIDATION}" if record.get("dataset") == MIX_ALONE else ""
+    return f"In per cent, from one run. {selection}{caveat}\n\n{table(header, rows)}"
 
 
 def describe_settings(config: PreTrainedConfig, record: RunRecord) -> str:

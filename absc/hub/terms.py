@@ -33,13 +33,20 @@ class DataTerms(NamedTuple):
     commercial: str = UNKNOWN
 
 
+def list_source_terms(dataset: str) -> dict[str, DataTerms]:
+    """Return the terms of each source of a set's texts. Only the sets of our corpus have several."""
+    names = list_sources(dataset) if dataset in CORPUS_SETS else []
+    return {name: DataTerms(*(SOURCES[name][field] for field in DataTerms._fields)) for name in names}
+
+
 def find_terms(dataset: str | None) -> DataTerms:
     """Return the terms of a named set. Nothing is known of a user's own file."""
     if dataset in SAMPLE_FILES:
         return DataTerms("model-written and model-labelled for syntax-absc", "MIT", "yes")
     if dataset in CORPUS_SETS:
-        sources = [SOURCES[name] for name in list_sources(dataset)]
-        credits, terms = ("; ".join(dict.fromkeys(source[key] for source in sources)) for key in ("credit", "terms"))
+        sources = list_source_terms(dataset).values()
+        credits = "; ".join(dict.fromkeys(source.credit for source in sources))
+        terms = "; ".join(dict.fromkeys(source.terms for source in sources))
         return DataTerms(f"model-labelled for syntax-absc, on texts by: {credits}", terms, CORPUS_SETS[dataset])
     if dataset in BENCHMARKS:
         return DataTerms(*(BENCHMARKS[dataset][field] for field in DataTerms._fields))

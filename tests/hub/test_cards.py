@@ -36,12 +36,14 @@ def test_users_words_are_never_rendered_as_a_template(trained, tmp_path):
 
 def test_a_card_lists_the_sets_of_a_mix_and_puts_each_score_in_its_column(trained, tmp_path):
     pipe = absc.load(trained("sir"))
-    record = {"dataset": "mix", "mix": {"mams": 0.5, "laptop14": 0, "sample": 2, "mine.csv": 1.0}}
+    record = {"dataset": "mix", "mix": {"mams": 0.5, "laptop14": 0, "sample": 2, "mine.csv": 1.0, "corpus_open": 3}}
     record |= {"validation_topic_accuracy": 0.25, "accuracy": 0.8, "macro_f1": 0.7, "triplet_f1": 0.4}
     card = make_card(tmp_path, pipe.model.config, pipe.processor, record)
     lines = card.text.splitlines()
-    assert "| sample | 2 | model-written and model-labelled for syntax-absc | MIT |" in lines
-    assert "| mine.csv | 1 | not recorded | not recorded |" in lines
+    assert "| sample | 2 | model-written and model-labelled for syntax-absc | MIT | yes |" in lines
+    assert "| mine.csv | 1 | not recorded | not recorded | not recorded |" in lines
+    assert any(line.startswith("| corpus_open, protondb | 3 | ProtonDB") and "| ODbL" in line for line in lines)
+    assert "The validation split has at most 100 texts from each set" in card.text
     assert any(line.startswith("| mams | 0.5 | Jiang et al. 2019") and "Apache-2.0" in line for line in lines)
     assert "laptop14" not in card.text
     header = lines.index("| Split | Accuracy | Macro-F1 | Triplet F1 | Topic accuracy |")
