@@ -57,8 +57,9 @@ def read_split(name: str, split: str) -> Reading:
 
 def read_sample(name: str) -> Reading:
     sample = Reading(name)
-    for file in sorted(Path(__file__).with_name(SAMPLE).glob(SAMPLE_FILES[name])):
-        reading = read_bytes(file.read_bytes(), f"{SAMPLE}/{file.name}")
+    folder = Path(__file__).with_name(SAMPLE)
+    for file in sorted(folder.glob(SAMPLE_FILES[name])):
+        reading = read_bytes(file.read_bytes(), file.relative_to(folder.parent).as_posix())
         sample.examples += reading.examples
         sample.texts += reading.texts
         sample.documents += reading.documents

@@ -20,6 +20,9 @@ from absc_preprocessing.errors_absc import InputError
 
 DATA = os.environ.get("ABSC_DATA_DIR")
 SAMPLE_KEYS = {text_key(example.text) for example in SAMPLE}
+OWN_KEYS = {
+    text_key(example.text) for name in named_sets.SAMPLE_FILES for example in named_sets.read_sample(name).examples
+}
 # negative, neutral, positive
 COUNTS = {
     ("laptop14", "train"): (870, 464, 994),
@@ -54,7 +57,7 @@ def test_a_benchmark_has_its_published_counts_and_shares_no_text_with_the_sample
     examples = Labeller().examples(named_sets.read_split(name, split))
     counts = Counter(map(label_of, examples))
     assert (counts["negative"], counts["neutral"], counts["positive"]) == COUNTS[name, split]
-    assert SAMPLE_KEYS.isdisjoint(map(text_key, {example.text for example in examples}))
+    assert OWN_KEYS.isdisjoint(map(text_key, {example.text for example in examples}))
 
 
 def listed_files():
@@ -204,6 +207,12 @@ def test_the_texts_of_many_domains_are_what_the_card_says():
         f"with {len(frozenset.union(*lists))} different names",
     ]
     assert [fact for fact in facts if fact not in (folder / "README.md").read_text()] == []
+
+
+@pytest.mark.parametrize("name", named_sets.SAMPLE_FILES)
+def test_a_sample_names_its_own_files_and_lacks_the_docs_example(name):
+    documents = Labeller().documents(named_sets.read_split(name, "train"))
+    assert all((ROOT / "absc" / "data" / document.place.partition(",")[0]).is_file() for document in documents)
     assert not any("wasn't so great" in document.text for document in documents)
 
 
