@@ -20,7 +20,7 @@ from absc_preprocessing.decoding_absc import (
 from absc_preprocessing.document_absc import Document
 from absc_preprocessing.errors_absc import InputError
 from absc_preprocessing.topics_absc import NAMES_AT_ONCE
-from absc_preprocessing.trees_absc import BEGIN
+from absc_preprocessing.trees_absc import BEGIN, INSIDE
 
 CRASHES, PIZZA, FORTUNE, _, NOON = TEXTS = [row["text"] for row in DOCUMENTS]
 TOPICS = ["price", "food", "stability"]
@@ -79,6 +79,39 @@ def test_an_opinion_pairs_with_no_aspect_across_a_line_break(all_heads, monkeypa
     results = [(result["aspect"], [opinion["text"] for opinion in result["opinions"]]) for result in pipe(text)]
     assert results == ([("pizza", ["great"])] if is_paired else [("pizza", []), ("great", ["great"])])
     assert bool(pipe(text, aspects=["pizza"])[0]["opinions"]) == is_paired
+
+
+@pytest.mark.parametrize(
+    ("text", "version", "expected"),
+    [
+        ("Won't charge\nVery slow", 4, ["Won't charge", "Very slow"]),
+        ("3/10<br>Screen\r\n\r\nbad", 4, ["3/10", "Screen", "bad"]),
+        ("not\ngood", 4, ["not\ngood"]),
+        ("Won't charge\nVery slow", 2, ["Won't charge\nVery slow"]),
+    ],
+)
+def test_an_opinion_ends_with_its_line(all_heads, text, version, expected):
+    """The model is made to tag every word as the continuation of a span."""
+    pipe = absc.load(all_heads)
+    pipe.processor.parser = pipe.processor.parser.in_format(version)
+    pipe.model.opinions.tagger.bias.data[INSIDE] = 1000
+    [document] = pipe.predict_documents([Document(text)])
+    assert [text[slice(*opinion.span)] for opinion in document.opinions] == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "version", "sentences"),
+    [
+        ("\ngreat food\nawful service\n", 4, "great food. awful service"),
+        ("great food!<br>awful service", 4, "great food! awful service"),
+        ("the food was\ngreat", 4, "the food was great"),
+        ("great food\nawful service", 2, "great food awful service"),
+    ],
+)
+def test_the_encoder_reads_a_line_break_as_a_full_stop(all_heads, lines, version, sentences):
+    processor = absc.load(all_heads).processor
+    processor.parser = processor.parser.in_format(version)
+    assert processor(lines, "great")["input_ids"] == processor(sentences, "great")["input_ids"]
 
 
 def test_a_request_is_marked_on_its_opinion_and_its_aspect(pipe):
