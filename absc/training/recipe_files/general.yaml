@@ -10,10 +10,10 @@ config_overrides:
   g_token: none  # so it needs no parser
 # Each set is gone through this many times, with other questions about topics each time.
 mix:
-  corpus_open: 3.5
-  sample: 1.5
-  sample_domains: 2.5
-  sample_hard_cases: 4.5
+  corpus_open: 2.5
+  sample: 1
+  sample_domains: 2
+  sample_hard_cases: 3
 max_length: 256
 num_train_epochs: 1
 learning_rate: 4e-4
