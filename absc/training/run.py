@@ -43,6 +43,7 @@ from absc.training.precision import SWITCHES, asked_precision, choose_precision,
 from absc.training.preparing import Origin, Prepared, prepare
 from absc.training.progress import shorten_progress, without_weight_bars
 from absc.training.provenance import current_commit, describe_hardware
+from absc.training.sampling import sort_by_length
 from absc.training.trainer import AbscTrainer, SparseEmbeddingsTrainer
 from absc.utils.files import owning
 from absc.utils.memory import keep_freed_memory
@@ -81,7 +82,7 @@ def make_trainer(config: TrainConfig, arguments: TrainingArguments, prepared: Pr
             model,
             arguments,
             train_dataset=data,
-            eval_dataset=judge,
+            eval_dataset=judge and sort_by_length(judge),
             processing_class=prepared.processor,
             callbacks=[EarlyStoppingCallback(patience)] if patience else None,
             new_learning_rate=config.new_learning_rate,

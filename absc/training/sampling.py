@@ -1,8 +1,9 @@
-"""Orders the training rows, in the same way after a restart and for any number of processes."""
+"""Orders the rows of a run, in the same way after a restart and for any number of processes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import datasets
 import torch
 from torch.utils.data import Dataset, Sampler
 from transformers.trainer_pt_utils import get_length_grouped_indices
@@ -15,6 +16,18 @@ HEAD_TARGETS = [name for name, column in TARGET_COLUMNS.items() if column.filler
 
 def derive_seed(*numbers: int) -> int:
     return hash(numbers) % 2**32  # the hash of whole numbers is the same in every process
+
+
+def list_lengths(rows: Any) -> list[int]:
+    """Return each row's number of tokens."""
+    if isinstance(rows, datasets.Dataset):  # which would decode every column of each row
+        rows = rows.select_columns("input_ids")
+    return [torch.as_tensor(rows[index]["input_ids"]).shape[-1] for index in range(len(rows))]
+
+
+def sort_by_length(rows: datasets.Dataset) -> datasets.Dataset:
+    """Return the rows from the shortest to the longest, so that a batch of them needs little padding."""
+    return rows.select(sorted(range(len(rows)), key=list_lengths(rows).__getitem__), keep_in_memory=True)
 
 
 class PaddedDataset(Dataset):

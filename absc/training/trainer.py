@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
 from torch.utils.data import SequentialSampler
 from transformers import Trainer, TrainerCallback
 from transformers.trainer import TRAINING_ARGS_NAME
@@ -23,7 +22,7 @@ from absc.models.shipping import sparing_user_files
 from absc.training import checkpoints
 from absc.training.optimization import Rates
 from absc.training.precision import precision_of
-from absc.training.sampling import HEAD_TARGETS, EpochSampler, PaddedDataset, derive_seed
+from absc.training.sampling import HEAD_TARGETS, EpochSampler, PaddedDataset, derive_seed, list_lengths
 from absc.training.sharding import check_sharding, expecting_weights
 from absc.training.sparse_embeddings import clip_gradients, update_used_rows
 from absc_preprocessing.errors_absc import InputError
@@ -165,17 +164,13 @@ class AbscTrainer(Trainer):
         data, args = self.train_dataset if train_dataset is None else train_dataset, self.args
         if not has_length(data) or args.train_sampling_strategy not in ("random", "group_by_length"):
             return super()._get_train_sampler(data)
-        rows, lengths = data.rows if isinstance(data, PaddedDataset) else data, None
-        if args.train_sampling_strategy == "group_by_length":
-            if isinstance(rows, Dataset):  # which would decode every column of each row
-                rows = rows.select_columns("input_ids")
-            lengths = [torch.as_tensor(rows[index]["input_ids"]).shape[-1] for index in range(len(rows))]
+        rows = data.rows if isinstance(data, PaddedDataset) else data
         return EpochSampler(
             len(rows),
             fillers=len(data) - len(rows),
             seed=args.seed if args.data_seed is None else args.data_seed,
             epoch=lambda: int(self.state.epoch or 0),
-            lengths=lengths,
+            lengths=list_lengths(rows) if args.train_sampling_strategy == "group_by_length" else None,
             step=self._train_batch_size * args.gradient_accumulation_steps * args.world_size,
         )
 

@@ -99,6 +99,22 @@ def test_an_unfinished_run_goes_on_only_as_itself(train, tmp_path, monkeypatch):
     assert (again.code, "Resuming" in again.err) == (0, False)
 
 
+def test_evaluations_batch_rows_by_length_and_score_as_the_final_test_does(train, train_file, tmp_path, monkeypatch):
+    lengths, scores, evaluate = [], [], Trainer.evaluate
+
+    def watch(trainer, *args, **kwargs):
+        lengths[:] = map(len, trainer.eval_dataset["input_ids"])
+        scores.append(evaluate(trainer, *args, **kwargs))
+        return scores[-1]
+
+    monkeypatch.setattr(Trainer, "evaluate", watch)
+    assert train(tmp_path, "--select_on", "test", "--test_file", train_file, "--no_bf16").code == 0
+    record = json.loads((tmp_path / "results.json").read_text())
+    assert lengths == sorted(lengths) and lengths[0] < lengths[-1]
+    assert len(lengths) == record["num_examples"]
+    assert max(score["eval_accuracy"] for score in scores) == record["accuracy"]
+
+
 def test_predictions_keep_their_order(trained, tmp_path):
     pipe = absc.load(trained("onepass"))
     rows = [{**pipe.processor(row["text"], row), "label": n % 3} for n, row in enumerate(TRAINING_ROWS)]
