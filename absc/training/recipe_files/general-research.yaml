@@ -5,6 +5,7 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
+  topic_bias: -1.0  # favours precision, which also gives the best F1 on validation data
   # A [g] token for given aspects, which counts words and so needs no parser.
   distance: surface
   vdc: increasing
