@@ -43,7 +43,7 @@ LANGUAGES = {
     "mabsa_zh": "Chinese",
 }
 MULTILINGUAL_RUNS = {
-    "general": "The English data of `general-multilingual` (float32)",
+    "general": "The English data of `general-multilingual` (bfloat16)",
     "english": "English restaurants (float32)",
     "four": "English, Spanish, French and Dutch restaurants (bfloat16)",
 }
