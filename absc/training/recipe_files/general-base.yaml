@@ -5,6 +5,7 @@ config_overrides:
   opinions: true
   requests: true
   topics: true
+  topic_bias: -1.0  # favours precision, which also gives the best F1 on validation data
   g_token: none  # so it needs no parser
 # Each set is gone through this many times.
 mix:
