@@ -285,7 +285,8 @@ class FeatureBuilder:
         self.subword_ids = [subwords[word] for word in sentence_words(self.parse)]
         # To an older format, a line break is a space.
         self.line_ends = find_line_ends(self.text, self.parse) if processor.parser.reads_signs else set()
-        if self.layout.is_staged:  # an encoder has no subword for a line break, and would read on into the next line
+        # An encoder has no subword for a line break, and would read on into the next line.
+        if self.layout.is_staged and processor.parser.marks_lines:
             for word in self.line_ends:
                 if not PUNCTUATED.search(self.parse.words[word]):
                     self.subword_ids[word] = self.subword_ids[word] + subwords[FULL_STOP]

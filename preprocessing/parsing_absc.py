@@ -44,7 +44,7 @@ def check_plugins(config: str, pipeline: str) -> None:
         raise ModelError(f"{pipeline} needs {' and '.join(missing)}. Run: pip install {' '.join(missing)}")
 
 
-UNCLEANED_VERSION, SIGNS_VERSION = 1, 4  # of the processor's format
+UNCLEANED_VERSION, SIGNS_VERSION, LINES_VERSION = 1, 4, 5  # of the processor's format
 CONFIG_FILE = "parser.cfg"
 WEIGHTS_FILE = "parser.msgpack"
 NOTICE_FILE = "PARSER_LICENSE.txt"
@@ -58,25 +58,36 @@ LONGEST_LIST = 32  # of conjuncts that each depend on the one before
 class Parser:
     """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time.
 
-    A model must get its texts as it learned them, so two switches follow the format of its processor.
+    A model must get its texts as it learned them, so three switches follow the format of its processor.
 
     Args:
         cleans: Remove markup and emoji. It is false in format 1.
         reads_signs: Spell emoji as words, and end a sentence at a line break. It is false before format 4.
+        marks_lines: Give a one-pass encoder a full stop where a line ends without one. It is false before format 5.
     """
 
     has_tree = True
     language: str | None = None  # of a `Splitter`
     new_words = 0
 
-    def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True, reads_signs: bool = True) -> None:
+    def __init__(
+        self,
+        config: str,
+        weights: bytes,
+        notice: str,
+        cleans: bool = True,
+        reads_signs: bool = True,
+        marks_lines: bool = True,
+    ) -> None:
         self.config, self.weights, self.notice = config, weights, notice
         self.cleans, self.reads_signs = cleans, cleans and reads_signs
+        self.marks_lines = self.reads_signs and marks_lines
 
     def in_format(self, version: int) -> Self:
         """Return a copy that prepares texts as a processor of that format version does."""
         parser = copy.copy(self)
         parser.cleans, parser.reads_signs = version > UNCLEANED_VERSION, version >= SIGNS_VERSION
+        parser.marks_lines = version >= LINES_VERSION
         return parser
 
     @classmethod
@@ -107,7 +118,8 @@ class Parser:
         (folder / NOTICE_FILE).write_text(self.notice, encoding="utf-8")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("config", "weights", "notice", "cleans", "reads_signs")}
+        names = ("config", "weights", "notice", "cleans", "reads_signs", "marks_lines")
+        return {name: getattr(self, name) for name in names}
 
     @cached_property
     def nlp(self) -> Language:

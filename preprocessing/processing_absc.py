@@ -49,14 +49,14 @@ from .features_absc import (
     split_words,
     without_spaces,
 )
-from .parsing_absc import SIGNS_VERSION, UNCLEANED_VERSION, Parser, Splitter
+from .parsing_absc import LINES_VERSION, SIGNS_VERSION, UNCLEANED_VERSION, Parser, Splitter
 from .pipeline_absc import AbscPipeline  # noqa: F401  (a save copies the files that this one imports)
 from .requests_absc import TOO_LONG, check_length, may_truncate, padded_length, with_length
 from .targets_absc import LabelledWindow, aspect_targets, collate, document_rows, list_heads, with_typed_blanks
 from .text_absc import Span, check_text
 from .trees_absc import Parse, read_conllu, surface_offsets, walk_tree
 
-FORMAT_VERSION = SIGNS_VERSION
+FORMAT_VERSION = LINES_VERSION
 PARSER_VERSION, SPLITTER_VERSION = 2, 3  # which clean a text and drop its emoji, with a parser and without
 DEFAULT_LENGTH = 512
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
@@ -383,6 +383,7 @@ class AbscProcessor(ProcessorMixin, SequenceFeatureExtractor):
     def to_dict(self) -> dict[str, Any]:
         version = PARSER_VERSION if self.parser.has_tree else SPLITTER_VERSION
         version = SIGNS_VERSION if self.parser.reads_signs else version if self.parser.cleans else UNCLEANED_VERSION
+        version = LINES_VERSION if self.parser.marks_lines else version
         kind = {"format_version": version} | ({} if self.parser.has_tree else {"language": self.parser.language})
         options = {name: getattr(self, name) for name in OPTIONS}
         if not self.languages:

@@ -146,6 +146,7 @@ def test_a_line_break_ends_a_sentence_but_not_in_an_earlier_format(reader, gap):
         (2, "onepass-heads", ["tea"]),
         (3, "onepass-no-parser", ["tea"]),
         (4, "onepass-requests", ["tea", "thumbs", "up"]),
+        (5, "onepass-requests", ["tea", "thumbs", "up"]),
     ],
 )
 def test_a_stored_processor_keeps_its_preprocessing_when_it_is_saved_again(tmp_path, version, name, words):

@@ -43,7 +43,7 @@ def test_a_checkpoint_holds_a_parser_only_if_its_answers_need_one(
     model, processor = absc.from_backbone(backbone("roberta"), name, **settings)
     absc.AbscPipeline(model, processor).save_pretrained(tmp_path)
     assert (tmp_path / "parser.msgpack").exists() == has_parser
-    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 4
+    assert json.loads((tmp_path / "processor_config.json").read_text())["format_version"] == 5
     parsing = absc.AbscProcessor(processor.tokenizer, parser, processor.layout, relations=processor.relations)
     logits = (
         model(**one(TEXT, ["ambience", "service"], "pt")).logits for one in (absc.load(tmp_path).processor, parsing)
