@@ -102,9 +102,10 @@ def test_an_opinion_ends_with_its_line(all_heads, text, version, expected):
 @pytest.mark.parametrize(
     ("lines", "version", "sentences"),
     [
-        ("\ngreat food\nawful service\n", 4, "great food. awful service"),
-        ("great food!<br>awful service", 4, "great food! awful service"),
-        ("the food was\ngreat", 4, "the food was great"),
+        ("\ngreat food\nawful service\n", 5, "great food. awful service"),
+        ("great food!<br>awful service", 5, "great food! awful service"),
+        ("the food was\ngreat", 5, "the food was great"),
+        ("great food\nawful service", 4, "great food awful service"),
         ("great food\nawful service", 2, "great food awful service"),
     ],
 )
