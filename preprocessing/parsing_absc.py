@@ -58,30 +58,22 @@ LONGEST_LIST = 32  # of conjuncts that each depend on the one before
 class Parser:
     """Holds the pipeline as bytes and builds it on first use, so that it pickles and hashes the same every time.
 
-    A model must get its texts as it learned them, so three switches follow the format of its processor.
+    A model must get its texts as it learned them, so its switches follow the format of its processor.
 
     Args:
         cleans: Remove markup and emoji. It is false in format 1.
         reads_signs: Spell emoji as words, and end a sentence at a line break. It is false before format 4.
-        marks_lines: Give a one-pass encoder a full stop where a line ends without one. It is false before format 5.
     """
 
     has_tree = True
     language: str | None = None  # of a `Splitter`
     new_words = 0
 
-    def __init__(
-        self,
-        config: str,
-        weights: bytes,
-        notice: str,
-        cleans: bool = True,
-        reads_signs: bool = True,
-        marks_lines: bool = True,
-    ) -> None:
+    def __init__(self, config: str, weights: bytes, notice: str, cleans: bool = True, reads_signs: bool = True) -> None:
         self.config, self.weights, self.notice = config, weights, notice
         self.cleans, self.reads_signs = cleans, cleans and reads_signs
-        self.marks_lines = self.reads_signs and marks_lines
+        # Give a one-pass encoder a full stop where a line ends without one. It is false before format 5.
+        self.marks_lines = self.reads_signs
 
     def in_format(self, version: int) -> Self:
         """Return a copy that prepares texts as a processor of that format version does."""
