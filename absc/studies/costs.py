@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
@@ -31,6 +32,7 @@ from absc.studies.planning import Run, describe_cell, plan_runs
 from absc.studies.running import check, configure
 from absc.training.config import TrainConfig
 from absc.training.precision import choose_precision
+from absc.training.progress import without_weight_bars
 from absc.training.provenance import describe_hardware
 from absc.training.run import complete_config
 from absc.utils.markdown import table
@@ -39,6 +41,7 @@ from absc_preprocessing.errors_absc import located
 from absc_preprocessing.features_absc import LAYOUTS
 
 TIMED_STEPS = 2  # after one that warms up
+SAMPLED_BATCHES = 20  # from whose texts the typical ones are chosen
 USUAL_VECTOR_SIZE = 300
 SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60}
 
@@ -135,22 +138,39 @@ def count_evaluations(config: TrainConfig, arguments: TrainingArguments, data: R
 
 class Pace(NamedTuple):
     seconds: float  # of one step
-    prediction_seconds: float  # of predicting the same batch
     words: int  # in its batch
+    prediction_seconds_per_word: float
+
+
+def choose_typical(examples: Sequence[Document], tokenizer: Any, count: int) -> list[Document]:
+    """Return the examples whose length is nearest the mean, which stand for a batch that is grouped by length."""
+    lengths = [len(tokenizer.tokenize(example.text)) for example in examples]
+    mean = fmean(lengths)
+    return [examples[index] for index in sorted(range(len(examples)), key=lambda i: abs(lengths[i] - mean))[:count]]
+
+
+def make_batch(examples: Sequence[Document], processor: Any) -> tuple[Any, int]:
+    """Return a batch with the first aspect of each example, and the number of its words."""
+    texts = [example.text for example in examples]
+    aspects = [{"spans": example.aspects[0].spans} for example in examples]
+    return processor(texts, aspects, return_tensors="pt"), count_words(texts)
 
 
 def measure_pace(config: TrainConfig, arguments: TrainingArguments, data: RunData) -> Pace:
+    """Time batches that have as much padding as the run's own. Evaluations always group their rows by length."""
     by_text = {example.text: example for example in data.splits["train"]}
     for document in () if by_text else data.documents("train"):  # with topics alone, any word serves as the aspect
         start = len(document.text) - len(document.text.lstrip())
         by_text[document.text] = Document(document.text, (Aspect(((start, start + 1),)),))
-    examples = random.Random(0).choices(list(by_text.values()), k=arguments.per_device_train_batch_size)
-    texts = [example.text for example in examples]
-    model, processor = build_stand_in(config, examples)
-    batch = processor(texts, [{"spans": example.aspects[0].spans} for example in examples], return_tensors="pt")
-    precision = choose_precision(arguments, config.uses_vectors).precision
-    timed = model, batch, arguments.device, precision
-    return Pace(time_step(*timed), time_prediction(*timed), count_words(texts))
+    size = arguments.per_device_train_batch_size
+    sample = random.Random(0).choices(list(by_text.values()), k=SAMPLED_BATCHES * size)
+    model, processor = build_stand_in(config, sample[:size])
+    grouped, grouped_words = make_batch(choose_typical(sample, processor.tokenizer, size), processor)
+    is_grouped = arguments.train_sampling_strategy == "group_by_length"
+    batch, words = (grouped, grouped_words) if is_grouped else make_batch(sample[:size], processor)
+    device, precision = arguments.device, choose_precision(arguments, config.uses_vectors).precision
+    seconds = time_step(model, batch, device, precision)
+    return Pace(seconds, words, time_prediction(model, grouped, device, precision) / grouped_words)
 
 
 class Estimator:
@@ -173,7 +193,8 @@ class Estimator:
         data = self.data[source]
 
         settings = config.config_overrides if find_model(str(config.model)).takes_vectors else ""
-        kind = config.model, config.backbone, settings, arguments.per_device_train_batch_size, arguments.bf16
+        batching = arguments.per_device_train_batch_size, arguments.train_sampling_strategy
+        kind = config.model, config.backbone, settings, batching, arguments.bf16
         if kind not in self.paces:
             self.paces[kind] = measure_pace(config, arguments, data)
         pace = self.paces[kind]
@@ -184,7 +205,7 @@ class Estimator:
             batches = words_in_epoch(config, data) * arguments.num_train_epochs / pace.words
         judged = data.splits.get("test" if config.select_on == "test" else "validation", [])
         scored_words = count_words(list_texts(config, judged)) * count_evaluations(config, arguments, data)
-        return pace.seconds * batches + pace.prediction_seconds * scored_words / pace.words
+        return pace.seconds * batches + pace.prediction_seconds_per_word * scored_words
 
 
 def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Path) -> str:
@@ -197,7 +218,7 @@ def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Pa
         each = ""
         if pending:
             run = next(iter(pending.values()))
-            with located(describe_cell(study, *cell)), without_notes():
+            with located(describe_cell(study, *cell)), without_notes(), without_weight_bars():
                 check(run, output / "models" / run.name)
                 seconds = estimator.seconds(run, output / "models" / run.name)
             costs |= {run.name: seconds for run in pending.values()}

@@ -285,11 +285,34 @@ def test_a_dry_run_lists_what_is_left_and_adds_up_its_steps(study, tmp_path, mon
 
 
 def test_a_dry_run_counts_the_evaluations_during_training(study, monkeypatch):
-    monkeypatch.setattr(costs, "measure_pace", lambda *_: costs.Pace(seconds=60, prediction_seconds=6, words=1))
+    monkeypatch.setattr(
+        costs, "measure_pace", lambda *_: costs.Pace(seconds=60, words=1, prediction_seconds_per_word=6)
+    )
     monkeypatch.setattr(costs, "count_words", len)  # so each of the 12 test examples takes 6 seconds
     flags = ["--dry_run", "--variants", "plain", "--max_steps", 20, "--save_steps", 4, "--select_on", "test"]
     assert "| 26 minutes |" in study(*flags, "--eval_steps", 4).out
     assert "| 44 minutes |" in study(*flags, "--eval_steps", 1).out
+
+
+@pytest.mark.parametrize(("strategy", "is_padded"), [("group_by_length", False), ("random", True)])
+def test_a_dry_run_times_batches_that_are_padded_as_the_runs_are(study, tmp_path, monkeypatch, strategy, is_padded):
+    rows = [{"text": "the food" + " was good" * size, "aspect": "food", "label": "positive"} for size in range(1, 8)]
+    data = str(write_jsonl(tmp_path / "lengths.jsonl", [*rows, rows[0] | {"text": "bad food", "label": "negative"}]))
+    padded = {}
+
+    def note_padding(name):
+        def timer(model, batch, *_):
+            padded[name] = not batch["attention_mask"].all()
+            return 1
+
+        monkeypatch.setattr(costs, name, timer)
+
+    note_padding("time_step")
+    note_padding("time_prediction")
+    flags = ["--dry_run", "--variants", "plain", "--train_sampling_strategy", strategy]
+    result = study(*flags, datasets={"mine": {"train_file": data, "test_file": data}})
+    assert padded == {"time_step": is_padded, "time_prediction": False}
+    assert "Loading weights" not in result.err
 
 
 @pytest.mark.slow
