@@ -1,5 +1,6 @@
 """Compares the papers' models with their published scores, and shows what selection on the test set adds."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from benchmarks.views.records import ROOT, Record, markdown_table, read_json
 # The studies that follow the papers' protocol.
 PROTOCOL_STUDIES = ("paper", "paper-vectors")
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+PLOT_COLUMNS = 2
 
 
 class Cell(NamedTuple):
@@ -65,8 +67,10 @@ def costs_table() -> str:
 def draw_curves() -> Figure:
     """Plot each run's test accuracy during training, with its best evaluation marked."""
     cells = list(read_cells(*PROTOCOL_STUDIES))
-    figure = Figure((4.6 * len(cells), 3.4), layout="constrained")
-    for axes, cell in zip(figure.subplots(1, len(cells), squeeze=False)[0], cells, strict=True):
+    rows = math.ceil(len(cells) / PLOT_COLUMNS)
+    figure = Figure((4.8 * PLOT_COLUMNS, 3.4 * rows), layout="constrained")
+    for place, cell in enumerate(cells, 1):
+        axes = figure.add_subplot(rows, PLOT_COLUMNS, place)
         for record in cell.records:
             epochs, scores = list_epochs(record), [100 * score for score in record["curve"]["accuracy"]]
             [line] = axes.plot(epochs, scores, linewidth=0.6, alpha=0.7, label=f"Seed {record['seed']}")
