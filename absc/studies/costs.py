@@ -53,11 +53,12 @@ def describe_time(seconds: float) -> str:
 
 @contextmanager
 def without_notes() -> Iterator[None]:
-    """How each file was read would be told for every variant."""
+    """Hide the notes on how each file was read and the bars for loading weights, which every variant would repeat."""
     before = logging.root.manager.disable
     logging.disable(logging.INFO)
     try:
-        yield
+        with without_weight_bars():
+            yield
     finally:
         logging.disable(before)
 
@@ -218,7 +219,7 @@ def estimate_study(study: Study, flags: Sequence[str], output: Path, results: Pa
         each = ""
         if pending:
             run = next(iter(pending.values()))
-            with located(describe_cell(study, *cell)), without_notes(), without_weight_bars():
+            with located(describe_cell(study, *cell)), without_notes():
                 check(run, output / "models" / run.name)
                 seconds = estimator.seconds(run, output / "models" / run.name)
             costs |= {run.name: seconds for run in pending.values()}
