@@ -1,6 +1,6 @@
 """Estimates the time that each of the papers' tables takes here: python -m benchmarks.costs > benchmarks/costs.json
 
-The hours are the estimate of `absc experiment STUDY --select_on test --eval_steps 20 --dry_run`.
+The hours are the estimate of `absc experiment STUDY --dry_run`, with the flags of the papers' protocol.
 """
 
 import json
@@ -13,7 +13,7 @@ from absc.studies.definition import SHIPPED, Study, read_study
 from absc.studies.planning import plan_runs
 from absc.training.provenance import current_commit
 
-PROTOCOL = ("--select_on", "test", "--eval_steps", "20")
+PROTOCOL = ("--select_on", "test", "--eval_steps", "20", "--save_strategy", "best")
 
 
 def estimate(study: Study, estimator: Estimator) -> dict[str, float]:

@@ -41,6 +41,7 @@ class Study(NamedTuple):
     ars: bool  # whether to add the aspect robustness score
     swept: str | None  # the setting that a sweep varies
     never_select_on_test: list[str]  # the data sets whose checkpoints validation data chooses in place of test data
+    whole: "Study | None" = None  # the study as its file has it, if the command line narrowed this one
 
 
 class StrictLoader(yaml.BaseLoader):
@@ -178,6 +179,7 @@ def narrow(study: Study, seeds: list[str] | None, datasets: list[str] | None, va
     check_known(datasets or (), study.datasets, "--datasets")
     check_known(variants or (), dict.fromkeys(map(name_in_file, study.variants)), "--variants")
     return study._replace(
+        whole=study.whole or study,
         seeds=read_seeds(seeds) if seeds else study.seeds,
         datasets={name: own for name, own in study.datasets.items() if not datasets or name in datasets},
         variants=[variant for variant in study.variants if not variants or name_in_file(variant) in variants],

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from absc_preprocessing.errors_absc import InputError, located
 MODEL_SETTINGS = list(dict.fromkeys(name for family in FAMILIES.values() for name in family.setting_names()))
 DATA_FILES = ("train_file", "validation_file", "test_file", "extra_data", "vectors")
 INCIDENTAL = (*REPORTING, "num_proc", "use_cpu")  # a run that differs only in these is the same run
+ENCODER_FLAGS = {"backbone", "vectors"}
 ARTS = {"laptop14": "arts-laptop", "laptop14_xml": "arts-laptop", "rest14": "arts-rest", "rest14_xml": "arts-rest"}
 RESERVED = {
     "seed": "List the seeds under `seeds`, or after --seeds",
@@ -66,17 +67,24 @@ def as_settings(flags: Sequence[str]) -> Settings:
     return settings
 
 
+def with_recipe(layers: Sequence[Settings]) -> list[Settings]:
+    """Put the last recipe that the layers name below them all."""
+    recipes = [expect_text(layer["recipe"], "recipe") for layer in layers if "recipe" in layer]
+    return [*map(read_recipe, recipes[-1:]), *layers]
+
+
+def stack(layers: Sequence[Settings]) -> Settings:
+    return reduce(lambda below, layer: without_displaced(below, layer) | layer, layers, {})
+
+
 def merge(layers: Sequence[Settings]) -> Settings:
     """Merge layers of settings. Later ones win, a `recipe` lies below them all, and `config_overrides` add up."""
     for name, fix in RESERVED.items():
         if any(name in layer for layer in layers):
             raise InputError(f"a study cannot set {name}. {fix}.")
-    recipes = [expect_text(layer["recipe"], "recipe") for layer in layers if "recipe" in layer]
-    merged: Settings = {}
+    layers = with_recipe(layers)
+    merged = stack(layers)
     overrides: dict[str, Any] = {}
-    layers = (*map(read_recipe, recipes[-1:]), *layers)
-    for layer in layers:
-        merged = without_displaced(merged, layer) | layer
     own_settings = find_model(convert("model", merged.get("model", DEFAULT_MODEL))).setting_names()
     known = dict.fromkeys([*MODEL_SETTINGS, *own_settings])
     for layer in layers:
@@ -140,17 +148,38 @@ def layers_of(study: Study, dataset: str, variant: Variant) -> list[Settings]:
     return [study.settings, data, variant.settings, variant.datasets[dataset], swept]
 
 
+def list_cells(study: Study) -> list[tuple[str, Variant]]:
+    return [(name, variant) for name in study.datasets for variant in study.variants if name in variant.datasets]
+
+
+def find_encoder_flags(study: Study) -> dict[tuple[str, str], str]:
+    """Return, for each variant on each data set, whether `backbone` or `vectors` names what it is built on."""
+    found = {}
+    for dataset, variant in list_cells(study):
+        with located(describe_cell(study, dataset, variant.name)):
+            settings = stack(with_recipe(layers_of(study, dataset, variant)))
+        found[dataset, variant.name] = "vectors" if "vectors" in settings else "backbone"
+    return found
+
+
 def plan_runs(study: Study, flags: Sequence[str] = ()) -> Plan:
-    """List every run of a study. `flags` are for every run, and win over the study's settings."""
+    """List every run of a study. `flags` are for every run, and win over the study's settings.
+
+    Where a study has both pretrained encoders and word vectors, `--backbone` and `--vectors` each reach only their own
+    kind. Otherwise, a row that is named after the one would show the scores of the other.
+    """
     given = as_settings(flags)
+    encoder_flags = find_encoder_flags(study.whole or study) if ENCODER_FLAGS & given.keys() else {}
+    has_both = set(encoder_flags.values()) == ENCODER_FLAGS
     plan = {}
-    for dataset in study.datasets:
-        for variant in (variant for variant in study.variants if dataset in variant.datasets):
-            with located(describe_cell(study, dataset, variant.name)):
-                settings = merge([*layers_of(study, dataset, variant), given])
-                if dataset in study.never_select_on_test and settings.get("select_on") == "test":
-                    del settings["select_on"]  # the default is validation, so this shares the plain study's runs
-                plan[dataset, variant.name] = {seed: make_run(settings, seed, study.ars) for seed in study.seeds}
+    for dataset, variant in list_cells(study):
+        ignored = ENCODER_FLAGS - {encoder_flags[dataset, variant.name]} if has_both else set()
+        applied = {name: value for name, value in given.items() if name not in ignored}
+        with located(describe_cell(study, dataset, variant.name)):
+            settings = merge([*layers_of(study, dataset, variant), applied])
+            if dataset in study.never_select_on_test and settings.get("select_on") == "test":
+                del settings["select_on"]  # the default is validation
+            plan[dataset, variant.name] = {seed: make_run(settings, seed, study.ars) for seed in study.seeds}
     if not plan:
         raise InputError(f"{study.name}: none of these variants runs on these sets. Widen --variants or --datasets.")
     return plan

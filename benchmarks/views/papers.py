@@ -82,5 +82,6 @@ def draw_curves() -> Figure:
         axes.axhline(late, color="black", linestyle=":", linewidth=1, label=f"Mean of the last {LAST_EPOCHS} epochs")
         axes.set(title=f"{cell.variant}, {cell.dataset}", xlabel="Epoch", ylabel="Test accuracy, %")
         axes.set_ylim(bottom=min(late, published) - 9)
-        axes.legend(loc="lower right", ncols=2)
+    lines, labels = max((axes.get_legend_handles_labels() for axes in figure.axes), key=lambda found: len(found[1]))
+    figure.legend(lines, labels, loc="outside lower center", ncols=len(labels))
     return figure

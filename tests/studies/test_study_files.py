@@ -4,9 +4,11 @@ import pytest
 from helpers import ROOT, TRAINING_ROWS, run_cli, write_jsonl
 
 from absc.models.settings import read_settings
+from absc.studies.comparing import is_finished
 from absc.studies.definition import SHIPPED, narrow, read_study
 from absc.studies.planning import plan_runs
 from absc.studies.running import check, configure
+from benchmarks.costs import PROTOCOL
 from modeling_textgt import TextGtConfig
 
 OURS = sorted(map(str, ROOT.glob("benchmarks/studies/*.yaml")))
@@ -78,6 +80,33 @@ def test_the_papers_protocol_chooses_on_validation_data_for_mams_alone():
     chosen = {dataset: configure(plan[dataset, "SIR-ABSC"][1], ROOT).select_on for dataset in study.datasets}
     assert chosen == {"laptop14": "test", "rest14": "test", "twitter": "test", "mams": "validation"}
     assert plan["mams", "SIR-ABSC"] == plan_runs(study)["mams", "SIR-ABSC"]
+
+
+def list_encoders(study, *flags):
+    runs = {variant: runs[1] for (dataset, variant), runs in plan_runs(study, flags).items() if dataset == "twitter"}
+    return {variant: (run.settings.get("backbone"), run.settings.get("vectors")) for variant, run in runs.items()}
+
+
+def test_other_vectors_or_another_backbone_reach_only_the_rows_of_their_kind():
+    study = read_study("textgt-table1")
+    bert, glove = ("google-bert/bert-base-uncased", None), (None, "glove.840B.300d")
+    other_backbone, other_vectors = ("small", None), (None, "mine")
+    assert list(list_encoders(study, "--vectors", "mine").values()) == [bert, bert, other_vectors]
+    assert list(list_encoders(study, "--backbone", "small").values()) == [other_backbone, other_backbone, glove]
+    both = list_encoders(study, "--backbone", "small", "--vectors", "mine")
+    assert list(both.values()) == [other_backbone, other_backbone, other_vectors]
+    part = narrow(study, None, None, ["TextGT on BERT"])
+    assert list_encoders(part, "--vectors", "mine") == {"TextGT on BERT": bert}
+
+
+def test_a_backbone_replaces_the_vectors_of_a_study_that_has_no_other_kind():
+    assert set(list_encoders(read_study("textgt-table3"), "--backbone", "small").values()) == {("small", None)}
+
+
+def test_the_command_for_the_papers_protocol_reuses_the_recorded_run():
+    assert f"absc experiment sir-table1 {' '.join(PROTOCOL)}" in (ROOT / "docs/reproducing.md").read_text("utf-8")
+    run = plan_runs(read_study("sir-table1"), PROTOCOL)["laptop14", "SIR-ABSC"][1]
+    assert is_finished(run, ROOT / "benchmarks/results")
 
 
 @pytest.mark.parametrize("name", sorted(SHIPPED.keys() - {"textgt-depth"}))

@@ -1,7 +1,8 @@
 title: SIR-ABSC, Table 2, surface and syntactic distance
 note: >-
-  The published figures come from checkpoints chosen on the test set, and those for mams are validation scores. Each
-  increasing and decreasing schedule is that set's best of five in the paper's Table 8.
+  The published figures come from checkpoints chosen on the test set, and those for mams are validation scores. For ours
+  on that split, add --datasets mams --skip_test. Each increasing and decreasing schedule is that set's best of five in
+  the paper's Table 8.
 seeds: [1, 2, 3, 4, 5]
 datasets: [laptop14, rest14, twitter, mams]
 never_select_on_test: [mams]

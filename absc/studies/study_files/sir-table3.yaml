@@ -1,6 +1,7 @@
 title: SIR-ABSC, Table 3, DAA and Auto-VDC
 note: >-
-  The published figures come from checkpoints chosen on the test set, and those for mams are validation scores.
+  The published figures come from checkpoints chosen on the test set, and those for mams are validation scores. For ours
+  on that split, add --datasets mams --skip_test.
 seeds: [1, 2, 3, 4, 5]
 datasets: [laptop14, rest14, twitter, mams]
 never_select_on_test: [mams]
